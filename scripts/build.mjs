@@ -1,0 +1,44 @@
+import { execSync } from "node:child_process";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+
+rmSync("dist", { recursive: true, force: true });
+
+// What every session loads is bundled, which halves its start-up time. `dependencies` stay outside and load on demand,
+// except zod, which is listed there only for the library's users.
+const { metafile } = await build({
+  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing/index.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.12",
+  mainFields: ["module", "main"],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  external: Object.keys(manifest.dependencies).filter((name) => name !== "zod"),
+  banner: {
+    js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
+  },
+  metafile: true,
+});
+
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licenceTexts(Object.keys(metafile.inputs)));
+execSync("tsc --project tsconfig.types.json", { stdio: "inherit" });
+
+function licenceTexts(inputs) {
+  const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
+  return [...folders]
+    .sort()
+    .map((folder) => {
+      const { name, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+      const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
+      return `== ${name} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
+    })
+    .join("\n");
+}

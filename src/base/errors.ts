@@ -1,0 +1,21 @@
+export type RefusalKind =
+  "invalid" | "unauthenticated" | "forbidden" | "not-found" | "conflict" | "too-large" | "unavailable";
+
+/** An expected "no". Its message names the cause and the fix, and is safe to show to whoever asked. */
+export class Refusal extends Error {
+  constructor(
+    readonly kind: RefusalKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or SQLite error. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

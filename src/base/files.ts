@@ -1,0 +1,46 @@
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { codeOf, Refusal } from "./errors.ts";
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+export function decodeText(bytes: Uint8Array, what: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new Refusal("invalid", `${what} is not UTF-8 text. Save or convert it as UTF-8.`);
+  }
+}
+
+/** The text of a file, or undefined if there is no such file. */
+export function readText(path: string): string | undefined {
+  try {
+    return decodeText(readFileSync(path), path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Replaces a file in one step. A symlink stays a symlink and the mode is kept; a new file is owner-only. */
+export function writeText(path: string, text: string): void {
+  const exists = existsSync(path);
+  const target = exists ? realpathSync(path) : path;
+  const draft = `${target}.${process.pid}.tmp`;
+  mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(draft, text, { mode: exists ? statSync(target).mode : 0o600, flush: true });
+    renameSync(draft, target);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

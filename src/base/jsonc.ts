@@ -1,0 +1,52 @@
+import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { Refusal } from "./errors.ts";
+import { readText, writeText } from "./files.ts";
+
+const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
+
+/** Parses JSON with comments. A syntax error or a repeated key is refused with its line. An empty file is `{}`. */
+export function parseJsonc(text: string, path: string): unknown {
+  const refuse = (line: number, column: number, problem: string): never => {
+    throw new Refusal("invalid", `${path}, line ${line + 1}, column ${column + 1}: ${problem}`);
+  };
+  const keysByObject: Set<string>[] = [];
+  visit(
+    text,
+    {
+      onObjectBegin: () => void keysByObject.push(new Set()),
+      onObjectEnd: () => void keysByObject.pop(),
+      onObjectProperty: (key, _offset, _length, line, column) => {
+        if (keysByObject.at(-1)?.has(key)) refuse(line, column, `"${key}" appears twice. Keep one.`);
+        keysByObject.at(-1)?.add(key);
+      },
+      onError: (code, _offset, _length, line, column) => {
+        const problem = printParseErrorCode(code)
+          .replace(/\B[A-Z]/g, " $&")
+          .toLowerCase();
+        refuse(line, column, `${problem}. Fix the JSON there; keys and text take straight double quotes.`);
+      },
+    },
+    LENIENT,
+  );
+  return parse(text, [], LENIENT) ?? {};
+}
+
+export function readJsonc(path: string): unknown {
+  return parseJsonc(readText(path) ?? "", path);
+}
+
+/** The text with one value set, or removed if undefined. Everything else stays, comments included. */
+export function withValue(text: string, at: JSONPath, value: unknown): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = {
+    insertSpaces: !indent.includes("\t"),
+    tabSize: indent.includes("\t") ? 4 : indent.length,
+  };
+  return applyEdits(text, modify(text, at, value, { formattingOptions }));
+}
+
+export function editJsonc(path: string, at: JSONPath, value: unknown): void {
+  const text = readText(path) || "{}\n";
+  parseJsonc(text, path);
+  writeText(path, withValue(text, at, value));
+}

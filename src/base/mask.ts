@@ -1,0 +1,25 @@
+const MASK = "[REDACTED]";
+
+const CREDENTIALS: readonly [pattern: RegExp, replacement: string][] = [
+  [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g, MASK],
+  [/\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|npm_|swb_)[\w+/=-]{8,}/g, MASK],
+  [/\bAKIA[0-9A-Z]{16}\b|\beyJ[\w-]{8,4096}\.[\w-]{8,}\.[\w-]{8,}|\d{6,12}:[\w-]{30,}/g, MASK],
+  [/\b(Bearer|Basic) [\w.+/=~-]{6,}/gi, `$1 ${MASK}`],
+  [/(:\/\/[^\s/:@]{1,256}:)[^\s/@]{1,256}@/g, `$1${MASK}@`],
+  [
+    /((?:password|passwd|secret|token|x-sender|(?:api|access|private)[_-]?key)\w{0,30}\\?["']?\s{0,3}[=:]\s{0,3}\\?["']?|--(?:password|token|secret) )[^\s"'\\&]+/gi,
+    `$1${MASK}`,
+  ],
+];
+
+/** Hides the given secrets wherever they appear. Very short ones are left, as they would match ordinary words. */
+export function maskKnown(text: string, secrets: Iterable<string>): string {
+  let masked = text;
+  for (const secret of secrets) if (secret.length >= 6) masked = masked.replaceAll(secret, MASK);
+  return masked;
+}
+
+/** Hides whatever looks like a credential. For logs and the audit trail, where hiding too much does no harm. */
+export function maskCredentials(text: string): string {
+  return CREDENTIALS.reduce((masked, [pattern, replacement]) => masked.replace(pattern, replacement), text);
+}

@@ -1,0 +1,92 @@
+import { cleanEvent } from "../protocol/event.ts";
+import { type PermissionRequest, parseVerdict } from "../protocol/permission.ts";
+import { MAX_INSTRUCTIONS } from "../protocol/wire.ts";
+import { Connection } from "./connection.ts";
+import type { Tool } from "./tool.ts";
+
+export interface Relay {
+  /** Whether this authenticated sender may approve tool calls. Check the person, never the room. */
+  isApprover(sender: string): boolean;
+  /** Show the request, with its id and preview, to approvers only. */
+  onRequest(request: PermissionRequest): void | Promise<void>;
+}
+
+export interface ChannelOptions {
+  name: string;
+  /** Default: "0.0.0". */
+  version?: string;
+  /** Tells Claude what arrives and how to answer. At most 2,048 characters. */
+  instructions: string;
+  /** Tools make the channel two-way. */
+  tools?: Record<string, Tool>;
+  /** Lets approvers answer permission prompts. */
+  relay?: Relay;
+  /** Runs, for up to 300 ms, before the process exits with Claude Code. */
+  onClose?(): void | Promise<void>;
+}
+
+/** What became of a message given to `answer`. Only for `chat` should you go on to `push` it. */
+export type Answer = "chat" | "allow-sent" | "deny-sent" | "not-approver" | "closed" | "answer-at-terminal";
+
+export interface Channel {
+  /** Starts to serve on stdin and stdout. From then on, log to stderr only. */
+  start(): Promise<void>;
+  /**
+   * Sends an event to Claude, cleaned and in order. Resolves once it is written, which waits until Claude Code is
+   * ready and reading. Claude Code does not confirm events.
+   */
+  push(content: string, meta?: Record<string, unknown>): Promise<void>;
+  /** Sends the verdict in `text`, such as `yes abcde`, if it is one and `sender` may give it. */
+  answer(sender: string, text: string): Promise<Answer>;
+}
+
+/** Makes a standalone channel server. It needs no hub and stores nothing. */
+export function createChannel(options: ChannelOptions): Channel {
+  const { name, version = "0.0.0", instructions, tools = {}, relay, onClose } = options;
+  for (const [what, text] of [["instructions", instructions] as const, ...describedTools(tools)]) {
+    if (text.length > MAX_INSTRUCTIONS) {
+      throw new RangeError(
+        `Shorten the ${what}: Claude Code cuts at ${MAX_INSTRUCTIONS} characters, not ${text.length}.`,
+      );
+    }
+  }
+  if (relay && typeof relay.isApprover !== "function") {
+    throw new TypeError("relay needs isApprover(sender). Without it, anyone who can chat could approve tool calls.");
+  }
+
+  const requests = new Map<string, "open" | "closed" | "answer-at-terminal">();
+  const connection = new Connection({
+    name,
+    version,
+    instructions,
+    tools,
+    onClose,
+    onPermissionRequest:
+      relay &&
+      ((request) => {
+        // Claude Code drops every remote verdict for an id that it has used twice.
+        requests.set(request.requestId, requests.has(request.requestId) ? "answer-at-terminal" : "open");
+        return relay.onRequest(request);
+      }),
+  });
+
+  return {
+    start: () => connection.start(),
+    push: (content, meta = {}) => connection.push([cleanEvent(content, meta)]),
+    async answer(sender, text) {
+      const verdict = parseVerdict(text);
+      const state = verdict && requests.get(verdict.requestId);
+      if (!verdict || !state) return "chat";
+      // Strictly true: the promise that an async check returns would otherwise admit everyone.
+      if (relay?.isApprover(sender) !== true) return "not-approver";
+      if (state !== "open") return state;
+      requests.set(verdict.requestId, "closed");
+      await connection.sendVerdict(verdict);
+      return `${verdict.behavior}-sent`;
+    },
+  };
+}
+
+function describedTools(tools: Record<string, Tool>): [what: string, text: string][] {
+  return Object.entries(tools).map(([name, tool]) => [`description of ${name}`, tool.description]);
+}

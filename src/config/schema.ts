@@ -1,0 +1,39 @@
+import * as z from "zod";
+import { flag, identifier, listOf, section, wholeNumber } from "../base/fields.ts";
+import { MIB } from "../base/units.ts";
+
+/** People paste a whole URL as often as a bare name. */
+const hostName = identifier.transform((value, context) => {
+  const url = value.includes("://") ? value : `http://${value}`;
+  if (URL.canParse(url)) return new URL(url).hostname;
+  context.addIssue({ code: "custom", message: `"${value}" is not a host name such as hub.example.com` });
+  return z.NEVER;
+});
+
+export const configSchema = section({
+  $schema: z.string().optional(),
+  http: section({
+    port: wholeNumber(0, 65535).default(8788).describe("0 picks a free port at each start."),
+    host: identifier.default("127.0.0.1").describe("The address to listen on."),
+    publicHosts: listOf(hostName).default([]).describe("Names, besides localhost, under which the hub may be reached."),
+    allowAnonymous: flag.default(false).describe("Take messages with no token, on loopback only."),
+  }).prefault({}),
+  delivery: section({
+    window: wholeNumber(0).default(20).describe("Unconfirmed pushes that a session may hold. 0: no limit."),
+  }).prefault({}),
+  permissions: section({
+    relay: flag.default(true).describe("Send permission prompts to approvers."),
+  }).prefault({}),
+  files: section({
+    roots: listOf(identifier).default([]).describe("Folders, besides the project, from which Claude may send files."),
+  }).prefault({}),
+  limits: section({
+    messageBytes: wholeNumber(1, 8 * MIB).default(MIB),
+    uploadBytes: wholeNumber(1, 100 * MIB).default(25 * MIB),
+    openEvents: wholeNumber(1).default(1_000_000),
+    openBytes: wholeNumber(1).default(2048 * MIB),
+    keepDays: wholeNumber(1).default(30).describe("How long settled events and files are kept."),
+  }).prefault({}),
+});
+
+export type Config = z.output<typeof configSchema>;

@@ -1,0 +1,3 @@
+export { type Answer, type Channel, type ChannelOptions, createChannel, type Relay } from "./channel/create-channel.ts";
+export { defineTool, type Tool, type ToolCall } from "./channel/tool.ts";
+export type { PermissionRequest } from "./protocol/permission.ts";

@@ -1,0 +1,31 @@
+import * as z from "zod";
+
+/** The arguments of Claude's tools. The session lists these schemas, and both ends of the link check them. */
+
+const chatId = z.string().min(1).describe("The chat_id attribute of the event.");
+const eventIds = z.array(z.string()).max(1000);
+const text = z.string().max(1_000_000);
+
+export const toolInputs = {
+  reply: z.object({
+    chat_id: chatId,
+    text: text.describe("Ordinary Markdown."),
+    reply_to: z.string().optional().describe("A message_id to quote. Leave out when answering the latest message."),
+    files: z.array(z.string()).max(10).optional().describe("Paths of files in the project to attach."),
+    event_ids: eventIds
+      .optional()
+      .describe("The events that this answers. Default: all you hold for the chat. [] for a progress note."),
+  }),
+  ack: z.object({ event_ids: eventIds.min(1) }),
+  inbox: z.object({
+    take: z.boolean().optional().describe("Also take events that other sessions hold. Only when the user asks."),
+  }),
+  get_event: z.object({
+    event_id: z.string().min(1),
+    path: z.string().optional().describe("One field of a webhook's payload, such as commits.0.message."),
+    offset: z.int().min(0).optional().describe("Where to continue, as the previous page says."),
+  }),
+};
+
+export type ToolName = keyof typeof toolInputs;
+export type ToolInput<Name extends ToolName> = z.output<(typeof toolInputs)[Name]>;

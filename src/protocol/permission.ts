@@ -1,0 +1,41 @@
+export type Behavior = "allow" | "deny";
+
+export interface Verdict {
+  requestId: string;
+  behavior: Behavior;
+}
+
+/** A tool call that waits for approval. Its text is written by the model: escape it wherever you show it. */
+export interface PermissionRequest {
+  requestId: string;
+  toolName: string;
+  description: string;
+  /** The arguments, as display text. This is what an approver needs to see. */
+  preview: string;
+}
+
+/** Reads `yes abcde` or `n ABCDE`. The verdict must be the whole message. */
+export function parseVerdict(text: string): Verdict | undefined {
+  const [, word, id] = /^(y|yes|n|no)\s+([a-km-z]{5})$/i.exec(text.trim()) ?? [];
+  if (!word || !id) return undefined;
+  return { requestId: id.toLowerCase(), behavior: /^y/i.test(word) ? "allow" : "deny" };
+}
+
+/** Spells out characters that could hide or reorder part of a command. Clients before 2.1.211 pass them through. */
+export function revealHidden(text: string): string {
+  return text
+    .toWellFormed()
+    .replace(
+      /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu,
+      (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+    );
+}
+
+/** Warns when Claude Code left something out of a preview, so that nobody approves what they could not read. */
+export function previewWarning(preview: string): string | undefined {
+  const cutByOldClient = preview.length <= 201 && /(?:…|\.\.\.)$/.test(preview);
+  if (cutByOldClient || /⋯ [\d,]+ code points? elided ⋯|\(value unserializable\)/.test(preview)) {
+    return "Claude Code cut this preview. The terminal shows the whole call.";
+  }
+  return preview.includes("[REDACTED]") ? "Claude Code masked part of this preview." : undefined;
+}
