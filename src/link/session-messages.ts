@@ -16,6 +16,9 @@ export const sessionInfo = z.object({
   reason: z.string(),
   /** False until Claude Code has had time to register the channel. */
   ready: z.boolean(),
+  /** Its git remotes, as `host/owner/name`. */
+  repositories: z.array(z.string()),
+  branch: z.string().optional(),
 });
 export type SessionInfo = z.output<typeof sessionInfo>;
 
@@ -25,7 +28,7 @@ export const joinParams = z.object({
   pushed: z.array(z.string()),
 });
 
-export const updateParams = sessionInfo.pick({ ready: true }).partial();
+export const updateParams = sessionInfo.pick({ ready: true, repositories: true, branch: true });
 
 /** `key` is the same when a call is repeated after a lost connection, so that it takes effect once. */
 export const toolParams = z.object({ key: z.string(), name: z.string(), input: z.unknown() });

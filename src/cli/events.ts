@@ -1,0 +1,59 @@
+import { Refusal } from "../base/errors.ts";
+import { oneOf } from "../base/fields.ts";
+import { count, describeDuration } from "../base/units.ts";
+import { validate } from "../base/validate.ts";
+import { EVENT_STATES } from "../hub/store/events.ts";
+import { withHub } from "./client.ts";
+import { type JsonOption, report, table } from "./output.ts";
+
+export async function list(options: JsonOption & { state?: string; source?: string; limit: number }): Promise<void> {
+  const { source, limit } = options;
+  const state = validate(oneOf(...EVENT_STATES).optional(), options.state, "--state");
+  const events = await withHub((hub) => hub.call("listEvents", { state, source, limit }));
+  report(options, events, () => {
+    if (events.length === 0) return [`No ${state ? `${state} ` : ""}events.`];
+    const rows = events.map(({ id, state, source, at, summary, reason }) => {
+      return [
+        id,
+        state,
+        source,
+        describeDuration(Date.now() - Date.parse(at)),
+        reason ? `${summary} (${reason})` : summary,
+      ];
+    });
+    return table([["ID", "STATE", "SOURCE", "AGE", "TEXT"], ...rows]);
+  });
+  if (events.length === limit) console.error(`These are the newest ${limit}. --limit shows more.`);
+}
+
+export async function show(id: string, options: JsonOption): Promise<void> {
+  report(options, await withHub((hub) => hub.call("showEvent", { id })), (event) => [
+    ...table([
+      [
+        "state",
+        [event.state, event.session && `in ${event.session}`, event.reason && `(${event.reason})`]
+          .filter(Boolean)
+          .join(" "),
+      ],
+      ["attempts", String(event.attempts)],
+      ...Object.entries(event.meta),
+    ]),
+    "",
+    event.content,
+    event.payload !== undefined && "\n--json includes the original payload.",
+    ...event.replies.map(({ text, state, error }) => `\nReply (${[state, error].filter(Boolean).join(": ")})\n${text}`),
+  ]);
+}
+
+export async function change(
+  action: "retry" | "drop",
+  ids: string[],
+  options: JsonOption & { state?: "queued" | "parked" },
+): Promise<void> {
+  const { state } = options;
+  if (ids.length === 0 && !state) throw new Refusal("invalid", `Name the events to ${action}, or give --state parked.`);
+  const result = await withHub((hub) => hub.call(`${action}Events`, { ids, state }));
+  report(options, result, ({ changed }) => [
+    `${action === "retry" ? "Queued" : "Dropped"} ${count(changed, "event")}.`,
+  ]);
+}

@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { writeText } from "../base/files.ts";
+import { createHome, findHome, type Home } from "../config/home.ts";
+import { toolInputs } from "../link/tool-inputs.ts";
+import {
+  addRules,
+  addServerEntry,
+  hasServerEntry,
+  missingRules,
+  offeredRules,
+  readSettings,
+  settingsPath,
+  statePath,
+} from "./claude-files.ts";
+import { withHub } from "./client.ts";
+import { curlLines } from "./curl.ts";
+import { confirm, isInteractive, print } from "./output.ts";
+
+const FIRST_SENDER = "me";
+const FIRST_CONFIG = `{
+  // Saved changes apply at once. Secrets go in .env, beside this file.
+  "$schema": "./config.schema.json"
+}
+`;
+
+interface InitOptions {
+  yes?: boolean;
+  rules: boolean;
+}
+
+export async function init(options: InitOptions): Promise<void> {
+  const home = findHome();
+  // Both are read first, so that a broken file stops us before anything has changed.
+  hasServerEntry();
+  readSettings();
+  createHome(home);
+  if (!existsSync(home.config)) writeText(home.config, FIRST_CONFIG);
+
+  addServerEntry(home);
+  print(`Registered the server "switchboard" in ${statePath()}.`);
+  if (options.rules) await offerRules(home, options);
+
+  await withHub(async (hub) => {
+    const isFirst = (await hub.call("listSenders", {})).length === 0;
+    const token = isFirst ? (await hub.call("addSender", { name: FIRST_SENDER, role: "approver" })).token : undefined;
+    const { http, faults } = await hub.call("status", {});
+    print(
+      "",
+      token
+        ? `Made the sender "${FIRST_SENDER}", an approver. Its token is shown only here.`
+        : "Your senders and their tokens are unchanged.",
+      "Start Claude Code in a project:",
+      "  switchboard run",
+      ...(http.url
+        ? ["Then read replies in a second terminal, and send from a third:", ...curlLines(http.url, token ?? "TOKEN")]
+        : []),
+      ...faults.map((fault) => `Fault: ${fault}`),
+    );
+  });
+}
+
+async function offerRules(home: Home, { yes }: InitOptions): Promise<void> {
+  const rules = missingRules(offeredRules(home, Object.keys(toolInputs)));
+  const lines = Object.entries(rules).flatMap(([kind, list]) => list.map((rule) => `  ${kind.padEnd(5)} ${rule}`));
+  if (lines.length === 0) return;
+  print(
+    "",
+    "These permission rules let Claude reply without a dialog, ask before access changes, and keep it from our secrets:",
+    ...lines,
+  );
+  if (yes || (isInteractive() && (await confirm(`Add them to ${settingsPath()}?`, true)))) {
+    addRules(rules);
+    print(`Added to ${settingsPath()}.`);
+  } else {
+    print("Not added, so each reply will open a dialog. To add them: switchboard init --yes");
+  }
+}

@@ -1,0 +1,61 @@
+import { createInterface } from "node:readline/promises";
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** Prints lines. Control characters, which could drive the terminal, are shown as escapes. */
+export function print(...lines: (string | undefined | false)[]): void {
+  const text = lines.filter((line) => typeof line === "string").join("\n");
+  console.log(
+    text
+      .replace(/\r\n/g, "\n")
+      .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (char) => `\\u{${char.charCodeAt(0).toString(16)}}`),
+  );
+}
+
+/** Prints `value` as JSON if that was asked for, and otherwise as `describe` words it. */
+export function report<Value>(
+  { json }: JsonOption,
+  value: Value,
+  describe: (value: Value) => (string | undefined | false)[],
+): void {
+  if (json) console.log(JSON.stringify(value, null, 2));
+  else print(...describe(value));
+}
+
+export function table(rows: string[][]): string[] {
+  const widths = rows.reduce<number[]>(
+    (widest, row) => row.map((cell, i) => Math.max(cell.length, widest[i] ?? 0)),
+    [],
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+/** One word for a POSIX shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function isInteractive(): boolean {
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+}
+
+export async function ask(question: string): Promise<string> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  try {
+    return (await terminal.question(question)).trim();
+  } finally {
+    terminal.close();
+  }
+}
+
+export async function confirm(question: string, byDefault: boolean): Promise<boolean> {
+  const answer = await ask(`${question} ${byDefault ? "[Y/n]" : "[y/N]"} `);
+  return answer ? /^y/i.test(answer) : byDefault;
+}

@@ -1,0 +1,141 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { VERSION } from "../base/version.ts";
+
+/** Every command and its help. A command's code loads only when it runs, which keeps `mcp` quick to start. */
+export function createProgram(): Command {
+  const program = new Command("switchboard")
+    .description("Connects webhooks and chats to running Claude Code sessions. Start with `init`, or try `demo`.")
+    .version(VERSION)
+    .showHelpAfterError("(add --help for usage)")
+    .enablePositionalOptions();
+  addSetUp(program.commandsGroup("Set up and run:"));
+  addAccess(program.commandsGroup("Who may talk:"));
+  addInspection(program.commandsGroup("Send and inspect:"));
+  addProcesses(program.commandsGroup("Processes:"));
+  return program;
+}
+
+const json = (): Option => new Option("--json", "print JSON");
+const approver = (): Option => new Option("--approver", "may also see and answer permission prompts");
+const limit = (): Option =>
+  new Option("--limit <n>", "how many of the newest to show").argParser((value) => {
+    if (!/^[1-9]\d{0,4}$|^100000$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1 to 100000.");
+    return Number(value);
+  });
+
+function addSetUp(program: Command): void {
+  program
+    .command("init")
+    .description("register with Claude Code, and make a first sender")
+    .option("-y, --yes", "add the permission rules without asking")
+    .option("--no-rules", "leave Claude Code's permission rules alone")
+    .action(async (options) => (await import("./init.ts")).init(options));
+  program
+    .command("run")
+    .description("start Claude Code with the channel turned on")
+    .argument("[args...]", "for Claude Code, after --")
+    .option("--name <name>", "the session's name (default: the folder's)")
+    .addHelpText("after", "\nExample:\n  switchboard run --name api -- --continue")
+    .action(async (args, options) => (await import("./run.ts")).run(args, options));
+  program
+    .command("demo")
+    .description("try the whole loop with a stand-in for Claude Code; nothing is kept")
+    .action(async () => (await import("./demo.ts")).demo());
+}
+
+function addAccess(program: Command): void {
+  const senders = () => import("./sender.ts");
+  const sender = program.command("sender").description("manage who may send over HTTP");
+  sender
+    .command("add <name>")
+    .description("admit a sender, and print the token once")
+    .addOption(approver())
+    .option("--token <token>", "use this token; under 16 characters it works on loopback only")
+    .addOption(json())
+    .action(async (name, options) => (await senders()).add(name, options));
+  sender
+    .command("list")
+    .description("list senders")
+    .addOption(json())
+    .action(async (options) => (await senders()).list(options));
+  sender
+    .command("remove <name>")
+    .description("end a sender's access at once")
+    .action(async (name) => (await senders()).remove(name));
+}
+
+function addInspection(program: Command): void {
+  program
+    .command("send")
+    .description("send a one-way event to Claude")
+    .argument("[text...]", "the message (default: standard input)")
+    .option("--to <session>", "the session to wait for")
+    .addOption(json())
+    .addHelpText("after", "\nExample:\n  npm test 2>&1 | tail -50 | switchboard send --to api")
+    .action(async (words, options) => (await import("./send.ts")).send(words, options));
+  program
+    .command("status")
+    .description("show the hub, sessions, sources, counts and faults")
+    .addOption(json())
+    .action(async (options) => (await import("./status.ts")).status(options));
+
+  const commands = () => import("./events.ts");
+  const events = program
+    .command("events")
+    .description("list events, newest first")
+    .option("--state <state>", "queued, pushed, seen, parked, done, filtered or superseded")
+    .option("--source <name>", "only from this source")
+    .addOption(limit().default(1000, "1000"))
+    .addOption(json())
+    .allowExcessArguments(false)
+    .action(async (options) => (await commands()).list(options));
+  events
+    .command("show <id>")
+    .description("show an event in full, with its replies")
+    .addOption(json())
+    .action(async (id, _options, command) => (await commands()).show(id, command.optsWithGlobals()));
+  for (const [name, description] of [
+    ["retry", "queue open events again, away from the session that holds them"],
+    ["drop", "settle open events without delivering them"],
+  ] as const) {
+    events
+      .command(`${name} [ids...]`)
+      .description(description)
+      .addOption(new Option("--state <state>", "every event in this state").choices(["queued", "parked"]))
+      .addOption(json())
+      .action(async (ids, _options, command) => (await commands()).change(name, ids, command.optsWithGlobals()));
+  }
+
+  program
+    .command("audit")
+    .description("show prompts, verdicts, refusals and access changes, oldest first")
+    .addOption(limit().default(100))
+    .addOption(json())
+    .action(async (options) => (await import("./audit.ts")).audit(options));
+}
+
+function addProcesses(program: Command): void {
+  program
+    .command("hub")
+    .description("run the hub in the foreground (sessions and commands start it by themselves)")
+    .addOption(new Option("--background").hideHelp())
+    .action(async (options) => (await import("./hub.ts")).hub(options));
+  program
+    .command("stop")
+    .description("stop the hub until a new session, a tool call or a command needs it")
+    .action(async () => (await import("./stop.ts")).stop());
+  program
+    .command("restart")
+    .description("restart the hub; sessions reconnect and keep what they hold")
+    .action(async () => (await import("./stop.ts")).restart());
+  program
+    .command("mcp")
+    .description("the stdio server that Claude Code starts")
+    .option("--name <name>", "the session's name (default: SWITCHBOARD_SESSION, else the project folder's)")
+    .addOption(
+      new Option("--listen <when>", "whether to push events; auto reads Claude Code's flags")
+        .choices(["auto", "always", "never"])
+        .default("auto"),
+    )
+    .action(async (options) => (await import("../session/session.ts")).runSession(options));
+}

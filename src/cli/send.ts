@@ -1,0 +1,31 @@
+import { Refusal } from "../base/errors.ts";
+import { decodeText } from "../base/files.ts";
+import { describeSize } from "../base/units.ts";
+import { findHome } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
+import { withHub } from "./client.ts";
+import { type JsonOption, report } from "./output.ts";
+
+export async function send(words: string[], options: JsonOption & { to?: string }): Promise<void> {
+  const text = words.length > 0 && words.join() !== "-" ? words.join(" ") : await readInput();
+  const sent = await withHub((hub) => hub.call("send", { text, to: options.to }));
+  report(options, sent, ({ id, state, note }) => [`${id} ${state}`, note]);
+}
+
+async function readInput(): Promise<string> {
+  if (process.stdin.isTTY)
+    throw new Refusal("invalid", 'Give the message as an argument or pipe it in: switchboard send "build failed"');
+  const { messageBytes } = loadConfig(findHome()).config.limits;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > messageBytes)
+      throw new Refusal(
+        "too-large",
+        `The input is over ${describeSize(messageBytes)}. Pipe it through tail, or send a file's path.`,
+      );
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), "The input");
+}

@@ -1,0 +1,51 @@
+import { count, describeDuration } from "../base/units.ts";
+import { findHome } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
+import type { Status } from "../hub/control/status.ts";
+import { withRunningHub } from "./client.ts";
+import { type JsonOption, report, table } from "./output.ts";
+
+export async function status(options: JsonOption): Promise<void> {
+  const running = await withRunningHub((hub) => hub.call("status", {}));
+  if (running) return report(options, running, describe);
+  const home = findHome();
+  const { fault } = loadConfig(home);
+  report(
+    options,
+    { hub: { running: false, pid: null, home: home.root }, sessions: [], faults: fault ? [fault] : [] },
+    () => [
+      "The hub is not running. A session or a command starts it, as does: switchboard restart",
+      fault && `Fault: ${fault}`,
+    ],
+  );
+}
+
+function describe({ hub, http, sessions, events, waiting, outbox, approvers, openPrompts, faults }: Status): string[] {
+  const section = (title: string, lines: string[]): string[][] => lines.map((line, i) => [i === 0 ? title : "", line]);
+  const sessionLines = sessions.flatMap(({ name, standing, listening, reason, project, pushed, seen, skew }) => [
+    `${name}: ${standing}${listening ? "" : ` (${reason})`}`,
+    `  ${project}; holds ${pushed} pushed, ${seen} seen`,
+    ...(skew ? [`  ${skew}`] : []),
+  ]);
+  return table([
+    [
+      "Hub",
+      `${hub.version}, pid ${hub.pid}, up ${describeDuration(Date.now() - Date.parse(hub.startedAt))}, in ${hub.home}`,
+    ],
+    ["HTTP", http.url ?? "not listening"],
+    ...section("Sessions", sessionLines.length > 0 ? sessionLines : ["none; start one with: switchboard run"]),
+    [
+      "Events",
+      Object.entries(events)
+        .map(([state, n]) => `${n} ${state}`)
+        .join(", "),
+    ],
+    ...section(
+      "Waiting",
+      waiting.map(({ n, why }) => `${n}: ${why}`),
+    ),
+    ["Outbox", `${count(outbox.pending, "message")} not yet sent or read`],
+    ["Prompts", `${openPrompts} open, ${count(approvers, "approver")}`],
+    ...section("Faults", faults),
+  ]);
+}

@@ -1,0 +1,31 @@
+import type { Place } from "../../sources/source.ts";
+
+/** The source of HTTP senders. It sends nothing itself: its chats are mailboxes that their owners read. */
+export const HTTP = "http";
+/** The source of `switchboard send`. */
+export const CLI = "cli";
+/** The HTTP sender who gave no token. */
+export const ANONYMOUS = "anonymous";
+
+export interface Chat {
+  source: string;
+  place: Place;
+}
+
+const encode = (part: string): string => part.replace(/[%/#]/g, encodeURIComponent);
+const decode = (part: string): string => part.replace(/%(?:25|2F|23)/g, decodeURIComponent);
+
+/** `source:person` or `source:#group`, then `/thread` if there is one. */
+export function chatId(source: string, { kind, id, thread }: Place): string {
+  return `${source}:${kind === "group" ? "#" : ""}${encode(id)}${thread ? `/${encode(thread)}` : ""}`;
+}
+
+export function directChatId(source: string, personId: string): string {
+  return chatId(source, { kind: "person", id: personId });
+}
+
+/** Text that is no chat id gives a chat in no source. */
+export function parseChatId(text: string): Chat {
+  const [, source = "", group, id = "", thread] = /^([^:]+):(#?)([^/]+)(?:\/([^/]+))?$/.exec(text) ?? [];
+  return { source, place: { kind: group ? "group" : "person", id: decode(id), thread: thread && decode(thread) } };
+}

@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { parseVerdict } from "../../protocol/permission.ts";
+import type { Receipt } from "../../sources/source.ts";
+import type { Speaker, Verdicts } from "../approvals/verdicts.ts";
+import type { Core } from "../core.ts";
+import { addEvent, type NewEvent } from "../delivery/inbox.ts";
+import type { Commands } from "./commands.ts";
+
+/** A message from someone who has passed the gate. */
+export interface Admitted {
+  speaker: Speaker;
+  chat: string;
+  text: string;
+}
+
+/** Sorts what admitted people say into verdicts, commands and events. */
+export class Intake {
+  constructor(
+    private readonly core: Core,
+    private readonly verdicts: Verdicts,
+    private readonly commands: Commands,
+  ) {}
+
+  /** The hub's own answer if the message is a verdict or a command, which then never reaches Claude. */
+  intercept({ speaker, chat, text }: Admitted): Promise<string> | undefined {
+    const verdict = parseVerdict(text);
+    if (verdict && this.verdicts.knows(verdict)) return this.verdicts.typed(speaker, verdict);
+    const command = this.commands.parse(text);
+    if (!command) return undefined;
+    const role = (!speaker.forgeable && this.core.people.roleOf(speaker.source, speaker.id)) || "member";
+    return this.core.db.write(() => command({ chat, role, who: `${speaker.source}:${speaker.id}` }));
+  }
+
+  /** Only inside a write. */
+  store({ speaker, chat, text }: Admitted, extra: Partial<NewEvent>): Receipt {
+    const { messageId = randomUUID().slice(-12) } = extra;
+    return addEvent(this.core, {
+      ...extra,
+      source: speaker.source,
+      text,
+      messageId,
+      address: { ...extra.address, lane: "direct", chat },
+      meta: { ...extra.meta, message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id },
+    });
+  }
+}

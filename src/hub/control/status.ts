@@ -1,0 +1,70 @@
+import { VERSION } from "../../base/version.ts";
+import { Queues } from "../delivery/queues.ts";
+import { describeWait, route } from "../delivery/router.ts";
+import type { Hub } from "../hub.ts";
+import { EVENT_STATES, type EventState } from "../store/events.ts";
+
+export interface SessionStatus {
+  name: string;
+  pid: number;
+  project: string;
+  listening: boolean;
+  confirmed: boolean;
+  standing: string;
+  reason: string;
+  pushed: number;
+  seen: number;
+  skew?: string;
+}
+
+export interface Status {
+  hub: { running: true; pid: number; version: string; home: string; startedAt: string };
+  http: Hub["http"];
+  sessions: SessionStatus[];
+  events: Record<EventState, number>;
+  /** Why queued events are not moving. */
+  waiting: { n: number; why: string }[];
+  outbox: { pending: number };
+  approvers: number;
+  openPrompts: number;
+  faults: string[];
+}
+
+export function readStatus(hub: Hub): Status {
+  const { core, roster } = hub;
+  const queues = new Queues(core, roster);
+  const events = Object.fromEntries(EVENT_STATES.map((state) => [state, 0])) as Status["events"];
+  for (const { state, n } of core.events.tallies()) events[state] += n;
+
+  const waiting = new Map<string, number>();
+  for (const { address, ties, n } of queues.in("queued")) {
+    const decision = route(address, ties, roster.all);
+    const why =
+      "wait" in decision
+        ? describeWait(decision)
+        : `Waiting for ${decision.session.name} to settle earlier events, or to call inbox.`;
+    waiting.set(why, (waiting.get(why) ?? 0) + n);
+  }
+
+  return {
+    hub: {
+      running: true,
+      pid: process.pid,
+      version: VERSION,
+      home: core.home.root,
+      startedAt: new Date(hub.startedAt).toJSON(),
+    },
+    http: hub.http,
+    sessions: roster.all.map((session) => {
+      const { name, pid, project, listening, confirmed, standing, reason, skew } = session;
+      const held = { pushed: queues.held(session, "pushed"), seen: queues.held(session, "seen") };
+      return { name, pid, project, listening, confirmed, standing, reason, skew, ...held };
+    }),
+    events,
+    waiting: [...waiting].map(([why, n]) => ({ n, why })),
+    outbox: { pending: core.outbox.pendingChats().reduce((sum, { n }) => sum + n, 0) },
+    approvers: core.people.all().filter(({ role }) => role === "approver").length,
+    openPrompts: core.prompts.open().length,
+    faults: hub.faults(),
+  };
+}

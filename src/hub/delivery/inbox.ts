@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
+import { DAY, describeSize } from "../../base/units.ts";
+import { cleanEvent } from "../../protocol/event.ts";
+import type { IncomingEvent, Receipt } from "../../sources/source.ts";
+import type { Core } from "../core.ts";
+import { type Address, packAddress } from "./address.ts";
+
+export interface NewEvent
+  extends Pick<IncomingEvent, "text" | "meta" | "payload" | "keys" | "supersedes" | "filtered"> {
+  source: string;
+  address: Address;
+  messageId?: string;
+  sentAt?: number;
+}
+
+/** Stores an event, unless it is a duplicate. Only inside a write. */
+export function addEvent(core: Core, event: NewEvent): Receipt {
+  const { source, address, text, keys = [], filtered } = event;
+  const duplicate = findDuplicate(core, source, keys);
+  if (duplicate) return duplicate;
+  if (!filtered) checkRoom(core);
+
+  const id = newEventId(core.now());
+  const supersedes = event.supersedes && !filtered ? JSON.stringify([source, event.supersedes]) : null;
+  for (const older of supersedes ? core.events.supersededBy(supersedes) : []) {
+    core.events.move(older, { state: "superseded", reason: `Replaced by ${id}.` });
+  }
+
+  const ts = new Date(event.sentAt ?? core.now()).toJSON();
+  const ours = { event_id: id, via: source, ts, next: address.chat ? "reply" : "ack", chat_id: address.chat };
+  // Twice: ours come first, and also win.
+  const clean = cleanEvent(text, { ...ours, ...event.meta, ...ours });
+  const state = filtered ? "filtered" : "queued";
+  core.events.insert(
+    {
+      id,
+      source,
+      state,
+      chat: address.chat ?? null,
+      messageId: event.messageId ?? null,
+      reason: filtered ?? null,
+      address: filtered ? "" : packAddress(address),
+    },
+    { event: clean, fullText: clean.meta.truncated ? text : undefined, payload: event.payload },
+    supersedes,
+  );
+  for (const { key, keepMs } of keys) core.knownKeys.add(source, key, id, keepMs ?? keepPeriod(core));
+  return { id, state };
+}
+
+export function findDuplicate(core: Core, source: string, keys: readonly { key: string }[]): Receipt | undefined {
+  const known = keys.map(({ key }) => core.knownKeys.find(source, key)).find(Boolean);
+  if (!known) return undefined;
+  const { eventId: id } = known;
+  return id
+    ? { id, state: core.events.stateOf(id) ?? "done", duplicate: true }
+    : { state: "answered", duplicate: true };
+}
+
+export function keepPeriod(core: Core): number {
+  return core.settings.config.limits.keepDays * DAY;
+}
+
+function checkRoom(core: Core): void {
+  const { openEvents, openBytes } = core.settings.config.limits;
+  const { n, bytes } = core.events.openTotals();
+  if (n < openEvents && bytes < openBytes) return;
+  throw new Refusal(
+    "unavailable",
+    `The inbox is full: ${n} open events, ${describeSize(bytes)}. Let a session work through them, ` +
+      "or clear some with: switchboard events drop --state queued",
+  );
+}
+
+/** Starts with the time, so that the index on ids grows at its end. */
+function newEventId(now: number): string {
+  return Math.floor(now).toString(36) + randomUUID().slice(-10);
+}

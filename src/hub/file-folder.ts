@@ -1,0 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { copyFile, readdir, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { Home } from "../config/home.ts";
+import { cutToBytes } from "../protocol/event.ts";
+
+/** The folder of files that came in or go out. Each has a name that cannot be guessed. */
+
+export interface StoredFile {
+  path: string;
+  name: string;
+}
+
+/** A name that is safe in a path, a header and an attribute. */
+export function safeFileName(name: string): string {
+  const plain = name.replace(/[^\p{L}\p{N}\p{M}._-]+/gu, "_").replace(/^\.+/, "_") || "file";
+  const extension = /\.\w{1,10}$/.exec(plain)?.[0] ?? "";
+  return cutToBytes(plain.slice(0, plain.length - extension.length), 120) + extension;
+}
+
+function place(home: Home, given: string): StoredFile {
+  const name = safeFileName(given);
+  return { path: join(home.files, `${randomBytes(12).toString("hex")}-${name}`), name };
+}
+
+/** A copy, so that what is sent later is what was checked now. */
+export async function keepCopy(home: Home, from: string): Promise<StoredFile> {
+  const file = place(home, basename(from));
+  await copyFile(from, file.path);
+  await utimes(file.path, new Date(), new Date());
+  return file;
+}
+
+export async function keepBytes(home: Home, name: string, bytes: Uint8Array): Promise<StoredFile> {
+  const file = place(home, name);
+  await writeFile(file.path, bytes, { mode: 0o600, flush: true });
+  return file;
+}
+
+export async function pruneFiles(home: Home, before: number): Promise<void> {
+  for (const name of await readdir(home.files)) {
+    const path = join(home.files, name);
+    if ((await stat(path)).mtimeMs < before) await rm(path, { force: true, recursive: true });
+  }
+}

@@ -1,0 +1,174 @@
+import type { Clock } from "../../base/units.ts";
+import type { ChannelEvent } from "../../protocol/event.ts";
+import type { Database } from "./database.ts";
+
+export const EVENT_STATES = ["queued", "pushed", "seen", "parked", "done", "filtered", "superseded"] as const;
+export type EventState = (typeof EVENT_STATES)[number];
+const OPEN_STATES: readonly EventState[] = ["queued", "pushed", "seen", "parked"];
+export const SETTLED_STATES = EVENT_STATES.filter((state) => !OPEN_STATES.includes(state));
+
+export interface EventRow {
+  seq: number;
+  id: string;
+  source: string;
+  chat: string | null;
+  messageId: string | null;
+  state: EventState;
+  reason: string | null;
+  /** Empty once it is settled. */
+  address: string;
+  /** Empty unless a session holds it. */
+  session: string;
+  attempts: number;
+  acceptedAt: number;
+  since: number;
+}
+
+export interface EventBody {
+  event: ChannelEvent;
+  /** Set when `event` had to be cut. */
+  fullText?: string;
+  payload?: unknown;
+}
+
+/** How many events share an address, a state, a holder and a source. */
+export interface Tally extends Pick<EventRow, "address" | "state" | "session" | "source"> {
+  n: number;
+}
+
+export type Move = Partial<Pick<EventRow, "reason" | "address" | "session" | "attempts">> & { state: EventState };
+
+const SELECT = `select seq, id, source, chat, message_id as messageId, state, reason, address, session, attempts,
+  accepted_at as acceptedAt, since from events`;
+
+export class EventTable {
+  constructor(
+    private readonly db: Database,
+    private readonly now: Clock,
+    private readonly onMove: (event: EventRow, before: EventRow) => void,
+  ) {}
+
+  insert(
+    row: Pick<EventRow, "id" | "source" | "chat" | "messageId" | "state" | "reason" | "address">,
+    body: EventBody,
+    supersedes: string | null,
+  ): void {
+    const texts = [body.event, body.fullText, body.payload].map((part) => JSON.stringify(part) ?? null);
+    const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? ""), 0);
+    const { id, source, chat, messageId, state, reason, address } = row;
+    const { rowId } = this.db.run(
+      `insert into events (id, source, chat, message_id, state, reason, address, supersedes, size, accepted_at, since, session)
+       values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?10, '')`,
+      ...[id, source, chat, messageId, state, reason, address, supersedes, size, this.now()],
+    );
+    this.db.run("insert into bodies values (?, ?, ?, ?)", rowId, ...texts);
+  }
+
+  move(event: EventRow, move: Move): EventRow {
+    const address = OPEN_STATES.includes(move.state) ? (move.address ?? event.address) : "";
+    const moved = { ...event, reason: null, session: "", ...move, address, since: this.now() };
+    this.db.run(
+      "update events set state = ?, reason = ?, address = ?, session = ?, attempts = ?, since = ?, warned = 0 where seq = ?",
+      ...[moved.state, moved.reason, address, moved.session, moved.attempts, moved.since, event.seq],
+    );
+    this.db.afterCommit(() => this.onMove(moved, event));
+    return moved;
+  }
+
+  find(id: string): EventRow | undefined {
+    return this.db.all<EventRow>(`${SELECT} where id = ?`, id)[0];
+  }
+
+  stateOf(id: string): EventState | undefined {
+    return this.db.get<{ state: EventState }>("select state from events where id = ?", id)?.state;
+  }
+
+  /** What Claude reads, without loading a payload that may be large. */
+  pushable({ seq }: EventRow): ChannelEvent {
+    return JSON.parse(this.db.get<{ event: string }>("select event from bodies where seq = ?", seq)?.event ?? "");
+  }
+
+  body(row: EventRow): EventBody {
+    type Extras = { fullText: string | null; payload: string | null };
+    const extras = this.db.get<Extras>("select full_text as fullText, payload from bodies where seq = ?", row.seq);
+    return {
+      event: this.pushable(row),
+      fullText: extras?.fullText ? JSON.parse(extras.fullText) : undefined,
+      payload: extras?.payload ? JSON.parse(extras.payload) : undefined,
+    };
+  }
+
+  /** The oldest events that wait at any of these addresses. */
+  waiting(state: "queued" | "parked", addresses: readonly string[], limit: number, afterSeq = 0): EventRow[] {
+    const sql = `${SELECT} indexed by events_${state} where state = '${state}' and address = ? and seq > ? order by seq limit ?`;
+    const rows = addresses.flatMap((address) => this.db.all<EventRow>(sql, address, afterSeq, limit));
+    return rows.sort((a, b) => a.seq - b.seq).slice(0, limit);
+  }
+
+  heldBy(session: string, limit = -1): EventRow[] {
+    return this.db.all(`${SELECT} where session != '' and session = ? order by seq limit ?`, session, limit);
+  }
+
+  /** Pushes older than `before` that nobody has been warned about. They count as warned about from now on. */
+  takeOverdue(session: string, before: number): EventRow[] {
+    const where = "where session != '' and session = ? and state = 'pushed' and warned = 0 and since <= ?";
+    const rows = this.db.all<EventRow>(`${SELECT} indexed by events_held ${where}`, session, before);
+    if (rows.length > 0) this.db.run(`update events indexed by events_held set warned = 1 ${where}`, session, before);
+    return rows;
+  }
+
+  longestIn(state: EventState, before: number, limit: number): EventRow[] {
+    return this.db.all(`${SELECT} where state = ? and since <= ? order by since limit ?`, state, before, limit);
+  }
+
+  supersededBy(key: string): EventRow[] {
+    return this.db.all(`${SELECT} indexed by events_to_supersede where supersedes = ? and state = 'queued'`, key);
+  }
+
+  latest(filter: { state?: EventState; source?: string; limit: number }): EventRow[] {
+    const { state, source = null, limit } = filter;
+    const bySource = "(?1 is null or source = ?1)";
+    return state
+      ? this.db.all(
+          `${SELECT} where ${bySource} and state = ?3 order by since desc, seq desc limit ?2`,
+          source,
+          limit,
+          state,
+        )
+      : this.db.all(`${SELECT} where ${bySource} order by seq desc limit ?2`, source, limit);
+  }
+
+  /** A little before the oldest open chat message came, and its files with it. */
+  oldestOpenChatEvent(): number | undefined {
+    const sql =
+      "select min(accepted_at) - 3600000 as at from events where state in ('pushed', 'seen', 'parked') and chat is not null";
+    return this.db.get<{ at: number | null }>(sql)?.at ?? undefined;
+  }
+
+  lastSeq(): number {
+    return this.db.get<{ seq: number | null }>("select max(seq) as seq from events")?.seq ?? 0;
+  }
+
+  tallies(): Tally[] {
+    return this.db.all("select address, state, session, source, n from tallies where n > 0");
+  }
+
+  openTallies(): Tally[] {
+    return this.db.all("select address, state, session, source, n from tallies where address > '' and n > 0");
+  }
+
+  openTotals(): { n: number; bytes: number } {
+    const sql = "select total(n) as n, total(bytes) as bytes from tallies where address > ''";
+    return this.db.get(sql) ?? { n: 0, bytes: 0 };
+  }
+
+  /** The newest event always stays, so that `seq` never goes back. Returns how many went. */
+  prune(before: number, limit: number): number {
+    this.db.run("delete from tallies where n = 0");
+    const sql = `delete from events where seq in (select seq from events where state = ? and since < ? and seq < ? limit ?)`;
+    return SETTLED_STATES.reduce(
+      (sum, state) => sum + this.db.run(sql, state, before, this.lastSeq(), limit).changes,
+      0,
+    );
+  }
+}

@@ -1,0 +1,56 @@
+import { Hono } from "hono";
+import { Refusal } from "../base/errors.ts";
+import type { Hub } from "../hub/hub.ts";
+import { type Env, type Exchange, json, refuse } from "./exchange.ts";
+import { serveFile } from "./files.ts";
+import { authenticate, checkHostAndOrigin } from "./guard.ts";
+import { getEventState, postMessage } from "./messages.ts";
+import { Metrics } from "./metrics.ts";
+import { streamEvents } from "./stream.ts";
+
+export function createApp(hub: Hub): Hono<Env> {
+  const { core } = hub;
+  const metrics = new Metrics(hub);
+  const app = new Hono<Env>();
+  const withToken = (handler: (exchange: Exchange) => Response | Promise<Response>) => (exchange: Exchange) => {
+    authenticate(hub, exchange.env.incoming);
+    return handler(exchange);
+  };
+
+  app.use((exchange, next) => {
+    const { headers, socket } = exchange.env.incoming;
+    try {
+      checkHostAndOrigin(headers, core.settings.config.http);
+    } catch (error) {
+      core.audit.addStranger(
+        `http from ${socket.remoteAddress}`,
+        `Foreign Host or Origin: ${headers.origin ?? headers.host}`,
+      );
+      throw error;
+    }
+    return next();
+  });
+  app.get("/healthz", () => json({ ok: true }));
+  app.get(
+    "/metrics",
+    withToken((exchange) => exchange.text(metrics.render())),
+  );
+  app.get(
+    "/files/:name",
+    withToken((exchange) => serveFile(core.home, exchange.req.param("name") ?? "")),
+  );
+  // Hono answers HEAD through GET, and a stream that nobody reads must not count replies as read.
+  app.get("/events", (exchange) =>
+    exchange.env.incoming.method === "HEAD" ? exchange.body(null, 405) : streamEvents(hub, exchange),
+  );
+  app.get("/events/:id", (exchange) => getEventState(hub, exchange));
+  app.post("*", (exchange) => postMessage(hub, exchange));
+
+  app.notFound(() => json({ error: "Nothing is here. POST a message to /, or read replies from GET /events." }, 404));
+  app.onError((error) => {
+    if (error instanceof Refusal) return refuse(error);
+    core.log.error(error);
+    return json({ error: "The hub failed at this request. Its log says why." }, 500);
+  });
+  return app;
+}

@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { createServer, type RequestListener, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { codeOf, messageOf } from "../base/errors.ts";
+import { MINUTE, SECOND } from "../base/units.ts";
+import type { Hub } from "../hub/hub.ts";
+import { createApp } from "./app.ts";
+
+const RETRY_MS = SECOND;
+
+/** Keeps the HTTP port in step with the config. A port that is busy is a fault to show, and to try again. */
+export class Listener {
+  readonly #handle: RequestListener;
+  #open?: { server: Server; at: string };
+  #retry?: NodeJS.Timeout;
+  #latest: Promise<void> = Promise.resolve();
+
+  constructor(private readonly hub: Hub) {
+    this.#handle = getRequestListener(createApp(hub).fetch, { hostname: "localhost" });
+  }
+
+  sync(): Promise<void> {
+    this.#latest = this.#latest.then(() => this.#bind());
+    return this.#latest;
+  }
+
+  close(): void {
+    clearTimeout(this.#retry);
+    this.#open?.server.close().closeAllConnections();
+    this.#open = undefined;
+  }
+
+  async #bind(): Promise<void> {
+    const { config, usable } = this.hub.core.settings;
+    const { host, port } = config.http;
+    const at = `${host} ${port}`;
+    if (this.#open?.at === at) return;
+    this.close();
+    this.hub.http = {};
+    if (!usable) return;
+
+    const server = createServer(
+      { headersTimeout: 20 * SECOND, requestTimeout: 2 * MINUTE, connectionsCheckingInterval: 10 * SECOND },
+      this.#handle,
+    );
+    try {
+      await once(server.listen(port, host), "listening");
+      const bound = (server.address() as AddressInfo).port;
+      const name = ["127.0.0.1", "0.0.0.0", "::"].includes(host)
+        ? "localhost"
+        : host.includes(":")
+          ? `[${host}]`
+          : host;
+      this.#open = { server, at };
+      this.hub.http = { port: bound, url: `http://${name}:${bound}` };
+    } catch (error) {
+      const problem =
+        codeOf(error) === "EADDRINUSE"
+          ? `Port ${port} is in use by another program.`
+          : `Cannot listen on ${host}:${port} (${messageOf(error)}).`;
+      this.hub.http = {
+        fault: `${problem} The hub keeps trying. Free it, or set http.port in ${this.hub.core.home.config}.`,
+      };
+      this.#retry = setTimeout(() => void this.sync(), RETRY_MS);
+    }
+  }
+}

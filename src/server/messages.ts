@@ -1,0 +1,117 @@
+import { basename } from "node:path";
+import { Refusal } from "../base/errors.ts";
+import { decodeText } from "../base/files.ts";
+import { SECOND } from "../base/units.ts";
+import { directChatId, HTTP } from "../hub/chat/chat-id.ts";
+import { isOurMetaKey } from "../hub/delivery/presentation.ts";
+import { explainQueued } from "../hub/delivery/queues.ts";
+import type { Hub } from "../hub/hub.ts";
+import type { OutboxRow } from "../hub/store/outbox.ts";
+import { isMetaKey, type Meta } from "../protocol/event.ts";
+import { sourceText } from "../text/passage.ts";
+import { type Exchange, json, readBody, whileConnected } from "./exchange.ts";
+import { authenticate } from "./guard.ts";
+
+const MAX_WAIT_SECONDS = 3600;
+const MAX_META_KEYS = 32;
+
+export interface MessageView {
+  text: string;
+  at: string;
+  session?: string;
+  /** Paths on this server. */
+  files?: string[];
+}
+
+export function viewMessage({ body, createdAt }: OutboxRow): MessageView {
+  const files = body.files?.map(({ path }) => `/files/${encodeURIComponent(basename(path))}`);
+  return {
+    text: sourceText(body.passages),
+    at: new Date(createdAt).toJSON(),
+    session: body.from?.name,
+    files: files?.length ? files : undefined,
+  };
+}
+
+export async function postMessage(hub: Hub, exchange: Exchange): Promise<Response> {
+  const { core } = hub;
+  const { incoming } = exchange.env;
+  const sender = authenticate(hub, incoming);
+  const { to, wait, meta } = readQuery(incoming.url ?? "");
+  const text = decodeText(
+    await readBody(incoming, core.settings.config.limits.messageBytes, "messageBytes"),
+    "The body",
+  );
+  if (!text.trim())
+    throw new Refusal("invalid", 'The body is empty. Put the message there, as in: curl -d "build failed" ...');
+
+  // Again: the sender may have been removed while a slow body came in.
+  authenticate(hub, incoming);
+  const chat = directChatId(HTTP, sender);
+  const admitted = { speaker: { source: HTTP, id: sender }, chat, text };
+  const answer = hub.intake.intercept(admitted);
+  if (answer) return json({ state: "answered", reply: await answer });
+
+  const key = incoming.headers["idempotency-key"];
+  const address = { lane: "direct", chat, to } as const;
+  const { id = "", duplicate } = await core.db.write(() =>
+    hub.intake.store(admitted, {
+      address,
+      meta: { ...meta, path: exchange.req.path, method: "POST" },
+      keys: key ? [{ key: `${sender} ${key}` }] : [],
+    }),
+  );
+
+  const replies = wait ? await awaitReplies(hub, exchange, chat, id, wait) : undefined;
+  const state = core.events.stateOf(id) ?? "done";
+  const note = state === "queued" ? explainQueued(core, hub.roster, address) : undefined;
+  return json({ id, state, duplicate, note, reply: replies?.[0]?.text, files: replies?.[0]?.files });
+}
+
+export function getEventState(hub: Hub, exchange: Exchange): Response {
+  const chat = directChatId(HTTP, authenticate(hub, exchange.env.incoming));
+  const event = hub.core.events.find(exchange.req.param("id") ?? "");
+  if (event?.chat !== chat)
+    throw new Refusal("not-found", "You sent no event with that id. Use the id from the answer to your POST.");
+  const replies = hub.core.outbox.answering(event.id).map(viewMessage);
+  return json({ id: event.id, state: event.state, reason: event.reason ?? undefined, replies });
+}
+
+async function awaitReplies(
+  hub: Hub,
+  exchange: Exchange,
+  chat: string,
+  id: string,
+  seconds: number,
+): Promise<MessageView[]> {
+  const waiting = whileConnected(exchange);
+  const timer = setTimeout(() => waiting.abort(), seconds * SECOND);
+  await hub.mailboxes.awaitSettled(chat, id, waiting.signal);
+  clearTimeout(timer);
+  const replies = hub.access.admitsChat(chat) ? hub.core.outbox.answering(id).slice(0, 1) : [];
+  if (!waiting.signal.aborted) hub.mailboxes.markRead(replies);
+  return replies.map(viewMessage);
+}
+
+function readQuery(url: string): { to?: string; wait?: number; meta: Meta } {
+  const start = url.indexOf("?");
+  if (start < 0) return { meta: {} };
+  const query = new URLSearchParams(url.slice(start));
+  const wait = query.has("wait") ? Number(query.get("wait") || Number.NaN) : 0;
+  if (!(wait >= 0 && wait <= MAX_WAIT_SECONDS))
+    throw new Refusal("invalid", `wait takes a number of seconds, up to ${MAX_WAIT_SECONDS}.`);
+
+  const pairs = [...query].flatMap(([name, value]) =>
+    name.startsWith("meta.") ? [[name.slice(5), value] as const] : [],
+  );
+  if (pairs.length > MAX_META_KEYS) throw new Refusal("invalid", `A message takes at most ${MAX_META_KEYS} meta keys.`);
+  for (const [key] of pairs) {
+    if (isOurMetaKey(key)) throw new Refusal("invalid", `The hub sets meta.${key} itself. Choose another name.`);
+    if (!isMetaKey(key))
+      throw new Refusal(
+        "invalid",
+        `Claude Code would drop meta.${key}. Use letters, digits and _, and no digit first.`,
+      );
+  }
+  return { to: query.get("to")?.trim() || undefined, wait, meta: Object.fromEntries(pairs) };
+}

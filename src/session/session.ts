@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { basename } from "node:path";
+import { VERSION } from "../base/version.ts";
+import { Connection } from "../channel/connection.ts";
+import type { Tool } from "../channel/tool.ts";
+import { findHome } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
+import { type ToolName, toolInputs } from "../link/tool-inputs.ts";
+import { HubClient } from "./hub-client.ts";
+import { INSTRUCTIONS, TOOL_DESCRIPTIONS } from "./instructions.ts";
+import { detectListening } from "./listening.ts";
+
+export interface SessionOptions {
+  name?: string;
+  listen: "auto" | "always" | "never";
+}
+
+/** `switchboard mcp`: the server that each Claude Code starts. Nothing but its client's going ends it. */
+export async function runSession({ name, listen }: SessionOptions): Promise<void> {
+  const home = findHome();
+  const { config } = loadConfig(home);
+  const project = projectFolder();
+  const listening =
+    listen === "auto" ? detectListening() : { listening: listen === "always", reason: `--listen ${listen}` };
+
+  const forward = (tool: ToolName): Tool => ({
+    description: TOOL_DESCRIPTIONS[tool],
+    input: toolInputs[tool],
+    async run(input) {
+      const { text, failed } = await hub.callTool(tool, input);
+      if (failed) throw new Error(text);
+      return text;
+    },
+  });
+  const connection: Connection = new Connection({
+    name: "switchboard",
+    version: VERSION,
+    instructions: INSTRUCTIONS,
+    tools: Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)])),
+    onPermissionRequest: config.permissions.relay ? (request) => hub.relay(request) : undefined,
+  });
+  const hub: HubClient = new HubClient(
+    home,
+    {
+      id: randomUUID(),
+      name: sessionName(name || process.env.SWITCHBOARD_SESSION || basename(project)),
+      pid: process.pid,
+      project,
+      ready: false,
+      repositories: [],
+      ...listening,
+    },
+    connection,
+  );
+
+  await connection.start();
+  await connection.initialized;
+  void connection.ready.then(() => hub.update({ ready: true }));
+  await hub.stayConnected();
+}
+
+function projectFolder(): string {
+  const folder = process.env.CLAUDE_PROJECT_DIR || process.cwd();
+  try {
+    return realpathSync(folder);
+  } catch {
+    return folder;
+  }
+}
+
+function sessionName(given: string): string {
+  return (
+    given
+      .replace(/[\s\p{C}]+/gu, " ")
+      .trim()
+      .slice(0, 64)
+      .toWellFormed() || "session"
+  );
+}

@@ -1,0 +1,121 @@
+import { execSync } from "node:child_process";
+import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { describeWith, works } from "./support/needs.ts";
+import { createWorld, startWorld } from "./support/world.ts";
+
+function claudeFiles(world, state, settings) {
+  const paths = [".claude.json", "settings.json"].map((name) => join(world.env.CLAUDE_CONFIG_DIR, name));
+  mkdirSync(world.env.CLAUDE_CONFIG_DIR);
+  writeFileSync(paths[0], state);
+  writeFileSync(paths[1], settings);
+  return () => paths.map((path) => readFileSync(path, "utf8"));
+}
+
+test("init keeps all else in the files that it edits, and a second run changes nothing", async () => {
+  const world = await createWorld();
+  const read = claudeFiles(
+    world,
+    '{\n\t"big": 12345678901234567890,\n\t"mcpServers": {"other": {"command": "x"}}\n}',
+    '\uFEFF{"permissions":{"allow":["Bash(ls:*)"]},"model":"opus"}',
+  );
+  expect(await world.cli("init")).toContain("Not added");
+  expect(read()[1]).not.toContain("switchboard");
+  await world.cli("init", "--yes");
+  const [state, settings] = read();
+  expect(state).toContain("12345678901234567890");
+  expect(JSON.parse(settings)).toMatchObject({
+    model: "opus",
+    permissions: {
+      allow: expect.arrayContaining(["Bash(ls:*)", "mcp__switchboard__reply"]),
+      ask: expect.arrayContaining(["Bash(switchboard sender:*)"]),
+      deny: expect.arrayContaining([`Read(/${world.home.secrets})`]),
+    },
+  });
+  await world.cli("init", "--yes");
+  expect(read()).toEqual([state, settings]);
+
+  const { other, switchboard } = JSON.parse(state).mcpServers;
+  expect(other).toEqual({ command: "x" });
+  const claude = await world.session("app", {
+    command: switchboard.command,
+    commandArgs: switchboard.args,
+    env: { PATH: "" },
+  });
+  expect((await claude.callTool("inbox")).text).toBe("No open events.");
+});
+
+test("init changes nothing when one of Claude Code's files is broken", async () => {
+  const world = await createWorld();
+  const read = claudeFiles(world, "{}", '{"permissions": ');
+  expect(await world.run(["init", "--yes"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("settings.json, line 1"),
+  });
+  expect(read()).toEqual(["{}", '{"permissions": ']);
+});
+
+describeWith("curl", works("curl", "--version"), "the lines that init prints", () => {
+  test("work when pasted", async () => {
+    const world = await createWorld();
+    const line = /curl -d .*/.exec(await world.cli("init"))[0];
+    expect(JSON.parse(execSync(line, { env: world.env, stdio: "pipe" }))).toMatchObject({ state: "queued" });
+  });
+});
+
+test("run explains the warning, and passes on the flag, name, arguments and exit code", async () => {
+  const world = await createWorld();
+  writeFileSync(join(world.root, "claude"), '#!/bin/sh\nprintf "%s|" "$SWITCHBOARD_SESSION" "$@"\nexit 7\n');
+  chmodSync(join(world.root, "claude"), 0o755);
+  expect(
+    await world.run(["run", "--name", "api", "--", "--model", "opus", "fix it; now"], { env: { PATH: world.root } }),
+  ).toEqual({
+    code: 7,
+    stdout: "api|--dangerously-load-development-channels=server:switchboard|--model|opus|fix it; now|",
+    stderr: expect.stringContaining("about to warn you"),
+  });
+  expect((await world.run(["run"], { env: { PATH: "/nowhere" } })).stderr).toContain("not on your PATH");
+});
+
+test("senders: tokens are random and stored hashed, and clashes are refused", async () => {
+  const world = await startWorld();
+  const added = await world.json("sender", "add", "ci");
+  expect(added).toEqual({ name: "ci", token: expect.stringMatching(/^\S{32,}$/) });
+  expect((await world.run(["sender", "add", "ci"])).stderr).toContain("sender remove ci");
+  expect((await world.run(["sender", "add", "copy", "--token", "dev"])).stderr).toContain('"dev" has that token');
+  expect((await world.run(["sender", "add", "anonymous", "--approver"])).code).toBe(1);
+  expect(await world.json("sender", "list")).toEqual([
+    { name: "ci", role: "member" },
+    { name: "dev", role: "approver" },
+  ]);
+  expect(execSync(`cat ${world.home.database}* ${world.home.log}`).includes(added.token)).toBe(false);
+});
+
+test("two config folders keep separate state", async () => {
+  const world = await createWorld();
+  const homeOf = async (folder) =>
+    JSON.parse(
+      (await world.run(["status", "--json"], { env: { SWITCHBOARD_HOME: "", CLAUDE_CONFIG_DIR: folder } })).stdout,
+    ).hub.home;
+  expect([await homeOf(join(world.root, "a")), await homeOf("")]).toEqual([
+    join(world.root, "a/channels/switchboard"),
+    join(world.env.HOME, ".claude/channels/switchboard"),
+  ]);
+});
+
+test("a message cannot drive the terminal through events", async () => {
+  const world = await startWorld();
+  const { id } = await world.post("\u001b]0;owned\u0007hi");
+  for (const args of [[], ["show", id]])
+    expect(await world.cli("events", ...args)).toContain("\\u{1b}]0;owned\\u{7}hi");
+});
+
+test("demo runs the whole loop with no Claude Code", async () => {
+  const world = await createWorld();
+  const { code, stdout } = await world.run(["demo"], { input: "send hello\nask rm -rf build\nreply hi there\n" });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(
+    /stand-in session[\s\S]*<channel source="switchboard" [^>]*>hello<\/channel>[\s\S]*rm -rf build[\s\S]*\[the sender reads\] hi there/,
+  );
+});
