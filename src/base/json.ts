@@ -15,17 +15,17 @@ export function isContainer(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
-/** Parses JSON from outside. Deep nesting is refused, as it would overflow whatever walks it later. */
-export function parseJson(text: string, what: string): unknown {
+/** The value of JSON from outside, or the text itself if it is not JSON. Deep nesting is refused. */
+export function jsonOrText(text: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
-    throw new Refusal("invalid", `${what} is not valid JSON.`);
+    return text;
   }
   let level = [value].filter(isContainer);
   for (let depth = 0; level.length > 0; depth++) {
-    if (depth === MAX_DEPTH) throw new Refusal("invalid", `${what} is nested more than ${MAX_DEPTH} levels deep.`);
+    if (depth === MAX_DEPTH) throw new Refusal("invalid", `The JSON is nested more than ${MAX_DEPTH} levels deep.`);
     level = level.flatMap((container) => Object.values(container).filter(isContainer));
   }
   return value;

@@ -37,6 +37,7 @@ export async function hub({ background }: { background?: boolean }): Promise<voi
   const listener = new Listener(hub);
   settings.onChange = async () => {
     for (const fault of settings.faults) log.warn(fault);
+    await hub.sources.sync();
     await listener.sync();
     hub.dispatcher.wake();
   };
@@ -50,7 +51,7 @@ export async function hub({ background }: { background?: boolean }): Promise<voi
   await stopped;
   hub.beginStop();
   listener.close();
-  await closeLink();
+  await Promise.all([closeLink(), hub.sources.stop()]);
   db.close();
   unlock();
   log.info("stopped");

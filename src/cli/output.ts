@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline/promises";
+import { Writable } from "node:stream";
 
 export interface JsonOption {
   json?: boolean;
@@ -46,8 +47,17 @@ export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY);
 }
 
-export async function ask(question: string): Promise<string> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+/** Does not echo what is typed. */
+export async function askSecret(question: string): Promise<string> {
+  process.stdout.write(question);
+  const answer = await ask("", new Writable({ write: (_chunk, _encoding, done) => done() }));
+  process.stdout.write("\n");
+  return answer;
+}
+
+export async function ask(question: string, output: Writable = process.stdout): Promise<string> {
+  const terminal = createInterface({ input: process.stdin, output, terminal: true });
+  terminal.on("SIGINT", () => process.exit(130));
   try {
     return (await terminal.question(question)).trim();
   } finally {

@@ -37,6 +37,25 @@ function addSetUp(program: Command): void {
     .option("--name <name>", "the session's name (default: the folder's)")
     .addHelpText("after", "\nExample:\n  switchboard run --name api -- --continue")
     .action(async (args, options) => (await import("./run.ts")).run(args, options));
+  const source = program.command("source").description("add or remove a webhook or a bot");
+  source
+    .command("add <type> [name]")
+    .description("set up a source, and print what to paste into the service")
+    .option("--token <secret>", "the token or secret that the service issued (default: ask, or make one)")
+    .option("--authors <logins>", "forges: whose text Claude may read, separated by commas")
+    .option("--repo <owner/name>", "github: the repository to poll")
+    .option("--poll", "github: follow failed runs through the API, with no public address")
+    .option("--api-root <url>", "another server for the service's API")
+    .addOption(json())
+    .addHelpText(
+      "after",
+      "\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
+    )
+    .action(async (type, name, options) => (await import("./source.ts")).add(type, name, options));
+  source
+    .command("remove <name>")
+    .description("remove a source from the config")
+    .action(async (name) => (await import("./source.ts")).remove(name));
   program
     .command("demo")
     .description("try the whole loop with a stand-in for Claude Code; nothing is kept")
@@ -106,6 +125,15 @@ function addInspection(program: Command): void {
       .action(async (ids, _options, command) => (await commands()).change(name, ids, command.optsWithGlobals()));
   }
 
+  program
+    .command("routes")
+    .description("try the config's routes")
+    .command("test <file>")
+    .description("show what would happen to a webhook's JSON body, and why")
+    .option("--source <name>", "the source that would receive it (default: the only one)")
+    .option("--event <name>", "its event header, such as X-GitHub-Event (default: told from the body)")
+    .addOption(json())
+    .action(async (file, options) => (await import("./routes.ts")).testRoutes(file, options));
   program
     .command("audit")
     .description("show prompts, verdicts, refusals and access changes, oldest first")

@@ -20,7 +20,18 @@ export async function status(options: JsonOption): Promise<void> {
   );
 }
 
-function describe({ hub, http, sessions, events, waiting, outbox, approvers, openPrompts, faults }: Status): string[] {
+function describe({
+  hub,
+  http,
+  sources,
+  sessions,
+  events,
+  waiting,
+  outbox,
+  approvers,
+  openPrompts,
+  faults,
+}: Status): string[] {
   const section = (title: string, lines: string[]): string[][] => lines.map((line, i) => [i === 0 ? title : "", line]);
   const sessionLines = sessions.flatMap(({ name, standing, listening, reason, project, pushed, seen, skew }) => [
     `${name}: ${standing}${listening ? "" : ` (${reason})`}`,
@@ -33,6 +44,12 @@ function describe({ hub, http, sessions, events, waiting, outbox, approvers, ope
       `${hub.version}, pid ${hub.pid}, up ${describeDuration(Date.now() - Date.parse(hub.startedAt))}, in ${hub.home}`,
     ],
     ["HTTP", http.url ?? "not listening"],
+    ...section(
+      "Sources",
+      sources.map(
+        ({ name, type, detail = "connecting", fault }) => `${name} (${type}): ${fault ? "fault, see below" : detail}`,
+      ),
+    ),
     ...section("Sessions", sessionLines.length > 0 ? sessionLines : ["none; start one with: switchboard run"]),
     [
       "Events",

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { flag, identifier, listOf, section, wholeNumber } from "../base/fields.ts";
 import { MIB } from "../base/units.ts";
+import { routeSchema, sourcesSchema } from "./sources.ts";
 
 /** People paste a whole URL as often as a bare name. */
 const hostName = identifier.transform((value, context) => {
@@ -34,6 +35,8 @@ export const configSchema = section({
     openBytes: wholeNumber(1).default(2048 * MIB),
     keepDays: wholeNumber(1).default(30).describe("How long settled events and files are kept."),
   }).prefault({}),
+  sources: sourcesSchema.default({}),
+  routes: z.array(routeSchema).default([]).describe("The first that matches decides."),
 });
 
 export type Config = z.output<typeof configSchema>;

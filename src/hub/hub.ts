@@ -10,10 +10,12 @@ import { Senders } from "./chat/senders.ts";
 import { Core } from "./core.ts";
 import { Custody } from "./delivery/custody.ts";
 import { Dispatcher } from "./delivery/dispatcher.ts";
+import { acceptEvent } from "./delivery/inbox.ts";
 import { Roster } from "./delivery/roster.ts";
 import type { Session, SessionLink } from "./delivery/session.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { prune } from "./prune.ts";
+import { SourceHost } from "./sources/host.ts";
 
 const TICK_MS = 2 * SECOND;
 const PRUNE_MS = 10 * MINUTE;
@@ -30,6 +32,7 @@ export class Hub {
   readonly verdicts: Verdicts;
   readonly intake: Intake;
   readonly mailboxes: Mailboxes;
+  readonly sources: SourceHost;
   readonly startedAt: number;
   /** Kept up to date by the HTTP listener. */
   http: { url?: string; port?: number; fault?: string } = {};
@@ -49,6 +52,9 @@ export class Hub {
     this.verdicts = new Verdicts(core, this.roster, this.prompts);
     this.intake = new Intake(core, this.verdicts, new Commands(core, this.roster));
     this.mailboxes = new Mailboxes(core, this.access, this.prompts);
+    this.sources = new SourceHost(core, (hosted) => ({
+      acceptEvent: (event) => acceptEvent(core, hosted.name, event),
+    }));
     core.db.beforeCommit = () => {
       if (!this.#stopping) this.dispatcher.dispatch();
     };
@@ -101,7 +107,10 @@ export class Hub {
   }
 
   faults(): string[] {
-    return [...this.core.settings.faults, this.core.db.fault, this.http.fault].filter((fault) => fault !== undefined);
+    const ofSources = this.sources.all.map(({ name, fault }) => fault && `Source ${name}: ${fault}`);
+    return [...this.core.settings.faults, this.core.db.fault, this.http.fault, ...ofSources].filter(
+      (fault) => fault !== undefined,
+    );
   }
 
   /** Call before closing the sockets. */

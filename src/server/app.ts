@@ -4,6 +4,7 @@ import type { Hub } from "../hub/hub.ts";
 import { type Env, type Exchange, json, refuse } from "./exchange.ts";
 import { serveFile } from "./files.ts";
 import { authenticate, checkHostAndOrigin } from "./guard.ts";
+import { receiveWebhook } from "./hooks.ts";
 import { getEventState, postMessage } from "./messages.ts";
 import { Metrics } from "./metrics.ts";
 import { streamEvents } from "./stream.ts";
@@ -16,6 +17,11 @@ export function createApp(hub: Hub): Hono<Env> {
     authenticate(hub, exchange.env.incoming);
     return handler(exchange);
   };
+
+  // Before the Host check: a tunnel brings its own name, and each webhook has its own secret.
+  app.post("/hooks/:source", (exchange) => receiveWebhook(hub, exchange));
+  app.post("/hooks/:source/", (exchange) => receiveWebhook(hub, exchange));
+  app.all("/hooks/*", () => json({ error: "A webhook is a POST to /hooks/SOURCE." }, 404));
 
   app.use((exchange, next) => {
     const { headers, socket } = exchange.env.incoming;

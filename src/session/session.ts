@@ -7,6 +7,7 @@ import type { Tool } from "../channel/tool.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { type ToolName, toolInputs } from "../link/tool-inputs.ts";
+import { followCheckout } from "./git.ts";
 import { HubClient } from "./hub-client.ts";
 import { INSTRUCTIONS, TOOL_DESCRIPTIONS } from "./instructions.ts";
 import { detectListening } from "./listening.ts";
@@ -56,7 +57,8 @@ export async function runSession({ name, listen }: SessionOptions): Promise<void
 
   await connection.start();
   await connection.initialized;
-  void connection.ready.then(() => hub.update({ ready: true }));
+  const checkout = followCheckout(project, (found) => hub.update(found));
+  void Promise.allSettled([connection.ready, checkout]).then(() => hub.update({ ready: true }));
   await hub.stayConnected();
 }
 

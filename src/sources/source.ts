@@ -45,12 +45,8 @@ export type Markup = "plain" | "markdown" | "telegram" | "slack";
 export interface SourceContext {
   /** The source's name in the config. */
   name: string;
-  /** Resolves once the message is stored or dropped. Confirm it to the platform only then. */
-  accept(message: IncomingMessage): Promise<Receipt>;
-  /** The same for a one-way event. The source must have checked where it comes from. */
+  /** Resolves once a one-way event is stored. The source must have checked where it comes from. */
   acceptEvent(event: IncomingEvent): Promise<Receipt>;
-  /** Reports a button press. Resolves with a line to show to whoever pressed. */
-  press(senderId: string, data: string): Promise<string>;
   /** A value from the environment or the hub's `.env`, masked from then on. Throws a helpful error if it is unset. */
   secret(variable: string): string;
   /** JSON that survives restarts, such as a cursor. */
@@ -107,6 +103,8 @@ export interface Attachment {
 export interface IncomingEvent {
   /** What Claude reads. Keep it short, and put the rest in `payload`. */
   text: string;
+  /** Dotted, such as `build.failed`, for routes. Claude gets it as the `event` attribute. */
+  kind?: string;
   meta?: Record<string, unknown>;
   /** JSON for routes and `get_event`. */
   payload?: unknown;

@@ -13,8 +13,14 @@ export function controlMethods(hub: Hub, stop: () => void) {
   const { core, senders, access } = hub;
   return {
     ...eventMethods(hub),
-    status: method(noParams, () => readStatus(hub)),
-    reload: method(noParams, () => core.settings.reload()),
+    status: method(noParams, async () => {
+      await hub.sources.loaded();
+      return readStatus(hub);
+    }),
+    reload: method(noParams, async () => {
+      await core.settings.reload();
+      await hub.sources.loaded();
+    }),
     stop: method(noParams, () => {
       setImmediate(stop);
       return { pid: process.pid };

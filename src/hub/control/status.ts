@@ -14,12 +14,14 @@ export interface SessionStatus {
   reason: string;
   pushed: number;
   seen: number;
+  repositories: readonly string[];
   skew?: string;
 }
 
 export interface Status {
   hub: { running: true; pid: number; version: string; home: string; startedAt: string };
   http: Hub["http"];
+  sources: { name: string; type: string; detail?: string; fault?: string }[];
   sessions: SessionStatus[];
   events: Record<EventState, number>;
   /** Why queued events are not moving. */
@@ -55,10 +57,11 @@ export function readStatus(hub: Hub): Status {
       startedAt: new Date(hub.startedAt).toJSON(),
     },
     http: hub.http,
+    sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
     sessions: roster.all.map((session) => {
-      const { name, pid, project, listening, confirmed, standing, reason, skew } = session;
+      const { name, pid, project, listening, confirmed, standing, reason, repositories, skew } = session;
       const held = { pushed: queues.held(session, "pushed"), seen: queues.held(session, "seen") };
-      return { name, pid, project, listening, confirmed, standing, reason, skew, ...held };
+      return { name, pid, project, listening, confirmed, standing, reason, repositories, skew, ...held };
     }),
     events,
     waiting: [...waiting].map(([why, n]) => ({ n, why })),

@@ -1,13 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
+import { jsonOrText } from "../../base/json.ts";
+import { repositoryKey } from "../../base/repository.ts";
 import { DAY, describeSize } from "../../base/units.ts";
+import { mismatch } from "../../config/routes.ts";
+import type { Route } from "../../config/sources.ts";
 import { cleanEvent } from "../../protocol/event.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
 import type { Core } from "../core.ts";
 import { type Address, packAddress } from "./address.ts";
 
-export interface NewEvent
-  extends Pick<IncomingEvent, "text" | "meta" | "payload" | "keys" | "supersedes" | "filtered"> {
+export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
   source: string;
   address: Address;
   messageId?: string;
@@ -15,10 +18,12 @@ export interface NewEvent
 }
 
 /** Stores an event, unless it is a duplicate. Only inside a write. */
-export function addEvent(core: Core, event: NewEvent): Receipt {
+export function addEvent(core: Core, given: NewEvent): Receipt {
+  const event = applyRoutes(core.settings.config.routes, given);
   const { source, address, text, keys = [], filtered } = event;
   const duplicate = findDuplicate(core, source, keys);
-  if (duplicate) return duplicate;
+  // Once the config admits it, a delivery that was filtered may be sent again.
+  if (duplicate && (filtered || duplicate.state !== "filtered" || address.chat)) return duplicate;
   if (!filtered) checkRoom(core);
 
   const id = newEventId(core.now());
@@ -30,7 +35,7 @@ export function addEvent(core: Core, event: NewEvent): Receipt {
   const ts = new Date(event.sentAt ?? core.now()).toJSON();
   const ours = { event_id: id, via: source, ts, next: address.chat ? "reply" : "ack", chat_id: address.chat };
   // Twice: ours come first, and also win.
-  const clean = cleanEvent(text, { ...ours, ...event.meta, ...ours });
+  const clean = cleanEvent(text, { ...ours, event: event.kind, ...event.meta, ...ours });
   const state = filtered ? "filtered" : "queued";
   core.events.insert(
     {
@@ -47,6 +52,33 @@ export function addEvent(core: Core, event: NewEvent): Receipt {
   );
   for (const { key, keepMs } of keys) core.knownKeys.add(source, key, id, keepMs ?? keepPeriod(core));
   return { id, state };
+}
+
+/** Stores what a source reports. */
+export function acceptEvent(
+  core: Core,
+  source: string,
+  { repository, branch, ...event }: IncomingEvent,
+): Promise<Receipt> {
+  const key = repository && repositoryKey(repository);
+  const address: Address = key ? { lane: "webhook", repository: key, branch } : { lane: "webhook" };
+  return core.db.write(() => addEvent(core, { ...event, text: core.settings.maskOurs(event.text), source, address }));
+}
+
+function applyRoutes(routes: readonly Route[], event: NewEvent): NewEvent {
+  const { source, kind, address, text, payload, filtered } = event;
+  const body = (): unknown => payload ?? (/^\s*[[{]/.test(text) ? jsonOrText(text) : { text });
+  const index = filtered
+    ? -1
+    : routes.findIndex((route) => !mismatch(route, { source, kind, isChat: Boolean(address.chat), body }));
+  const route = routes[index];
+  if (!route) return event;
+  if (route.drop) return { ...event, filtered: `Dropped by route ${index + 1}.` };
+  return {
+    ...event,
+    text: route.prompt ? `${route.prompt}\n\n${text}` : text,
+    address: { ...address, to: address.to ?? route.to },
+  };
 }
 
 export function findDuplicate(core: Core, source: string, keys: readonly { key: string }[]): Receipt | undefined {

@@ -1,3 +1,4 @@
+import { hasRepository } from "../../base/repository.ts";
 import type { ChatRow, SessionRef } from "../store/chats.ts";
 import type { Address } from "./address.ts";
 
@@ -52,7 +53,7 @@ function narrow<Session extends Candidate>(
 ): { sessions: readonly Session[]; otherwise: Wait } {
   if (to) return { sessions: sessions.filter(({ name }) => sameName(name, to)), otherwise: { wait: "name", name: to } };
   if (repository) {
-    const inRepository = sessions.filter(({ repositories }) => repositories.includes(repository));
+    const inRepository = sessions.filter(({ repositories }) => hasRepository(repositories, repository));
     const inProject = inRepository.filter((session) => !project || session.project === project);
     const otherwise: Wait = project ? { wait: "project", project } : { wait: "repository", repository };
     return { sessions: inProject, otherwise };

@@ -1,3 +1,4 @@
+import { hasRepository } from "../../base/repository.ts";
 import { count, KIB } from "../../base/units.ts";
 import { type Address, unpackAddress } from "../delivery/address.ts";
 import { present } from "../delivery/presentation.ts";
@@ -44,7 +45,8 @@ function candidates({ hub: { core, roster }, session }: Call, take: boolean): { 
   const events = core.events.heldBy(session.id, PAGE_EVENTS);
   let total = queues.held(session, "pushed") + queues.held(session, "seen");
 
-  const inRepository = ({ repository }: Address): boolean => !repository || session.repositories.includes(repository);
+  const inRepository = ({ repository }: Address): boolean =>
+    !repository || hasRepository(session.repositories, repository);
   for (const other of take ? roster.all.filter((candidate) => candidate !== session) : []) {
     const held = core.events
       .heldBy(other.id, PAGE_EVENTS)

@@ -1,0 +1,68 @@
+import { Refusal } from "../base/errors.ts";
+import { oneOf } from "../base/fields.ts";
+import { readText, writeText } from "../base/files.ts";
+import { withValue } from "../base/jsonc.ts";
+import { validate } from "../base/validate.ts";
+import { createHome, findHome, type Home } from "../config/home.ts";
+import { parseConfig } from "../config/load.ts";
+import { addSecrets } from "../config/secrets.ts";
+import { findSourceName } from "../config/sources.ts";
+import { CATALOG, type SourceTypeName } from "../sources/catalog.ts";
+import { withHub, withRunningHub } from "./client.ts";
+import { isInteractive, print, report } from "./output.ts";
+import type { Setup, SetupOptions } from "./setup/setup.ts";
+import { setUpWebhook } from "./setup/webhook.ts";
+
+const SETUPS: Partial<Record<SourceTypeName, Setup>> = {};
+
+export async function add(givenType: string, givenName: string | undefined, options: SetupOptions): Promise<void> {
+  const type = validate(oneOf(...(Object.keys(CATALOG) as [SourceTypeName])), givenType, "TYPE");
+  const name = givenName ?? type;
+  const home = findHome();
+  if (options.poll && type !== "github") throw new Refusal("invalid", "--poll is for github only.");
+  checkNameIsFree(home, name);
+  const plan = await (SETUPS[type] ?? setUpWebhook)({ type, name, home, options });
+  saveSource(home, name, plan.entry, plan.secrets);
+
+  await withHub(async (hub) => {
+    await hub.call("reload", {});
+    const { url = "http://localhost:8788" } = (await hub.call("status", {})).http;
+    report(options, { name, type, ...plan.facts }, () => [
+      `Added the source "${name}" to ${home.config}.`,
+      ...plan.advice(url),
+    ]);
+    if (!options.json && isInteractive()) await plan.guide?.(hub);
+  });
+}
+
+export async function remove(given: string): Promise<void> {
+  const home = findHome();
+  const text = readConfigText(home);
+  const name = findSourceName(parseConfig(text, home.config).sources, given);
+  if (!name) throw new Refusal("not-found", `There is no source named ${given}. See them with: switchboard status`);
+  writeText(home.config, withValue(text, ["sources", name], undefined));
+  await withRunningHub((hub) => hub.call("reload", {}));
+  print(`Removed the source "${name}". Its events are kept, and any secret stays in ${home.secrets}.`);
+}
+
+export function checkNameIsFree(home: Home, name: string): void {
+  if (findSourceName(parseConfig(readConfigText(home), home.config).sources, name)) {
+    throw new Refusal(
+      "conflict",
+      `There is already a source named ${name}. Give another name, or first run: switchboard source remove ${name}`,
+    );
+  }
+}
+
+/** Changes nothing unless the result is a valid config. */
+export function saveSource(home: Home, name: string, entry: object, secrets: Record<string, string> = {}): void {
+  const text = withValue(readConfigText(home), ["sources", name], entry);
+  parseConfig(text, home.config);
+  createHome(home);
+  addSecrets(home, secrets);
+  writeText(home.config, text);
+}
+
+function readConfigText(home: Home): string {
+  return readText(home.config) || "{}\n";
+}

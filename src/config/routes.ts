@@ -1,0 +1,40 @@
+import { matchesGlob, matchesKind } from "../base/glob.ts";
+import { isContainer } from "../base/json.ts";
+import type { Route } from "./sources.ts";
+
+export interface Routable {
+  source: string;
+  kind?: string;
+  isChat: boolean;
+  /** Called only if a route looks at the body. */
+  body(): unknown;
+}
+
+/** Why the route does not match, or undefined if it does. */
+export function mismatch(route: Route, event: Routable): string | undefined {
+  const { source, kind = "" } = event;
+  if (route.source ? !route.source.some((pattern) => matchesGlob(pattern, source)) : event.isChat)
+    return `the source is ${source}`;
+  if (route.event && !matchesKind(route.event, kind)) return `the kind is ${kind || "unknown"}`;
+  const body = route.where && event.body();
+  for (const [path, wanted] of Object.entries(route.where ?? {})) {
+    const found = valuesAt(body, path.replace(/\[(\d+|\*)\]/g, ".$1").split("."));
+    const matches = (want: (typeof wanted)[number]): boolean =>
+      want === null ? found.length === 0 : found.some((value) => matchesGlob(String(want), value));
+    if (!wanted.some(matches))
+      return `${path} is ${found.length > 0 ? JSON.stringify(found[0]?.slice(0, 100)) : "missing"}`;
+  }
+  return undefined;
+}
+
+/** A list stands for each of its items, and a key may itself hold dots, as labels do. */
+function valuesAt(value: unknown, keys: string[]): string[] {
+  const [key] = keys;
+  if (Array.isArray(value) && !/^\d+$/.test(key ?? ""))
+    return value.flatMap((item) => valuesAt(item, key === "*" ? keys.slice(1) : keys));
+  if (!isContainer(value)) return key === undefined && value !== null && value !== undefined ? [String(value)] : [];
+  return keys.flatMap((_key, i) => {
+    const name = keys.slice(0, i + 1).join(".");
+    return Object.hasOwn(value, name) ? valuesAt(value[name], keys.slice(i + 1)) : [];
+  });
+}

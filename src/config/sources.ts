@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { flag, identifier, listOf, section } from "../base/fields.ts";
+import { isContainer } from "../base/json.ts";
+import { CATALOG, type SourceTypeName } from "../sources/catalog.ts";
+
+/** The config's `sources` and `routes`. */
+
+export const BUILT_IN_SOURCES = ["http", "cli"];
+
+export interface SourceEntry extends Record<string, unknown> {
+  type: SourceTypeName;
+}
+
+const entries = Object.entries(CATALOG).map(([type, { options }]) => section({ ...options, type: z.literal(type) }));
+
+const sourceEntry = z.preprocess(
+  (entry) =>
+    isContainer(entry) && typeof entry.type === "string" ? { ...entry, type: entry.type.trim().toLowerCase() } : entry,
+  z.discriminatedUnion("type", entries as [(typeof entries)[number]], {
+    error: `a source needs a type, one of: ${Object.keys(CATALOG).join(", ")}`,
+  }),
+) as z.ZodType<SourceEntry>;
+
+export const sourcesSchema = z.record(z.string(), sourceEntry).superRefine((sources, context) => {
+  const taken = [...BUILT_IN_SOURCES];
+  for (const [name, { poll, repo }] of Object.entries(sources)) {
+    const problem = (message: string): void => context.addIssue({ code: "custom", path: [name], message });
+    if (!/^[a-z\d][\w-]{0,39}$/i.test(name)) problem("a source's name is up to 40 letters, digits, - and _");
+    if (taken.includes(name.toLowerCase())) problem("that name is taken; choose another");
+    if (poll && !repo) problem('poll needs "repo": "OWNER/NAME"');
+    taken.push(name.toLowerCase());
+  }
+});
+
+const wanted = z.union([z.string(), z.number(), z.boolean(), z.null()], {
+  error: 'give text, a number or a list; for a nested field write "a.b"',
+});
+
+export const routeSchema = section({
+  source: listOf(identifier).optional().describe("Default: every source of one-way events."),
+  event: listOf(identifier).optional().describe("Kinds of event, as in a source's events."),
+  where: z
+    .record(z.string(), listOf(wanted))
+    .optional()
+    .describe("Body fields that must all match. * is a wildcard, and a list means any of."),
+  to: identifier.optional().describe("The session to wait for."),
+  prompt: z.string().optional().describe("An instruction for Claude, put before the event."),
+  drop: flag.optional(),
+}).refine(({ drop, to, prompt }) => !(drop && (to || prompt)), "a route that drops cannot also have to or prompt");
+
+export type Route = z.output<typeof routeSchema>;
+
+/** The configured name that `given` means, in any letter case. */
+export function findSourceName(sources: Record<string, unknown>, given: string): string | undefined {
+  return Object.keys(sources).find((name) => name.toLowerCase() === given.toLowerCase());
+}

@@ -1,0 +1,31 @@
+import { Refusal } from "../base/errors.ts";
+import type { Hub } from "../hub/hub.ts";
+import { type Exchange, json, readBody } from "./exchange.ts";
+
+/** `POST /hooks/SOURCE`. Anything verified gets 200, filtered or not, as some services disable a hook on other codes. */
+export async function receiveWebhook({ core, sources }: Hub, exchange: Exchange): Promise<Response> {
+  const hosted = sources.get(exchange.req.param("source") ?? "");
+  await hosted?.loaded;
+  if (!hosted || (hosted.source && !hosted.source.receive)) {
+    throw new Refusal("not-found", "No webhook source has this name. Add one with: switchboard source add TYPE NAME");
+  }
+  try {
+    // The fault itself may name local paths, and the caller is anyone.
+    if (!hosted.source?.receive)
+      throw new Refusal(
+        "unauthenticated",
+        "This source has no secret, so it refuses everything. See: switchboard status",
+      );
+    const body = await readBody(exchange.env.incoming, core.settings.config.limits.uploadBytes, "uploadBytes");
+    return json(
+      (await hosted.source.receive({ headers: exchange.req.raw.headers, body })) ?? {
+        state: "filtered",
+        note: "A ping. The secret is right.",
+      },
+    );
+  } catch (error) {
+    if (error instanceof Refusal && error.kind === "unauthenticated")
+      core.audit.addStranger(`webhook ${hosted.name}`, error.message);
+    throw error;
+  }
+}

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { flag, identifier, listOf, oneOf, wholeNumber } from "../../base/fields.ts";
+import { apiRoot, variableName } from "../options.ts";
+
+const header = z
+  .string()
+  .trim()
+  .regex(/^[\w-]+$/, "give the name of a header");
+
+export const commonOptions = {
+  secretEnv: listOf(variableName)
+    .optional()
+    .describe("The variable that holds the secret. List two while you rotate it."),
+  events: listOf(identifier).optional().describe('The kinds of event to deliver. ["*"] is all.'),
+};
+
+export const forgeOptions = {
+  ...commonOptions,
+  authors: listOf(identifier).optional().describe("Logins or numeric ids whose text Claude may read."),
+};
+
+export const githubOptions = {
+  ...forgeOptions,
+  repo: z
+    .string()
+    .trim()
+    .regex(/^[\w.-]+\/[\w.-]+$/, "write it as OWNER/NAME")
+    .optional(),
+  poll: flag.optional().describe("Follow repo's workflow runs through the REST API. Needs no public address."),
+  pollSeconds: wholeNumber(1).optional(),
+  tokenEnv: variableName.optional(),
+  apiRoot: apiRoot.optional(),
+};
+
+export const grafanaOptions = { ...commonOptions, header: header.optional(), timestampHeader: header.optional() };
+
+export const customOptions = {
+  ...commonOptions,
+  header: header
+    .optional()
+    .describe("The header with an HMAC of the body. Without it, the secret is a bearer token or basic password."),
+  algorithm: oneOf("sha256", "sha1", "sha512").optional(),
+  idHeader: header.optional().describe("The header that identifies a delivery."),
+  template: z.string().optional().describe("What Claude reads, with {{field.path}} filled in."),
+};
+
+type Read<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** Whatever any webhook type takes. */
+export type WebhookOptions = { type: string } & Read<typeof githubOptions> &
+  Read<typeof grafanaOptions> &
+  Read<typeof customOptions>;

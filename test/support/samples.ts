@@ -1,0 +1,22 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+
+/** Other projects' public fixtures, in a folder for each service. They stay outside this repository. */
+export const SAMPLES = resolve(process.env.SWITCHBOARD_SAMPLES ?? "../shared/payloads");
+export const hasSamples = existsSync(SAMPLES);
+
+export const sample = (path) => readFileSync(join(SAMPLES, path));
+
+export function webhookSamples() {
+  return readdirSync(SAMPLES, { recursive: true })
+    .filter((path) => path.endsWith(".json") && !path.startsWith("imessage"))
+    .map((path) => {
+      const [type, file] = path.split("/");
+      return {
+        path,
+        type,
+        event: /^git(hub|ea)|forgejo|sentry/.test(type) ? file.split(".")[0] : "",
+        raw: sample(path),
+      };
+    });
+}

@@ -1,0 +1,261 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { deliver, SECRET, workflowRun } from "./support/github.ts";
+import { describeWith, works } from "./support/needs.ts";
+import { ack, createWorld, eventsOf, freePort, noticesOf, quiet, startWorld, textsOf } from "./support/world.ts";
+
+const withSources = (more = {}) =>
+  startWorld(
+    {
+      sources: {
+        ci: { type: "GitHub", secretEnv: ["OLD", "NEW"] },
+        alerts: { type: "alertmanager", secretEnv: "NEW" },
+      },
+      ...more,
+    },
+    { NEW: SECRET },
+  );
+
+const alert = (world, name, status = "firing") =>
+  world.http("POST", "/hooks/alerts", {
+    body: JSON.stringify({ status, groupKey: name, commonLabels: { alertname: name }, alerts: [{ status }] }),
+    headers: { authorization: `Bearer ${SECRET}` },
+  });
+
+test("a bad signature stores nothing; a good one works under any Host; a repeat is a duplicate after a restart", async () => {
+  const world = await withSources();
+  const run = workflowRun();
+  expect((await deliver(world, "workflow_run", run, { secret: "wrong" })).status).toBe(401);
+  expect((await deliver(world, "ping", { zen: "hi" })).status).toBe(200);
+  expect((await deliver(world, "push", `${"[".repeat(101)}${"]".repeat(101)}`)).status).toBe(400);
+  expect((await world.post("x", { path: "/hooks/nothing" })).status).toBe(404);
+  expect(await world.json("events")).toEqual([]);
+
+  const first = await deliver(world, "workflow_run", run, { id: "d1", headers: { host: "tunnel.example" } });
+  expect(first).toMatchObject({ status: 200, state: "queued" });
+  await world.killHub();
+  await world.cli("restart");
+  expect(await deliver(world, "workflow_run", workflowRun(), { id: "d1" })).toMatchObject({
+    status: 200,
+    id: first.id,
+    duplicate: true,
+  });
+  expect(await deliver(world, "workflow_run", run, { id: "replayed" })).toMatchObject({
+    id: first.id,
+    duplicate: true,
+  });
+});
+
+test("a source with no secret refuses everything and says so, until .env has it", async () => {
+  const world = await startWorld({ sources: { ci: { type: "github", secretEnv: "LATER" } } });
+  expect((await deliver(world, "workflow_run", workflowRun(), { secret: "" })).status).toBe(401);
+  expect(await world.cli("status")).toMatch(/Source ci: It has no secret.*LATER is not set/);
+  writeFileSync(world.home.secrets, `\uFEFFexport LATER = "${SECRET}"\r\n`);
+  await expect.poll(async () => (await deliver(world, "workflow_run", workflowRun())).status).toBe(200);
+});
+
+test("routes drop, address and instruct; get_event gives the original, but nothing filtered", async () => {
+  const routes = [
+    { source: "ci", where: { "sender.login": "dependabot[bot]" }, drop: true },
+    {
+      source: "ci",
+      where: { "workflow_run.head_branch": ["main", "release/*"], "repository.id": 1 },
+      to: "ops",
+      prompt: "Find the cause.",
+    },
+  ];
+  const world = await withSources({ routes });
+  const ops = await world.session("ops");
+  const dropped = await deliver(world, "workflow_run", workflowRun({ sender: "dependabot[bot]" }));
+  await deliver(world, "workflow_run", workflowRun({ head_branch: "feature" }));
+  const run = workflowRun({ head_branch: "release/2" });
+  const { id } = await deliver(world, "workflow_run", run);
+
+  expect(await ops.nextEvent()).toMatchObject({
+    content: expect.stringMatching(/^Find the cause.\n\nWorkflow "CI" on release\/2 in acme\/api by alice: failure/),
+    meta: { event_id: id, via: "ci", next: "ack", event: "workflow_run.completed.failure" },
+  });
+  const get = async (input) => (await ops.callTool("get_event", { event_id: id, ...input })).text;
+  expect(JSON.parse((await get()).split("\n")[1])).toEqual(run);
+  expect(await get({ path: "workflow_run.actor.login" })).toMatch(/\nalice$/);
+  expect(await get({ path: "workflow_run.nope" })).toContain("head_sha");
+  expect(await get({ event_id: dropped.id })).toMatch(/^Event \w+ was filtered.*route 1\.$/);
+  expect((await world.status()).events).toMatchObject({ filtered: 1, queued: 1 });
+
+  const file = join(world.root, "payload.json");
+  writeFileSync(file, `\uFEFF${JSON.stringify(run)}\r\n`);
+  expect(await world.cli("routes", "test", file, "--source", "CI")).toMatch(
+    /Route 1 does not match: sender.login is "alice"\nRoute 2 matches\nGoes to the session ops/,
+  );
+});
+
+test("5,000 alerts with no session give one notice, and a person still gets through", {
+  timeout: 120_000,
+}, async () => {
+  const world = await withSources();
+  let next = 0;
+  await Promise.all(
+    Array.from({ length: 16 }, async () => {
+      while (next < 5000) await alert(world, `alert ${next++}`);
+    }),
+  );
+  await alert(world, "alert 7", "resolved");
+  expect((await world.status()).events).toMatchObject({ queued: 5000, superseded: 1 });
+
+  const claude = await world.session();
+  await claude.nextEvent();
+  await world.post("good morning");
+  await ack(claude, await claude.nextEvent());
+  await quiet();
+  expect([textsOf(claude), noticesOf(claude).map(({ content }) => content)]).toEqual([
+    ["good morning"],
+    [expect.stringContaining("5000")],
+  ]);
+});
+
+describeWith("git", works("git", "--version"), "routing by repository", () => {
+  test("each session gets only its own repository's events, and the same branch comes first", async () => {
+    const world = await withSources();
+    const git = (project, ...args) => execFileSync("git", args, { cwd: world.project(project), env: world.env });
+    const open = (project, remote, branch) => {
+      git(project, "init", "-q", "-b", branch);
+      git(project, "remote", "add", "origin", remote);
+      return world.session(project);
+    };
+    const sessions = [
+      await open("api", "git@github.com:acme/api.git", "main"),
+      await open("api-fix", "https://github.com/Acme/api", "fix"),
+      await open("web", "https://github.com/acme/web.git", "main"),
+    ];
+    await quiet();
+    const ids = [];
+    for (const run of [{}, { head_branch: "fix" }, { repo: "acme/web" }, { repo: "acme/other" }])
+      ids.push((await deliver(world, "workflow_run", workflowRun(run))).id);
+    await expect
+      .poll(() => sessions.map((session) => eventsOf(session).map(({ meta }) => meta.event_id)))
+      .toEqual(ids.slice(0, 3).map((id) => [id]));
+    expect((await sessions[2].callTool("inbox", { take: true })).text).toMatch(/^1 open event/);
+
+    git("web", "remote", "add", "upstream", "https://github.com/acme/other");
+    await expect.poll(() => world.stateOf(ids[3])).toBe("pushed");
+  });
+});
+
+test("source add makes a secret that works, and keeps the config's comments", async () => {
+  const world = await createWorld();
+  writeFileSync(world.home.config, `{\n  // mine\n  "http": { "port": ${world.port} }\n}`);
+  writeFileSync(world.home.secrets, "OTHER=1");
+  const secret = /Secret: (\S+)/.exec(await world.cli("source", "add", "github", "ci"))[1];
+  expect((await deliver(world, "workflow_run", workflowRun(), { secret })).status).toBe(200);
+  expect((await world.run(["source", "add", "stripe", "CI"])).stderr).toContain("already a source");
+  expect((await world.run(["source", "add", "stripe", "a/b", "--token", "x"])).code).toBe(1);
+  expect(readFileSync(world.home.secrets, "utf8")).toBe(`OTHER=1\nCI_WEBHOOK_SECRET=${secret}\n`);
+  await world.cli("source", "remove", "ci");
+  expect((await deliver(world, "workflow_run", workflowRun(), { secret })).status).toBe(404);
+  expect(readFileSync(world.home.config, "utf8")).toContain("// mine");
+});
+
+test("polling skips history, uses ETags, waits out a rate limit, and catches up over pages", async () => {
+  const runs = [];
+  const answers = [];
+  let limited = false;
+  const finish = (minute, more) => {
+    const at = new Date(Date.UTC(2030, 0, 1, 0, minute)).toJSON();
+    runs.unshift({ ...workflowRun(more).workflow_run, created_at: at, updated_at: at });
+    return runs[0];
+  };
+  const api = createServer((request, response) => {
+    const page = Number(new URL(request.url, "http://x").searchParams.get("page"));
+    const etag = `"${runs.length}"`;
+    const status =
+      request.headers.authorization !== "Bearer poll-token"
+        ? 401
+        : limited
+          ? 403
+          : request.headers["if-none-match"] === etag
+            ? 304
+            : 200;
+    answers.push(status);
+    const link = page * 100 < runs.length ? '<x>; rel="next"' : "";
+    response.writeHead(status, {
+      etag,
+      link,
+      ...(limited && { "x-ratelimit-remaining": "0", "x-ratelimit-reset": Math.ceil(Date.now() / 1000) + 1 }),
+    });
+    response.end(JSON.stringify({ workflow_runs: runs.slice((page - 1) * 100, page * 100) }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => api.close());
+  await once(api, "listening");
+  const apiRoot = `http://127.0.0.1:${api.address().port}`;
+  const world = await createWorld();
+  finish(0);
+  await world.cli(
+    "source",
+    "add",
+    "github",
+    "--repo",
+    "acme/api",
+    "--poll",
+    "--token",
+    "poll-token",
+    "--api-root",
+    apiRoot,
+  );
+  const { sources } = JSON.parse(readFileSync(world.home.config, "utf8"));
+  await world.configure({ sources: { github: { ...sources.github, pollSeconds: 1 } }, routes: [{ to: "app" }] });
+  await expect.poll(() => answers).toContain(304);
+
+  limited = true;
+  await expect.poll(async () => (await world.status()).faults).toEqual([expect.stringContaining("rate limit")]);
+  await world.cli("stop");
+  const missed = [finish(1)];
+  for (let minute = 2; minute < 250; minute++) finish(minute, { conclusion: "success" });
+  missed.push(finish(250));
+  limited = false;
+  const claude = await world.session();
+  await expect.poll(() => textsOf(claude)).toEqual(missed.map(({ html_url }) => expect.stringContaining(html_url)));
+  finish(251, { conclusion: "success" });
+  await quiet(2500);
+  expect(eventsOf(claude)).toHaveLength(2);
+});
+
+describeWith("prometheus-alertmanager", works("prometheus-alertmanager", "--version"), "a real Alertmanager", () => {
+  test("fires and resolves an alert, with the config that source add prints", async () => {
+    const world = await createWorld();
+    const printed = (await world.cli("source", "add", "alertmanager"))
+      .split("\n")
+      .filter((line) => line.startsWith("  "));
+    const config = join(world.root, "alertmanager.yml");
+    writeFileSync(
+      config,
+      `route: { receiver: switchboard, group_wait: 0s, group_interval: 1s }\n${printed.map((line) => line.slice(2)).join("\n")}`,
+    );
+    const address = `127.0.0.1:${await freePort()}`;
+    const flags = [
+      `--config.file=${config}`,
+      `--storage.path=${world.root}/am`,
+      `--web.listen-address=${address}`,
+      "--cluster.listen-address=",
+    ];
+    const alertmanager = spawn("prometheus-alertmanager", flags, { stdio: "ignore", env: world.env });
+    onTestFinished(() => alertmanager.kill("SIGKILL"));
+    const claude = await world.session();
+    const post = (more) =>
+      fetch(`http://${address}/api/v2/alerts`, {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify([
+          { labels: { alertname: "DiskFull", host: "db1" }, annotations: { summary: "97% used" }, ...more },
+        ]),
+      });
+
+    await expect.poll(async () => (await post()).status).toBe(200);
+    expect((await claude.nextEvent()).content).toMatch(/^Alert firing: DiskFull\n97% used\nLabels: host=db1/);
+    await post({ endsAt: new Date().toJSON() });
+    expect((await claude.nextEvent()).content).toMatch(/^Alert resolved: DiskFull/);
+  });
+});
