@@ -51,7 +51,7 @@ export async function hub({ background }: { background?: boolean }): Promise<voi
   await stopped;
   hub.beginStop();
   listener.close();
-  await Promise.all([closeLink(), hub.sources.stop()]);
+  await Promise.all([closeLink(), hub.courier.stop().then(() => hub.sources.stop())]);
   db.close();
   unlock();
   log.info("stopped");

@@ -49,13 +49,19 @@ function addSetUp(program: Command): void {
     .addOption(json())
     .addHelpText(
       "after",
-      "\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
+      "\nChats: telegram\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
     )
     .action(async (type, name, options) => (await import("./source.ts")).add(type, name, options));
   source
     .command("remove <name>")
     .description("remove a source from the config")
     .action(async (name) => (await import("./source.ts")).remove(name));
+  program
+    .command("import [platform]")
+    .description("take over the token and access list of Anthropic's channel plugins")
+    .option("--from <folder>", "the plugin's state (default: ~/.claude/channels/PLATFORM)")
+    .addOption(json())
+    .action(async (platform, options) => (await import("./import.ts")).importPlugins(platform, options));
   program
     .command("demo")
     .description("try the whole loop with a stand-in for Claude Code; nothing is kept")
@@ -81,6 +87,46 @@ function addAccess(program: Command): void {
     .command("remove <name>")
     .description("end a sender's access at once")
     .action(async (name) => (await senders()).remove(name));
+
+  const commands = () => import("./access.ts");
+  program
+    .command("pair <code>")
+    .description("admit the person to whom a bot gave this code")
+    .addOption(approver())
+    .option("--no-approver", "do not ask: they may only talk")
+    .action(async (code, options) => (await commands()).pair(code, options));
+  const access = program.command("access").description("manage who may talk on chat platforms");
+  access
+    .command("list", { isDefault: true })
+    .description("list policies, people, groups and waiting pairings")
+    .addOption(json())
+    .action(async (options) => (await commands()).list(options));
+  access
+    .command("allow <source> <user-id>")
+    .description("admit a person, or change their role")
+    .addOption(approver())
+    .action(async (source, id, options) => (await commands()).allow(source, id, options));
+  access
+    .command("remove <source> <user-id>")
+    .description("end a person's access at once, in groups too")
+    .action(async (source, id) => (await commands()).remove(source, id));
+  access
+    .command("policy <source> <policy>")
+    .description("pairing: strangers get a code; allowlist: they get silence; disabled: nobody gets in")
+    .action(async (source, policy) => (await commands()).policy(source, policy));
+  const group = access
+    .command("group")
+    .description("open or close a group; `audit` shows the id of one that was written in");
+  group
+    .command("add <source> <group-id>")
+    .description("let some people talk to Claude in a group")
+    .option("--allow <ids>", "who, separated by commas (default: those who have access now)")
+    .option("--no-mention", "pass on all that they say, not only what mentions the bot")
+    .action(async (source, id, options) => (await commands()).addGroup(source, id, options));
+  group
+    .command("remove <source> <group-id>")
+    .description("close a group")
+    .action(async (source, id) => (await commands()).removeGroup(source, id));
 }
 
 function addInspection(program: Command): void {

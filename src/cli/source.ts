@@ -13,7 +13,9 @@ import { isInteractive, print, report } from "./output.ts";
 import type { Setup, SetupOptions } from "./setup/setup.ts";
 import { setUpWebhook } from "./setup/webhook.ts";
 
-const SETUPS: Partial<Record<SourceTypeName, Setup>> = {};
+const SETUPS: Partial<Record<SourceTypeName, () => Promise<{ setUp: Setup }>>> = {
+  telegram: () => import("./setup/telegram.ts"),
+};
 
 export async function add(givenType: string, givenName: string | undefined, options: SetupOptions): Promise<void> {
   const type = validate(oneOf(...(Object.keys(CATALOG) as [SourceTypeName])), givenType, "TYPE");
@@ -21,7 +23,8 @@ export async function add(givenType: string, givenName: string | undefined, opti
   const home = findHome();
   if (options.poll && type !== "github") throw new Refusal("invalid", "--poll is for github only.");
   checkNameIsFree(home, name);
-  const plan = await (SETUPS[type] ?? setUpWebhook)({ type, name, home, options });
+  const setUp = (await SETUPS[type]?.())?.setUp ?? setUpWebhook;
+  const plan = await setUp({ type, name, home, options });
   saveSource(home, name, plan.entry, plan.secrets);
 
   await withHub(async (hub) => {

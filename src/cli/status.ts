@@ -61,7 +61,7 @@ function describe({
       "Waiting",
       waiting.map(({ n, why }) => `${n}: ${why}`),
     ),
-    ["Outbox", `${count(outbox.pending, "message")} not yet sent or read`],
+    ...section("Outbox", [`${count(outbox.pending, "message")} not yet sent or read`, ...outbox.problems]),
     ["Prompts", `${openPrompts} open, ${count(approvers, "approver")}`],
     ...section("Faults", faults),
   ]);

@@ -7,9 +7,12 @@ import { AuditTable } from "./store/audit.ts";
 import { ChatTable } from "./store/chats.ts";
 import { Database } from "./store/database.ts";
 import { type EventRow, EventTable } from "./store/events.ts";
+import { GroupTable } from "./store/groups.ts";
+import { HistoryTable } from "./store/history.ts";
 import { KeptTable } from "./store/kept.ts";
 import { KnownKeyTable } from "./store/known-keys.ts";
 import { OutboxTable } from "./store/outbox.ts";
+import { PairingTable } from "./store/pairings.ts";
 import { PeopleTable } from "./store/people.ts";
 import { PromptTable } from "./store/prompts.ts";
 import { SessionTable } from "./store/sessions.ts";
@@ -19,6 +22,8 @@ interface Signals {
   moved: [event: EventRow, before: EventRow];
   /** A message for this chat was added, or changed state. */
   outbox: [chat: string];
+  /** This chat's history changed. */
+  said: [chat: string];
   access: [];
 }
 
@@ -33,6 +38,9 @@ export class Core {
   readonly sessions: SessionTable;
   readonly chats: ChatTable;
   readonly people: PeopleTable;
+  readonly groups: GroupTable;
+  readonly pairings: PairingTable;
+  readonly history: HistoryTable;
   readonly outbox: OutboxTable;
   readonly prompts: PromptTable;
   readonly audit: AuditTable;
@@ -51,6 +59,9 @@ export class Core {
     this.sessions = new SessionTable(db);
     this.chats = new ChatTable(db);
     this.people = new PeopleTable(db, now);
+    this.groups = new GroupTable(db);
+    this.pairings = new PairingTable(db, now);
+    this.history = new HistoryTable(db, now, (chat) => this.signals.emit("said", chat));
     this.outbox = new OutboxTable(db, now);
     this.prompts = new PromptTable(db, now);
     this.audit = new AuditTable(db, now, this.settings.mask);

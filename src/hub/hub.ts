@@ -5,7 +5,9 @@ import { Prompts } from "./approvals/prompts.ts";
 import { Verdicts } from "./approvals/verdicts.ts";
 import { Access } from "./chat/access.ts";
 import { Commands } from "./chat/commands.ts";
+import { Gateway } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
+import { Presence } from "./chat/presence.ts";
 import { Senders } from "./chat/senders.ts";
 import { Core } from "./core.ts";
 import { Custody } from "./delivery/custody.ts";
@@ -13,6 +15,7 @@ import { Dispatcher } from "./delivery/dispatcher.ts";
 import { acceptEvent } from "./delivery/inbox.ts";
 import { Roster } from "./delivery/roster.ts";
 import type { Session, SessionLink } from "./delivery/session.ts";
+import { Courier } from "./outbox/courier.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { prune } from "./prune.ts";
 import { SourceHost } from "./sources/host.ts";
@@ -33,6 +36,8 @@ export class Hub {
   readonly intake: Intake;
   readonly mailboxes: Mailboxes;
   readonly sources: SourceHost;
+  readonly courier: Courier;
+  readonly presence: Presence;
   readonly startedAt: number;
   /** Kept up to date by the HTTP listener. */
   http: { url?: string; port?: number; fault?: string } = {};
@@ -48,13 +53,19 @@ export class Hub {
     this.custody = new Custody(core, this.roster);
     this.access = new Access(core);
     this.senders = new Senders(core, this.access);
-    this.prompts = new Prompts(core, this.roster);
-    this.verdicts = new Verdicts(core, this.roster, this.prompts);
+    this.prompts = new Prompts(core, this.roster, this.access);
+    this.verdicts = new Verdicts(core, this.roster, this.prompts, this.access);
     this.intake = new Intake(core, this.verdicts, new Commands(core, this.roster));
     this.mailboxes = new Mailboxes(core, this.access, this.prompts);
+    const gateway = new Gateway(core, this.access, this.intake, this.verdicts);
     this.sources = new SourceHost(core, (hosted) => ({
+      accept: (message) => gateway.accept(hosted, message),
       acceptEvent: (event) => acceptEvent(core, hosted.name, event),
+      press: (sender, data) => gateway.press(hosted, sender, data),
+      moveGroup: (from, to) => gateway.moveGroup(hosted, from, to),
     }));
+    this.courier = new Courier(core, this.sources, this.access);
+    this.presence = new Presence(core, this.sources);
     core.db.beforeCommit = () => {
       if (!this.#stopping) this.dispatcher.dispatch();
     };
@@ -64,6 +75,7 @@ export class Hub {
     const tidy = (): void => void prune(this.core).catch((error: unknown) => this.core.log.warn(error));
     this.#timers = [setInterval(() => this.tick(), TICK_MS), setInterval(tidy, PRUNE_MS), setTimeout(tidy, TICK_MS)];
     this.tick();
+    this.courier.resume();
   }
 
   /** Applies the rules that time triggers, and repeats whatever a full disk held up. */

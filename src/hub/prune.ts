@@ -11,6 +11,7 @@ export async function prune(core: Core): Promise<void> {
   const removeSome = (): number =>
     core.events.prune(before, ROWS_AT_ONCE) +
     core.outbox.prune(before, ROWS_AT_ONCE) +
+    core.history.prune(before, ROWS_AT_ONCE) +
     core.knownKeys.prune(ROWS_AT_ONCE);
   while ((await core.db.write(removeSome)) > 0);
   await core.db.write(() => {

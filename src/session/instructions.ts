@@ -18,4 +18,9 @@ export const TOOL_DESCRIPTIONS: Record<ToolName, string> = {
   inbox: "List this session's open events, and claim waiting ones. Works even where events are not pushed.",
   get_event:
     "Read an event in full: the rest of a truncated message, or a webhook's original payload, by page or by field.",
+  react: "Put an emoji on a message. It settles nothing.",
+  edit_message:
+    "Replace the text of a message that you sent, as for progress. Edits make no sound: send a new reply when you finish.",
+  download_attachment: "Fetch a message's files, and return their local paths.",
+  fetch_messages: "Read a chat's recent messages, both ways, oldest first.",
 };

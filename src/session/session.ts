@@ -1,12 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { realpathSync } from "node:fs";
+import { realpathSync, watchFile } from "node:fs";
 import { basename } from "node:path";
+import { SECOND } from "../base/units.ts";
 import { VERSION } from "../base/version.ts";
 import { Connection } from "../channel/connection.ts";
 import type { Tool } from "../channel/tool.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { type ToolName, toolInputs } from "../link/tool-inputs.ts";
+import type { Config } from "../config/schema.ts";
+import { BASIC_TOOLS, type ToolName, toolInputs } from "../link/tool-inputs.ts";
+import { CATALOG } from "../sources/catalog.ts";
 import { followCheckout } from "./git.ts";
 import { HubClient } from "./hub-client.ts";
 import { INSTRUCTIONS, TOOL_DESCRIPTIONS } from "./instructions.ts";
@@ -21,6 +24,7 @@ export interface SessionOptions {
 export async function runSession({ name, listen }: SessionOptions): Promise<void> {
   const home = findHome();
   const { config } = loadConfig(home);
+  let listed = usableTools(config);
   const project = projectFolder();
   const listening =
     listen === "auto" ? detectListening() : { listening: listen === "always", reason: `--listen ${listen}` };
@@ -39,6 +43,7 @@ export async function runSession({ name, listen }: SessionOptions): Promise<void
     version: VERSION,
     instructions: INSTRUCTIONS,
     tools: Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)])),
+    isListed: (tool) => listed.includes(tool),
     onPermissionRequest: config.permissions.relay ? (request) => hub.relay(request) : undefined,
   });
   const hub: HubClient = new HubClient(
@@ -59,7 +64,17 @@ export async function runSession({ name, listen }: SessionOptions): Promise<void
   await connection.initialized;
   const checkout = followCheckout(project, (found) => hub.update(found));
   void Promise.allSettled([connection.ready, checkout]).then(() => hub.update({ ready: true }));
+  watchFile(home.config, { interval: SECOND, persistent: false }, () => {
+    const before = listed.join();
+    listed = usableTools(loadConfig(home).config);
+    if (listed.join() !== before) void connection.announceToolChange();
+  });
   await hub.stayConnected();
+}
+
+/** Each listed tool costs Claude context in every turn. */
+function usableTools({ sources }: Config): string[] {
+  return [...new Set([...BASIC_TOOLS, ...Object.values(sources).flatMap(({ type }) => CATALOG[type].tools ?? [])])];
 }
 
 function projectFolder(): string {

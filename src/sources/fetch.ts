@@ -1,13 +1,29 @@
-import { EnvHttpProxyAgent } from "undici";
+import { EnvHttpProxyAgent, fetch } from "undici";
 import { codeOf, messageOf } from "../base/errors.ts";
 
 /** Honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node 20's own fetch ignores. */
 export const dispatcher: EnvHttpProxyAgent = new EnvHttpProxyAgent();
 
-export { fetch } from "undici";
+export { fetch };
 
 /** fetch says only "fetch failed", and keeps the reason in `cause`. */
 export function describeNetworkError(error: unknown): string {
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   return messageOf(cause) || (codeOf(cause) ?? "network error");
+}
+
+/** Downloads a file. Its errors leave out the address, which may hold a token. */
+export async function fetchBytes(
+  url: string,
+  timeoutMs: number,
+  headers: Record<string, string> = {},
+): Promise<Uint8Array> {
+  try {
+    const response = await fetch(url, { dispatcher, headers, signal: AbortSignal.timeout(timeoutMs) });
+    if (response.ok) return new Uint8Array(await response.arrayBuffer());
+    await response.body?.cancel();
+    throw new Error(`the server answered ${response.status}`);
+  } catch (error) {
+    throw new Error(`The download failed: ${describeNetworkError(error)}.`);
+  }
 }

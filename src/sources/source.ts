@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Markup } from "../text/render.ts";
 
 /** A source translates between one platform and the hub. The hub does the gating, storing, splitting and retrying. */
 export interface SourceDefinition<Options = unknown> {
@@ -18,6 +19,11 @@ export interface Source {
   run?(signal: AbortSignal): Promise<void>;
   /** Handles `POST /hooks/NAME`. Resolves with what was accepted, or with undefined for a ping. */
   receive?(request: WebhookRequest): Promise<Receipt | undefined>;
+
+  /** False where a stranger must never get an answer. Default: they get a pairing code. */
+  pairing?: boolean;
+  /** Turns what an owner types into the id that this source reports for that person. Throws if it is none. */
+  personId?(given: string): string;
 
   /** What `send` and `edit` take. Default: "plain". */
   markup?: Markup;
@@ -40,11 +46,15 @@ export interface Source {
   download?(attachment: Attachment): Promise<Uint8Array>;
 }
 
-export type Markup = "plain" | "markdown" | "telegram" | "slack";
-
 export interface SourceContext {
   /** The source's name in the config. */
   name: string;
+  /** Resolves once the message is stored or dropped. Confirm it to the platform only then; if it rejects, offer it again. */
+  accept(message: IncomingMessage): Promise<Receipt>;
+  /** Reports a button press. Resolves with a line to show to whoever pressed. */
+  press(senderId: string, data: string): Promise<string>;
+  /** Reports that the platform has given a group a new id. */
+  moveGroup(from: string, to: string): Promise<void>;
   /** Resolves once a one-way event is stored. The source must have checked where it comes from. */
   acceptEvent(event: IncomingEvent): Promise<Receipt>;
   /** A value from the environment or the hub's `.env`, masked from then on. Throws a helpful error if it is unset. */
@@ -69,7 +79,7 @@ export interface IncomingMessage {
   /** Unique within its conversation. A message that comes twice is stored once. */
   id: string;
   /** The person, as the platform has authenticated them. */
-  sender: { id: string; name?: string };
+  sender: { id: string; name?: string; isBot?: boolean };
   /** Left out for a direct message. */
   group?: string;
   thread?: string;
@@ -83,17 +93,18 @@ export interface IncomingMessage {
   /** Set on an edit of message `id`, and different for each edit. */
   revision?: string;
   attachments?: Attachment[];
-  /** "owner": the account that the source runs as, who is made an approver. "forgeable": may never approve. */
-  trust?: "owner" | "forgeable";
+  /** Someone else wrote it, so it is never a verdict or a command. */
+  forwarded?: boolean;
+  /** The platform cannot vouch for the sender, as with SMS, so it can approve nothing. */
+  forgeable?: boolean;
   /** The name of the session that it is for. */
   to?: string;
-  meta?: Record<string, string>;
 }
 
 export interface Attachment {
   /** Whatever `download` needs to find it. */
   id: string;
-  /** "photo" and "voice" are downloaded at once, other kinds when Claude asks. */
+  /** "photo", "voice" and "upload" are downloaded at once, other kinds when Claude asks. */
   kind: string;
   name?: string;
   mime?: string;

@@ -7,3 +7,4 @@ export {
   simulate,
   type Violation,
 } from "./simulator.ts";
+export { type ContractCase, type PlatformDriver, type SentMessage, sourceContract } from "./source-contract.ts";

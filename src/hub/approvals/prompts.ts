@@ -1,5 +1,6 @@
 import { HOUR } from "../../base/units.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
+import type { Access } from "../chat/access.ts";
 import { directChatId, HTTP, parseChatId } from "../chat/chat-id.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
@@ -15,6 +16,7 @@ export class Prompts {
   constructor(
     private readonly core: Core,
     private readonly roster: Roster,
+    private readonly access: Access,
   ) {}
 
   open(session: Session, key: string, asked: PermissionRequest): void {
@@ -38,14 +40,26 @@ export class Prompts {
       session.name,
       `${request.requestId} ${request.toolName}: ${request.description} ${request.preview}`,
     );
-    for (const { source, id, role } of this.core.people.all()) {
-      if (role === "approver") this.offer(prompt, directChatId(source, id));
-    }
+    for (const chat of this.approverChats(session)) this.offer(prompt, chat);
+  }
+
+  /** Each approver's direct chat: the thread in which they are talking to this session, if there is one. */
+  approverChats(session: Session): string[] {
+    const talking = this.core.events.heldBy(session.id, 100).flatMap(({ chat }) => chat ?? []);
+    return this.core.people
+      .all()
+      .map(({ source, id }) => directChatId(source, id))
+      .filter((chat) => this.access.isApproverChat(chat))
+      .map((chat) => talking.findLast((open) => open.startsWith(`${chat}/`)) ?? chat);
   }
 
   /** A chat is offered each prompt once. */
   offer(prompt: Prompt, chat: string): void {
-    const body = { passages: promptPassages(prompt), buttons: promptButtons(prompt) };
+    const body = {
+      passages: promptPassages(prompt),
+      buttons: promptButtons(prompt),
+      from: this.roster.get(prompt.session)?.ref,
+    };
     post(this.core, { key: `prompt ${prompt.id} ${chat}`, chat, kind: "prompt", prompt: prompt.id, body });
   }
 

@@ -1,5 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import type { Behavior, Verdict } from "../../protocol/permission.ts";
+import type { Access } from "../chat/access.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
 import type { Prompt } from "../store/prompts.ts";
@@ -20,6 +21,7 @@ export class Verdicts {
     private readonly core: Core,
     private readonly roster: Roster,
     private readonly prompts: Prompts,
+    private readonly access: Access,
   ) {}
 
   /** Words such as "no worry" are a verdict only if that id was ever asked. */
@@ -60,7 +62,7 @@ export class Verdicts {
   }
 
   #check({ source, id, forgeable }: Speaker, code: string, matches: Prompt[]): Prompt | Refusal {
-    if (forgeable || this.core.people.roleOf(source, id) !== "approver") {
+    if (forgeable || this.access.roleOf(source, id) !== "approver") {
       return new Refusal(
         "forbidden",
         "Only an approver can answer permission prompts. The owner of this hub can make you one.",

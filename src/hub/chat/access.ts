@@ -1,22 +1,41 @@
 import { Refusal } from "../../base/errors.ts";
 import type { Core } from "../core.ts";
+import { notify } from "../outbox/post.ts";
+import type { Group } from "../store/groups.ts";
+import type { Pairing } from "../store/pairings.ts";
 import type { Person, Role } from "../store/people.ts";
-import { ANONYMOUS, HTTP, parseChatId } from "./chat-id.ts";
+import { ANONYMOUS, directChatId, HTTP, parseChatId } from "./chat-id.ts";
+
+/** What a stranger's direct message gets: a code, or silence. "disabled" shuts out everyone. */
+export const POLICIES = ["pairing", "allowlist", "disabled"] as const;
+export type Policy = (typeof POLICIES)[number];
 
 /** Who may talk and who may approve. Only the CLI and the console reach the methods that change it. */
 export class Access {
   constructor(private readonly core: Core) {}
 
+  policyOf(source: string): Policy {
+    return (this.core.kept.get(":policy", source) as Policy | undefined) ?? "pairing";
+  }
+
   roleOf(source: string, id: string): Role | undefined {
     if (source === HTTP && id === ANONYMOUS)
       return this.core.settings.config.http.allowAnonymous ? "member" : undefined;
-    return this.core.people.roleOf(source, id);
+    return this.#isOn(source) ? this.core.people.roleOf(source, id) : undefined;
+  }
+
+  /** Whether this person may talk in this chat. It is the person who is checked, never the room. */
+  admits(chat: string, person: string): boolean {
+    const { source, place } = parseChatId(chat);
+    if (place.kind === "person") return place.id === person && this.roleOf(source, person) !== undefined;
+    return this.#isOn(source) && (this.core.groups.find(source, place.id)?.allow.includes(person) ?? false);
   }
 
   /** Whether anything may be sent to this chat now. */
   admitsChat(chat: string): boolean {
     const { source, place } = parseChatId(chat);
-    return place.kind === "person" && place.thread === undefined && this.roleOf(source, place.id) !== undefined;
+    if (place.kind === "group") return this.#isOn(source) && this.core.groups.find(source, place.id) !== undefined;
+    return this.roleOf(source, place.id) !== undefined && !(source === HTTP && place.thread);
   }
 
   isApproverChat(chat: string): boolean {
@@ -25,19 +44,68 @@ export class Access {
   }
 
   allow(person: Person, by: string, tokenHash?: string): Promise<void> {
-    return this.#change(
-      by,
-      `Admitted ${person.source}:${person.id} as ${person.role}${tokenHash ? ", with a new token" : ""}.`,
-      () => this.core.people.save(person, tokenHash),
+    const { source, id, role } = person;
+    return this.#change(by, `Admitted ${source}:${id} as ${role}${tokenHash ? ", with a token" : ""}.`, () => {
+      this.core.people.save(person, tokenHash);
+      this.core.pairings.remove(source, id);
+    });
+  }
+
+  findPairing(code: string): Pairing {
+    const pairing = this.core.pairings.find(code.trim().toLowerCase());
+    if (pairing) return pairing;
+    throw new Refusal(
+      "not-found",
+      `The code ${code} is not waiting. Codes last an hour; a new message to the bot gets a new one.`,
     );
   }
 
+  async pair(code: string, role: Role, by: string): Promise<Person> {
+    const { source, person: id, name } = this.findPairing(code);
+    const person = { source, id, name, role };
+    await this.allow(person, by);
+    const welcome = `You are paired${role === "approver" ? ", and may answer permission prompts" : ""}. Send your message again, or /help.`;
+    await this.core.db.write(() => notify(this.core, directChatId(source, id), welcome));
+    return person;
+  }
+
+  /** From groups too. */
   remove(source: string, id: string, by: string): Promise<void> {
+    const { people, groups } = this.core;
     return this.#change(by, `Removed ${source}:${id}.`, () => {
-      if (this.core.people.remove(source, id)) return;
-      const list = source === HTTP ? "sender list" : "access list";
-      throw new Refusal("not-found", `"${id}" has no access to ${source}. See who has with: switchboard ${list}`);
+      const theirGroups = groups.all().filter((group) => group.source === source && group.allow.includes(id));
+      for (const group of theirGroups) groups.save({ ...group, allow: group.allow.filter((other) => other !== id) });
+      if (people.remove(source, id) || theirGroups.length > 0) return;
+      throw new Refusal(
+        "not-found",
+        `"${id}" has no access to ${source}. See who has with: switchboard ${source === HTTP ? "sender" : "access"} list`,
+      );
     });
+  }
+
+  setPolicy(source: string, policy: Policy, by: string): Promise<void> {
+    return this.#change(by, `Set the policy of ${source} to ${policy}.`, () =>
+      this.core.kept.set(":policy", source, policy),
+    );
+  }
+
+  allowGroup(group: Group, by: string): Promise<void> {
+    const detail = `Opened the group ${group.source}:${group.id} to ${group.allow.join(", ") || "nobody"}.`;
+    return this.#change(by, detail, () => this.core.groups.save(group));
+  }
+
+  removeGroup(source: string, id: string, by: string): Promise<void> {
+    return this.#change(by, `Closed the group ${source}:${id}.`, () => {
+      if (!this.core.groups.remove(source, id))
+        throw new Refusal("not-found", `${source} has no group ${id}. See: switchboard access list`);
+    });
+  }
+
+  #isOn(source: string): boolean {
+    return (
+      source === HTTP ||
+      (Object.hasOwn(this.core.settings.config.sources, source) && this.policyOf(source) !== "disabled")
+    );
   }
 
   #change(by: string, detail: string, change: () => void): Promise<void> {

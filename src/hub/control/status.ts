@@ -1,3 +1,4 @@
+import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
 import { Queues } from "../delivery/queues.ts";
 import { describeWait, route } from "../delivery/router.ts";
@@ -26,7 +27,7 @@ export interface Status {
   events: Record<EventState, number>;
   /** Why queued events are not moving. */
   waiting: { n: number; why: string }[];
-  outbox: { pending: number };
+  outbox: { pending: number; problems: string[] };
   approvers: number;
   openPrompts: number;
   faults: string[];
@@ -48,6 +49,17 @@ export function readStatus(hub: Hub): Status {
     waiting.set(why, (waiting.get(why) ?? 0) + n);
   }
 
+  const pending = core.outbox.pendingChats();
+  const problems = [
+    ...pending.flatMap(({ chat }) => core.outbox.pending(chat, 1)),
+    ...core.outbox.latestIn("failed", 5),
+  ]
+    .filter(({ error, state, createdAt }) => error && (state === "pending" || core.now() - createdAt < DAY))
+    .map(
+      ({ kind, chat, state, error }) =>
+        `A ${kind} to ${chat} ${state === "failed" ? "failed" : "is being retried"}: ${error}`,
+    );
+
   return {
     hub: {
       running: true,
@@ -65,7 +77,7 @@ export function readStatus(hub: Hub): Status {
     }),
     events,
     waiting: [...waiting].map(([why, n]) => ({ n, why })),
-    outbox: { pending: core.outbox.pendingChats().reduce((sum, { n }) => sum + n, 0) },
+    outbox: { pending: pending.reduce((sum, { n }) => sum + n, 0), problems },
     approvers: core.people.all().filter(({ role }) => role === "approver").length,
     openPrompts: core.prompts.open().length,
     faults: hub.faults(),

@@ -20,7 +20,8 @@ export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
 /** Stores an event, unless it is a duplicate. Only inside a write. */
 export function addEvent(core: Core, given: NewEvent): Receipt {
   const event = applyRoutes(core.settings.config.routes, given);
-  const { source, address, text, keys = [], filtered } = event;
+  const { source, address, keys = [], filtered } = event;
+  const text = core.settings.maskOurs(event.text);
   const duplicate = findDuplicate(core, source, keys);
   // Once the config admits it, a delivery that was filtered may be sent again.
   if (duplicate && (filtered || duplicate.state !== "filtered" || address.chat)) return duplicate;
@@ -62,7 +63,7 @@ export function acceptEvent(
 ): Promise<Receipt> {
   const key = repository && repositoryKey(repository);
   const address: Address = key ? { lane: "webhook", repository: key, branch } : { lane: "webhook" };
-  return core.db.write(() => addEvent(core, { ...event, text: core.settings.maskOurs(event.text), source, address }));
+  return core.db.write(() => addEvent(core, { ...event, source, address }));
 }
 
 function applyRoutes(routes: readonly Route[], event: NewEvent): NewEvent {

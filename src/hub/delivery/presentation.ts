@@ -9,7 +9,7 @@ const OUR_KEYS = new Set(
 );
 
 export function isOurMetaKey(key: string): boolean {
-  return OUR_KEYS.has(key.toLowerCase()) || /^(?:attachment|image_path|file_path|reply_to|edited)/i.test(key);
+  return OUR_KEYS.has(key.toLowerCase()) || /^(?:attachment|image_path|file_path|reply_to|edited|forwarded)/i.test(key);
 }
 
 /** The event as Claude gets it now. */

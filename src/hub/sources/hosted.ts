@@ -4,13 +4,14 @@ import { MINUTE, SECOND } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
 import type { SourceEntry } from "../../config/sources.ts";
 import { CATALOG } from "../../sources/catalog.ts";
+import type { ChatOptions } from "../../sources/options.ts";
 import type { Source, SourceContext, SourceDefinition, SourceError } from "../../sources/source.ts";
 import type { Core } from "../core.ts";
 
 const STOP_MS = SECOND;
 
 /** Where what a source receives goes. */
-export type Receivers = (hosted: Hosted) => Pick<SourceContext, "acceptEvent">;
+export type Receivers = (hosted: Hosted) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup">;
 
 /** By name, as a custom source may have its own copy of the class. */
 export function nextStepOf(error: unknown): SourceError["next"] | undefined {
@@ -40,6 +41,14 @@ export class Hosted {
     receivers: Receivers,
   ) {
     this.loaded = this.#load(receivers).catch((error: unknown) => this.#setFault(messageOf(error)));
+  }
+
+  get isChat(): boolean {
+    return CATALOG[this.entry.type].tools !== undefined;
+  }
+
+  get chatOptions(): ChatOptions {
+    return this.entry as ChatOptions;
   }
 
   /** Whether it would be made the same way today. */

@@ -60,7 +60,7 @@ export const MIGRATIONS: readonly string[] = [
   create table chats (id text primary key, picked text, last text, noted text) without rowid;
 
   create table messages (
-    seq integer primary key, chat text not null, id text not null, sender text, event_id text,
+    seq integer primary key autoincrement, chat text not null, id text not null, sender text,
     body text not null, at integer not null, unique (chat, id)
   );
   create index messages_by_chat on messages (chat);

@@ -4,7 +4,7 @@ import type { Passage } from "../../text/passage.ts";
 import type { SessionRef } from "./chats.ts";
 import type { Database } from "./database.ts";
 
-export type OutboxKind = "reply" | "notice" | "prompt" | "closing";
+export type OutboxKind = "reply" | "notice" | "pairing" | "prompt" | "closing";
 export type OutboxState = "pending" | "sent" | "failed" | "cancelled";
 
 export interface OutboxBody {

@@ -37,7 +37,7 @@ export const getEvent: ToolHandler<"get_event"> = (
     ...(end < whole.length && { next_offset: end, length: whole.length }),
   });
   const more = end < whole.length ? `\n[continues: call get_event with offset ${end}]` : "";
-  return { text: core.settings.maskOurs(`${head}\n${page}${more}`) };
+  return { text: `${head}\n${page}${more}` };
 };
 
 function field(payload: unknown, path: string): string {

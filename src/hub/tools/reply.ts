@@ -1,5 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { count, SECOND } from "../../base/units.ts";
+import { parseChatId } from "../chat/chat-id.ts";
 import type { Core } from "../core.ts";
 import { firstLine } from "../delivery/presentation.ts";
 import { keepCopy, type StoredFile } from "../file-folder.ts";
@@ -8,21 +9,26 @@ import { checkSendable } from "../outbox/send-guard.ts";
 import type { EventRow } from "../store/events.ts";
 import type { OutboxRow } from "../store/outbox.ts";
 import type { Call, ToolHandler } from "./call.ts";
+import { checkChat } from "./chat-tools.ts";
 
 const MAX_LISTED = 25;
+/** Already dozens of messages on any platform. */
+const MAX_CHAT_TEXT = 200_000;
 
 export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_to, files = [], event_ids }, call) => {
   const { hub, session, key } = call;
   const { core } = hub;
-  if (!hub.access.admitsChat(chat)) {
-    throw new Refusal(
-      "forbidden",
-      `"${chat}" is not a chat that may be written to. Use the chat_id of an event exactly as given.`,
-    );
-  }
+  checkChat(hub, chat);
+  const platform = hub.sources.get(parseChatId(chat).source);
+  await platform?.loaded;
+  const limits = platform?.source && (platform.source.limits ?? {});
+  if (limits && text.length > MAX_CHAT_TEXT)
+    throw new Refusal("too-large", `That is over ${MAX_CHAT_TEXT} characters. Send it as a file.`);
+  if (limits && files.length > 0 && !limits.fileBytes)
+    throw new Refusal("invalid", `${platform.name} takes no files. Nothing was sent.`);
   if (!text.trim() && files.length === 0)
     throw new Refusal("invalid", "Give text or files. To settle an event silently, use ack.");
-  const copies = await copyFiles(files, call);
+  const copies = await copyFiles(files, limits?.fileBytes, call);
 
   const answered = await core.db.write(() => {
     if (core.outbox.find(key)) return [];
@@ -47,12 +53,16 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
     return unique;
   });
 
-  const row = await outcome(core, key, hub.mailboxes.hasReader(chat) ? SECOND : 0);
+  const row = await outcome(core, key, platform ? 10 * SECOND : hub.mailboxes.hasReader(chat) ? SECOND : 0);
   const lines = answered.slice(0, MAX_LISTED).map((event) => `- ${event.id}: ${firstLine(core, event)}`);
   if (answered.length > MAX_LISTED) lines.push(`- and ${answered.length - MAX_LISTED} more`);
   const settledText =
     lines.length > 0 ? `\nSettled these events. Reply again if you have not dealt with one:\n${lines.join("\n")}` : "";
-  return { text: describe(row) + settledText, failed: row?.state === "failed", settled: answered.map(({ id }) => id) };
+  return {
+    text: describe(row, !platform) + settledText,
+    failed: row?.state === "failed",
+    settled: answered.map(({ id }) => id),
+  };
 };
 
 function eventOfChat(core: Core, id: string, chat: string): EventRow {
@@ -65,13 +75,17 @@ function eventOfChat(core: Core, id: string, chat: string): EventRow {
   return event;
 }
 
-async function copyFiles(files: string[], { hub: { core }, session }: Call): Promise<StoredFile[]> {
+async function copyFiles(
+  files: string[],
+  maxBytes: number | undefined,
+  { hub: { core }, session }: Call,
+): Promise<StoredFile[]> {
   const { config } = core.settings;
   const scope = {
     home: core.home,
     project: session.project,
     roots: config.files.roots,
-    maxBytes: config.limits.uploadBytes,
+    maxBytes: maxBytes ?? config.limits.uploadBytes,
   };
   const paths = await Promise.all(files.map((file) => checkSendable(file, scope)));
   return Promise.all(paths.map((path) => keepCopy(core.home, path)));
@@ -96,6 +110,15 @@ function outcome(core: Core, key: string, waitMs: number): Promise<OutboxRow | u
   });
 }
 
-function describe(row: OutboxRow | undefined): string {
-  return row?.state === "sent" ? "sent" : "queued: stored until the sender reads it. Do not send it again.";
+function describe(row: OutboxRow | undefined, isMailbox: boolean): string {
+  const ids = row?.sent.filter(Boolean).join(", ");
+  const parts = row?.sent.length ?? 0;
+  if (row?.state === "sent")
+    return parts > 1 ? `sent ${parts} parts${ids && ` (ids: ${ids})`}` : `sent${ids && ` (id: ${ids})`}`;
+  const sofar = parts > 0 ? ` after ${count(parts, "part")}` : "";
+  if (row?.state === "failed") return `failed${sofar}: ${row.error} The sender has not got it all.`;
+  const why = isMailbox
+    ? "stored until the sender reads it."
+    : `stored, and sent as soon as it can be. ${row?.error ?? ""}`;
+  return `queued${sofar}: ${why.trim()} Do not send it again.`;
 }

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
+import { deadline } from "../../base/time.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
 import { describeNetworkError, dispatcher, fetch } from "../fetch.ts";
@@ -77,7 +78,7 @@ async function listRuns(
     // Our own page numbers, not the Link header's address, so that the token goes nowhere else.
     const response = await fetch(`${apiRoot}/repos/${repo}/actions/runs?status=completed&per_page=100&page=${page}`, {
       dispatcher,
-      signal: AbortSignal.any([signal, AbortSignal.timeout(30 * SECOND)]),
+      signal: deadline(30 * SECOND, signal),
       headers: {
         accept: "application/vnd.github+json",
         "user-agent": "switchboard-channel",

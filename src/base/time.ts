@@ -1,0 +1,24 @@
+import { setMaxListeners } from "node:events";
+import { describeDuration } from "./units.ts";
+
+/** Rejects if `work` takes longer than `ms`. The work itself is not stopped. */
+export function within<Result>(ms: number, work: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`There was no answer in ${describeDuration(ms)}.`)), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** Fires after `ms`, or with `stop`. Not AbortSignal.any, under which Node 20 may collect a timeout before it fires. */
+export function deadline(ms: number, stop?: AbortSignal): AbortSignal {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(new Error(`no answer in ${describeDuration(ms)}`));
+  if (stop?.aborted) abort();
+  if (stop) setMaxListeners(0, stop);
+  stop?.addEventListener("abort", abort);
+  setTimeout(() => {
+    stop?.removeEventListener("abort", abort);
+    abort();
+  }, ms).unref();
+  return controller.signal;
+}

@@ -1,0 +1,89 @@
+import { oneOf } from "../base/fields.ts";
+import { validate } from "../base/validate.ts";
+import { POLICIES } from "../hub/chat/access.ts";
+import type { Person, Role } from "../hub/store/people.ts";
+import { type HubPeer, withHub } from "./client.ts";
+import { confirm, isInteractive, type JsonOption, print, report, table } from "./output.ts";
+
+interface RoleOption {
+  approver?: boolean;
+}
+
+const roleOf = (approver?: boolean): Role => (approver ? "approver" : "member");
+
+export async function pair(code: string, options: RoleOption): Promise<void> {
+  await withHub((hub) => pairWith(hub, code, options));
+}
+
+export async function pairWith(hub: HubPeer, code: string, { approver }: RoleOption): Promise<void> {
+  const { source, person, name } = await hub.call("findPairing", { code });
+  print(`This code belongs to ${name ?? "someone"} (${source} id ${person}).`);
+  const question = "May they approve tool calls? That is as good as a shell on this machine.";
+  const role = roleOf(approver ?? (isInteractive() && (await confirm(question, false))));
+  announce(await hub.call("pair", { code, role }));
+}
+
+export async function allow(source: string, id: string, { approver }: RoleOption): Promise<void> {
+  announce(await withHub((hub) => hub.call("allow", { source, id, role: roleOf(approver) })));
+}
+
+function announce({ source, id, role }: Person): void {
+  print(
+    role === "approver"
+      ? `${id} may now talk on ${source}, and answer permission prompts.`
+      : `${id} may now talk on ${source}, but not approve. To let them: switchboard access allow ${source} ${id} --approver`,
+  );
+}
+
+export async function remove(source: string, id: string): Promise<void> {
+  await withHub((hub) => hub.call("remove", { source, id }));
+  print(`${id} no longer has access to ${source} or its groups.`);
+}
+
+export async function policy(source: string, given: string): Promise<void> {
+  const chosen = validate(oneOf(...POLICIES), given, "POLICY");
+  await withHub((hub) => hub.call("setPolicy", { source, policy: chosen }));
+  print(`The policy of ${source} is now ${chosen}.`);
+}
+
+export async function addGroup(
+  source: string,
+  id: string,
+  options: { allow?: string; mention: boolean },
+): Promise<void> {
+  const allow = options.allow
+    ?.split(",")
+    .map((each) => each.trim())
+    .filter(Boolean);
+  const group = await withHub((hub) => hub.call("allowGroup", { source, id, allow, requireMention: options.mention }));
+  print(
+    `In ${id}, Claude hears ${group.allow.join(", ") || "nobody yet (add --allow ID,ID)"}${group.requireMention ? ", when they mention the bot" : ""}.`,
+  );
+}
+
+export async function removeGroup(source: string, id: string): Promise<void> {
+  await withHub((hub) => hub.call("removeGroup", { source, id }));
+  print(`The group ${id} is closed.`);
+}
+
+export async function list(options: JsonOption): Promise<void> {
+  report(options, await withHub((hub) => hub.call("listAccess", {})), ({ policies, people, groups, pairings }) => {
+    const rows = [
+      ...policies.map(({ source, policy }) => [source, "policy", policy]),
+      ...people.map(({ source, id, name, role }) => [source, role, id, name ?? ""]),
+      ...groups.map(({ source, id, allow, requireMention }) => [
+        source,
+        "group",
+        id,
+        `${allow.join(", ") || "nobody"}${requireMention ? " (mention needed)" : ""}`,
+      ]),
+      ...pairings.map(({ source, person, name }) => [
+        source,
+        "waiting",
+        person,
+        `${name ?? ""} (ask them for their code)`,
+      ]),
+    ];
+    return rows.length > 0 ? table(rows) : ["No chat source yet. Add one with: switchboard source add telegram"];
+  });
+}

@@ -1,0 +1,126 @@
+import { messageOf, Refusal } from "../base/errors.ts";
+import { oneOf } from "../base/fields.ts";
+import { count } from "../base/units.ts";
+import { validate } from "../base/validate.ts";
+import { findHome, type Home } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
+import { chatOptions } from "../sources/options.ts";
+import { type HubPeer, withHub } from "./client.ts";
+import {
+  findPluginFolder,
+  KNOWN_ACCESS_KEYS,
+  PLATFORMS,
+  type Platform,
+  type PluginState,
+  readPluginState,
+} from "./official-plugins.ts";
+import { type JsonOption, report } from "./output.ts";
+import { checkNameIsFree, saveSource } from "./source.ts";
+
+interface Imported {
+  platform: Platform;
+  from: string;
+  source: string;
+  people: number;
+  groups: number;
+  notCarried: string[];
+}
+
+export async function importPlugins(given: string | undefined, options: JsonOption & { from?: string }): Promise<void> {
+  const only = validate(oneOf(...PLATFORMS).optional(), given, "PLATFORM");
+  if (options.from && !only)
+    throw new Refusal("invalid", "With --from, name the platform too: switchboard import telegram --from FOLDER");
+  // All are read first, so that a broken file stops us before anything has changed.
+  const found = (only ? [only] : PLATFORMS).flatMap((platform) => {
+    const folder = findPluginFolder(platform, options.from);
+    return folder ? { platform, state: readPluginState(folder) } : [];
+  });
+  if (found.length === 0)
+    throw new Refusal(
+      "not-found",
+      `No access.json or .env was found in ${options.from ?? "~/.claude/channels/"}. Name the folder with --from.`,
+    );
+
+  const results: Imported[] = [];
+  for (const { platform, state } of found) {
+    const notCarried = listLeftBehind(state);
+    const source = ensureSource(findHome(), platform, state, notCarried);
+    const counts = await withHub((hub) => carryAccess(hub, source, state, notCarried));
+    results.push({ platform, from: state.folder, source, ...counts, notCarried });
+  }
+  report(options, results, () =>
+    results.flatMap(({ platform, from, source, people, groups, notCarried }) => [
+      `Imported ${count(people, "sender")} and ${count(groups, "group")} from ${from}, which is unchanged, as the source "${source}".`,
+      ...notCarried.map((what) => `Not carried over: ${what}`),
+      `Nobody was made an approver. To make one: switchboard access allow ${source} ID --approver`,
+      `Now turn the plugin off, as two programs cannot share one bot: claude plugin disable ${platform}@claude-plugins-official`,
+    ]),
+  );
+}
+
+function listLeftBehind({ access }: PluginState): string[] {
+  const pending = Object.keys(access.pending ?? {}).length;
+  const unknown = Object.keys(access).filter((key) => !KNOWN_ACCESS_KEYS.includes(key));
+  return [
+    ...(pending > 0 ? [`${count(pending, "pending code")}; they can ask again`] : []),
+    ...unknown.map((key) => `the setting ${key}`),
+  ];
+}
+
+/** A source of this type that is already there is left as it is. */
+function ensureSource(home: Home, platform: Platform, { access, env }: PluginState, notCarried: string[]): string {
+  const [existing] = Object.entries(loadConfig(home).config.sources).find(([, { type }]) => type === platform) ?? [];
+  if (existing) {
+    notCarried.push(`the token and settings, as the source "${existing}" has its own`);
+    return existing;
+  }
+  const tokenEnv = `${platform.toUpperCase()}_BOT_TOKEN`;
+  const token = env[tokenEnv] || process.env[tokenEnv];
+  if (!token) notCarried.push(`the token, which was not found; add ${tokenEnv} to ${home.secrets}`);
+  const mentionPatterns = access.mentionPatterns?.filter((pattern) => {
+    const { success } = chatOptions.mentionPatterns.safeParse(pattern);
+    if (!success) notCarried.push(`the mention pattern ${pattern}, which is not a regular expression`);
+    return success;
+  });
+  checkNameIsFree(home, platform);
+  saveSource(
+    home,
+    platform,
+    { type: platform, tokenEnv, ackReaction: access.ackReaction ?? undefined, mentionPatterns },
+    token ? { [tokenEnv]: token } : {},
+  );
+  return platform;
+}
+
+async function carryAccess(
+  hub: HubPeer,
+  source: string,
+  { access }: PluginState,
+  notCarried: string[],
+): Promise<{ people: number; groups: number }> {
+  const attempt = (what: string, call: Promise<unknown>): Promise<number> =>
+    call.then(
+      () => 1,
+      (error: unknown) => {
+        notCarried.push(`${what}: ${messageOf(error)}`);
+        return 0;
+      },
+    );
+  await hub.call("reload", {});
+  if (access.dmPolicy) await hub.call("setPolicy", { source, policy: access.dmPolicy });
+  const { people: known } = await hub.call("listAccess", {});
+  const counts = { people: 0, groups: 0 };
+  for (const id of new Set(access.allowFrom)) {
+    const role = known.find((person) => person.source === source && person.id === id)?.role ?? "member";
+    counts.people += await attempt(id, hub.call("allow", { source, id, role }));
+  }
+  for (const [id, { allowFrom, requireMention }] of Object.entries(access.groups ?? {})) {
+    if (allowFrom.length === 0)
+      notCarried.push(`"everyone" in the group ${id}; it admits the senders above, as we check people and not rooms`);
+    counts.groups += await attempt(
+      `the group ${id}`,
+      hub.call("allowGroup", { source, id, requireMention, allow: allowFrom.length > 0 ? allowFrom : undefined }),
+    );
+  }
+  return counts;
+}

@@ -1,0 +1,25 @@
+import { within } from "../../base/time.ts";
+import { MINUTE } from "../../base/units.ts";
+import type { Source } from "../../sources/source.ts";
+import type { Passage } from "../../text/passage.ts";
+import type { Part } from "../../text/split.ts";
+import { nextStepOf } from "../sources/hosted.ts";
+
+/** The passages as this platform's messages. The Markdown parser loads only once a platform needs it. */
+export async function partsFor(source: Source, passages: readonly Passage[]): Promise<Part[]> {
+  const { split } = await import("../../text/split.ts");
+  return split(passages, source.markup ?? "plain", source.limits?.text);
+}
+
+/** Calls the platform with the part's markup, and once more with plain text if the markup is refused. */
+export async function withPlainFallback<Result>(
+  part: Part,
+  call: (text: string, plain: boolean) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await within(5 * MINUTE, call(part.text, false));
+  } catch (error) {
+    if (nextStepOf(error) !== "as-plain") throw error;
+    return within(MINUTE, call(part.plain, true));
+  }
+}

@@ -1,0 +1,84 @@
+import type { Clock } from "../../base/units.ts";
+import type { Attachment } from "../../sources/source.ts";
+import type { SessionRef } from "./chats.ts";
+import type { Database } from "./database.ts";
+
+export interface MessageBody {
+  text: string;
+  name?: string;
+  /** With a `path` once it is in the hub's file folder. */
+  attachments?: (Attachment & { path?: string })[];
+  /** The session that wrote it. */
+  from?: SessionRef;
+  /** It is a prompt or a notice, and none of Claude's business. */
+  byHub?: boolean;
+  replyTo?: string;
+  reaction?: string;
+  edited?: boolean;
+  eventId?: string;
+}
+
+export interface Message extends MessageBody {
+  seq: number;
+  chat: string;
+  id: string;
+  /** Null for what we sent. */
+  sender: string | null;
+  at: number;
+}
+
+/** What was said in chats, both ways. Only what passed the gate gets here. */
+export class HistoryTable {
+  constructor(
+    private readonly db: Database,
+    private readonly now: Clock,
+    private readonly onChange: (chat: string) => void,
+  ) {}
+
+  /** Adds a message, or changes the given fields of one that is there. Returns its `seq`. */
+  save(chat: string, id: string, sender: string | null, change: Partial<MessageBody>): number {
+    const sql = `insert into messages (chat, id, sender, body, at) values (?1, ?2, ?3, ?4, ?5)
+      on conflict (chat, id) do update set body = ?4`;
+    const {
+      seq: _seq,
+      chat: _chat,
+      id: _id,
+      sender: _sender,
+      at: _at,
+      ...before
+    } = this.find(chat, id) ?? ({ text: "" } as Message);
+    this.db.run(sql, chat, id, sender, JSON.stringify({ ...before, ...change }), this.now());
+    this.db.afterCommit(() => this.onChange(chat));
+    return this.find(chat, id)?.seq ?? 0;
+  }
+
+  find(chat: string, id: string): Message | undefined {
+    return this.#select("where chat = ? and id = ?", chat, id)[0];
+  }
+
+  get(seq: number): Message | undefined {
+    return this.#select("where seq = ?", seq)[0];
+  }
+
+  /** Oldest first. */
+  latest(chat: string, limit: number): Message[] {
+    return this.#select("indexed by messages_by_chat where chat = ? order by seq desc limit ?", chat, limit).reverse();
+  }
+
+  prune(before: number, limit: number): number {
+    return this.db.run(
+      "delete from messages where seq in (select seq from messages where at < ? limit ?)",
+      before,
+      limit,
+    ).changes;
+  }
+
+  #select(where: string, ...params: (string | number)[]): Message[] {
+    return this.db
+      .all<Omit<Message, keyof MessageBody> & { body: string }>(
+        `select seq, chat, id, sender, body, at from messages ${where}`,
+        ...params,
+      )
+      .map(({ body, ...row }) => ({ ...(JSON.parse(body) as MessageBody), ...row }));
+  }
+}

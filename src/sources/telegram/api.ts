@@ -1,0 +1,53 @@
+import { Api, GrammyError, HttpError } from "grammy";
+import { deadline } from "../../base/time.ts";
+import { SECOND } from "../../base/units.ts";
+import { describeNetworkError, dispatcher, fetch } from "../fetch.ts";
+import { SourceError } from "../source.ts";
+
+export const DEFAULT_API_ROOT = "https://api.telegram.org";
+
+type Fetch = NonNullable<NonNullable<ConstructorParameters<typeof Api>[1]>["fetch"]>;
+
+/** grammY's client, with a deadline on every call, and through the proxy if there is one. */
+export function createApi(token: string, apiRoot: string, timeoutSeconds: number, stop?: AbortSignal): Api {
+  const send = (
+    url: string,
+    { method, headers, body }: Parameters<typeof fetch>[1] & object,
+  ): ReturnType<typeof fetch> => {
+    const { connection: _setByUndici, ...ours } = headers as Record<string, string>;
+    return fetch(url, {
+      method,
+      headers: ours,
+      body,
+      duplex: "half",
+      dispatcher,
+      signal: deadline(timeoutSeconds * SECOND, stop),
+    });
+  };
+  return new Api(token, { apiRoot, timeoutSeconds, fetch: send as unknown as Fetch });
+}
+
+/** Says what went wrong, and what the hub should do about it. */
+export function explain(error: unknown): unknown {
+  if (error instanceof HttpError) return new Error(`Telegram cannot be reached: ${describeNetworkError(error.error)}.`);
+  if (!(error instanceof GrammyError)) return error;
+  const { error_code: code, description, parameters } = error;
+  if (code === 429)
+    return new SourceError("Telegram's rate limit was reached.", (parameters.retry_after ?? 5) * SECOND);
+  if (code >= 500) return new Error(`Telegram answered ${code}.`);
+  if (code === 401 || code === 404)
+    return new SourceError(
+      `Telegram rejects the bot token (${code}). Get the right one from @BotFather, and put it in .env.`,
+      60 * SECOND,
+    );
+  if (code === 409) {
+    const cause = /webhook/i.test(description)
+      ? "this bot has a webhook. Remove it with the Bot API's deleteWebhook, or use another bot."
+      : "another program is polling with this token, such as Anthropic's Telegram plugin or a second hub. Stop it, or use another bot.";
+    return new SourceError(`Conflict (409): ${cause}`, 5 * SECOND);
+  }
+  return new SourceError(
+    `Telegram refused: ${description}.`,
+    /parse entities|entit(?:y|ies)|wrong http url/i.test(description) ? "as-plain" : "give-up",
+  );
+}

@@ -1,0 +1,124 @@
+import { GrammyError, InputFile } from "grammy";
+import type { ReactionTypeEmoji } from "grammy/types";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import { MIB, MINUTE } from "../../base/units.ts";
+import { fetchBytes } from "../fetch.ts";
+import type { BotOptions } from "../options.ts";
+import { defineSource, type OutgoingMessage, type Place, SourceError } from "../source.ts";
+import { createApi, DEFAULT_API_ROOT, explain } from "./api.ts";
+import { POLL_SECONDS, poll } from "./poll.ts";
+import { PLACEHOLDERS } from "./updates.ts";
+
+const REACTION_EXAMPLES = "👍 👎 ❤ 🔥 🎉 🤔 👀 👌 🙏 💯";
+
+export default defineSource<BotOptions>({
+  create({ tokenEnv = "TELEGRAM_BOT_TOKEN", apiRoot = DEFAULT_API_ROOT }, context) {
+    const token = context.secret(tokenEnv);
+    const api = createApi(token, apiRoot, 30);
+    const uploads = createApi(token, apiRoot, 240);
+    let inConflict = false;
+
+    /** Follows a group that has become a supergroup. */
+    const call = async <Result>(place: Place, request: (chat: number) => Promise<Result>): Promise<Result> => {
+      try {
+        return await request(Number(place.id));
+      } catch (error) {
+        const moved = error instanceof GrammyError ? error.parameters.migrate_to_chat_id : undefined;
+        if (!moved || String(moved) === place.id) throw explain(error);
+        await context.moveGroup(place.id, String(moved));
+        return call({ ...place, id: String(moved) }, request);
+      }
+    };
+
+    const send = async (
+      chat: number,
+      { place, text, plain, file, replyTo, buttons, silent }: OutgoingMessage,
+    ): Promise<{ message_id: number }> => {
+      const common = {
+        ...threadOf(place),
+        disable_notification: silent,
+        reply_parameters: Number(replyTo)
+          ? { message_id: Number(replyTo), allow_sending_without_reply: true }
+          : undefined,
+      };
+      if (!file) {
+        const keys = buttons?.map(({ label, data }) => ({ text: label, callback_data: data }));
+        const reply_markup = keys && { inline_keyboard: keys.length > 2 ? keys.map((key) => [key]) : [keys] };
+        return api.sendMessage(chat, text, { ...common, ...formatting(plain), reply_markup });
+      }
+      const asDocument = (): Promise<{ message_id: number }> =>
+        uploads.sendDocument(chat, new InputFile(file.path, file.name), common);
+      if (!/\.(?:jpe?g|png|webp)$/i.test(file.name)) return asDocument();
+      return uploads.sendPhoto(chat, new InputFile(file.path, file.name), common).catch((error: unknown) => {
+        // Too large, or too long and thin, to be a photo.
+        if (error instanceof GrammyError && [400, 413].includes(error.error_code)) return asDocument();
+        throw error;
+      });
+    };
+
+    return {
+      markup: "telegram",
+      limits: { text: 4096, fileBytes: 50 * MIB },
+      buttons: true,
+
+      async run(signal) {
+        try {
+          // A quick first poll shows the source as working at once. In a conflict it would win, and hide the fault.
+          await poll(createApi(token, apiRoot, POLL_SECONDS + 10, signal), context, signal, !inConflict);
+        } catch (error) {
+          inConflict = error instanceof GrammyError && error.error_code === 409;
+          const fault = explain(error);
+          // Polling never gives up.
+          throw fault instanceof SourceError && typeof fault.next !== "number" ? new Error(fault.message) : fault;
+        }
+      },
+
+      personId(given) {
+        if (/^[1-9]\d*$/.test(given) && !PLACEHOLDERS.includes(given)) return given;
+        throw new Refusal(
+          "invalid",
+          `${given} is not a Telegram user's id, which is a number. Have them write to the bot, and use \`switchboard pair\`.`,
+        );
+      },
+
+      send: async (message) => String((await call(message.place, (chat) => send(chat, message))).message_id),
+
+      async edit(place, id, text, plain) {
+        await call(place, (chat) => api.editMessageText(chat, Number(id), text, formatting(plain))).catch(
+          (error: unknown) => {
+            if (!messageOf(error).includes("message is not modified")) throw error;
+          },
+        );
+      },
+
+      async react(place, id, given) {
+        const emoji = given.replaceAll("\ufe0f", "") as ReactionTypeEmoji["emoji"];
+        await call(place, (chat) => api.setMessageReaction(chat, Number(id), [{ type: "emoji", emoji }])).catch(
+          (error: unknown) => {
+            throw /REACTION_INVALID/.test(messageOf(error))
+              ? new Error(`Telegram allows only some reactions, such as ${REACTION_EXAMPLES}.`)
+              : error;
+          },
+        );
+      },
+
+      async typing(place) {
+        await call(place, (chat) => api.sendChatAction(chat, "typing", threadOf(place)));
+      },
+
+      async download({ id }) {
+        const { file_path: path } = await api.getFile(id).catch((error: unknown) => Promise.reject(explain(error)));
+        return fetchBytes(`${apiRoot}/file/bot${token}/${path}`, MINUTE);
+      },
+    };
+  },
+});
+
+function threadOf({ thread }: Place): { message_thread_id?: number } {
+  return thread ? { message_thread_id: Number(thread) } : {};
+}
+
+/** No previews: Telegram would fetch any address in a command that still waits for approval. */
+function formatting(plain: boolean): { parse_mode?: "HTML"; link_preview_options: { is_disabled: true } } {
+  return { parse_mode: plain ? undefined : "HTML", link_preview_options: { is_disabled: true } };
+}
