@@ -20,9 +20,9 @@ test("init keeps all else in the files that it edits, and a second run changes n
     '{\n\t"big": 12345678901234567890,\n\t"mcpServers": {"other": {"command": "x"}}\n}',
     '\uFEFF{"permissions":{"allow":["Bash(ls:*)"]},"model":"opus"}',
   );
-  expect(await world.cli("init")).toContain("Not added");
+  expect(await world.cli("init", "--bare")).toContain("Not added");
   expect(read()[1]).not.toContain("switchboard");
-  await world.cli("init", "--yes");
+  await world.cli("init", "--bare", "--yes");
   const [state, settings] = read();
   expect(state).toContain("12345678901234567890");
   expect(JSON.parse(settings)).toMatchObject({
@@ -33,7 +33,7 @@ test("init keeps all else in the files that it edits, and a second run changes n
       deny: expect.arrayContaining([`Read(/${world.home.secrets})`]),
     },
   });
-  await world.cli("init", "--yes");
+  await world.cli("init", "--bare", "--yes");
   expect(read()).toEqual([state, settings]);
 
   const { other, switchboard } = JSON.parse(state).mcpServers;
@@ -59,7 +59,7 @@ test("init changes nothing when one of Claude Code's files is broken", async () 
 describeWith("curl", works("curl", "--version"), "the lines that init prints", () => {
   test("work when pasted", async () => {
     const world = await createWorld();
-    const line = /curl -d .*/.exec(await world.cli("init"))[0];
+    const line = /curl -d .*/.exec(await world.cli("init", "--bare"))[0];
     expect(JSON.parse(execSync(line, { env: world.env, stdio: "pipe" }))).toMatchObject({ state: "queued" });
   });
 });
@@ -72,7 +72,7 @@ test("run explains the warning, and passes on the flag, name, arguments and exit
     await world.run(["run", "--name", "api", "--", "--model", "opus", "fix it; now"], { env: { PATH: world.root } }),
   ).toEqual({
     code: 7,
-    stdout: "api|--dangerously-load-development-channels=server:switchboard|--model|opus|fix it; now|",
+    stdout: "api|--model|opus|fix it; now|--dangerously-load-development-channels|server:switchboard|",
     stderr: expect.stringContaining("about to warn you"),
   });
   expect((await world.run(["run"], { env: { PATH: "/nowhere" } })).stderr).toContain("not on your PATH");

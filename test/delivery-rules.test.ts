@@ -117,7 +117,7 @@ test("a prompt expires after 12 hours", async () => {
   await bench.hub.core.db.write(() => bench.hub.prompts.open(session, "key", request));
   await bench.pass(12 * HOUR);
   await expect(
-    bench.hub.verdicts.typed({ source: "http", id: "dev" }, { requestId: "abcde", behavior: "allow" }),
+    bench.hub.verdicts.give({ source: "http", id: "dev" }, { requestId: "abcde", behavior: "allow" }),
   ).rejects.toThrow("Expired");
   expect(verdicts).toEqual([]);
 });

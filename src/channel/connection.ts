@@ -140,7 +140,13 @@ export class Connection {
   }
 }
 
-function describeTool(name: string, { description, input }: Tool): ListedTool {
+function describeTool(name: string, { description, input, readOnly }: Tool): ListedTool {
   const { $schema: _dialect, ...schema } = input["~standard"].jsonSchema.input({ target: "draft-2020-12" });
-  return { name, description, inputSchema: { ...schema, type: "object" }, _meta: { [ALWAYS_LOAD]: true } };
+  return {
+    name,
+    description,
+    inputSchema: { ...schema, type: "object" },
+    annotations: readOnly ? { readOnlyHint: true } : undefined,
+    _meta: { [ALWAYS_LOAD]: true },
+  };
 }

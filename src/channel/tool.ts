@@ -13,6 +13,8 @@ export interface ToolCall {
 export interface Tool<Input = unknown> {
   description: string;
   input: InputSchema<Input>;
+  /** It only reads. In plan mode, any other tool opens a dialog, whatever the permission rules say. */
+  readOnly?: boolean;
   /** Returns what Claude reads. What it throws becomes an error result. */
   run(input: Input, call: ToolCall): string | Promise<string>;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
@@ -5,8 +6,9 @@ import { editJsonc, readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { claudeConfigDir, type Home } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
+import { toolInputs } from "../link/tool-inputs.ts";
 
-/** What we put into Claude Code's own files. Everything else in them stays as it is. */
+/** What we read from, and put into, Claude Code's own files. Everything else in them stays as it is. */
 
 export const SERVER_NAME = "switchboard";
 
@@ -15,8 +17,15 @@ export type Rules = Record<"allow" | "ask" | "deny", string[]>;
 const ruleList = z.array(z.string()).optional();
 const settingsSchema = z.object({
   permissions: z.object({ allow: ruleList, ask: ruleList, deny: ruleList }).optional(),
+  enabledPlugins: z.record(z.string(), z.unknown()).optional(),
+  env: z.record(z.string(), z.unknown()).optional(),
+  disableAllHooks: z.unknown().optional(),
 });
-const stateSchema = z.object({ mcpServers: z.record(z.string(), z.unknown()).optional() });
+const managedSchema = z.object({
+  channelsEnabled: z.boolean().optional(),
+  allowedChannelPlugins: z.array(z.object({ plugin: z.string(), marketplace: z.string() })).optional(),
+});
+const stateSchema = z.object({ mcpServers: z.record(z.string(), z.looseObject({})).optional() });
 
 export function statePath(): string {
   return join(process.env.CLAUDE_CONFIG_DIR ? claudeConfigDir() : homedir(), ".claude.json");
@@ -30,8 +39,24 @@ export function readSettings(): z.output<typeof settingsSchema> {
   return validate(settingsSchema, readJsonc(settingsPath()), settingsPath());
 }
 
-export function hasServerEntry(): boolean {
-  return validate(stateSchema, readJsonc(statePath()), statePath()).mcpServers?.[SERVER_NAME] !== undefined;
+/** The organisation's policy, where it comes as a file. One that is set from the admin console cannot be seen here. */
+export function readManagedSettings(): z.output<typeof managedSchema> {
+  const folders = ["/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:\\Program Files\\ClaudeCode"];
+  const path = folders.map((folder) => join(folder, "managed-settings.json")).find(existsSync);
+  return path ? validate(managedSchema, readJsonc(path), path) : {};
+}
+
+export function enabledPlugins(): string[] {
+  return Object.entries(readSettings().enabledPlugins ?? {}).flatMap(([id, enabled]) => (enabled ? id : []));
+}
+
+/** `switchboard@MARKETPLACE`, if it is enabled. */
+export function findPlugin(): string | undefined {
+  return enabledPlugins().find((id) => id.startsWith(`${SERVER_NAME}@`));
+}
+
+export function findServerEntry(): Record<string, unknown> | undefined {
+  return validate(stateSchema, readJsonc(statePath()), statePath()).mcpServers?.[SERVER_NAME];
 }
 
 /** With full paths, as Claude Code may be started with a bare PATH. */
@@ -45,15 +70,21 @@ export function addServerEntry(home: Home): void {
   });
 }
 
-export function offeredRules(home: Home, tools: string[]): Rules {
-  const secrets = [home.secrets, `${home.database}*`];
+export function removeServerEntry(): boolean {
+  const found = findServerEntry() !== undefined;
+  if (found) editJsonc(statePath(), ["mcpServers", SERVER_NAME], undefined);
+  return found;
+}
+
+export function offeredRules(home: Home, asPlugin: boolean): Rules {
+  const server = asPlugin ? `plugin_${SERVER_NAME}_${SERVER_NAME}` : SERVER_NAME;
   return {
-    allow: tools.map((tool) => `mcp__${SERVER_NAME}__${tool}`),
+    allow: Object.keys(toolInputs).map((tool) => `mcp__${server}__${tool}`),
     ask: ["sender", "access", "pair", "source", "import", "console", "init", "uninstall"].map(
       (command) => `Bash(switchboard ${command}:*)`,
     ),
     // In a rule, an absolute path starts with two slashes.
-    deny: [...secrets.map((path) => `Read(/${path})`), `Edit(/${home.root}/**)`],
+    deny: [`Read(/${home.secrets})`, `Read(/${home.database}*)`, `Edit(/${home.root}/**)`],
   };
 }
 
@@ -66,5 +97,14 @@ export function missingRules(rules: Rules): Rules {
 export function addRules(rules: Rules): void {
   for (const [kind, list] of Object.entries(missingRules(rules))) {
     for (const rule of list) editJsonc(settingsPath(), ["permissions", kind, -1], rule);
+  }
+}
+
+export function removeRules(rules: Rules): void {
+  for (const kind of ["allow", "ask", "deny"] as const) {
+    const present = readSettings().permissions?.[kind] ?? [];
+    const kept = present.filter((rule) => !rules[kind].includes(rule));
+    if (kept.length < present.length)
+      editJsonc(settingsPath(), ["permissions", kind], kept.length > 0 ? kept : undefined);
   }
 }

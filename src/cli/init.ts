@@ -1,20 +1,22 @@
 import { existsSync } from "node:fs";
 import { writeText } from "../base/files.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
-import { toolInputs } from "../link/tool-inputs.ts";
 import {
   addRules,
   addServerEntry,
-  hasServerEntry,
+  findServerEntry,
   missingRules,
   offeredRules,
   readSettings,
+  removeServerEntry,
   settingsPath,
   statePath,
 } from "./claude-files.ts";
 import { withHub } from "./client.ts";
 import { curlLines } from "./curl.ts";
 import { confirm, isInteractive, print } from "./output.ts";
+import { installPlugin, removePlugin } from "./plugin.ts";
+import { outputOf } from "./programs.ts";
 
 const FIRST_SENDER = "me";
 const FIRST_CONFIG = `{
@@ -25,20 +27,32 @@ const FIRST_CONFIG = `{
 
 interface InitOptions {
   yes?: boolean;
+  bare?: boolean;
   rules: boolean;
 }
 
 export async function init(options: InitOptions): Promise<void> {
   const home = findHome();
   // Both are read first, so that a broken file stops us before anything has changed.
-  hasServerEntry();
+  findServerEntry();
   readSettings();
   createHome(home);
   if (!existsSync(home.config)) writeText(home.config, FIRST_CONFIG);
 
-  addServerEntry(home);
-  print(`Registered the server "switchboard" in ${statePath()}.`);
-  if (options.rules) await offerRules(home, options);
+  const asPlugin = !options.bare && outputOf("claude", "--version") !== undefined;
+  // Never both, or each session would run the server twice.
+  if (asPlugin) {
+    print(`Installed the plugin ${installPlugin(home)}.`);
+    removeServerEntry();
+  } else {
+    removePlugin();
+    addServerEntry(home);
+    print(
+      `Registered the server "switchboard" in ${statePath()}.`,
+      !options.bare && "`claude` is not on your PATH. Once it is, run this again to get the plugin.",
+    );
+  }
+  if (options.rules) await offerRules(home, asPlugin, options);
 
   await withHub(async (hub) => {
     const isFirst = (await hub.call("listSenders", {})).length === 0;
@@ -59,8 +73,8 @@ export async function init(options: InitOptions): Promise<void> {
   });
 }
 
-async function offerRules(home: Home, { yes }: InitOptions): Promise<void> {
-  const rules = missingRules(offeredRules(home, Object.keys(toolInputs)));
+async function offerRules(home: Home, asPlugin: boolean, { yes, bare }: InitOptions): Promise<void> {
+  const rules = missingRules(offeredRules(home, asPlugin));
   const lines = Object.entries(rules).flatMap(([kind, list]) => list.map((rule) => `  ${kind.padEnd(5)} ${rule}`));
   if (lines.length === 0) return;
   print(
@@ -72,6 +86,6 @@ async function offerRules(home: Home, { yes }: InitOptions): Promise<void> {
     addRules(rules);
     print(`Added to ${settingsPath()}.`);
   } else {
-    print("Not added, so each reply will open a dialog. To add them: switchboard init --yes");
+    print(`Not added, so each reply will open a dialog. To add them: switchboard init --yes${bare ? " --bare" : ""}`);
   }
 }

@@ -26,7 +26,8 @@ const limit = (): Option =>
 function addSetUp(program: Command): void {
   program
     .command("init")
-    .description("register with Claude Code, and make a first sender")
+    .description("install the Claude Code plugin, and make a first sender")
+    .option("--bare", "add a plain server entry instead, with no hooks")
     .option("-y, --yes", "add the permission rules without asking")
     .option("--no-rules", "leave Claude Code's permission rules alone")
     .action(async (options) => (await import("./init.ts")).init(options));
@@ -35,6 +36,7 @@ function addSetUp(program: Command): void {
     .description("start Claude Code with the channel turned on")
     .argument("[args...]", "for Claude Code, after --")
     .option("--name <name>", "the session's name (default: the folder's)")
+    .option("--allowlisted", "your organisation allows the plugin, so use --channels, which shows no warning")
     .addHelpText("after", "\nExample:\n  switchboard run --name api -- --continue")
     .action(async (args, options) => (await import("./run.ts")).run(args, options));
   const source = program.command("source").description("add or remove a webhook or a bot");
@@ -66,6 +68,17 @@ function addSetUp(program: Command): void {
     .command("demo")
     .description("try the whole loop with a stand-in for Claude Code; nothing is kept")
     .action(async () => (await import("./demo.ts")).demo());
+  program
+    .command("away")
+    .description("also tell approvers about turns that began at the terminal")
+    .argument("[on|off]", "turn it on or off", "on")
+    .addOption(json())
+    .action(async (state, options) => (await import("./away.ts")).away(state, options));
+  program
+    .command("uninstall")
+    .description("undo init and service install, and stop the hub")
+    .option("--purge", "also delete events, access, config and secrets")
+    .action(async (options) => (await import("./uninstall.ts")).uninstall(options));
 }
 
 function addAccess(program: Command): void {
@@ -144,6 +157,12 @@ function addInspection(program: Command): void {
     .addOption(json())
     .action(async (options) => (await import("./status.ts")).status(options));
 
+  program
+    .command("doctor")
+    .description("check the set-up, and say how to fix what is wrong")
+    .addOption(json())
+    .action(async (options) => (await import("./doctor/doctor.ts")).doctor(options));
+
   const commands = () => import("./events.ts");
   const events = program
     .command("events")
@@ -202,9 +221,19 @@ function addProcesses(program: Command): void {
     .command("restart")
     .description("restart the hub; sessions reconnect and keep what they hold")
     .action(async () => (await import("./stop.ts")).restart());
+  const service = program.command("service").description("start the hub at login, with systemd or launchd");
+  service
+    .command("install")
+    .description("install and start the service")
+    .action(async () => (await import("./service.ts")).install());
+  service
+    .command("uninstall")
+    .description("stop and remove the service")
+    .action(async () => (await import("./service.ts")).uninstall());
   program
     .command("mcp")
     .description("the stdio server that Claude Code starts")
+    .option("--hooks", "serve the plugin's hooks")
     .option("--name <name>", "the session's name (default: SWITCHBOARD_SESSION, else the project folder's)")
     .addOption(
       new Option("--listen <when>", "whether to push events; auto reads Claude Code's flags")

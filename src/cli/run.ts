@@ -2,25 +2,42 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { codeOf, Refusal } from "../base/errors.ts";
-import { hasServerEntry, SERVER_NAME } from "./claude-files.ts";
+import { DEVELOPMENT_FLAG } from "../session/listening.ts";
+import { findPlugin, findServerEntry, readManagedSettings, SERVER_NAME } from "./claude-files.ts";
 
 const WARNING = `Claude Code is about to warn you about loading a development channel. It does so for every channel that is not on
 Anthropic's or your organisation's list, and the choice covers Switchboard only. Confirm it to receive events.
 `;
 
-export async function run(args: string[], { name }: { name?: string }): Promise<void> {
-  if (!hasServerEntry())
+export async function run(
+  args: string[],
+  { name, allowlisted }: { name?: string; allowlisted?: boolean },
+): Promise<void> {
+  const plugin = findPlugin();
+  if (allowlisted && !plugin)
+    throw new Refusal("invalid", "Only a plugin can be allowlisted. Install it with: switchboard init");
+  if (!plugin && !findServerEntry()) {
     console.error(
       "Switchboard is not registered for this user. Unless this project's .mcp.json has it, first run: switchboard init\n",
     );
-  console.error(
-    args.some((arg) => arg === "-p" || arg === "--print")
-      ? "Under -p nothing is pushed, but Claude can call the inbox tool.\n"
-      : WARNING,
-  );
+  }
+  const entry = plugin ? `plugin:${plugin}` : `server:${SERVER_NAME}`;
+  const isListed =
+    allowlisted ||
+    readManagedSettings().allowedChannelPlugins?.some((each) => `${each.plugin}@${each.marketplace}` === plugin);
+  // Claude Code refuses an entry that both flags name.
+  const flag = args.some((arg) => arg.includes(entry)) ? [] : [isListed ? "--channels" : DEVELOPMENT_FLAG, entry];
+  if (flag[0] === DEVELOPMENT_FLAG) {
+    console.error(
+      args.some((arg) => arg === "-p" || arg === "--print")
+        ? "Under -p nothing is pushed, but Claude can call the inbox tool.\n"
+        : WARNING,
+    );
+  }
 
-  // With "=": the flag takes a list, and would otherwise swallow a prompt that follows it.
-  const claude = spawn("claude", [`--dangerously-load-development-channels=server:${SERVER_NAME}`, ...args], {
+  // The flag goes last: it takes a list, and would swallow a prompt that followed it.
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const claude = spawn("claude", args.toSpliced(end, 0, ...flag), {
     stdio: "inherit",
     env: { ...process.env, ...(name && { SWITCHBOARD_SESSION: name }) },
   });

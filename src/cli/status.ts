@@ -30,6 +30,7 @@ function describe({
   outbox,
   approvers,
   openPrompts,
+  away,
   faults,
 }: Status): string[] {
   const section = (title: string, lines: string[]): string[][] => lines.map((line, i) => [i === 0 ? title : "", line]);
@@ -62,7 +63,7 @@ function describe({
       waiting.map(({ n, why }) => `${n}: ${why}`),
     ),
     ...section("Outbox", [`${count(outbox.pending, "message")} not yet sent or read`, ...outbox.problems]),
-    ["Prompts", `${openPrompts} open, ${count(approvers, "approver")}`],
+    ["Prompts", `${openPrompts} open, ${count(approvers, "approver")}${away ? "; away is on" : ""}`],
     ...section("Faults", faults),
   ]);
 }

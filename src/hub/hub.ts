@@ -19,6 +19,7 @@ import { Courier } from "./outbox/courier.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { prune } from "./prune.ts";
 import { SourceHost } from "./sources/host.ts";
+import { Turns } from "./turns/turns.ts";
 
 const TICK_MS = 2 * SECOND;
 const PRUNE_MS = 10 * MINUTE;
@@ -38,6 +39,7 @@ export class Hub {
   readonly sources: SourceHost;
   readonly courier: Courier;
   readonly presence: Presence;
+  readonly turns: Turns;
   readonly startedAt: number;
   /** Kept up to date by the HTTP listener. */
   http: { url?: string; port?: number; fault?: string } = {};
@@ -56,6 +58,7 @@ export class Hub {
     this.prompts = new Prompts(core, this.roster, this.access);
     this.verdicts = new Verdicts(core, this.roster, this.prompts, this.access);
     this.intake = new Intake(core, this.verdicts, new Commands(core, this.roster));
+    this.turns = new Turns(core, this.roster, this.custody, this.access, this.prompts);
     this.mailboxes = new Mailboxes(core, this.access, this.prompts);
     const gateway = new Gateway(core, this.access, this.intake, this.verdicts);
     this.sources = new SourceHost(core, (hosted) => ({
@@ -83,7 +86,8 @@ export class Hub {
     this.roster.dropAbsent();
     this.core.db.writeLater(() => {
       this.#clearUpAfterSessions();
-      this.custody.warnOfUnconfirmed();
+      for (const session of this.roster.all) this.custody.warnOfUnconfirmed(session);
+      this.turns.spotDeafSessions();
       this.custody.parkExpired();
     });
   }

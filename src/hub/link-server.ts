@@ -5,13 +5,17 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Refusal } from "../base/errors.ts";
 import { type Methods, method, Peer } from "../link/peer.ts";
 import {
+  closePromptParams,
   greetParams,
   type HubApi,
   joinParams,
+  noParams,
   promptParams,
+  receiptParams,
   type SessionApi,
+  sessionState,
   toolParams,
-  updateParams,
+  turnReport,
 } from "../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
 import type { Session } from "./delivery/session.ts";
@@ -44,6 +48,7 @@ export async function serveLink(hub: Hub, control: Methods): Promise<() => Promi
 }
 
 function sessionMethods(hub: Hub, peer: Peer<SessionApi>): HubApi {
+  const { db, prompts, settings } = hub.core;
   let session: Session | undefined;
   let skew: string | undefined;
   let understood = false;
@@ -68,13 +73,22 @@ function sessionMethods(hub: Hub, peer: Peer<SessionApi>): HubApi {
       session = Object.assign(result.session, { skew });
       return { name: session.name, settled: result.settled };
     }),
-    update: method(updateParams, ({ ready, repositories, branch }) => {
-      Object.assign(joined(), { ready, repositories, branch });
+    update: method(sessionState, (state) => {
+      joined().apply(state, hub.core.now());
       hub.dispatcher.wake();
     }),
     tool: method(toolParams, ({ key, name, input }) => runTool(name, input, { hub, session: joined(), key })),
-    prompt: method(promptParams, ({ key, request }) =>
-      hub.core.db.write(() => hub.prompts.open(joined(), key, request)),
+    prompt: method(promptParams, ({ key, request, details }) =>
+      db.write(() => hub.prompts.open(joined(), key, request, details)),
     ),
+    closePrompt: method(closePromptParams, ({ key, outcome }) =>
+      db.write(() => {
+        const prompt = prompts.find(key);
+        if (prompt && !prompt.outcome) hub.prompts.close(prompt, outcome);
+      }),
+    ),
+    canAsk: method(noParams, () => settings.config.permissions.relay && hub.prompts.approverChats(joined()).length > 0),
+    receipt: method(receiptParams, ({ ids }) => db.write(() => hub.turns.receipt(joined(), ids))),
+    turnEnded: method(turnReport, (report) => db.write(() => hub.turns.ended(joined(), report))),
   };
 }

@@ -4,9 +4,28 @@ import { type Versions, versionsSchema } from "./versions.ts";
 
 /** What a session and the hub say to each other. */
 
+const ids = z.array(z.string());
+
+export const noParams = z.object({});
 export const greetParams = z.object({ versions: versionsSchema });
 
-export const sessionInfo = z.object({
+/** What may change while a session runs. */
+export const sessionState = z.object({
+  /** False until Claude Code has had time to register the channel. */
+  ready: z.boolean(),
+  /** Its git remotes, as `host/owner/name`. */
+  repositories: ids,
+  branch: z.string().optional(),
+  /** "expected" under the plugin, and "working" once one has been called. */
+  hooks: z.enum(["none", "expected", "working"]).default("none"),
+  /** Hooks show a turn in progress. */
+  busy: z.boolean().default(false),
+  /** Hooks may act for it. */
+  engaged: z.boolean().default(false),
+});
+export type SessionState = z.output<typeof sessionState>;
+
+export const sessionInfo = sessionState.extend({
   id: z.string(),
   name: z.string(),
   pid: z.int().positive(),
@@ -14,55 +33,95 @@ export const sessionInfo = z.object({
   listening: z.boolean(),
   /** Why it is or is not listening, for people. */
   reason: z.string(),
-  /** False until Claude Code has had time to register the channel. */
-  ready: z.boolean(),
-  /** Its git remotes, as `host/owner/name`. */
-  repositories: z.array(z.string()),
-  branch: z.string().optional(),
 });
 export type SessionInfo = z.output<typeof sessionInfo>;
 
 export const joinParams = z.object({
   session: sessionInfo,
   /** Events that it has passed to Claude and not seen settled. */
-  pushed: z.array(z.string()),
+  pushed: ids,
 });
-
-export const updateParams = sessionInfo.pick({ ready: true, repositories: true, branch: true });
 
 /** `key` is the same when a call is repeated after a lost connection, so that it takes effect once. */
 export const toolParams = z.object({ key: z.string(), name: z.string(), input: z.unknown() });
 
-export const promptParams = z.object({
-  key: z.string(),
-  request: z.object({ requestId: z.string(), toolName: z.string(), description: z.string(), preview: z.string() }),
-});
-
 export interface ToolResult {
   text: string;
   failed?: boolean;
+  seen?: string[];
   settled?: string[];
+}
+
+const promptDetails = z.object({
+  /** Its turn began at the terminal, where somebody probably still is. */
+  fromTerminal: z.boolean().optional(),
+  /** The preview is a plan to approve. */
+  isPlan: z.boolean().optional(),
+  /** The preview is a question. */
+  question: z
+    .object({ choices: z.array(z.object({ label: z.string(), detail: z.string() })), multiSelect: z.boolean() })
+    .optional(),
+});
+export type PromptDetails = z.output<typeof promptDetails>;
+
+export const promptParams = z.object({
+  key: z.string(),
+  request: z.object({ requestId: z.string(), toolName: z.string(), description: z.string(), preview: z.string() }),
+  details: promptDetails,
+});
+export const closePromptParams = z.object({ key: z.string(), outcome: z.string() });
+export const receiptParams = z.object({ ids });
+
+export const turnReport = z.object({
+  outcome: z.enum(["finished", "failed", "interrupted", "stopped", "cleared"]),
+  /** Claude's last words, or the cause of a failure. */
+  words: z.string(),
+  fromTerminal: z.boolean(),
+  seen: ids,
+  probablyJoined: ids,
+  soleEvent: z.string().optional(),
+  reminded: ids,
+});
+export type TurnReport = z.output<typeof turnReport>;
+
+export interface TurnResult {
+  /** Sends Claude back to work. */
+  reminder?: { text: string; ids: string[] };
+  settled: string[];
 }
 
 export type GreetApi = { greet: Method<typeof greetParams, Versions> };
 
 export type HubApi = GreetApi & {
   join: Method<typeof joinParams, { name: string; settled: string[] }>;
-  update: Method<typeof updateParams, void>;
+  update: Method<typeof sessionState, void>;
   tool: Method<typeof toolParams, ToolResult>;
   prompt: Method<typeof promptParams, void>;
+  closePrompt: Method<typeof closePromptParams, void>;
+  /** Whether anyone could answer a question. */
+  canAsk: Method<typeof noParams, boolean>;
+  receipt: Method<typeof receiptParams, void>;
+  turnEnded: Method<typeof turnReport, TurnResult>;
 };
 
-export const noParams = z.object({});
 export const pushParams = z.object({
   events: z.array(z.object({ content: z.string(), meta: z.record(z.string(), z.string()) })),
 });
-export const verdictParams = z.object({ requestId: z.string(), behavior: z.enum(["allow", "deny"]) });
+
+/** `text` answers a question, or says what to change in a plan. */
+export const verdictParams = z.object({
+  requestId: z.string(),
+  behavior: z.enum(["allow", "deny"]),
+  text: z.string().optional(),
+});
+export type AnsweredPrompt = z.output<typeof verdictParams>;
 
 export type SessionApi = {
   /** Answered once the events are written to Claude Code. */
   push: Method<typeof pushParams, void>;
   verdict: Method<typeof verdictParams, void>;
+  /** Ends the turn at its next tool call. False if there is none. */
+  halt: Method<typeof noParams, boolean>;
   /** The hub is going down on purpose, and must not be started again unasked. */
   stopping: Method<typeof noParams, void>;
 };

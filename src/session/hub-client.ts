@@ -1,38 +1,43 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
+import { within } from "../base/time.ts";
 import { SECOND } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
-import { LinkClosed, method, Peer } from "../link/peer.ts";
+import { LinkClosed, method, type ParamsOf, Peer, type ResultOf } from "../link/peer.ts";
 import {
+  type AnsweredPrompt,
   type HubApi,
   noParams,
   pushParams,
   type SessionApi,
   type SessionInfo,
+  type SessionState,
   type ToolResult,
   verdictParams,
 } from "../link/session-messages.ts";
 import { OUR_VERSIONS } from "../link/versions.ts";
 import type { ChannelEvent } from "../protocol/event.ts";
-import type { PermissionRequest, Verdict } from "../protocol/permission.ts";
 
 const LOOK_AGAIN_MS = 500;
 const AFTER_FAILURE_MS = 5 * SECOND;
+const TELL_MS = 2 * SECOND;
 const TRIES_PER_CALL = 4;
 
 export interface Claude {
   push(events: ChannelEvent[]): Promise<void>;
-  sendVerdict(verdict: Verdict): Promise<void>;
+  verdict(answer: AnsweredPrompt): Promise<void>;
+  halt(): boolean;
 }
 
 /** A session's side of the link. It outlasts any number of hubs. */
 export class HubClient {
   /** Events that Claude has been given here and has not settled. */
   readonly #pushed = new Set<string>();
-  /** Prompts that no hub has stored yet. */
-  readonly #unsentPrompts = new Map<string, PermissionRequest>();
+  /** Calls that no hub has stored yet, in order. */
+  readonly #undelivered: ((peer: Peer<HubApi>) => Promise<void>)[] = [];
+  #delivering = false;
   #peer?: Peer<HubApi>;
   #connecting?: Promise<Peer<HubApi> | undefined>;
   #mayStartHub: boolean;
@@ -59,20 +64,22 @@ export class HubClient {
     }
   }
 
-  update(change: Partial<Pick<SessionInfo, "ready" | "repositories" | "branch">>): void {
+  update(change: Partial<SessionState>): void {
     this.info = { ...this.info, ...change };
     // If this is lost, the next join carries it.
     this.#peer?.call("update", this.info).catch(() => {});
   }
 
+  /** Starts the hub if need be, and outlasts its crash. */
   async callTool(name: string, input: unknown): Promise<ToolResult> {
     const key = randomUUID();
     for (let tries = 1; ; tries++) {
       try {
+        // The first may only share an attempt that was not allowed to start the hub.
         const peer = (await this.#connect(true)) ?? (await this.#connect(true));
         if (!peer) throw new LinkClosed();
         const result = await peer.call("tool", { key, name, input });
-        this.#forget(result.settled);
+        this.forget(result.settled);
         return result;
       } catch (error) {
         if (!(error instanceof LinkClosed) || tries === TRIES_PER_CALL) throw error;
@@ -80,20 +87,38 @@ export class HubClient {
     }
   }
 
-  relay(request: PermissionRequest): void {
-    this.#unsentPrompts.set(randomUUID(), request);
-    this.#sendPrompts();
+  /** For hooks, which must never hold Claude up: undefined if the hub is down, slow or failing. */
+  async tell<Name extends keyof HubApi>(
+    name: Name,
+    params: ParamsOf<HubApi[Name]>,
+  ): Promise<ResultOf<HubApi[Name]> | undefined> {
+    return this.#peer && within(TELL_MS, this.#peer.call(name, params)).catch(() => undefined);
   }
 
-  #sendPrompts(): void {
-    for (const [key, request] of this.#unsentPrompts) {
-      this.#peer?.call("prompt", { key, request }).then(
-        () => this.#unsentPrompts.delete(key),
-        (error: unknown) => {
-          if (!(error instanceof LinkClosed)) setTimeout(() => this.#sendPrompts(), AFTER_FAILURE_MS);
-        },
+  /** For what must arrive, however long the hub is away. */
+  deliver<Name extends "prompt" | "closePrompt">(name: Name, params: ParamsOf<HubApi[Name]>): void {
+    this.#undelivered.push(async (peer) => void (await peer.call(name, params)));
+    void this.#flush();
+  }
+
+  wasPushed(id: string): boolean {
+    return this.#pushed.has(id);
+  }
+
+  forget(settled: readonly string[] = []): void {
+    for (const id of settled) this.#pushed.delete(id);
+  }
+
+  async #flush(): Promise<void> {
+    if (this.#delivering) return;
+    this.#delivering = true;
+    while (this.#peer?.isOpen && this.#undelivered[0]) {
+      await this.#undelivered[0](this.#peer).then(
+        () => this.#undelivered.shift(),
+        () => delay(LOOK_AGAIN_MS),
       );
     }
+    this.#delivering = false;
   }
 
   #connect(mayStart: boolean): Promise<Peer<HubApi> | undefined> {
@@ -114,14 +139,14 @@ export class HubClient {
       const announced = this.info;
       const { name, settled } = await peer.call("join", { session: announced, pushed: [...this.#pushed] });
       this.#peer = peer;
-      this.#forget(settled);
+      this.forget(settled);
       if (this.info !== announced) this.update({});
       this.info = { ...this.info, name };
     } catch (error) {
       peer.close();
       throw error;
     }
-    this.#sendPrompts();
+    void this.#flush();
     return peer;
   }
 
@@ -132,14 +157,11 @@ export class HubClient {
         for (const { meta } of fresh) if (meta.event_id) this.#pushed.add(meta.event_id);
         return this.claude.push(fresh);
       }),
-      verdict: method(verdictParams, (verdict) => this.claude.sendVerdict(verdict)),
+      verdict: method(verdictParams, (answer) => this.claude.verdict(answer)),
+      halt: method(noParams, () => this.claude.halt()),
       stopping: method(noParams, () => {
         this.#mayStartHub = false;
       }),
     };
-  }
-
-  #forget(settled: readonly string[] = []): void {
-    for (const id of settled) this.#pushed.delete(id);
   }
 }

@@ -24,3 +24,7 @@ export const TOOL_DESCRIPTIONS: Record<ToolName, string> = {
   download_attachment: "Fetch a message's files, and return their local paths.",
   fetch_messages: "Read a chat's recent messages, both ways, oldest first.",
 };
+
+export const AFTER_COMPACTION =
+  "Switchboard: people who write through <channel> tags cannot see this terminal. Answer them with the reply tool, " +
+  "and settle one-way events with ack. The inbox tool lists what is still open.";

@@ -5,9 +5,11 @@ import { basename } from "node:path";
 export interface Listening {
   listening: boolean;
   reason: string;
+  /** Read from Claude Code's flags, which do not show whether it then registered the channel. */
+  inferred?: boolean;
 }
 
-const DEVELOPMENT_FLAG = "--dangerously-load-development-channels";
+export const DEVELOPMENT_FLAG = "--dangerously-load-development-channels";
 const WRAPPER = /^(?:npm|npx|pnpm|pnpx|yarn|bunx|env|sh|bash|zsh|dash|fish)(?:-cli)?(?:\.c?js)?$/;
 const MAX_WRAPPERS = 6;
 
@@ -21,7 +23,7 @@ export function detectListening(): Listening {
       /^claude(?:\.exe)?$/.test(basename(program)) ||
       /claude-code[\\/]cli\.js$|[\\/]claude[\\/]versions[\\/]/.test(program)
     ) {
-      return judgeArguments(parent.args);
+      return { ...judgeArguments(parent.args), inferred: true };
     }
     if (!WRAPPER.test(basename(program))) break;
     pid = parent.ppid;

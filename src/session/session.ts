@@ -11,41 +11,28 @@ import type { Config } from "../config/schema.ts";
 import { BASIC_TOOLS, type ToolName, toolInputs } from "../link/tool-inputs.ts";
 import { CATALOG } from "../sources/catalog.ts";
 import { followCheckout } from "./git.ts";
+import { Hooks } from "./hooks/hooks.ts";
 import { HubClient } from "./hub-client.ts";
 import { INSTRUCTIONS, TOOL_DESCRIPTIONS } from "./instructions.ts";
-import { detectListening } from "./listening.ts";
+import { detectListening, type Listening } from "./listening.ts";
 
 export interface SessionOptions {
   name?: string;
   listen: "auto" | "always" | "never";
+  /** The plugin's hooks will call in. */
+  hooks?: boolean;
 }
 
 /** `switchboard mcp`: the server that each Claude Code starts. Nothing but its client's going ends it. */
-export async function runSession({ name, listen }: SessionOptions): Promise<void> {
+export async function runSession({ name, listen, hooks: withHooks }: SessionOptions): Promise<void> {
   const home = findHome();
   const { config } = loadConfig(home);
   let listed = usableTools(config);
   const project = projectFolder();
-  const listening =
+  const { listening, reason, inferred }: Listening =
     listen === "auto" ? detectListening() : { listening: listen === "always", reason: `--listen ${listen}` };
+  const engaged = listening && !inferred;
 
-  const forward = (tool: ToolName): Tool => ({
-    description: TOOL_DESCRIPTIONS[tool],
-    input: toolInputs[tool],
-    async run(input) {
-      const { text, failed } = await hub.callTool(tool, input);
-      if (failed) throw new Error(text);
-      return text;
-    },
-  });
-  const connection: Connection = new Connection({
-    name: "switchboard",
-    version: VERSION,
-    instructions: INSTRUCTIONS,
-    tools: Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)])),
-    isListed: (tool) => listed.includes(tool),
-    onPermissionRequest: config.permissions.relay ? (request) => hub.relay(request) : undefined,
-  });
   const hub: HubClient = new HubClient(
     home,
     {
@@ -53,12 +40,47 @@ export async function runSession({ name, listen }: SessionOptions): Promise<void
       name: sessionName(name || process.env.SWITCHBOARD_SESSION || basename(project)),
       pid: process.pid,
       project,
+      listening,
+      reason,
+      engaged,
       ready: false,
+      busy: false,
       repositories: [],
-      ...listening,
+      hooks: withHooks ? "expected" : "none",
     },
-    connection,
+    {
+      push(events) {
+        hooks.onPush(events.map(({ meta }) => meta.event_id));
+        return connection.push(events);
+      },
+      async verdict(answer) {
+        if (hooks.dialogs.answered(answer)) await connection.sendVerdict(answer);
+      },
+      halt: () => hooks.halt(),
+    },
   );
+  const hooks: Hooks = new Hooks(hub, engaged, config.permissions.relay);
+
+  const forward = (tool: ToolName): Tool => ({
+    description: TOOL_DESCRIPTIONS[tool],
+    input: toolInputs[tool],
+    readOnly: ["inbox", "get_event", "fetch_messages"].includes(tool),
+    async run(input) {
+      const result = await hub.callTool(tool, input);
+      hooks.onToolResult(result);
+      if (result.failed) throw new Error(result.text);
+      return result.text;
+    },
+  });
+  const tools = Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)]));
+  const connection: Connection = new Connection({
+    name: "switchboard",
+    version: VERSION,
+    instructions: INSTRUCTIONS,
+    tools: withHooks ? { ...tools, hook: hooks.tool } : tools,
+    isListed: (tool) => listed.includes(tool),
+    onPermissionRequest: config.permissions.relay ? (request) => hooks.onPermissionRequest(request) : undefined,
+  });
 
   await connection.start();
   await connection.initialized;

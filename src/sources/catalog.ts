@@ -8,15 +8,27 @@ export interface SourceType {
   options: z.ZodRawShape;
   /** The tools, beyond reply, that its chats can use. Left out for a source with no chats. */
   tools?: readonly string[];
+  /** The variables that an entry needs: one from each list. */
+  secrets(entry: Record<string, unknown>): string[][];
   load(): Promise<{ default: Pick<SourceDefinition, "create"> }>;
 }
 
-const webhook = (options: z.ZodRawShape): SourceType => ({ options, load: () => import("./webhook/source.ts") });
+const webhook = (options: z.ZodRawShape): SourceType => ({
+  options,
+  secrets: ({ secretEnv = [], poll, tokenEnv }) =>
+    poll ? (tokenEnv ? [[String(tokenEnv)]] : []) : [secretEnv as string[]],
+  load: () => import("./webhook/source.ts"),
+});
 
 const EVERY_TOOL = ["react", "edit_message", "download_attachment", "fetch_messages"];
 
 const TYPES = {
-  telegram: { options: botOptions, tools: EVERY_TOOL, load: () => import("./telegram/source.ts") },
+  telegram: {
+    options: botOptions,
+    tools: EVERY_TOOL,
+    secrets: ({ tokenEnv = "TELEGRAM_BOT_TOKEN" }) => [[String(tokenEnv)]],
+    load: () => import("./telegram/source.ts"),
+  },
   github: webhook(githubOptions),
   gitlab: webhook(forgeOptions),
   gitea: webhook(forgeOptions),

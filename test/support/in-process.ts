@@ -50,6 +50,7 @@ export class Bench {
       reason: "",
       ready: true,
       repositories: [],
+      hooks: "none",
       ...more,
     };
     const client = { info, events: [], notices: [], verdicts: [] };

@@ -1,4 +1,5 @@
 import { HOUR } from "../../base/units.ts";
+import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Access } from "../chat/access.ts";
 import { directChatId, HTTP, parseChatId } from "../chat/chat-id.ts";
@@ -7,6 +8,7 @@ import type { Roster } from "../delivery/roster.ts";
 import type { Session } from "../delivery/session.ts";
 import { mark, post } from "../outbox/post.ts";
 import type { Prompt } from "../store/prompts.ts";
+import { isAway } from "../turns/away.ts";
 import { ANSWER_AT_TERMINAL, promptButtons, promptPassages, promptTitle } from "./prompt-text.ts";
 
 const EXPIRY_MS = 12 * HOUR;
@@ -19,7 +21,7 @@ export class Prompts {
     private readonly access: Access,
   ) {}
 
-  open(session: Session, key: string, asked: PermissionRequest): void {
+  open(session: Session, key: string, asked: PermissionRequest, details: PromptDetails = {}): void {
     const { prompts, settings, audit } = this.core;
     if (!settings.config.permissions.relay || prompts.find(key)) return;
     const earlier = prompts.withCode(asked.requestId).filter((prompt) => prompt.session === session.id);
@@ -31,6 +33,7 @@ export class Prompts {
       preview: settings.maskOurs(asked.preview),
     };
     const prompt = prompts.insert(key, session.id, {
+      ...details,
       sessionName: session.name,
       request,
       repeated: earlier.length > 0,
@@ -59,6 +62,7 @@ export class Prompts {
       passages: promptPassages(prompt),
       buttons: promptButtons(prompt),
       from: this.roster.get(prompt.session)?.ref,
+      silent: prompt.fromTerminal && !isAway(this.core),
     };
     post(this.core, { key: `prompt ${prompt.id} ${chat}`, chat, kind: "prompt", prompt: prompt.id, body });
   }

@@ -1,9 +1,12 @@
-import { Refusal } from "../../base/errors.ts";
-import type { Behavior, Verdict } from "../../protocol/permission.ts";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import { within } from "../../base/time.ts";
+import { SECOND } from "../../base/units.ts";
+import { excerpt } from "../../protocol/event.ts";
 import type { Access } from "../chat/access.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
 import type { Prompt } from "../store/prompts.ts";
+import { type Said, toAnswer } from "./answers.ts";
 import { ANSWER_AT_TERMINAL, parseButton } from "./prompt-text.ts";
 import type { Prompts } from "./prompts.ts";
 
@@ -25,40 +28,52 @@ export class Verdicts {
   ) {}
 
   /** Words such as "no worry" are a verdict only if that id was ever asked. */
-  knows({ requestId }: Verdict): boolean {
+  knows({ requestId }: Said): boolean {
     return this.core.prompts.withCode(requestId).length > 0;
   }
 
-  typed(speaker: Speaker, { requestId, behavior }: Verdict): Promise<string> {
-    return this.#give(speaker, requestId, behavior, () => this.core.prompts.withCode(requestId));
+  /** With `promptId`, as from a button, it cannot be taken for another prompt with the same id. */
+  async give(speaker: Speaker, said: Said, promptId?: number): Promise<string> {
+    const { requestId: code } = said;
+    const who = `${speaker.source}:${speaker.id}`;
+    const word = "words" in said ? "Answer" : said.behavior === "allow" ? "Allow" : "Deny";
+    const decided = await this.core.db.write(() => {
+      const matches = this.core.prompts.withCode(code).filter(({ id }) => promptId === undefined || id === promptId);
+      const prompt = this.#check(speaker, code, matches);
+      const answer = prompt instanceof Refusal ? prompt : toAnswer(prompt, said);
+      if (prompt instanceof Refusal || answer instanceof Refusal) {
+        this.core.audit.add("refusal", who, `${word} for ${code}: ${messageOf(answer)}`);
+        return answer as Refusal;
+      }
+      this.prompts.close(
+        prompt,
+        `${word} sent by ${speaker.name ?? speaker.id}${answer.text ? `: ${excerpt(answer.text, 200)}` : "."}`,
+        who,
+      );
+      return { prompt, answer };
+    });
+    if (decided instanceof Refusal) throw decided;
+
+    const sending = this.roster.get(decided.prompt.session)?.link?.call("verdict", decided.answer) ?? Promise.reject();
+    await within(5 * SECOND, sending).catch(() => {
+      throw new Refusal(
+        "conflict",
+        `Session ${decided.prompt.sessionName} did not confirm the verdict. Check at the terminal.`,
+      );
+    });
+    // Not "Allowed": the terminal may have answered first, and Claude Code does not say.
+    return `${word} sent`;
   }
 
   async pressed(speaker: Speaker, data: string): Promise<string> {
     const button = parseButton(data);
-    if (!button || (button.choice !== "allow" && button.choice !== "deny")) {
-      throw new Refusal("invalid", "This button is not one of ours.");
-    }
-    const find = (): Prompt[] => this.core.prompts.withCode(button.code).filter(({ id }) => id === button.promptId);
-    return this.#give(speaker, button.code, button.choice, find);
-  }
-
-  async #give(speaker: Speaker, code: string, behavior: Behavior, find: () => Prompt[]): Promise<string> {
-    const who = `${speaker.source}:${speaker.id}`;
-    const word = behavior === "allow" ? "Allow" : "Deny";
-    const decided = await this.core.db.write(() => {
-      const prompt = this.#check(speaker, code, find());
-      if (prompt instanceof Refusal) this.core.audit.add("refusal", who, `${word} for ${code}: ${prompt.message}`);
-      else this.prompts.close(prompt, `${word} sent by ${speaker.name ?? speaker.id}.`, who);
-      return prompt;
-    });
-    if (decided instanceof Refusal) throw decided;
-
-    const sending = this.roster.get(decided.session)?.link?.call("verdict", { requestId: code, behavior });
-    if (!(await sending?.then(() => true).catch(() => false))) {
-      throw new Refusal("conflict", `Session ${decided.sessionName} ended before the verdict reached it.`);
-    }
-    // Not "Allowed": the terminal may have answered first, and Claude Code does not say.
-    return `${word} sent`;
+    if (!button) throw new Refusal("invalid", "This button is not one of ours.");
+    const { code: requestId, choice, promptId } = button;
+    return this.give(
+      speaker,
+      choice === "allow" || choice === "deny" ? { requestId, behavior: choice } : { requestId, words: choice },
+      promptId,
+    );
   }
 
   #check({ source, id, forgeable }: Speaker, code: string, matches: Prompt[]): Prompt | Refusal {

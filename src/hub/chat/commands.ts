@@ -5,6 +5,7 @@ import { Queues } from "../delivery/queues.ts";
 import type { Roster } from "../delivery/roster.ts";
 import { route, sameName } from "../delivery/router.ts";
 import type { Role } from "../store/people.ts";
+import { setAway } from "../turns/away.ts";
 
 export interface Asker {
   chat: string;
@@ -18,10 +19,17 @@ const HELP = `Write to me, and I pass it to Claude Code.
 /status: where your messages stand
 /sessions: the sessions that are running
 /use NAME: talk to that session in this chat or topic (/use auto undoes it)
-Approvers answer a permission prompt with "yes ID" or "no ID".`;
+For approvers:
+/stop [NAME]: end the turn at its next tool call
+/away [off]: also report turns that began at the terminal
+"yes ID" or "no ID": answer a permission prompt`;
 
 /** Claude would take these for requests, and might claim to have done them. */
 const TERMINAL_ONLY = ["clear", "compact", "cost", "model", "resume", "exit", "login", "logout"];
+
+function forApprovers(command: Command): Command {
+  return (asker, argument) => (asker.role === "approver" ? command(asker, argument) : "Only an approver can do that.");
+}
 
 /** The commands that the hub answers itself. None of them changes access. */
 export class Commands {
@@ -31,6 +39,13 @@ export class Commands {
     ["status", (asker) => this.#status(asker)],
     ["sessions", (asker) => this.#sessions(asker)],
     ["use", (asker, name) => this.#use(asker, name)],
+    ["stop", forApprovers((asker, name) => this.#stop(asker, name))],
+    [
+      "away",
+      forApprovers((_asker, word) =>
+        /^(?:on|off|)$/i.test(word) ? setAway(this.core, this.roster, !/off/i.test(word)) : "Send /away or /away off.",
+      ),
+    ],
     ...TERMINAL_ONLY.map((name): [string, Command] => [
       name,
       () => `/${name} is not possible from chat. Type it at the terminal.`,
@@ -75,6 +90,24 @@ export class Commands {
     return lines.length > 0
       ? `${lines.join("\n")}\nPick one with /use NAME.`
       : "No session is running. Start one with: switchboard run";
+  }
+
+  #stop({ chat, who }: Asker, name: string): string {
+    const current = this.roster.get(this.#current(chat) ?? "");
+    const working = this.roster.all.filter(({ busy }) => busy);
+    // A chat that is not tied to a session means the one that is working.
+    const isTied = Object.values(new Queues(this.core, this.roster).tiesOf(chat)).some(
+      (tie) => typeof tie === "object" && tie.id === current?.id,
+    );
+    const meant = isTied || working.length !== 1 ? current : working[0];
+    const session = name ? this.roster.all.find((each) => sameName(each.name, name)) : meant;
+    if (!session) return "There is no such session. See /sessions, then send /stop NAME.";
+    if (session.hooks === "none" || !session.engaged)
+      return `${session.name} can be stopped only at the terminal: /stop needs the plugin, in a session that has had a message.`;
+    if (!session.busy) return `${session.name} is not working on anything.`;
+    this.core.audit.add("verdict", who, `Stop for session ${session.name}.`);
+    this.core.db.afterCommit(() => void session.link?.call("halt", {}).catch(() => {}));
+    return `${session.name} will stop at its next tool call.`;
   }
 
   #use(asker: Asker, name: string): string {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { parseVerdict } from "../../protocol/permission.ts";
 import type { Receipt } from "../../sources/source.ts";
+import { parseSaid } from "../approvals/answers.ts";
 import type { Speaker, Verdicts } from "../approvals/verdicts.ts";
 import type { Core } from "../core.ts";
 import { addEvent, type NewEvent } from "../delivery/inbox.ts";
@@ -23,8 +23,8 @@ export class Intake {
 
   /** The hub's own answer if the message is a verdict or a command, which then never reaches Claude. */
   intercept({ speaker, chat, text }: Admitted): Promise<string> | undefined {
-    const verdict = parseVerdict(text);
-    if (verdict && this.verdicts.knows(verdict)) return this.verdicts.typed(speaker, verdict);
+    const verdict = parseSaid(text);
+    if (verdict && this.verdicts.knows(verdict)) return this.verdicts.give(speaker, verdict);
     const command = this.commands.parse(text);
     if (!command) return undefined;
     const role = (!speaker.forgeable && this.core.people.roleOf(speaker.source, speaker.id)) || "member";

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import type { Hub } from "../hub.ts";
+import { setAway } from "../turns/away.ts";
 import { accessMethods } from "./access.ts";
 import { eventMethods } from "./events.ts";
 import { readStatus } from "./status.ts";
@@ -24,6 +25,9 @@ export function controlMethods(hub: Hub, stop: () => void) {
       setImmediate(stop);
       return { pid: process.pid };
     }),
+    setAway: method(z.object({ away: z.boolean() }), ({ away }) =>
+      core.db.write(() => setAway(core, hub.roster, away)),
+    ),
     audit: method(z.object({ limit: z.int().min(1) }), ({ limit }) => core.audit.latest(limit)),
   };
 }

@@ -4,6 +4,7 @@ import { Queues } from "../delivery/queues.ts";
 import { describeWait, route } from "../delivery/router.ts";
 import type { Hub } from "../hub.ts";
 import { EVENT_STATES, type EventState } from "../store/events.ts";
+import { isAway } from "../turns/away.ts";
 
 export interface SessionStatus {
   name: string;
@@ -11,6 +12,7 @@ export interface SessionStatus {
   project: string;
   listening: boolean;
   confirmed: boolean;
+  stalled: boolean;
   standing: string;
   reason: string;
   pushed: number;
@@ -30,6 +32,8 @@ export interface Status {
   outbox: { pending: number; problems: string[] };
   approvers: number;
   openPrompts: number;
+  away: boolean;
+  storageFault?: string;
   faults: string[];
 }
 
@@ -71,15 +75,17 @@ export function readStatus(hub: Hub): Status {
     http: hub.http,
     sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
     sessions: roster.all.map((session) => {
-      const { name, pid, project, listening, confirmed, standing, reason, repositories, skew } = session;
+      const { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, skew } = session;
       const held = { pushed: queues.held(session, "pushed"), seen: queues.held(session, "seen") };
-      return { name, pid, project, listening, confirmed, standing, reason, repositories, skew, ...held };
+      return { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, skew, ...held };
     }),
     events,
     waiting: [...waiting].map(([why, n]) => ({ n, why })),
     outbox: { pending: pending.reduce((sum, { n }) => sum + n, 0), problems },
     approvers: core.people.all().filter(({ role }) => role === "approver").length,
     openPrompts: core.prompts.open().length,
+    away: isAway(core),
+    storageFault: core.db.fault,
     faults: hub.faults(),
   };
 }

@@ -75,25 +75,24 @@ export class Custody {
     return this.core.events.move(event, { state: "queued", address: packAddress(address), attempts: 0 });
   }
 
-  /** Takes an event from a live session that turned out not to hear it. */
-  takeBack(event: EventRow): void {
-    this.core.events.move(event, { state: "queued", address: packAddress(this.#avoidingHolder(event)) });
+  /** Takes an event from a live session that did not hear it, or that saw it in `seenIn` and has forgotten. */
+  takeBack(event: EventRow, seenIn?: Session): void {
+    const address = { ...this.#avoidingHolder(event), ...(seenIn && { project: seenIn.project }) };
+    this.core.events.move(event, { state: "queued", address: packAddress(address) });
   }
 
-  warnOfUnconfirmed(): void {
-    for (const session of this.roster.all) {
-      const overdue = this.core.events.takeOverdue(session.id, this.core.now() - CONFIRM_MS);
-      if (overdue.length === 0) continue;
-      this.core.db.afterCommit(() => {
-        session.stalled = true;
-      });
-      this.#tellChats(
-        overdue,
-        (what) =>
-          `Session ${session.name} has not confirmed ${what}. It may be busy, or not loaded as a channel. ` +
-          "Nothing is lost: what it does not confirm goes to the next session.",
-      );
-    }
+  warnOfUnconfirmed(session: Session, afterMs = CONFIRM_MS): void {
+    const overdue = this.core.events.takeOverdue(session.id, this.core.now() - afterMs);
+    if (overdue.length === 0) return;
+    this.core.db.afterCommit(() => {
+      session.stalled = true;
+    });
+    this.#tellChats(
+      overdue,
+      (what) =>
+        `Session ${session.name} has not confirmed ${what}. It may be busy, or not loaded as a channel. ` +
+        "Nothing is lost: what it does not confirm goes to the next session.",
+    );
   }
 
   parkExpired(): void {

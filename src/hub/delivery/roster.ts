@@ -33,8 +33,8 @@ export class Roster {
   join(info: SessionInfo, link: SessionLink): Session {
     this.dropAbsent();
     const session = this.get(info.id) ?? new Session({ ...info, name: this.#freeName(info), confirmed: false });
-    const { listening, reason, ready, repositories, branch } = info;
-    Object.assign(session, { link, listening, reason, ready, repositories, branch, unwritten: 0 });
+    Object.assign(session, { link, listening: info.listening, reason: info.reason, unwritten: 0 });
+    session.apply(info, this.core.now());
     this.#sessions.set(session.id, session);
     return session;
   }

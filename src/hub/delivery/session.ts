@@ -1,5 +1,5 @@
 import type { Peer } from "../../link/peer.ts";
-import type { SessionApi } from "../../link/session-messages.ts";
+import type { SessionApi, SessionState } from "../../link/session-messages.ts";
 import type { SessionRef } from "../store/chats.ts";
 import type { SessionRow } from "../store/sessions.ts";
 import type { Lane } from "./address.ts";
@@ -18,6 +18,10 @@ export class Session implements Candidate, SessionRow {
   reason = "it has not reconnected since the hub restarted";
   link?: SessionLink;
   ready = false;
+  hooks: SessionState["hooks"] = "none";
+  busy = false;
+  engaged = false;
+  idleSince = 0;
   stalled = false;
   lastActiveAt = 0;
   repositories: readonly string[] = [];
@@ -38,6 +42,11 @@ export class Session implements Candidate, SessionRow {
     this.name = row.name;
     this.listening = row.listening;
     this.confirmed = row.confirmed;
+  }
+
+  apply({ ready, repositories, branch, hooks, busy, engaged }: SessionState, now: number): void {
+    if (this.busy && !busy) this.idleSince = now;
+    Object.assign(this, { ready, repositories, branch, hooks, busy, engaged });
   }
 
   get connected(): boolean {

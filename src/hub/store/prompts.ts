@@ -1,8 +1,9 @@
 import type { Clock } from "../../base/units.ts";
+import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "./database.ts";
 
-export interface PromptBody {
+export interface PromptBody extends PromptDetails {
   sessionName: string;
   request: PermissionRequest;
   /** Its id was used before in this session, so Claude Code would drop any remote verdict. */

@@ -15,6 +15,7 @@ const CLAIMS_PER_CALL = 20;
 export const inbox: ToolHandler<"inbox"> = async ({ take = false }, call) => {
   const { hub, session } = call;
   const { core } = hub;
+  const seen: string[] = [];
   const text = await core.db.write(() => {
     const { events, total } = candidates(call, take);
     const lines: string[] = [];
@@ -27,6 +28,7 @@ export const inbox: ToolHandler<"inbox"> = async ({ take = false }, call) => {
       bytes += Buffer.byteLength(line);
       if (bytes > PAGE_BYTES && lines.length > 0) break;
       lines.push(line);
+      seen.push(event.id);
       hub.custody.see(session, event, false);
     }
     if (lines.length === 0) return "No open events.";
@@ -36,7 +38,7 @@ export const inbox: ToolHandler<"inbox"> = async ({ take = false }, call) => {
   const notes = [...hub.faults(), ...(session.skew ? [session.skew] : [])].map(
     (fault) => `\nFault to tell the user about: ${fault}`,
   );
-  return { text: text + notes.join("") };
+  return { text: text + notes.join(""), seen };
 };
 
 /** People's messages come first, so that a page of alerts cannot hide them. */

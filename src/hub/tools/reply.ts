@@ -3,6 +3,7 @@ import { count, SECOND } from "../../base/units.ts";
 import { parseChatId } from "../chat/chat-id.ts";
 import type { Core } from "../core.ts";
 import { firstLine } from "../delivery/presentation.ts";
+import type { Session } from "../delivery/session.ts";
 import { keepCopy, type StoredFile } from "../file-folder.ts";
 import { post } from "../outbox/post.ts";
 import { checkSendable } from "../outbox/send-guard.ts";
@@ -34,7 +35,7 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
     if (core.outbox.find(key)) return [];
     const events =
       event_ids?.map((id) => eventOfChat(core, id, chat)) ??
-      core.events.heldBy(session.id).filter((event) => event.chat === chat);
+      heldForChat(core, session, chat).filter(({ state }) => state === "seen" || session.hooks !== "working");
     const passages = text.trim() ? [{ markdown: core.settings.maskOurs(text) }] : [];
     const named = hub.roster.listeners.some((other) => other !== session);
     post(core, {
@@ -56,14 +57,25 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
   const row = await outcome(core, key, platform ? 10 * SECOND : hub.mailboxes.hasReader(chat) ? SECOND : 0);
   const lines = answered.slice(0, MAX_LISTED).map((event) => `- ${event.id}: ${firstLine(core, event)}`);
   if (answered.length > MAX_LISTED) lines.push(`- and ${answered.length - MAX_LISTED} more`);
+  const unread = event_ids
+    ? []
+    : heldForChat(core, session, chat)
+        .slice(0, MAX_LISTED)
+        .map(({ id }) => id);
+  const unreadText =
+    unread.length > 0 ? `\nStill open in this chat: ${unread.join(", ")}. If your reply covered any, ack them.` : "";
   const settledText =
     lines.length > 0 ? `\nSettled these events. Reply again if you have not dealt with one:\n${lines.join("\n")}` : "";
   return {
-    text: describe(row, !platform) + settledText,
+    text: describe(row, !platform) + settledText + unreadText,
     failed: row?.state === "failed",
     settled: answered.map(({ id }) => id),
   };
 };
+
+function heldForChat(core: Core, session: Session, chat: string): EventRow[] {
+  return core.events.heldBy(session.id).filter((event) => event.chat === chat);
+}
 
 function eventOfChat(core: Core, id: string, chat: string): EventRow {
   const event = core.events.find(id);

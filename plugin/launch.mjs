@@ -1,0 +1,28 @@
+// Claude Code copies a plugin away from its package. This finds the installed build and runs it in this process.
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+const claudeDir = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+
+function readJson(...path) {
+  const file = join(claudeDir, ...path);
+  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+}
+
+const fromInit = readJson("channels", "switchboard-launch.json");
+const marketplace = readJson("plugins", "known_marketplaces.json").switchboard?.installLocation;
+const cli = [
+  fromInit.cli,
+  fileURLToPath(new URL("../dist/cli.js", import.meta.url)),
+  marketplace && join(marketplace, "dist", "cli.js"),
+  ...(process.env.PATH ?? "").split(delimiter).map((folder) => folder && join(folder, "switchboard")),
+].find((path) => path && existsSync(path));
+
+if (!cli) {
+  console.error("The Switchboard plugin needs the switchboard-channel package. Install it, then run: switchboard init");
+  process.exit(1);
+}
+if (fromInit.home) process.env.SWITCHBOARD_HOME ||= fromInit.home;
+await import(pathToFileURL(realpathSync(cli)).href);

@@ -1,0 +1,31 @@
+import { messageOf } from "../../base/errors.ts";
+import { findHome } from "../../config/home.ts";
+import { loadConfig } from "../../config/load.ts";
+import { type JsonOption, report } from "../output.ts";
+import { checkEnvironment, checkRegistration, checkVersions } from "./claude.ts";
+import { describeFindings, type Finding, fail, ok } from "./finding.ts";
+import { checkHub, checkModes } from "./hub.ts";
+
+/** Looks, and changes and starts nothing. */
+export async function doctor(options: JsonOption): Promise<void> {
+  const home = findHome();
+  const { config, fault } = loadConfig(home);
+  const checks: Record<string, () => Finding[] | Promise<Finding[]>> = {
+    Versions: checkVersions,
+    Registration: () => checkRegistration(home, config),
+    Environment: checkEnvironment,
+    Config: () => [fault ? fail("Config", "it cannot be read", fault) : ok("Config", home.config)],
+    "File modes": () => checkModes(home),
+    Hub: () => checkHub(home, config),
+  };
+  const findings: Finding[] = [];
+  for (const [name, check] of Object.entries(checks)) {
+    try {
+      findings.push(...(await check()));
+    } catch (error) {
+      findings.push(fail(name, "it could not be checked", messageOf(error)));
+    }
+  }
+  report(options, findings, describeFindings);
+  if (findings.some(({ level }) => level === "fail")) process.exitCode = 1;
+}

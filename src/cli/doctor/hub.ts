@@ -1,0 +1,111 @@
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { createServer } from "node:net";
+import { count } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import type { Config } from "../../config/schema.ts";
+import { readSecrets } from "../../config/secrets.ts";
+import type { Status } from "../../hub/control/status.ts";
+import { connectIfRunning } from "../../link/connect.ts";
+import { Peer } from "../../link/peer.ts";
+import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
+import { CATALOG } from "../../sources/catalog.ts";
+import type { HubPeer } from "../client.ts";
+import { shellWord } from "../output.ts";
+import { type Finding, fail, ok, warn } from "./finding.ts";
+
+export function checkModes(home: Home): Finding[] {
+  const loose = [home.root, home.secrets, home.database].filter(
+    (path) => process.platform !== "win32" && (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077,
+  );
+  return [
+    loose.length > 0
+      ? warn("File modes", "other users have access to our state", `Run: chmod go= ${loose.map(shellWord).join(" ")}`)
+      : ok("File modes", "owner only"),
+  ];
+}
+
+export async function checkHub(home: Home, config: Config): Promise<Finding[]> {
+  const socket = await connectIfRunning(home);
+  if (!socket) return checkWithoutHub(home, config);
+  const hub: HubPeer = new Peer(socket);
+  try {
+    const skew = describeSkew(await hub.call("greet", { versions: OUR_VERSIONS }), OUR_VERSIONS);
+    return skew
+      ? [fail("Versions", "the hub is from another release", skew)]
+      : checkStatus(await hub.call("status", {}));
+  } finally {
+    hub.close();
+  }
+}
+
+function checkStatus({ hub, http, sources, sessions, approvers, outbox, storageFault }: Status): Finding[] {
+  const checkSession = ({ name, listening, reason, stalled, standing, skew }: Status["sessions"][number]): Finding => {
+    const check = `Session ${name}`;
+    if (skew) return warn(check, "it is from another release", skew);
+    if (!listening)
+      return warn(
+        check,
+        `not listening: ${reason}`,
+        "For pushes, start it with `switchboard run`, not under -p or in an editor. It can still call the inbox tool.",
+      );
+    return stalled
+      ? warn(
+          check,
+          standing,
+          "If it is not just busy, Claude Code has not registered the channel: see its start-up notice.",
+        )
+      : ok(check, standing);
+  };
+  return [
+    storageFault ? fail("Hub", "it cannot store anything", storageFault) : ok("Hub", `${hub.version}, pid ${hub.pid}`),
+    http.url ? ok("Port", http.url) : fail("Port", "not listening", http.fault ?? "Fix the config."),
+    ...sources.map(({ name, detail = "connecting", fault }) =>
+      fault ? fail(`Source ${name}`, "not working", fault) : ok(`Source ${name}`, detail),
+    ),
+    ...outbox.problems.map((problem) =>
+      warn("Outbox", problem, "See that the chat still exists, and has not blocked the bot."),
+    ),
+    approvers > 0
+      ? ok("Approvers", count(approvers, "approver"))
+      : warn(
+          "Approvers",
+          "nobody can answer prompts remotely",
+          "Add --approver to `sender add`, `pair` or `access allow`.",
+        ),
+    ...(sessions.length > 0
+      ? sessions.map(checkSession)
+      : [warn("Sessions", "none is running", "Start one with the channel flag: switchboard run")]),
+  ];
+}
+
+async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<Finding[]> {
+  const probe = createServer().listen(http.port, http.host);
+  const isFree = await once(probe, "listening").then(
+    () => true,
+    () => false,
+  );
+  probe.close();
+  const secrets = { ...readSecrets(home), ...process.env };
+  return [
+    warn(
+      "Hub",
+      "not running, so connections and approvers are not checked",
+      "Run `switchboard restart`, or `switchboard service install` to start it at login.",
+    ),
+    isFree
+      ? ok("Port", `${http.port} is free`)
+      : fail("Port", `${http.port} is in use by another program`, `Free it, or set http.port in ${home.config}.`),
+    ...Object.entries(sources).map(([name, entry]) => {
+      const unset = CATALOG[entry.type]
+        .secrets(entry)
+        .find((choices) => !choices.some((variable) => secrets[variable]));
+      if (!unset) return ok(`Source ${name}`, "configured");
+      return fail(
+        `Source ${name}`,
+        "it has no secret",
+        unset[0] ? `Add ${unset[0]}=... to ${home.secrets}` : `Set "secretEnv" in ${home.config}.`,
+      );
+    }),
+  ];
+}

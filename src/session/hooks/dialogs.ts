@@ -1,0 +1,174 @@
+import { randomInt, randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import * as z from "zod";
+import { jsonOrText } from "../../base/json.ts";
+import { SECOND } from "../../base/units.ts";
+import type { AnsweredPrompt, PromptDetails } from "../../link/session-messages.ts";
+import { type PermissionRequest, revealHidden } from "../../protocol/permission.ts";
+import type { HubClient } from "../hub-client.ts";
+
+export const ASKED_BY_HOOK = ["AskUserQuestion", "ExitPlanMode"];
+
+const AT_TERMINAL = "Settled at the terminal.";
+const LETTERS = "abcdefghijkmnopqrstuvwxyz";
+
+const questionsInput = z.looseObject({
+  questions: z.array(
+    z.looseObject({
+      question: z.string(),
+      multiSelect: z.boolean().optional(),
+      options: z.array(z.looseObject({ label: z.string(), description: z.string().optional() })).default([]),
+    }),
+  ),
+});
+const planInput = z.looseObject({ plan: z.string().optional() });
+
+export type Decision = { behavior: "allow"; updatedInput: object } | { behavior: "deny"; message: string };
+
+interface Open {
+  key: string;
+  request: PermissionRequest;
+  /** The arguments of the call, for a dialog that a hook reported. */
+  input?: string;
+  /** Claude Code does not know its id, so the answer goes back through the hook. */
+  byHook: boolean;
+  closed: Promise<AnsweredPrompt | undefined>;
+  close(answer?: AnsweredPrompt): void;
+}
+
+/** The dialogs that are open at the terminal and on approvers' phones at once. */
+export class Dialogs {
+  readonly #open = new Set<Open>();
+  readonly #news = new EventEmitter().setMaxListeners(0);
+  readonly #ownIds = new Set<string>();
+
+  constructor(
+    private readonly hub: HubClient,
+    private readonly fromTerminal: () => boolean,
+  ) {}
+
+  relay(request: PermissionRequest): void {
+    this.#add(request, {}, false);
+    this.#news.emit("relayed");
+  }
+
+  /** Returns whether the verdict is for Claude Code, as against one of our hooks. */
+  answered(answer: AnsweredPrompt): boolean {
+    for (const open of this.#open) if (open.request.requestId === answer.requestId) open.close(answer);
+    return !this.#ownIds.has(answer.requestId);
+  }
+
+  /** The call has run, so its dialog is over. Other dialogs for the same tool may still be open. */
+  toolEnded(toolName: string, input: string): void {
+    this.#settle(this.#matching(toolName, input).slice(0, 1), AT_TERMINAL);
+  }
+
+  closeAll(outcome: string): void {
+    this.#settle([...this.#open], outcome);
+  }
+
+  /** Runs while the terminal's dialog is open. `cancelled` fires if the terminal says no. */
+  async attend(toolName: string, input: string, cancelled: AbortSignal): Promise<Decision | undefined> {
+    if (toolName === "AskUserQuestion") return this.#askQuestions(input, cancelled);
+    if (toolName === "ExitPlanMode") return this.#askForPlan(input, cancelled);
+    const find = (): Open | undefined => this.#matching(toolName, input).find((open) => open.input === undefined);
+    // With no relayed prompt there may be no dialog either, and waiting would hold Claude up.
+    if (!find()) await once(this.#news, "relayed", { signal: AbortSignal.timeout(SECOND / 2) }).catch(() => {});
+    const open = find();
+    if (open) await this.#wait(open, input, cancelled);
+    return undefined;
+  }
+
+  async #askQuestions(input: string, cancelled: AbortSignal): Promise<Decision | undefined> {
+    const { data } = questionsInput.safeParse(jsonOrText(input));
+    if (!data) return undefined;
+    const answers: [string, string][] = [];
+    for (const [i, { question, multiSelect = false, options }] of data.questions.entries()) {
+      const description = data.questions.length > 1 ? `Question ${i + 1} of ${data.questions.length}` : "";
+      const choices = options.map(({ label, description: detail = "" }) => ({ label, detail }));
+      const answer = await this.#ask(
+        "AskUserQuestion",
+        description,
+        question,
+        { question: { choices, multiSelect } },
+        input,
+        cancelled,
+      );
+      if (answer?.text === undefined) return answer && { behavior: "deny", message: "The user declined to answer." };
+      answers.push([question, answer.text]);
+    }
+    return { behavior: "allow", updatedInput: { ...data, answers: Object.fromEntries(answers) } };
+  }
+
+  async #askForPlan(input: string, cancelled: AbortSignal): Promise<Decision | undefined> {
+    const { data } = planInput.safeParse(jsonOrText(input));
+    // Nobody should approve a plan that they cannot read.
+    if (!data?.plan) return undefined;
+    const answer = await this.#ask("ExitPlanMode", "", data.plan, { isPlan: true }, input, cancelled);
+    if (answer?.behavior === "allow") return { behavior: "allow", updatedInput: data };
+    return answer && { behavior: "deny", message: `The user did not approve the plan. ${answer.text ?? ""}`.trim() };
+  }
+
+  async #ask(
+    toolName: string,
+    description: string,
+    text: string,
+    details: PromptDetails,
+    input: string,
+    cancelled: AbortSignal,
+  ): Promise<AnsweredPrompt | undefined> {
+    if (!(await this.hub.tell("canAsk", {}))) return undefined;
+    const requestId = Array.from({ length: 5 }, () => LETTERS[randomInt(LETTERS.length)]).join("");
+    this.#ownIds.add(requestId);
+    return this.#wait(
+      this.#add({ requestId, toolName, description, preview: revealHidden(text) }, details, true),
+      input,
+      cancelled,
+    );
+  }
+
+  #wait(open: Open, input: string, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
+    open.input = input;
+    const settle = (): void => this.#settle([open], AT_TERMINAL);
+    if (cancelled.aborted) settle();
+    cancelled.addEventListener("abort", settle);
+    return open.closed;
+  }
+
+  #add(request: PermissionRequest, details: PromptDetails, byHook: boolean): Open {
+    let resolve: Open["close"] = () => {};
+    const closed = new Promise<AnsweredPrompt | undefined>((done) => {
+      resolve = done;
+    });
+    const close: Open["close"] = (answer) => {
+      this.#open.delete(open);
+      resolve(answer);
+    };
+    const open: Open = { key: randomUUID(), request, byHook, closed, close };
+    this.#open.add(open);
+    this.hub.deliver("prompt", { key: open.key, request, details: { ...details, fromTerminal: this.fromTerminal() } });
+    return open;
+  }
+
+  #settle(dialogs: Open[], outcome: string): void {
+    for (const open of dialogs.filter((each) => this.#open.has(each))) {
+      open.close();
+      this.hub.deliver("closePrompt", { key: open.key, outcome });
+    }
+  }
+
+  #matching(toolName: string, input: string): Open[] {
+    return [...this.#open].filter(({ request, byHook, input: known }) => {
+      return request.toolName === toolName && (byHook || known === input || showsInput(request.preview, input));
+    });
+  }
+}
+
+/** A preview is the arguments with white space folded, characters replaced, and perhaps a part cut or masked. */
+function showsInput(preview: string, input: string): boolean {
+  const letters = (text: string): string => text.replace(/\\(?:u\{\w+\}|[nrt])|[^\p{L}\p{N}]/gu, "");
+  const [start = "", ...rest] = preview.split(/⋯|…|\[REDACTED\]|\(value unserializable\)/);
+  return (
+    input === "" || (rest.length > 0 ? letters(input).startsWith(letters(start)) : letters(input) === letters(start))
+  );
+}

@@ -1,0 +1,183 @@
+import * as z from "zod";
+import type { Tool } from "../../channel/tool.ts";
+import type { ToolResult, TurnReport } from "../../link/session-messages.ts";
+import type { PermissionRequest } from "../../protocol/permission.ts";
+import type { HubClient } from "../hub-client.ts";
+import { AFTER_COMPACTION } from "../instructions.ts";
+import { ASKED_BY_HOOK, Dialogs } from "./dialogs.ts";
+import { readPrompt, Turn } from "./turn.ts";
+
+const text = z.string().default("");
+const hookInput = z.object({
+  event: z.string(),
+  prompt: text,
+  tool_name: text,
+  tool_input: text,
+  is_interrupt: text,
+  last_assistant_message: text,
+  error: text,
+  source: text,
+});
+type HookInput = z.output<typeof hookInput>;
+
+const HALT_REASON = "Stopped by an approver, with /stop.";
+const HALT = {
+  continue: false,
+  stopReason: HALT_REASON,
+  hookSpecificOutput: {
+    hookEventName: "PreToolUse",
+    permissionDecision: "deny",
+    permissionDecisionReason: HALT_REASON,
+  },
+};
+
+/** Follows Claude Code through the plugin's hooks. With nothing to do, a hook is answered here, without the hub. */
+export class Hooks {
+  readonly dialogs: Dialogs;
+  #turn?: Turn;
+  #halted = false;
+  #called = false;
+  /** Events that Claude has had its one reminder about. */
+  #reminded: string[] = [];
+
+  /**
+   * Until `engaged`, hooks only watch. A launch flag is not enough for that, as an organisation may have turned
+   * channels off: it takes proof that the channel is registered, or Claude's own call to `inbox`.
+   */
+  constructor(
+    private readonly hub: HubClient,
+    private engaged: boolean,
+    private readonly relayIsOn: boolean,
+  ) {
+    this.dialogs = new Dialogs(hub, () => this.#turn?.fromTerminal ?? false);
+  }
+
+  get tool(): Tool<HookInput> {
+    return {
+      description: "For the plugin's hooks only.",
+      input: hookInput,
+      run: async (input, { fromModel, signal }) => {
+        if (fromModel) throw new Error("This tool is for the plugin's hooks, not for the model.");
+        if (!this.#called) this.hub.update({ hooks: "working" });
+        this.#called = true;
+        const output = await this.#handle(input, signal).catch((error: unknown) => console.error(error));
+        // Escaped, so that the neutralising of channel tags leaves a plan or an answer as it was.
+        return JSON.stringify(output ?? {}).replaceAll("<", "\\u003c");
+      },
+    };
+  }
+
+  /** Only a registered channel is sent these. */
+  onPermissionRequest(request: PermissionRequest): void {
+    this.#engage();
+    if (!(this.#called && ASKED_BY_HOOK.includes(request.toolName))) this.dialogs.relay(request);
+  }
+
+  onPush(ids: (string | undefined)[]): void {
+    for (const id of ids) id ? this.#turn?.pushed.add(id) : this.#turn?.mix();
+  }
+
+  onToolResult({ seen = [], settled = [] }: ToolResult): void {
+    if (seen.length + settled.length > 0) this.#engage();
+    for (const id of seen) this.#turn?.seen.add(id);
+  }
+
+  /** Returns whether there was a turn to stop. */
+  halt(): boolean {
+    this.#halted = this.engaged && this.#turn !== undefined;
+    return this.#halted;
+  }
+
+  async #handle(input: HookInput, signal: AbortSignal): Promise<object | undefined> {
+    switch (input.event) {
+      case "UserPromptSubmit":
+        return this.#begin(input.prompt);
+      case "PreToolUse":
+        return this.#beforeTool();
+      case "PermissionRequest": {
+        const decision =
+          this.engaged && this.relayIsOn
+            ? await this.dialogs.attend(input.tool_name, input.tool_input, signal)
+            : undefined;
+        return decision && { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };
+      }
+      case "PostToolUse":
+      case "PostToolUseFailure":
+        this.dialogs.toolEnded(input.tool_name, input.tool_input);
+        if (this.#turn) this.#turn.probablyJoined = [...this.#turn.pushed];
+        return input.is_interrupt === "true" ? this.#end("interrupted") : undefined;
+      case "Stop":
+        // The turn that /stop ended has been reported.
+        return this.#halted && !this.#turn
+          ? undefined
+          : this.#end(this.#halted ? "stopped" : "finished", input.last_assistant_message);
+      case "StopFailure":
+        return this.#end("failed", input.error);
+      case "Notification":
+        // Claude Code is idle, and no Stop came: the user pressed Escape.
+        return this.#turn && this.#end("interrupted");
+      case "SessionStart":
+        if (input.source === "clear") return this.#end("cleared");
+        return this.engaged
+          ? { hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: AFTER_COMPACTION } }
+          : undefined;
+      default:
+        return undefined;
+    }
+  }
+
+  async #begin(prompt: string): Promise<undefined> {
+    const { ids, hasMore } = readPrompt(prompt);
+    const events = ids.filter((id) => this.hub.wasPushed(id));
+    const earlier = this.#turn;
+    // With a turn still open, this either joins it or follows an interrupt. There is no telling which.
+    this.#turn = new Turn(events, hasMore || earlier !== undefined || events.length < ids.length);
+    if (!earlier || events.length === 0) this.#halted = false;
+    this.hub.update({ busy: true });
+    if (events.length === 0) return;
+    this.#engage();
+    await this.hub.tell("receipt", { ids: events });
+  }
+
+  async #beforeTool(): Promise<object | undefined> {
+    if (this.#halted) {
+      if (this.#turn) await this.#end("stopped");
+      return HALT;
+    }
+    if (this.#turn) return undefined;
+    this.#turn = new Turn([], true);
+    this.hub.update({ busy: true });
+    return undefined;
+  }
+
+  async #end(outcome: TurnReport["outcome"], words = ""): Promise<object | undefined> {
+    const turn = this.#turn ?? new Turn([], true);
+    this.dialogs.closeAll("Closed: its turn ended.");
+    const { seen, soleEvent, probablyJoined, fromTerminal } = turn;
+    const report = {
+      outcome,
+      words,
+      seen: [...seen],
+      soleEvent,
+      probablyJoined,
+      fromTerminal,
+      reminded: this.#reminded,
+    };
+    const result = this.engaged ? await this.hub.tell("turnEnded", report) : undefined;
+    this.hub.forget(result?.settled);
+    if (result?.reminder) {
+      this.#reminded = [...this.#reminded, ...result.reminder.ids].slice(-1000);
+      this.#turn = turn;
+      return { decision: "block", reason: result.reminder.text };
+    }
+    if (outcome === "cleared") this.#reminded = [];
+    this.#turn = undefined;
+    this.hub.update({ busy: false });
+    return undefined;
+  }
+
+  #engage(): void {
+    if (!this.engaged) this.hub.update({ engaged: true });
+    this.engaged = true;
+  }
+}
