@@ -28,7 +28,21 @@ const { metafile } = await build({
   metafile: true,
 });
 
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licenceTexts(Object.keys(metafile.inputs)));
+const page = await build({
+  entryPoints: ["web/main.tsx", "web/style.css", "web/index.html", "web/icon.svg"],
+  outdir: "dist/web",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2022",
+  metafile: true,
+});
+
+writeFileSync(
+  "dist/THIRD-PARTY-LICENSES.txt",
+  licenceTexts(Object.keys({ ...metafile.inputs, ...page.metafile.inputs })),
+);
 execSync("tsc --project tsconfig.types.json", { stdio: "inherit" });
 
 function licenceTexts(inputs) {

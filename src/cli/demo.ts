@@ -9,6 +9,7 @@ import { findHome } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
 import { type Simulator, simulate } from "../testing/simulator.ts";
 import { withHub } from "./client.ts";
+import { makeLinks, openInBrowser } from "./console.ts";
 import { curlLines } from "./curl.ts";
 import { print } from "./output.ts";
 import { stopHub } from "./stop.ts";
@@ -50,6 +51,9 @@ export async function demo(): Promise<void> {
       ...curlLines(url, token),
       "",
     );
+    const page = await makeLinks(home);
+    print("Or in a browser:", `  ${page.url}`, "");
+    openInBrowser(page.url);
     await parts.start();
 
     if (process.stdin.isTTY) lines.prompt();

@@ -157,6 +157,21 @@ function addInspection(program: Command): void {
     .addOption(json())
     .action(async (options) => (await import("./status.ts")).status(options));
 
+  const page = program
+    .command("console")
+    .description("open the web chat and console, with a one-time link")
+    .option("--no-open", "only print the link")
+    .addOption(json())
+    .action(async (options) => (await import("./console.ts")).open(options));
+  page
+    .command("list")
+    .description("list signed-in browsers")
+    .addOption(json())
+    .action(async (_options, command) => (await import("./console.ts")).list(command.optsWithGlobals()));
+  page
+    .command("revoke <id>")
+    .description('sign a browser out, or "all"')
+    .action(async (id) => (await import("./console.ts")).revoke(id));
   program
     .command("doctor")
     .description("check the set-up, and say how to fix what is wrong")

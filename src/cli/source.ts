@@ -22,6 +22,7 @@ export async function add(givenType: string, givenName: string | undefined, opti
   const name = givenName ?? type;
   const home = findHome();
   if (options.poll && type !== "github") throw new Refusal("invalid", "--poll is for github only.");
+  if (type === "web") throw new Refusal("invalid", "The web chat needs no set-up. Run: switchboard console");
   checkNameIsFree(home, name);
   const setUp = (await SETUPS[type]?.())?.setUp ?? setUpWebhook;
   const plan = await setUp({ type, name, home, options });

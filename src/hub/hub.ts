@@ -9,6 +9,7 @@ import { Gateway } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
 import { Presence } from "./chat/presence.ts";
 import { Senders } from "./chat/senders.ts";
+import { SignIns } from "./chat/sign-ins.ts";
 import { Core } from "./core.ts";
 import { Custody } from "./delivery/custody.ts";
 import { Dispatcher } from "./delivery/dispatcher.ts";
@@ -40,6 +41,7 @@ export class Hub {
   readonly courier: Courier;
   readonly presence: Presence;
   readonly turns: Turns;
+  readonly signIns: SignIns;
   readonly startedAt: number;
   /** Kept up to date by the HTTP listener. */
   http: { url?: string; port?: number; fault?: string } = {};
@@ -55,6 +57,7 @@ export class Hub {
     this.custody = new Custody(core, this.roster);
     this.access = new Access(core);
     this.senders = new Senders(core, this.access);
+    this.signIns = new SignIns(core);
     this.prompts = new Prompts(core, this.roster, this.access);
     this.verdicts = new Verdicts(core, this.roster, this.prompts, this.access);
     this.intake = new Intake(core, this.verdicts, new Commands(core, this.roster));

@@ -1,7 +1,6 @@
 import { Hono } from "hono";
-import { Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
-import { type Env, type Exchange, json, refuse } from "./exchange.ts";
+import { answerError, type Env, type Exchange, json } from "./exchange.ts";
 import { serveFile } from "./files.ts";
 import { authenticate, checkHostAndOrigin } from "./guard.ts";
 import { receiveWebhook } from "./hooks.ts";
@@ -13,6 +12,7 @@ export function createApp(hub: Hub): Hono<Env> {
   const { core } = hub;
   const metrics = new Metrics(hub);
   const app = new Hono<Env>();
+  let page: Promise<Hono<Env>> | undefined;
   const withToken = (handler: (exchange: Exchange) => Response | Promise<Response>) => (exchange: Exchange) => {
     authenticate(hub, exchange.env.incoming);
     return handler(exchange);
@@ -50,13 +50,15 @@ export function createApp(hub: Hub): Hono<Env> {
     exchange.env.incoming.method === "HEAD" ? exchange.body(null, 405) : streamEvents(hub, exchange),
   );
   app.get("/events/:id", (exchange) => getEventState(hub, exchange));
+  app.get("/console/", (exchange) => exchange.redirect("/console"));
+  app.all("/console/*", async (exchange) => {
+    // Loaded on first use, as it brings the Markdown parser.
+    page ??= import("./console/app.ts").then(({ createConsole }) => createConsole(hub));
+    return (await page).fetch(exchange.req.raw, exchange.env);
+  });
   app.post("*", (exchange) => postMessage(hub, exchange));
 
   app.notFound(() => json({ error: "Nothing is here. POST a message to /, or read replies from GET /events." }, 404));
-  app.onError((error) => {
-    if (error instanceof Refusal) return refuse(error);
-    core.log.error(error);
-    return json({ error: "The hub failed at this request. Its log says why." }, 500);
-  });
+  app.onError((error) => answerError(core.log, error));
   return app;
 }

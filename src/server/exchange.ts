@@ -3,6 +3,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import { Refusal, type RefusalKind } from "../base/errors.ts";
 import { describeSize } from "../base/units.ts";
+import type { Log } from "../hub/log.ts";
 
 export type Env = { Bindings: HttpBindings };
 export type Exchange = Context<Env>;
@@ -25,7 +26,12 @@ export function json(value: unknown, status = 200, headers?: Record<string, stri
   });
 }
 
-export function refuse({ kind, message }: Refusal): Response {
+export function answerError(log: Log, error: unknown): Response {
+  if (!(error instanceof Refusal)) {
+    log.error(error);
+    return json({ error: "The hub failed at this request. Its log says why." }, 500);
+  }
+  const { kind, message } = error;
   return json({ error: message }, STATUS[kind], kind === "unavailable" ? { "retry-after": "30" } : undefined);
 }
 

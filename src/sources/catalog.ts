@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { botOptions } from "./options.ts";
+import { botOptions, chatOptions } from "./options.ts";
 import type { SourceDefinition } from "./source.ts";
 import { commonOptions, customOptions, forgeOptions, githubOptions, grafanaOptions } from "./webhook/options.ts";
 
@@ -29,6 +29,7 @@ const TYPES = {
     secrets: ({ tokenEnv = "TELEGRAM_BOT_TOKEN" }) => [[String(tokenEnv)]],
     load: () => import("./telegram/source.ts"),
   },
+  web: { options: chatOptions, tools: EVERY_TOOL, secrets: () => [], load: () => import("./web/source.ts") },
   github: webhook(githubOptions),
   gitlab: webhook(forgeOptions),
   gitea: webhook(forgeOptions),

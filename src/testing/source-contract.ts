@@ -190,7 +190,8 @@ export function sourceContract(start: () => PlatformDriver | Promise<PlatformDri
 async function setScene(hub: TestHub, driver: PlatformDriver): Promise<Scene> {
   const { approver, member } = driver.people;
   const started = async (): Promise<void> => {
-    await hub.call("status", {});
+    // The first try can still reach the hub that is dying.
+    await eventually("the hub to start", () => hub.call("status", {}).catch(() => undefined));
     await driver.hubStarted?.({ home: hub.home.root, source: SOURCE });
   };
   await hub.call("allow", { source: SOURCE, id: approver, role: "approver" });

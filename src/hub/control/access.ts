@@ -12,7 +12,7 @@ const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
 const code = z.object({ code: z.string() });
 
 /** Changing who may talk. `by` names the way in, for the audit log. */
-export function accessMethods({ core, access, senders, sources }: Hub, by: string) {
+export function accessMethods({ core, access, senders, sources, signIns }: Hub, by: string) {
   const chatSources = (): Hosted[] => sources.all.filter(({ isChat }) => isChat);
   const find = async (name: string): Promise<Hosted> => {
     // The source may have been saved a moment ago.
@@ -38,6 +38,10 @@ export function accessMethods({ core, access, senders, sources }: Hub, by: strin
     })),
     listSenders: method(noParams, () => senders.list()),
     removeSender: method(z.object({ name: z.string() }), ({ name }) => access.remove(HTTP, name, by)),
+
+    newSignInCode: method(noParams, () => signIns.newLinkCode()),
+    listSignIns: method(noParams, () => signIns.list()),
+    revokeSignIn: method(z.object({ id: z.string() }), ({ id }) => signIns.revoke(id, by)),
 
     listAccess: method(noParams, () => ({
       policies: chatSources().map(({ name }) => ({ source: name, policy: access.policyOf(name) })),

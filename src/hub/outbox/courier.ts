@@ -126,7 +126,7 @@ export class Courier {
     );
   }
 
-  #remember({ chat, kind, body }: OutboxRow, id: string, piece: Part | StoredFile, source: Source): void {
+  #remember({ chat, kind, body, prompt }: OutboxRow, id: string, piece: Part | StoredFile, source: Source): void {
     const content =
       "path" in piece
         ? { text: "", attachments: [{ id, kind: "document", ...piece }] }
@@ -136,6 +136,7 @@ export class Courier {
       from: body.from,
       byHub: kind !== "reply",
       replyTo: body.replyTo,
+      prompt: prompt ?? undefined,
     });
   }
 

@@ -12,6 +12,8 @@ export interface MessageBody {
   from?: SessionRef;
   /** It is a prompt or a notice, and none of Claude's business. */
   byHub?: boolean;
+  /** The prompt that it shows. */
+  prompt?: number;
   replyTo?: string;
   reaction?: string;
   edited?: boolean;
@@ -63,6 +65,13 @@ export class HistoryTable {
   /** Oldest first. */
   latest(chat: string, limit: number): Message[] {
     return this.#select("indexed by messages_by_chat where chat = ? order by seq desc limit ?", chat, limit).reverse();
+  }
+
+  /** The chats that are threads of this one. */
+  threadsOf(chat: string): string[] {
+    // "0" is the character after "/".
+    const sql = "select distinct chat from messages where chat > ? and chat < ?";
+    return this.db.all<{ chat: string }>(sql, `${chat}/`, `${chat}0`).map((row) => row.chat);
   }
 
   prune(before: number, limit: number): number {

@@ -1,0 +1,133 @@
+import { basename } from "node:path";
+import type { Nodes } from "mdast";
+import { isContainer } from "../../base/json.ts";
+import { promptTitle } from "../../hub/approvals/prompt-text.ts";
+import type { Core } from "../../hub/core.ts";
+import type { EventState } from "../../hub/store/events.ts";
+import type { Message } from "../../hub/store/history.ts";
+import type { Prompt } from "../../hub/store/prompts.ts";
+import { excerpt } from "../../protocol/event.ts";
+import { previewWarning, revealHidden } from "../../protocol/permission.ts";
+import { parseMarkdown } from "../../text/runs.ts";
+
+/** What the page is given to show. Markdown is parsed here, which keeps the page's script small. */
+
+export interface MessageView {
+  id: string;
+  author: "you" | "claude" | "hub";
+  at: number;
+  text: string;
+  tree: Nodes;
+  session?: string;
+  state?: EventState;
+  reaction?: string;
+  edited?: boolean;
+  quote?: string;
+  /** The open prompt that it announces. The page shows that as a card instead. */
+  openPrompt?: number;
+  files: { name: string; url?: string }[];
+}
+
+export interface PromptView extends Pick<Prompt, "id" | "question" | "isPlan" | "repeated"> {
+  requestId: string;
+  title: string;
+  description: string;
+  fields: { name: string; value: string }[];
+  warning?: string;
+}
+
+const TREES_KEPT = 500;
+const trees = new Map<string, Nodes>();
+
+function treeOf(text: string): Nodes {
+  const known = trees.get(text);
+  if (known) return known;
+  const lean = (node: Nodes, depth: number): Nodes => {
+    const { position, ...rest } = node;
+    if (depth > 30) return { type: "text", value: text.slice(position?.start.offset, position?.end.offset) };
+    return (
+      "children" in rest ? { ...rest, children: rest.children.map((child) => lean(child, depth + 1)) } : rest
+    ) as Nodes;
+  };
+  const tree = lean(text.length > 200_000 ? { type: "text", value: text } : parseMarkdown(text), 0);
+  if (trees.size >= TREES_KEPT) trees.clear();
+  trees.set(text, tree);
+  return tree;
+}
+
+export function viewMessage(core: Core, message: Message): MessageView {
+  const {
+    id,
+    chat,
+    sender,
+    byHub,
+    at,
+    text,
+    from,
+    eventId,
+    reaction,
+    edited,
+    replyTo,
+    prompt,
+    attachments = [],
+  } = message;
+  const quoted = replyTo ? core.history.find(chat, replyTo) : undefined;
+  return {
+    id,
+    at,
+    text,
+    reaction,
+    edited,
+    author: sender !== null ? "you" : byHub ? "hub" : "claude",
+    // What the owner typed is shown as Claude gets it.
+    tree: sender !== null ? { type: "text", value: text } : treeOf(text),
+    session: from?.name,
+    state: eventId ? core.events.stateOf(eventId) : undefined,
+    quote: quoted && excerpt(quoted.text || "(a file)", 200),
+    openPrompt: prompt && core.prompts.get(prompt)?.outcome === null ? prompt : undefined,
+    files: attachments.map(({ name = "file", path }) => ({
+      name,
+      url: path && `/console/files/${encodeURIComponent(basename(path))}`,
+    })),
+  };
+}
+
+export function viewPrompt(prompt: Prompt): PromptView {
+  const { id, question, isPlan, repeated, request } = prompt;
+  const { requestId, description, preview } = request;
+  const isCall = !question && !isPlan;
+  const fields = (isCall && fieldsOf(preview)) || [{ name: "", value: preview }];
+  const shown = question && {
+    ...question,
+    choices: question.choices.map(({ label, detail }) => ({
+      label: revealHidden(label),
+      detail: revealHidden(detail),
+    })),
+  };
+  return {
+    id,
+    question: shown,
+    isPlan,
+    repeated,
+    requestId,
+    description,
+    fields,
+    title: promptTitle(prompt),
+    warning: isCall ? previewWarning(preview) : undefined,
+  };
+}
+
+/** The arguments one by one, with real line breaks. Undefined unless that shows exactly what the preview says. */
+function fieldsOf(preview: string): PromptView["fields"] | undefined {
+  try {
+    const input: unknown = JSON.parse(preview);
+    const squeeze = (text: string): string => text.replace(/\s/g, "");
+    if (!isContainer(input) || squeeze(JSON.stringify(input)) !== squeeze(preview)) return undefined;
+    return Object.entries(input).map(([name, value]) => ({
+      name: revealHidden(name),
+      value: revealHidden(typeof value === "string" ? value : JSON.stringify(value, null, 2)),
+    }));
+  } catch {
+    return undefined;
+  }
+}
