@@ -52,8 +52,10 @@ export async function importPlugins(given: string | undefined, options: JsonOpti
     results.flatMap(({ platform, from, source, people, groups, notCarried }) => [
       `Imported ${count(people, "sender")} and ${count(groups, "group")} from ${from}, which is unchanged, as the source "${source}".`,
       ...notCarried.map((what) => `Not carried over: ${what}`),
-      `Nobody was made an approver. To make one: switchboard access allow ${source} ID --approver`,
-      `Now turn the plugin off, as two programs cannot share one bot: claude plugin disable ${platform}@claude-plugins-official`,
+      platform === "imessage"
+        ? "Only you approve, in your self-chat."
+        : `Nobody was made an approver. To make one: switchboard access allow ${source} ID --approver`,
+      `Now turn the plugin off, as two programs cannot share one account: claude plugin disable ${platform}@claude-plugins-official`,
     ]),
   );
 }
@@ -74,9 +76,10 @@ function ensureSource(home: Home, platform: Platform, { access, env }: PluginSta
     notCarried.push(`the token and settings, as the source "${existing}" has its own`);
     return existing;
   }
-  const tokenEnv = `${platform.toUpperCase()}_BOT_TOKEN`;
-  const token = env[tokenEnv] || process.env[tokenEnv];
-  if (!token) notCarried.push(`the token, which was not found; add ${tokenEnv} to ${home.secrets}`);
+  const tokenEnv = platform === "imessage" ? undefined : `${platform.toUpperCase()}_BOT_TOKEN`;
+  const token = tokenEnv && (env[tokenEnv] || process.env[tokenEnv]);
+  const dbPath = platform === "imessage" ? process.env.IMESSAGE_DB_PATH : undefined;
+  if (tokenEnv && !token) notCarried.push(`the token, which was not found; add ${tokenEnv} to ${home.secrets}`);
   const mentionPatterns = access.mentionPatterns?.filter((pattern) => {
     const { success } = chatOptions.mentionPatterns.safeParse(pattern);
     if (!success) notCarried.push(`the mention pattern ${pattern}, which is not a regular expression`);
@@ -86,8 +89,8 @@ function ensureSource(home: Home, platform: Platform, { access, env }: PluginSta
   saveSource(
     home,
     platform,
-    { type: platform, tokenEnv, ackReaction: access.ackReaction ?? undefined, mentionPatterns },
-    token ? { [tokenEnv]: token } : {},
+    { type: platform, tokenEnv, dbPath, ackReaction: access.ackReaction ?? undefined, mentionPatterns },
+    tokenEnv && token ? { [tokenEnv]: token } : {},
   );
   return platform;
 }

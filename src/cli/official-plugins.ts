@@ -12,7 +12,7 @@ import { POLICIES } from "../hub/chat/access.ts";
 
 /** Reads the state of Anthropic's channel plugins. Nothing here writes to it. */
 
-export const PLATFORMS = ["telegram"] as const;
+export const PLATFORMS = ["telegram", "discord", "imessage"] as const;
 export type Platform = (typeof PLATFORMS)[number];
 
 const ids = listOf(identifier)

@@ -44,6 +44,7 @@ function addSetUp(program: Command): void {
     .command("add <type> [name]")
     .description("set up a source, and print what to paste into the service")
     .option("--token <secret>", "the token or secret that the service issued (default: ask, or make one)")
+    .option("--app-token <token>", "slack: the app-level token")
     .option("--authors <logins>", "forges: whose text Claude may read, separated by commas")
     .option("--repo <owner/name>", "github: the repository to poll")
     .option("--poll", "github: follow failed runs through the API, with no public address")
@@ -51,7 +52,7 @@ function addSetUp(program: Command): void {
     .addOption(json())
     .addHelpText(
       "after",
-      "\nChats: telegram\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
+      "\nChats: telegram, discord, slack, imessage\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
     )
     .action(async (type, name, options) => (await import("./source.ts")).add(type, name, options));
   source

@@ -8,6 +8,7 @@ import { parseConfig } from "../config/load.ts";
 import { addSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
 import { CATALOG, type SourceTypeName } from "../sources/catalog.ts";
+import { apiRoot } from "../sources/options.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import { isInteractive, print, report } from "./output.ts";
 import type { Setup, SetupOptions } from "./setup/setup.ts";
@@ -15,6 +16,9 @@ import { setUpWebhook } from "./setup/webhook.ts";
 
 const SETUPS: Partial<Record<SourceTypeName, () => Promise<{ setUp: Setup }>>> = {
   telegram: () => import("./setup/telegram.ts"),
+  discord: () => import("./setup/discord.ts"),
+  slack: () => import("./setup/slack.ts"),
+  imessage: () => import("./setup/imessage.ts"),
 };
 
 export async function add(givenType: string, givenName: string | undefined, options: SetupOptions): Promise<void> {
@@ -25,7 +29,12 @@ export async function add(givenType: string, givenName: string | undefined, opti
   if (type === "web") throw new Refusal("invalid", "The web chat needs no set-up. Run: switchboard console");
   checkNameIsFree(home, name);
   const setUp = (await SETUPS[type]?.())?.setUp ?? setUpWebhook;
-  const plan = await setUp({ type, name, home, options });
+  const plan = await setUp({
+    type,
+    name,
+    home,
+    options: { ...options, apiRoot: validate(apiRoot.optional(), options.apiRoot, "--api-root") },
+  });
   saveSource(home, name, plan.entry, plan.secrets);
 
   await withHub(async (hub) => {

@@ -68,6 +68,8 @@ export class Hub {
       accept: (message) => gateway.accept(hosted, message),
       acceptEvent: (event) => acceptEvent(core, hosted.name, event),
       press: (sender, data) => gateway.press(hosted, sender, data),
+      places: () => gateway.places(hosted),
+      admitOwner: (id) => gateway.admitOwner(hosted, id),
       moveGroup: (from, to) => gateway.moveGroup(hosted, from, to),
     }));
     this.courier = new Courier(core, this.sources, this.access);

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { botOptions, chatOptions } from "./options.ts";
+import { botOptions, chatOptions, imessageOptions, variableName } from "./options.ts";
 import type { SourceDefinition } from "./source.ts";
 import { commonOptions, customOptions, forgeOptions, githubOptions, grafanaOptions } from "./webhook/options.ts";
 
@@ -28,6 +28,27 @@ const TYPES = {
     tools: EVERY_TOOL,
     secrets: ({ tokenEnv = "TELEGRAM_BOT_TOKEN" }) => [[String(tokenEnv)]],
     load: () => import("./telegram/source.ts"),
+  },
+  discord: {
+    options: botOptions,
+    tools: EVERY_TOOL,
+    secrets: ({ tokenEnv = "DISCORD_BOT_TOKEN" }) => [[String(tokenEnv)]],
+    load: () => import("./discord/source.ts"),
+  },
+  slack: {
+    options: { ...botOptions, appTokenEnv: variableName.optional() },
+    tools: EVERY_TOOL,
+    secrets: ({ tokenEnv = "SLACK_BOT_TOKEN", appTokenEnv = "SLACK_APP_TOKEN" }) => [
+      [String(tokenEnv)],
+      [String(appTokenEnv)],
+    ],
+    load: () => import("./slack/source.ts"),
+  },
+  imessage: {
+    options: imessageOptions,
+    tools: ["download_attachment", "fetch_messages"],
+    secrets: () => [],
+    load: () => import("./imessage/source.ts"),
   },
   web: { options: chatOptions, tools: EVERY_TOOL, secrets: () => [], load: () => import("./web/source.ts") },
   github: webhook(githubOptions),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { listOf } from "../base/fields.ts";
+import { flag, identifier, listOf } from "../base/fields.ts";
 
 /** Settings that several types of source share. */
 
@@ -41,3 +41,14 @@ export type ChatOptions = z.output<z.ZodObject<typeof chatOptions>>;
 export const botOptions = { ...chatOptions, tokenEnv: variableName.optional(), apiRoot: apiRoot.optional() };
 
 export type BotOptions = z.output<z.ZodObject<typeof botOptions>>;
+
+export const imessageOptions = {
+  ...chatOptions,
+  dbPath: z.string().optional().describe("Default: ~/Library/Messages/chat.db."),
+  owners: listOf(identifier)
+    .optional()
+    .describe("Addresses and numbers of yours, besides those that you have sent from."),
+  allowSms: flag.optional().describe("Also take SMS and RCS, whose senders can be forged."),
+};
+
+export type ImessageOptions = z.output<z.ZodObject<typeof imessageOptions>>;

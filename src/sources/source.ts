@@ -23,7 +23,7 @@ export interface Source {
   /** False where a stranger must never get an answer. Default: they get a pairing code. */
   pairing?: boolean;
   /** Turns what an owner types into the id that this source reports for that person. Throws if it is none. */
-  personId?(given: string): string;
+  personId?(given: string, role?: "member" | "approver"): string;
 
   /** What `send` and `edit` take. Default: "plain". */
   markup?: Markup;
@@ -53,6 +53,10 @@ export interface SourceContext {
   accept(message: IncomingMessage): Promise<Receipt>;
   /** Reports a button press. Resolves with a line to show to whoever pressed. */
   press(senderId: string, data: string): Promise<string>;
+  /** The people and groups that have access, for a source that must ask its platform for what it missed. */
+  places(): Place[];
+  /** Makes the account that the source runs as an approver. Once only, so that a later removal holds. */
+  admitOwner(id: string): Promise<void>;
   /** Reports that the platform has given a group a new id. */
   moveGroup(from: string, to: string): Promise<void>;
   /** Resolves once a one-way event is stored. The source must have checked where it comes from. */

@@ -7,7 +7,7 @@ interface Dialect {
   wrap(mark: Mark, inner: string): string;
 }
 
-const escapeHtml = (text: string): string =>
+export const escapeHtml = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 /** Chat Markdown has no longer fence to fall back on, so backticks in code are parted by a zero-width space. */

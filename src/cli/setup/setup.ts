@@ -5,6 +5,7 @@ export interface SetupOptions {
   json?: boolean;
   /** A secret or token that the service issued. */
   token?: string;
+  appToken?: string;
   apiRoot?: string;
   repo?: string;
   poll?: boolean;

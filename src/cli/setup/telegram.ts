@@ -10,7 +10,7 @@ export const setUp: Setup = async ({ name, home, options }) => {
     tokenEnv,
     "In Telegram, send /newbot to @BotFather.",
   );
-  const api = createApi(token, options.apiRoot?.replace(/\/+$/, "") ?? DEFAULT_API_ROOT, 20);
+  const api = createApi(token, options.apiRoot ?? DEFAULT_API_ROOT, 20);
   const me = await checked(
     api.getMe().catch((error: unknown) => Promise.reject(explain(error))),
     token,

@@ -1,15 +1,16 @@
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { IncomingMessage, Receipt } from "../../sources/source.ts";
+import type { IncomingMessage, Place, Receipt } from "../../sources/source.ts";
 import type { Verdicts } from "../approvals/verdicts.ts";
 import type { Core } from "../core.ts";
 import { findDuplicate, keepPeriod } from "../delivery/inbox.ts";
 import { notify, post } from "../outbox/post.ts";
 import type { Hosted } from "../sources/hosted.ts";
+import type { Message } from "../store/history.ts";
 import type { Access } from "./access.ts";
 import { attachmentMeta, prepare } from "./attachments.ts";
-import { chatId, directChatId } from "./chat-id.ts";
+import { chatId, directChatId, parseChatId } from "./chat-id.ts";
 import type { Admitted, Intake } from "./intake.ts";
 
 const DROPPED: Receipt = { state: "dropped" };
@@ -53,6 +54,28 @@ export class Gateway {
     const name =
       this.core.people.all().find((person) => person.source === source && person.id === id)?.name ?? undefined;
     return this.verdicts.pressed({ source, id, name }, data).catch(messageOf);
+  }
+
+  places({ name }: Hosted): Place[] {
+    const ours = ({ source }: { source: string }): boolean => source === name;
+    const people = this.core.people
+      .all()
+      .filter(ours)
+      .map(({ id }): Place => ({ kind: "person", id }));
+    return [
+      ...people,
+      ...this.core.groups
+        .all()
+        .filter(ours)
+        .map(({ id }): Place => ({ kind: "group", id })),
+    ];
+  }
+
+  async admitOwner({ name: source }: Hosted, id: string): Promise<void> {
+    const { kept, db } = this.core;
+    if (kept.get(":owner", source)) return;
+    await this.access.allow({ source, id, name: null, role: "approver" }, `${source}, whose account it is`);
+    await db.write(() => kept.set(":owner", source, true));
   }
 
   /** The old id stays open, so that replies on their way still go out. */
@@ -125,7 +148,7 @@ export class Gateway {
         ...remembered,
         ...(kept.length > 0 && { attachments: kept }),
       });
-      const quoted = message.quote && core.history.find(chat, message.quote.id);
+      const quoted = message.quote && this.#findQuoted(chat, message.quote.id);
       const receipt = this.intake.store(
         { ...admitted, text: content },
         {
@@ -158,9 +181,17 @@ export class Gateway {
     return chatOptions.mentionPatterns?.some((pattern) => new RegExp(pattern, "i").test(text)) ?? false;
   }
 
+  /** The message that a thread hangs from lies outside the thread. */
+  #findQuoted(chat: string, id: string): Message | undefined {
+    const { source, place } = parseChatId(chat);
+    return (
+      this.core.history.find(chat, id) ?? this.core.history.find(chatId(source, { ...place, thread: undefined }), id)
+    );
+  }
+
   #quoteMeta(chat: string, { quote }: IncomingMessage): Record<string, string> {
     if (!quote) return {};
-    const known = this.core.history.find(chat, quote.id);
+    const known = this.#findQuoted(chat, quote.id);
     const author = known ? known.sender : quote.senderId;
     const readable = author === null || (author !== undefined && this.access.admits(chat, author));
     const text = readable

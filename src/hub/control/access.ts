@@ -6,6 +6,7 @@ import { POLICIES } from "../chat/access.ts";
 import { HTTP } from "../chat/chat-id.ts";
 import type { Hub } from "../hub.ts";
 import type { Hosted } from "../sources/hosted.ts";
+import type { Role } from "../store/people.ts";
 
 const role = z.enum(["member", "approver"]);
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
@@ -30,7 +31,11 @@ export function accessMethods({ core, access, senders, sources, signIns }: Hub, 
       `${name} is not a chat source (there are: ${names}). For HTTP, use \`switchboard sender\`.`,
     );
   };
-  const idIn = ({ source }: Hosted, id: string): string => source?.personId?.(id) ?? id;
+  const idIn = ({ source, entry, fault }: Hosted, id: string, as?: Role): string => {
+    // Without the source, an id would be stored in a spelling that never matches.
+    if (!source && entry.type === "imessage") throw new Refusal("unavailable", `Fix the source first: ${fault}`);
+    return source?.personId?.(id, as) ?? id;
+  };
 
   return {
     addSender: method(z.object({ name: z.string(), role, token: z.string().optional() }), async (sender) => ({
@@ -53,7 +58,7 @@ export function accessMethods({ core, access, senders, sources, signIns }: Hub, 
     pair: method(code.extend({ role }), (given) => access.pair(given.code, given.role, by)),
     allow: method(named.extend({ role }), async (given) => {
       const hosted = await find(given.source);
-      const person = { source: hosted.name, id: idIn(hosted, given.id), name: null, role: given.role };
+      const person = { source: hosted.name, id: idIn(hosted, given.id, given.role), name: null, role: given.role };
       await access.allow(person, by);
       return person;
     }),

@@ -11,7 +11,9 @@ import type { Core } from "../core.ts";
 const STOP_MS = SECOND;
 
 /** Where what a source receives goes. */
-export type Receivers = (hosted: Hosted) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup">;
+export type Receivers = (
+  hosted: Hosted,
+) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup" | "places" | "admitOwner">;
 
 /** By name, as a custom source may have its own copy of the class. */
 export function nextStepOf(error: unknown): SourceError["next"] | undefined {

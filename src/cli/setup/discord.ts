@@ -1,0 +1,30 @@
+import { Discord, explain } from "../../sources/discord/api.ts";
+import { checked, findToken, pairingAdvice, walkThroughPairing } from "./bot.ts";
+import { type Setup, variableFor } from "./setup.ts";
+
+/** View channels, send messages (in threads too), read history, attach files and add reactions. */
+const PERMISSIONS = [10n, 11n, 38n, 16n, 15n, 6n].reduce((all, bit) => all | (1n << bit), 0n);
+
+export const setUp: Setup = async ({ name, home, options }) => {
+  const tokenEnv = variableFor(name, "BOT_TOKEN");
+  const howToGet =
+    "In Discord's Developer Portal, make an application. On its Bot page, turn on the Message Content intent and reset the token.";
+  const token = await findToken(
+    home,
+    options.token || process.env[tokenEnv] || process.env.DISCORD_BOT_TOKEN,
+    tokenEnv,
+    howToGet,
+  );
+  const me = await checked(new Discord(token, options.apiRoot).api.users.getCurrent().catch(explain), token);
+  return {
+    entry: { type: "discord", tokenEnv, apiRoot: options.apiRoot },
+    secrets: { [tokenEnv]: token },
+    facts: { bot: me.username },
+    advice: () => [
+      "You can write to a bot only if you share a server with it. Invite it:",
+      `  https://discord.com/oauth2/authorize?client_id=${me.id}&scope=bot&permissions=${PERMISSIONS}`,
+      ...pairingAdvice(me.username),
+    ],
+    guide: walkThroughPairing,
+  };
+};

@@ -1,0 +1,20 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../../base/errors.ts";
+import { ChatDb } from "../../sources/imessage/chat-db.ts";
+import type { Setup } from "./setup.ts";
+
+export const setUp: Setup = async ({ name }) => {
+  if (process.platform !== "darwin") throw new Refusal("invalid", "iMessage works only on macOS.");
+  const accounts = new ChatDb(join(homedir(), "Library/Messages/chat.db"))
+    .ownAccounts()
+    .map((account) => account.replace(/^[ep]:/i, ""));
+  return {
+    entry: { type: "imessage" },
+    advice: () => [
+      `Write to yourself in Messages${accounts.length > 0 ? `, at ${accounts.filter(Boolean).join(" or ")}` : ""}. For another address of yours, list it in the source's "owners".`,
+      "At the first reply, macOS asks whether Messages may be controlled.",
+      `To let someone else in: switchboard access allow ${name} +15551234567`,
+    ],
+  };
+};

@@ -1,0 +1,67 @@
+import { API } from "@discordjs/core";
+import { DiscordAPIError, REST } from "@discordjs/rest";
+import { messageOf } from "../../base/errors.ts";
+import { MINUTE } from "../../base/units.ts";
+import { describeNetworkError, dispatcher } from "../fetch.ts";
+import { type Place, SourceError } from "../source.ts";
+
+const THREAD_TYPES = [10, 11, 12];
+export const BAD_TOKEN = "Discord rejects the bot token. Reset it in the Developer Portal, and put it in .env.";
+
+/** Discord's REST API, and the translation between its channels and our places. */
+export class Discord {
+  readonly rest: REST;
+  readonly api: API;
+  readonly #directChannels = new Map<string, string>();
+  readonly #guildPlaces = new Map<string, Place>();
+
+  constructor(token: string, apiRoot = "https://discord.com/api") {
+    // The library waits out rate limits. Retrying faults is the hub's job.
+    this.rest = new REST({
+      api: apiRoot.replace(/\/v\d+$/, ""),
+      retries: 0,
+      timeout: MINUTE,
+      agent: dispatcher,
+    }).setToken(token);
+    this.api = new API(this.rest);
+  }
+
+  async channelOf({ kind, id, thread }: Place): Promise<string> {
+    if (kind === "group") return thread ?? id;
+    const channel = this.#directChannels.get(id) ?? (await this.api.users.createDM(id)).id;
+    this.#directChannels.set(id, channel);
+    return channel;
+  }
+
+  /** A thread has its parent's access. */
+  async placeOf(channelId: string, authorId: string, inGuild: boolean): Promise<Place> {
+    if (!inGuild) {
+      this.#directChannels.set(authorId, channelId);
+      return { kind: "person", id: authorId };
+    }
+    const known = this.#guildPlaces.get(channelId);
+    if (known) return known;
+    const channel = await this.api.channels.get(channelId).catch(unlessRefused);
+    const parent =
+      channel && THREAD_TYPES.includes(channel.type) && "parent_id" in channel ? channel.parent_id : undefined;
+    const place: Place = parent ? { kind: "group", id: parent, thread: channelId } : { kind: "group", id: channelId };
+    this.#guildPlaces.set(channelId, place);
+    return place;
+  }
+}
+
+/** For a channel that is gone or closed to us, which must not stop the others. */
+export function unlessRefused(error: unknown): undefined {
+  if (error instanceof DiscordAPIError && error.status !== 401) return undefined;
+  throw error;
+}
+
+export function explain(error: unknown): never {
+  if (error instanceof SourceError) throw error;
+  // The library forgets a token that has had a 401.
+  if ((error instanceof DiscordAPIError && error.status === 401) || /Expected token/.test(messageOf(error)))
+    throw new SourceError(BAD_TOKEN, 5 * MINUTE);
+  if (error instanceof DiscordAPIError)
+    throw new SourceError(`Discord refused: ${error.message} (${error.code}).`, "give-up");
+  throw new Error(`Discord: ${describeNetworkError(error)}`);
+}

@@ -1,0 +1,101 @@
+import { readFile } from "node:fs/promises";
+import {
+  type APIActionRowComponent,
+  type APIButtonComponent,
+  ButtonStyle,
+  ComponentType,
+  MessageFlags,
+} from "@discordjs/core";
+import { Refusal } from "../../base/errors.ts";
+import { MIB, MINUTE, SECOND } from "../../base/units.ts";
+import { Connection } from "../connection.ts";
+import { fetchBytes } from "../fetch.ts";
+import type { BotOptions } from "../options.ts";
+import { type Button, defineSource, type Place } from "../source.ts";
+import { Discord, explain } from "./api.ts";
+import { Gateway } from "./gateway.ts";
+
+/** Left out, a message could ping users, roles and everyone. */
+const PING_NOBODY = { allowed_mentions: { parse: [] } };
+
+export default defineSource<BotOptions>({
+  create({ tokenEnv = "DISCORD_BOT_TOKEN", apiRoot }, context) {
+    const token = context.secret(tokenEnv);
+    const discord = new Discord(token, apiRoot);
+    const gateway = new Gateway(discord, token, context);
+    const { channels } = discord.api;
+    const inChannel = <Result>(place: Place, call: (channel: string) => Promise<Result>): Promise<Result> =>
+      discord.channelOf(place).then(call).catch(explain);
+
+    return {
+      markup: "markdown",
+      limits: { text: 2000, fileBytes: 10 * MIB, typingMs: 10 * SECOND },
+      buttons: true,
+
+      run: (signal) =>
+        Connection.keep("Discord", signal, (connection) => gateway.connect(connection, signal)).catch(explain),
+
+      personId(given) {
+        const id = /^(?:<@!?)?(\d{1,20})>?$/.exec(given)?.[1];
+        if (id) return id;
+        throw new Refusal(
+          "invalid",
+          `${given} is not a Discord user's id, which is a long number. Have them write to the bot, and use \`switchboard pair\`.`,
+        );
+      },
+
+      send: ({ place, text, nonce, replyTo, file, buttons, silent }) =>
+        inChannel(place, async (channel) => {
+          const sent = await channels.createMessage(channel, {
+            ...PING_NOBODY,
+            content: text || undefined,
+            nonce,
+            enforce_nonce: true,
+            // No previews: Discord would fetch any address in a command that still waits for approval.
+            flags: MessageFlags.SuppressEmbeds | (silent ? MessageFlags.SuppressNotifications : 0),
+            message_reference:
+              replyTo && /^\d+$/.test(replyTo) ? { message_id: replyTo, fail_if_not_exists: false } : undefined,
+            components: buttons && [buttonRow(buttons)],
+            files: file && [{ name: file.name, data: await readFile(file.path) }],
+          });
+          return sent.id;
+        }),
+
+      edit: (place, id, content) =>
+        inChannel(
+          place,
+          async (channel) =>
+            void (await channels.editMessage(channel, id, { ...PING_NOBODY, content, components: [] })),
+        ),
+
+      async react(place, id, emoji) {
+        // Both go into a path.
+        if (!/^\d+$/.test(id) || /^\.+$/.test(emoji)) throw new Refusal("invalid", "Give a message_id and an emoji.");
+        await inChannel(place, (channel) => channels.addMessageReaction(channel, id, emoji));
+      },
+
+      typing: (place) => inChannel(place, (channel) => channels.showTyping(channel)),
+
+      async download({ id }) {
+        const [channel = "", messageId = "", fileId] = id.split("/");
+        const url = (await channels.getMessage(channel, messageId).catch(explain)).attachments.find(
+          (each) => each.id === fileId,
+        )?.url;
+        if (!url) throw new Error("The attachment has been removed.");
+        return fetchBytes(url, MINUTE);
+      },
+    };
+  },
+});
+
+function buttonRow(buttons: Button[]): APIActionRowComponent<APIButtonComponent> {
+  return {
+    type: ComponentType.ActionRow,
+    components: buttons.map(({ label, data }) => ({
+      type: ComponentType.Button,
+      style: ButtonStyle.Secondary,
+      label,
+      custom_id: data,
+    })),
+  };
+}

@@ -1,0 +1,23 @@
+import { type CountryCode, isSupportedCountry, parsePhoneNumberFromString } from "libphonenumber-js/min";
+
+/** One spelling for an address or a phone number. `region` says whose national numbers are meant. */
+export function normaliseHandle(given: string, region?: CountryCode): string | undefined {
+  const handle = given
+    .replace(/\p{Cf}/gu, "")
+    .trim()
+    .replace(/^(?:e|p|tel|mailto):/i, "");
+  if (handle.includes("@")) return handle.toLowerCase();
+  const candidates = [handle.replace(/^00/, "+"), `+${handle}`].map((each) =>
+    parsePhoneNumberFromString(each, { defaultCountry: region, extract: false }),
+  );
+  return candidates.find((number) => number?.isPossible())?.number;
+}
+
+/** The country of the owner's own number, or else of this machine's language. */
+export function guessRegion(ownHandles: readonly string[]): CountryCode | undefined {
+  const fromNumber = ownHandles.flatMap(
+    (handle) => parsePhoneNumberFromString(handle)?.getPossibleCountries()[0] ?? [],
+  );
+  const fromLocale = new Intl.Locale(new Intl.DateTimeFormat().resolvedOptions().locale).region ?? "";
+  return fromNumber[0] ?? (isSupportedCountry(fromLocale) ? fromLocale : undefined);
+}

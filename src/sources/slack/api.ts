@@ -1,0 +1,104 @@
+import {
+  ErrorCode,
+  type Logger,
+  LogLevel,
+  type WebAPICallError,
+  WebClient,
+  type WebClientOptions,
+} from "@slack/web-api";
+import { messageOf } from "../../base/errors.ts";
+import { MINUTE, SECOND } from "../../base/units.ts";
+import { type Place, SourceError } from "../source.ts";
+
+const BAD_TOKEN = [
+  "not_authed",
+  "invalid_auth",
+  "account_inactive",
+  "token_revoked",
+  "not_allowed_token_type",
+  "team_disabled",
+];
+const PASSING = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited"];
+
+const ignore = (): void => {};
+/** The SDK would print to the hub's log unmasked. Its faults reach us as errors. */
+export const SILENT: Logger = {
+  debug: ignore,
+  info: ignore,
+  warn: ignore,
+  error: ignore,
+  setLevel: ignore,
+  setName: ignore,
+  getLevel: () => LogLevel.ERROR,
+};
+
+/** Retrying is the hub's job. */
+export function clientOptions(apiRoot = "https://slack.com/api"): WebClientOptions {
+  return {
+    slackApiUrl: `${apiRoot}/`,
+    retryConfig: { retries: 0 },
+    rejectRateLimitedCalls: true,
+    timeout: MINUTE,
+    logger: SILENT,
+  };
+}
+
+/** Slack's Web API, and the translation between its channels and our places. */
+export class Slack {
+  readonly web: WebClient;
+  readonly #directChannels = new Map<string, string>();
+  readonly #names = new Map<string, string | undefined>();
+
+  constructor(token: string, apiRoot?: string) {
+    this.web = new WebClient(token, clientOptions(apiRoot));
+  }
+
+  async channelOf({ kind, id }: Place): Promise<string> {
+    if (kind === "group") return id;
+    const channel =
+      this.#directChannels.get(id) ?? (await this.web.conversations.open({ users: id })).channel?.id ?? id;
+    this.#directChannels.set(id, channel);
+    return channel;
+  }
+
+  /** A name is a nicety, and must not hold up a message. */
+  async nameOf(user: string): Promise<string | undefined> {
+    if (!this.#names.has(user))
+      this.#names.set(
+        user,
+        (await this.web.users.info({ user }).then((found) => found.user?.name, ignore)) ?? undefined,
+      );
+    return this.#names.get(user);
+  }
+}
+
+/** The `error` of an answer with `ok: false`. */
+export function refusalOf(error: unknown): string | undefined {
+  const failure = error as WebAPICallError | undefined;
+  return failure?.code === ErrorCode.PlatformError ? failure.data.error : undefined;
+}
+
+export function explain(error: unknown): never {
+  if (error instanceof SourceError) throw error;
+  const failure = error as WebAPICallError;
+  if (failure.code === ErrorCode.RateLimitedError)
+    throw new SourceError("Slack's rate limit was reached.", failure.retryAfter * SECOND);
+  const refusal = refusalOf(error);
+  if (!refusal || PASSING.includes(refusal)) throw new Error(`Slack: ${messageOf(error)}`);
+  if (BAD_TOKEN.includes(refusal))
+    throw new SourceError(
+      `Slack rejects a token (${refusal}). The bot token starts with xoxb-, and the app token with xapp-.`,
+      5 * MINUTE,
+    );
+  throw new SourceError(
+    `Slack refused: ${refusal}.${refusal === "missing_scope" ? " Install the app again from our manifest." : ""}`,
+    "give-up",
+  );
+}
+
+/** For a channel that is gone or closed to us, which must not stop the others. */
+export function unlessRefused(error: unknown): undefined {
+  const refusal = refusalOf(error);
+  if (refusal && ![...BAD_TOKEN, ...PASSING].includes(refusal)) return undefined;
+  throw error;
+}

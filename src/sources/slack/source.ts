@@ -1,0 +1,134 @@
+import type { KnownBlock } from "@slack/web-api";
+import { Refusal } from "../../base/errors.ts";
+import { MIB, MINUTE } from "../../base/units.ts";
+import { escapeHtml } from "../../text/render.ts";
+import { Connection } from "../connection.ts";
+import { fetchBytes } from "../fetch.ts";
+import type { BotOptions } from "../options.ts";
+import { type Button, defineSource, type Place } from "../source.ts";
+import { explain, refusalOf, Slack } from "./api.ts";
+import { Socket } from "./socket.ts";
+
+/** Slack takes an emoji's name. */
+const EMOJI_NAMES: Record<string, string> = {
+  "👀": "eyes",
+  "👍": "+1",
+  "👎": "-1",
+  "✅": "white_check_mark",
+  "❌": "x",
+  "❤": "heart",
+  "🎉": "tada",
+  "🔥": "fire",
+  "🤔": "thinking_face",
+  "🙏": "pray",
+  "👌": "ok_hand",
+  "🚀": "rocket",
+  "⚠": "warning",
+  "💯": "100",
+};
+
+/** Nothing in the text is turned into a mention, and no address in it is fetched. */
+const AS_GIVEN = { parse: "none", link_names: false } as const;
+
+export default defineSource<BotOptions & { appTokenEnv?: string }>({
+  create({ tokenEnv = "SLACK_BOT_TOKEN", appTokenEnv = "SLACK_APP_TOKEN", apiRoot }, context) {
+    const token = context.secret(tokenEnv);
+    const slack = new Slack(token, apiRoot);
+    const socket = new Socket(slack, context.secret(appTokenEnv), apiRoot, context);
+    const { web } = slack;
+    const inChannel = <Result>(place: Place, call: (channel: string) => Promise<Result>): Promise<Result> =>
+      slack.channelOf(place).then(call).catch(explain);
+
+    return {
+      markup: "slack",
+      // What a section block takes, as a message with buttons needs one.
+      limits: { text: 3000, fileBytes: 100 * MIB },
+      buttons: true,
+
+      run: (signal) => Connection.keep("Slack", signal, (connection) => socket.connect(connection)).catch(explain),
+
+      personId(given) {
+        if (/^[UW][A-Z\d]*\d[A-Z\d]*$/i.test(given) || /^[UW][A-Z]+$/.test(given)) return given.toUpperCase();
+        throw new Refusal(
+          "invalid",
+          `${given} is not a Slack member id, such as U012AB3CD. Their profile's menu has "Copy member ID".`,
+        );
+      },
+
+      send: ({ place, text, plain, replyTo, file, buttons }) =>
+        inChannel(place, async (channel) => {
+          const thread_ts = place.thread ?? (/^\d+\.\d+$/.test(replyTo ?? "") ? replyTo : undefined);
+          if (file) {
+            const upload = { channel_id: channel, file: file.path, filename: file.name };
+            await web.filesUploadV2(thread_ts ? { ...upload, thread_ts } : upload);
+            return undefined;
+          }
+          const safe = plain ? escapeHtml(text) : text;
+          const blocks = buttons && withButtons(safe, buttons);
+          return (
+            await web.chat.postMessage({
+              ...AS_GIVEN,
+              channel,
+              thread_ts,
+              text: safe,
+              blocks,
+              unfurl_links: false,
+              unfurl_media: false,
+            })
+          ).ts;
+        }),
+
+      edit: (place, ts, text, plain) =>
+        inChannel(
+          place,
+          async (channel) =>
+            void (await web.chat.update({
+              ...AS_GIVEN,
+              channel,
+              ts,
+              text: plain ? escapeHtml(text) : text,
+              blocks: [],
+            })),
+        ),
+
+      async react(place, timestamp, emoji) {
+        const name = /^:?([\w+-]+):?$/.exec(emoji)?.[1] ?? EMOJI_NAMES[emoji.replaceAll("\ufe0f", "")];
+        if (!name) throw new Refusal("invalid", "On Slack, give this emoji by its name, such as :sparkles:.");
+        await inChannel(place, (channel) =>
+          web.reactions
+            .add({ channel, timestamp, name })
+            .catch((error: unknown) => refusalOf(error) === "already_reacted" || Promise.reject(error)),
+        );
+      },
+
+      async download({ id, mime }) {
+        const url = (await web.files.info({ file: id }).catch(explain)).file?.url_private ?? "";
+        // A file that is kept elsewhere has an address of its sender's choosing, which must not get our token.
+        const isSlack =
+          /^https:\/\/[\w.-]+\.slack\.com\//.test(url) || (apiRoot && url.startsWith(`${new URL(apiRoot).origin}/`));
+        if (!isSlack) throw new Error("That file is not kept by Slack.");
+        const bytes = await fetchBytes(url, MINUTE, { authorization: `Bearer ${token}` });
+        const isLoginPage =
+          !mime?.startsWith("text/") && /^<!doctype html/i.test(Buffer.from(bytes.subarray(0, 20)).toString());
+        if (isLoginPage) throw new Error("Slack sent its login page. The app needs the files:read scope.");
+        return bytes;
+      },
+    };
+  },
+});
+
+function withButtons(text: string, buttons: Button[]): KnownBlock[] {
+  return [
+    // Verbatim, or Slack would turn a bare @channel into a ping.
+    { type: "section", text: { type: "mrkdwn", text, verbatim: true } },
+    {
+      type: "actions",
+      elements: buttons.map(({ label, data }) => ({
+        type: "button",
+        text: { type: "plain_text", text: label },
+        action_id: data,
+        value: data,
+      })),
+    },
+  ];
+}

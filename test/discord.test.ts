@@ -1,0 +1,73 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { sourceContract } from "../dist/testing.js";
+import { BOT_ID, DISCORD_TOKEN, FakeDiscord } from "./support/fake-discord.ts";
+import { createWorld, quiet, textsOf } from "./support/world.ts";
+
+describe("the source contract", () => {
+  for (const { name, run } of sourceContract(async () => (await FakeDiscord.start()).driver)) test(name, run);
+});
+
+async function setUp(prepare = {}) {
+  const discord = Object.assign(await FakeDiscord.start(), prepare);
+  onTestFinished(() => discord.close());
+  const world = await createWorld({ delivery: { window: 0 } });
+  expect(
+    await world.cli("source", "add", "discord", "--token", DISCORD_TOKEN, "--api-root", discord.driver.entry.apiRoot),
+  ).toContain(`client_id=${BOT_ID}`);
+  await world.cli("access", "allow", "discord", "1", "--approver");
+  const source = async () => (await world.status()).sources[0];
+  await expect.poll(async () => (await source()).detail ?? (await source()).fault).toBeDefined();
+  return { discord, world, source };
+}
+
+test("a thread has its channel's access; only a real mention counts; files, edits and reactions work; nobody is pinged", async () => {
+  const { discord, world } = await setUp();
+  const claude = await world.session();
+  await world.cli("access", "group", "add", "discord", "50");
+  discord.channels.set("51", { id: "51", type: 11, parent_id: "50" });
+  const inThread = { guild_id: "5", channel_id: "51" };
+  const attachments = [
+    { id: "7", filename: "a.png", content_type: "image/png", url: `http://${discord.origin}/cdn/a.png` },
+  ];
+  discord.say("1", "@everyone lunch?", { ...inThread, mention_everyone: true });
+  const message = discord.say("1", `<@${BOT_ID}> look`, { ...inThread, mentions: [{ id: BOT_ID }], attachments });
+  const { content, meta } = await claude.nextEvent();
+  expect([content, readFileSync(meta.image_path, "utf8")]).toEqual(["look", "bytes of a.png"]);
+  discord.dispatch("MESSAGE_UPDATE", message);
+  discord.dispatch("MESSAGE_UPDATE", { ...message, content: "look again", edited_timestamp: new Date().toJSON() });
+  expect(await claude.nextEvent()).toMatchObject({ content: "look again", meta: { edited: "true" } });
+
+  writeFileSync(join(world.project("app"), "log.txt"), "the log");
+  await claude.callTool("react", { chat_id: meta.chat_id, message_id: meta.message_id, emoji: "🎉" });
+  await claude.callTool("reply", { chat_id: meta.chat_id, text: "@everyone done", files: ["log.txt"] });
+  expect(discord.sentIn("51").map(({ allowed_mentions }) => allowed_mentions)).toEqual([{ parse: [] }, { parse: [] }]);
+  expect(discord.calls.map(({ route, raw }) => route + raw).join()).toMatch(/reactions\/🎉[\s\S]*the log/);
+  expect((await claude.callTool("fetch_messages", { channel: meta.chat_id })).text).toContain("lunch?");
+});
+
+test("a dropped socket resumes, and after downtime 250 messages are read back in order", async () => {
+  const { discord, world } = await setUp();
+  const claude = await world.session();
+  discord.disconnect(4000);
+  discord.say("1", "while away");
+  await claude.nextEvent();
+  expect([discord.identifies, discord.resumes]).toEqual([1, 1]);
+
+  await world.cli("stop");
+  const texts = Array.from({ length: 250 }, (_, i) => discord.say("1", `missed ${i}`).content);
+  await world.cli("restart");
+  await expect.poll(() => textsOf(claude)).toEqual(["while away", ...texts]);
+});
+
+test("a fatal close code is explained and never retried", async () => {
+  const { discord, source } = await setUp({ refuseWith: 4014 });
+  await quiet(3000);
+  expect([(await source()).fault, discord.identifies]).toEqual([expect.stringContaining("Message Content"), 1]);
+});
+
+test("the last of the daily logins are not spent", async () => {
+  const { discord, source } = await setUp({ identifiesLeft: 20 });
+  expect([(await source()).fault, discord.identifies]).toEqual([expect.stringContaining("daily logins"), 0]);
+});
