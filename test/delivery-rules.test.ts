@@ -121,3 +121,38 @@ test("a prompt expires after 12 hours", async () => {
   ).rejects.toThrow("Expired");
   expect(verdicts).toEqual([]);
 });
+
+test("an event that was taken or retried away never counts as pushed to its old holder", async () => {
+  const bench = await setUp();
+  const holder = await bench.join("app");
+  const [taken, retried] = [await bench.add("taken"), await bench.add("retried")];
+  await bench.control("retryEvents", { ids: [retried] });
+  bench.restart();
+  await bench.rejoin(holder);
+  expect(bench.state(retried)).toBe("queued");
+  const taker = await bench.join("app", { listening: false });
+  await bench.tool(taker, "inbox", { take: true });
+  await bench.leave(taker);
+  expect([bench.state(taken), texts(await bench.join("app"))]).toEqual(["queued", ["taken", "retried"]]);
+});
+
+test("retry pushes a webhook out of a backlog, and a drop by state keeps to its source", async () => {
+  const bench = await setUp({ delivery: { window: 1 } });
+  const ids = [
+    await bench.add("a", { lane: "webhook" }),
+    await bench.add("b", { lane: "webhook" }),
+    await bench.add("c", { lane: "webhook" }, { source: "other" }),
+  ];
+  await bench.join("app");
+  await bench.control("retryEvents", { ids: [ids[0]] });
+  await bench.pass(1);
+  await bench.control("dropEvents", { ids: [], state: "queued", source: "test" });
+  expect(ids.map(bench.state)).toEqual(["pushed", "filtered", "queued"]);
+});
+
+test("removing a sender filters what they left waiting, and nobody else's", async () => {
+  const bench = await setUp();
+  const ids = [await bench.add("theirs", { chat }), await bench.add("another's", { chat: `${chat}2` })];
+  await bench.control("removeSender", { name: "dev" });
+  expect(ids.map(bench.state)).toEqual(["filtered", "queued"]);
+});

@@ -241,6 +241,52 @@ test("three sessions behind one bot: topics, quotes and verdicts each reach the 
   expect([[api, web, docs].flatMap(({ violations }) => violations), telegram.callsOf("getMe").length]).toEqual([[], 1]);
 });
 
+describe("changes at Telegram", () => {
+  test("a new bot's message ids are not repeats of the old one's", async () => {
+    const { world, telegram } = await startTelegramWorld();
+    telegram.say(1, "to the old bot", { message_id: 1 });
+    await expect.poll(async () => (await world.status()).events.queued).toBe(1);
+    telegram.bot = { ...BOT, id: 77 };
+    await world.cli("restart");
+    telegram.say(1, "to the new bot", { message_id: 1 });
+    const claude = await world.session();
+    await expect.poll(() => textsOf(claude)).toEqual(["to the old bot", "to the new bot"]);
+  });
+
+  test("a group keeps its access when it is renumbered, and closing it closes both ids", async () => {
+    const { world, telegram } = await startTelegramWorld();
+    const claude = await world.session();
+    await world.cli("access", "group", "add", "tg", "-100", "--no-mention");
+    telegram.say(1, undefined, { chat: group, migrate_to_chat_id: -1009 });
+    telegram.say(1, "after the move", { chat: { ...group, id: -1009 } });
+    await claude.nextEvent();
+    const replyToOld = async () => (await claude.callTool("reply", { chat_id: "tg:#-100", text: "hi" })).isError;
+    telegram.faults.sendMessage = [
+      { error_code: 400, description: "upgraded", parameters: { migrate_to_chat_id: -1009 } },
+    ];
+    expect([await replyToOld(), telegram.sentTo(-1009).length]).toEqual([false, 1]);
+    await world.cli("access", "group", "remove", "tg", "-1009");
+    expect(await replyToOld()).toBe(true);
+  });
+
+  test("an edit keeps an album's files, one that changes nothing is dropped, and a quoted prompt stays unread", async () => {
+    const { world, telegram } = await startTelegramWorld();
+    const claude = await world.session();
+    const [first] = ["a", "b"].map((id) =>
+      telegram.say(1, undefined, { media_group_id: "g", document: { file_id: id } }),
+    );
+    await claude.nextEvent();
+    for (let i = 0; i < 2; i++) telegram.push({ edited_message: { ...first, caption: "these two" } });
+    expect((await claude.nextEvent()).meta.attachment_count).toBe("2");
+    const { requestId } = claude.requestPermission();
+    await expect.poll(() => telegram.sent.length).toBe(1);
+    await quiet(200);
+    telegram.say(1, "what is this?", replyingTo(telegram.sent[0]));
+    const { content, tag } = await claude.nextEvent();
+    expect([content, tag.includes(requestId)]).toEqual(["what is this?", false]);
+  });
+});
+
 describe("faults", () => {
   test("after a reset, a 502, a 429, an unreadable update and renumbering, the next message arrives", async () => {
     const { world, telegram } = await startTelegramWorld();
@@ -310,6 +356,9 @@ describe("set-up", () => {
     });
     expect((await add(TOKEN)).stdout).toContain("@test_bot");
     await expect.poll(() => world.cli("status")).toContain("telegram (telegram): @test_bot");
+    const again = ["source", "add", "telegram", "work", "--token", TOKEN, "--api-root", telegram.apiRoot];
+    expect((await world.run(again)).stderr).toContain('"telegram" already uses that token');
+    expect((await world.run(again, { env: { WORK_BOT_TOKEN: "1:other" } })).stderr).toContain("would win");
   });
 
   test("import reads the plugin's files as people save them, changes neither, and says what it left", async () => {

@@ -124,6 +124,8 @@ describe("GitHub's gate", () => {
     for (const [event, payload] of [
       ["workflow_job", { action: "completed", workflow_job: job, sender: { login: "mallory" } }],
       ["workflow_run", workflowRun({ event: "issues", sender: "mallory", name: EVIL, display_title: EVIL })],
+      ["workflow_run", workflowRun({ event: "issue_comment", sender: "acme", display_title: EVIL })],
+      ["status", { state: "failure", commit: { commit: { message: EVIL } }, sender: { login: "acme" } }],
       ["fork", { forkee: { description: EVIL }, sender: { login: "mallory" } }],
       [
         "pull_request_review_comment",
@@ -170,6 +172,14 @@ test("the other forges admit nobody's text until authors lists them", () => {
     undefined,
     expect.stringContaining("fork"),
   ]);
+  const job = {
+    object_kind: "build",
+    ref: "refs/merge-requests/1/head",
+    user: { username: "ann" },
+    build_name: EVIL,
+    commit: { message: EVIL },
+  };
+  expect(everything(interpret({ type: "gitlab", authors: ["ann"] }, job, ""))).not.toContain(EVIL);
   const claimed = { action: "created", issue: {}, comment: { user: { login: "x" }, author_association: "OWNER" } };
   expect(interpret({ type: "gitea" }, claimed, "issue_comment").filtered).toContain("authors");
 });

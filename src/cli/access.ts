@@ -37,7 +37,7 @@ function announce({ source, id, role }: Person): void {
 
 export async function remove(source: string, id: string): Promise<void> {
   await withHub((hub) => hub.call("remove", { source, id }));
-  print(`${id} no longer has access to ${source} or its groups.`);
+  print(`${id} no longer has access to ${source} or its groups, and their waiting direct messages are filtered.`);
 }
 
 export async function policy(source: string, given: string): Promise<void> {

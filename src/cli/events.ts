@@ -48,11 +48,11 @@ export async function show(id: string, options: JsonOption): Promise<void> {
 export async function change(
   action: "retry" | "drop",
   ids: string[],
-  options: JsonOption & { state?: "queued" | "parked" },
+  options: JsonOption & { state?: "queued" | "parked"; source?: string },
 ): Promise<void> {
   const { state } = options;
   if (ids.length === 0 && !state) throw new Refusal("invalid", `Name the events to ${action}, or give --state parked.`);
-  const result = await withHub((hub) => hub.call(`${action}Events`, { ids, state }));
+  const result = await withHub((hub) => hub.call(`${action}Events`, { ids, state, source: options.source }));
   report(options, result, ({ changed }) => [
     `${action === "retry" ? "Queued" : "Dropped"} ${count(changed, "event")}.`,
   ]);

@@ -202,6 +202,7 @@ function addInspection(program: Command): void {
       .command(`${name} [ids...]`)
       .description(description)
       .addOption(new Option("--state <state>", "every event in this state").choices(["queued", "parked"]))
+      .option("--source <name>", "with --state: only from this source")
       .addOption(json())
       .action(async (ids, _options, command) => (await commands()).change(name, ids, command.optsWithGlobals()));
   }

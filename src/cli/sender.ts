@@ -29,5 +29,5 @@ export async function list(options: JsonOption): Promise<void> {
 
 export async function remove(name: string): Promise<void> {
   await withHub((hub) => hub.call("removeSender", { name }));
-  print(`${name} is removed, and the token no longer works.`);
+  print(`${name} is removed. The token no longer works, and their waiting messages are filtered.`);
 }

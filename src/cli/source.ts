@@ -4,8 +4,8 @@ import { readText, writeText } from "../base/files.ts";
 import { withValue } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
-import { parseConfig } from "../config/load.ts";
-import { addSecrets } from "../config/secrets.ts";
+import { loadConfig, parseConfig } from "../config/load.ts";
+import { addSecrets, readSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
 import { CATALOG, type SourceTypeName } from "../sources/catalog.ts";
 import { apiRoot } from "../sources/options.ts";
@@ -71,6 +71,7 @@ export function checkNameIsFree(home: Home, name: string): void {
 export function saveSource(home: Home, name: string, entry: object, secrets: Record<string, string> = {}): void {
   const text = withValue(readConfigText(home), ["sources", name], entry);
   parseConfig(text, home.config);
+  checkSecrets(home, secrets);
   createHome(home);
   addSecrets(home, secrets);
   writeText(home.config, text);
@@ -78,4 +79,26 @@ export function saveSource(home: Home, name: string, entry: object, secrets: Rec
 
 function readConfigText(home: Home): string {
   return readText(home.config) || "{}\n";
+}
+
+function checkSecrets(home: Home, secrets: Record<string, string>): void {
+  const known = { ...readSecrets(home), ...process.env };
+  const bots = Object.entries(loadConfig(home).config.sources).filter(([, { type }]) => CATALOG[type].tools);
+  for (const [variable, value] of Object.entries(secrets)) {
+    if (process.env[variable] && process.env[variable].trim() !== value) {
+      throw new Refusal(
+        "conflict",
+        `${variable} is set to something else in your environment, which would win. Unset it first.`,
+      );
+    }
+    const [rival] =
+      bots.find(([, entry]) =>
+        CATALOG[entry.type]
+          .secrets(entry)
+          .flat()
+          .some((each) => known[each] === value),
+      ) ?? [];
+    if (rival)
+      throw new Refusal("conflict", `The source "${rival}" already uses that token. Give another bot's with --token.`);
+  }
 }

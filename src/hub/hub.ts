@@ -5,7 +5,7 @@ import { Prompts } from "./approvals/prompts.ts";
 import { Verdicts } from "./approvals/verdicts.ts";
 import { Access } from "./chat/access.ts";
 import { Commands } from "./chat/commands.ts";
-import { Gateway } from "./chat/gateway.ts";
+import { Gateway, useAccount } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
 import { Presence } from "./chat/presence.ts";
 import { Senders } from "./chat/senders.ts";
@@ -68,9 +68,10 @@ export class Hub {
       accept: (message) => gateway.accept(hosted, message),
       acceptEvent: (event) => acceptEvent(core, hosted.name, event),
       press: (sender, data) => gateway.press(hosted, sender, data),
-      places: () => gateway.places(hosted),
-      admitOwner: (id) => gateway.admitOwner(hosted, id),
-      moveGroup: (from, to) => gateway.moveGroup(hosted, from, to),
+      places: () => this.access.places(hosted.name),
+      admitOwner: (id) => this.access.admitOwner(hosted.name, id),
+      useAccount: (id) => useAccount(core, hosted.name, id),
+      moveGroup: (from, to) => this.access.moveGroup(hosted.name, from, to),
     }));
     this.courier = new Courier(core, this.sources, this.access);
     this.presence = new Presence(core, this.sources);

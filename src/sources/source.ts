@@ -57,6 +57,8 @@ export interface SourceContext {
   places(): Place[];
   /** Makes the account that the source runs as an approver. Once only, so that a later removal holds. */
   admitOwner(id: string): Promise<void>;
+  /** Names the bot, on a platform where each bot numbers its messages from 1. A change makes the hub forget the old ids. */
+  useAccount(id: string): Promise<void>;
   /** Reports that the platform has given a group a new id. */
   moveGroup(from: string, to: string): Promise<void>;
   /** Resolves once a one-way event is stored. The source must have checked where it comes from. */

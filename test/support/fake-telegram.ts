@@ -31,6 +31,7 @@ export function parseHtml(html) {
 
 /** A Bot API on loopback, with the real one's offsets, conflicts, limits and errors. */
 export class FakeTelegram {
+  bot = BOT;
   updates = [];
   sent = [];
   calls = [];
@@ -140,7 +141,7 @@ export class FakeTelegram {
   }
 
   #methods = {
-    getMe: () => BOT,
+    getMe: () => this.bot,
     getUpdates: async ({ offset = 0, limit = 100, timeout = 0 }) => {
       this.#waiting?.("rival");
       this.updates = this.updates.filter(({ update_id }) => update_id >= offset);

@@ -1,5 +1,7 @@
 import { Refusal } from "../../base/errors.ts";
+import type { Place } from "../../sources/source.ts";
 import type { Core } from "../core.ts";
+import { unpackAddress } from "../delivery/address.ts";
 import { notify } from "../outbox/post.ts";
 import type { Group } from "../store/groups.ts";
 import type { Pairing } from "../store/pairings.ts";
@@ -34,13 +36,47 @@ export class Access {
   /** Whether anything may be sent to this chat now. */
   admitsChat(chat: string): boolean {
     const { source, place } = parseChatId(chat);
-    if (place.kind === "group") return this.#isOn(source) && this.core.groups.find(source, place.id) !== undefined;
+    if (place.kind === "group") {
+      const id = String(this.core.kept.get(":moved", `${source} ${place.id}`) ?? place.id);
+      return this.#isOn(source) && this.core.groups.find(source, id) !== undefined;
+    }
     return this.roleOf(source, place.id) !== undefined && !(source === HTTP && place.thread);
   }
 
   isApproverChat(chat: string): boolean {
     const { source, place } = parseChatId(chat);
     return place.kind === "person" && this.roleOf(source, place.id) === "approver";
+  }
+
+  places(source: string): Place[] {
+    const people = this.core.people
+      .all()
+      .flatMap((person): Place[] => (person.source === source ? [{ kind: "person", id: person.id }] : []));
+    return [
+      ...people,
+      ...this.core.groups
+        .all()
+        .flatMap((group): Place[] => (group.source === source ? [{ kind: "group", id: group.id }] : [])),
+    ];
+  }
+
+  async admitOwner(source: string, id: string): Promise<void> {
+    const { kept, db } = this.core;
+    if (kept.get(":owner", source)) return;
+    await this.allow({ source, id, name: null, role: "approver" }, `${source}, whose account it is`);
+    await db.write(() => kept.set(":owner", source, true));
+  }
+
+  /** Replies to the old id still go out, for as long as the new one has access. */
+  async moveGroup(source: string, from: string, to: string): Promise<void> {
+    const { groups, kept } = this.core;
+    const group = groups.find(source, from);
+    if (!group) return;
+    await this.#change(source, `The group ${from} is now ${to}.`, () => {
+      if (!groups.find(source, to)) groups.save({ ...group, id: to });
+      groups.remove(source, from);
+      kept.set(":moved", `${source} ${from}`, to);
+    });
   }
 
   allow(person: Person, by: string, tokenHash?: string): Promise<void> {
@@ -69,12 +105,13 @@ export class Access {
     return person;
   }
 
-  /** From groups too. */
+  /** From groups too. What they wrote directly and is still waiting goes with them. */
   remove(source: string, id: string, by: string): Promise<void> {
     const { people, groups } = this.core;
     return this.#change(by, `Removed ${source}:${id}.`, () => {
       const theirGroups = groups.all().filter((group) => group.source === source && group.allow.includes(id));
       for (const group of theirGroups) groups.save({ ...group, allow: group.allow.filter((other) => other !== id) });
+      this.#withdrawWaiting(directChatId(source, id));
       if (people.remove(source, id) || theirGroups.length > 0) return;
       throw new Refusal(
         "not-found",
@@ -99,6 +136,16 @@ export class Access {
       if (!this.core.groups.remove(source, id))
         throw new Refusal("not-found", `${source} has no group ${id}. See: switchboard access list`);
     });
+  }
+
+  #withdrawWaiting(direct: string): void {
+    const { events } = this.core;
+    for (const { address, state, n } of events.openTallies()) {
+      const { chat } = unpackAddress(address);
+      if ((state !== "queued" && state !== "parked") || (chat !== direct && !chat?.startsWith(`${direct}/`))) continue;
+      for (const event of events.waiting(state, [address], n))
+        events.move(event, { state: "filtered", reason: "Its sender was removed." });
+    }
   }
 
   #isOn(source: string): boolean {

@@ -1,6 +1,6 @@
 import { count } from "../../base/units.ts";
 import type { Core } from "../core.ts";
-import { packAddress } from "../delivery/address.ts";
+import { packAddress, unpackAddress } from "../delivery/address.ts";
 import { Queues } from "../delivery/queues.ts";
 import type { Roster } from "../delivery/roster.ts";
 import { route, sameName } from "../delivery/router.ts";
@@ -118,7 +118,6 @@ export class Commands {
     }
     chats.set(asker.chat, "picked", session?.ref);
     chats.set(asker.chat, "last", undefined);
-    const address = packAddress({ lane: "direct", chat: asker.chat });
     const waiting = new Queues(this.core, this.roster)
       .in("queued")
       .filter((queue) => queue.address.chat === asker.chat && !queue.address.to);
@@ -127,6 +126,7 @@ export class Commands {
       waiting.map(({ packed }) => packed),
       10_000,
     )) {
+      const address = packAddress({ ...unpackAddress(event.address), project: undefined, quoted: undefined });
       if (event.address !== address) events.move(event, { state: "queued", address });
     }
     return session ? `This chat now goes to ${session.name}.` : "This chat now goes to the most active session.";

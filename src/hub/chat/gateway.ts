@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { IncomingMessage, Place, Receipt } from "../../sources/source.ts";
+import type { Attachment, IncomingMessage, Receipt } from "../../sources/source.ts";
 import type { Verdicts } from "../approvals/verdicts.ts";
 import type { Core } from "../core.ts";
 import { findDuplicate, keepPeriod } from "../delivery/inbox.ts";
@@ -56,35 +56,6 @@ export class Gateway {
     return this.verdicts.pressed({ source, id, name }, data).catch(messageOf);
   }
 
-  places({ name }: Hosted): Place[] {
-    const ours = ({ source }: { source: string }): boolean => source === name;
-    const people = this.core.people
-      .all()
-      .filter(ours)
-      .map(({ id }): Place => ({ kind: "person", id }));
-    return [
-      ...people,
-      ...this.core.groups
-        .all()
-        .filter(ours)
-        .map(({ id }): Place => ({ kind: "group", id })),
-    ];
-  }
-
-  async admitOwner({ name: source }: Hosted, id: string): Promise<void> {
-    const { kept, db } = this.core;
-    if (kept.get(":owner", source)) return;
-    await this.access.allow({ source, id, name: null, role: "approver" }, `${source}, whose account it is`);
-    await db.write(() => kept.set(":owner", source, true));
-  }
-
-  /** The old id stays open, so that replies on their way still go out. */
-  async moveGroup({ name: source }: Hosted, from: string, to: string): Promise<void> {
-    const group = this.core.groups.find(source, from);
-    if (group && !this.core.groups.find(source, to))
-      await this.access.allowGroup({ ...group, id: to }, `${source}, which renumbered group ${from}`);
-  }
-
   async #turnAway(
     { name: source, source: platform }: Hosted,
     { sender, group }: IncomingMessage,
@@ -120,7 +91,7 @@ export class Gateway {
     return this.core.db.write(() => {
       this.core.knownKeys.add(speaker.source, key, null, keepPeriod(this.core));
       this.core.history.save(chat, message.id, speaker.id, { text: excerpt(text, QUOTE_BYTES), byHub: true });
-      notify(this.core, chat, answer, `answer ${key}`);
+      notify(this.core, chat, answer);
       return { state: "answered" };
     });
   }
@@ -128,7 +99,14 @@ export class Gateway {
   async #store(hosted: Hosted, admitted: Admitted, message: IncomingMessage, key: string): Promise<Receipt> {
     const { core } = this;
     const { chat, speaker } = admitted;
-    const { id, text, revision, attachments = [] } = message;
+    const { id, text, revision } = message;
+    const original = revision === undefined ? undefined : core.history.find(chat, id);
+    // An edit of an album's caption names only one of its files.
+    const stored = original?.attachments ?? [];
+    const attachments = stored.length > 1 ? stored : (message.attachments ?? []);
+    const names = (files: Attachment[]): string => files.map(({ name, size }) => `${name} ${size}`).join();
+    // Platforms also report changes that do not show.
+    if (original?.text === text && names(stored) === names(attachments)) return DROPPED;
     const { messageBytes } = core.settings.config.limits;
     if (Buffer.byteLength(text) > messageBytes)
       throw new Refusal("too-large", `That is over ${describeSize(messageBytes)}. Send it as a file.`);
@@ -156,7 +134,7 @@ export class Gateway {
           sentAt: message.sentAt,
           keys: [{ key }],
           // An edit replaces the original, if that is still waiting.
-          supersedes: `${chat} ${id}`,
+          supersedes: `message ${seq}`,
           address: { lane: "direct", to: message.to, quoted: quoted?.from },
           meta: {
             edited: revision && true,
@@ -192,6 +170,7 @@ export class Gateway {
   #quoteMeta(chat: string, { quote }: IncomingMessage): Record<string, string> {
     if (!quote) return {};
     const known = this.#findQuoted(chat, quote.id);
+    if (known?.byHub) return { reply_to: quote.id, reply_to_text: "(a prompt or notice from Switchboard)" };
     const author = known ? known.sender : quote.senderId;
     const readable = author === null || (author !== undefined && this.access.admits(chat, author));
     const text = readable
@@ -199,4 +178,16 @@ export class Gateway {
       : "(withheld: its author is not admitted)";
     return { reply_to: quote.id, reply_to_text: text };
   }
+}
+
+/** A new bot's message 1 is not the old bot's, and must not pass for a repeat of it. */
+export function useAccount({ db, kept, knownKeys, history }: Core, source: string, id: string): Promise<void> {
+  return db.write(() => {
+    const before = kept.get(":account", source);
+    if (before === id) return;
+    kept.set(":account", source, id);
+    if (before === undefined) return;
+    knownKeys.forget(source);
+    history.forget(source);
+  });
 }

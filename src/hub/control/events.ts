@@ -65,13 +65,17 @@ export function eventMethods(hub: Hub) {
   /** Applies `change` to the events with these ids, all or none, or else to every event in a state. */
   const changeEach = (change: (event: EventRow) => void) =>
     method(
-      z.object({ ids: z.array(z.string()), state: z.enum(["queued", "parked"]).optional() }),
-      async ({ ids, state }) => {
+      z.object({
+        ids: z.array(z.string()),
+        state: z.enum(["queued", "parked"]).optional(),
+        source: z.string().optional(),
+      }),
+      async ({ ids, state, source }) => {
         const each = (events: EventRow[]): number => events.map(change).length;
         let changed = await core.db.write(() => each([...new Set(ids)].map(find)));
         const before = core.now() - 1;
         for (let n = AT_ONCE; state && n === AT_ONCE; changed += n) {
-          n = await core.db.write(() => each(core.events.longestIn(state, before, AT_ONCE)));
+          n = await core.db.write(() => each(core.events.longestIn(state, before, AT_ONCE, source)));
         }
         return { changed };
       },

@@ -27,7 +27,8 @@ export class Custody {
     if (byPush) this.#confirm(session, event);
     if (event.session === session.id && event.state === "seen") return event;
     const attempts = event.attempts + (event.session === session.id ? 0 : 1);
-    return this.core.events.move(event, { state: "seen", session: session.id, attempts });
+    const address = ["", session.id].includes(event.session) ? event.address : packAddress(this.#avoidingHolder(event));
+    return this.core.events.move(event, { state: "seen", session: session.id, attempts, address });
   }
 
   settle(session: Session, event: EventRow): void {
@@ -47,7 +48,8 @@ export class Custody {
     return [...had].filter((id) => {
       const event = this.core.events.find(id);
       // It came back too late to keep the event, but nobody else has taken it.
-      if (event?.state === "queued") this.core.events.move(event, { state: "pushed", session: session.id });
+      if (event?.state === "queued" && !unpackAddress(event.address).avoid?.includes(session.id))
+        this.core.events.move(event, { state: "pushed", session: session.id });
       return !event?.address;
     });
   }
@@ -63,7 +65,7 @@ export class Custody {
     }
   }
 
-  /** Gives an event a fresh start, away from any live session that holds it. */
+  /** Gives an event a fresh start, away from any live session that holds it. A person asked, so it is no backlog. */
   retry(event: EventRow): EventRow {
     if (!event.address) {
       throw new Refusal(
@@ -71,7 +73,7 @@ export class Custody {
         `Event ${event.id} is ${event.state}, and a settled event never returns. Send it anew.`,
       );
     }
-    const address = { ...this.#avoidingHolder(event), project: undefined };
+    const address = { ...this.#avoidingHolder(event), project: undefined, lane: "direct" as const };
     return this.core.events.move(event, { state: "queued", address: packAddress(address), attempts: 0 });
   }
 

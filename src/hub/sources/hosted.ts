@@ -13,7 +13,7 @@ const STOP_MS = SECOND;
 /** Where what a source receives goes. */
 export type Receivers = (
   hosted: Hosted,
-) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup" | "places" | "admitOwner">;
+) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup" | "places" | "admitOwner" | "useAccount">;
 
 /** By name, as a custom source may have its own copy of the class. */
 export function nextStepOf(error: unknown): SourceError["next"] | undefined {

@@ -117,8 +117,9 @@ export class EventTable {
     return rows;
   }
 
-  longestIn(state: EventState, before: number, limit: number): EventRow[] {
-    return this.db.all(`${SELECT} where state = ? and since <= ? order by since limit ?`, state, before, limit);
+  longestIn(state: EventState, before: number, limit: number, source: string | null = null): EventRow[] {
+    const where = "where state = ?1 and since <= ?2 and (?4 is null or source = ?4) order by since limit ?3";
+    return this.db.all(`${SELECT} ${where}`, state, before, limit, source);
   }
 
   supersededBy(key: string): EventRow[] {

@@ -74,6 +74,10 @@ export class HistoryTable {
     return this.db.all<{ chat: string }>(sql, `${chat}/`, `${chat}0`).map((row) => row.chat);
   }
 
+  forget(source: string): void {
+    this.db.run("delete from messages where chat > ? and chat < ?", `${source}:`, `${source};`);
+  }
+
   prune(before: number, limit: number): number {
     return this.db.run(
       "delete from messages where seq in (select seq from messages where at < ? limit ?)",

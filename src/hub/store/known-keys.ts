@@ -22,6 +22,11 @@ export class KnownKeyTable {
     );
   }
 
+  forget(source: string): void {
+    const prefix = `[${JSON.stringify(source)}`;
+    this.db.run("delete from known_keys where key > ? and key < ?", `${prefix},`, `${prefix}-`);
+  }
+
   prune(limit: number): number {
     const sql = "delete from known_keys where key in (select key from known_keys where expires_at < ? limit ?)";
     return this.db.run(sql, this.now(), limit).changes;

@@ -18,6 +18,7 @@ const MIN_EMPTY_POLL_MS = 200;
 export async function poll(api: Api, context: SourceContext, signal: AbortSignal, quickStart: boolean): Promise<void> {
   const me = await api.getMe();
   const bot: Bot = { id: String(me.id), username: me.username };
+  await context.useAccount(bot.id);
   const fetchUpdates = async (offset: number | undefined, timeout: number): Promise<Update[]> => {
     const answer = await api.getUpdates({
       offset,

@@ -57,6 +57,8 @@ export function gate(body: Fields, event: string, { authors, isGitHub }: Gate): 
     return undefined;
   }
 
+  // Any commit can get a status, a fork's too.
+  if (event === "status") withholdFields(body, "commit", "branches");
   if (isKnown(body.at("sender")) || (isGitHub && WRITERS_ONLY.includes(event))) return undefined;
   if (WRITERS_ONLY.includes(event)) return notListed(body.at("sender"), "Pushed or published");
   withholdAllBut(body, "action", "repository", "organization", "sender");
@@ -76,8 +78,8 @@ function gateRun(body: Fields, isKnown: (user: Fields) => boolean): string | und
   const isFork = head ? head !== body.text("repository.full_name") : run.text("event").startsWith("pull_request");
   if (isFork && !isKnown(run.at("head_repository.owner")))
     return notListed(run.at("head_repository.owner"), "A run from a fork owned");
-  // A run that an issue or a comment started is titled after it.
-  if (run.has("event") && !WRITERS_TRIGGERS.includes(run.text("event")) && !isKnown(run.at("actor"))) {
+  // A run that an issue or a comment started is titled after the issue, whoever started it.
+  if (run.has("event") && !WRITERS_TRIGGERS.includes(run.text("event"))) {
     withholdFields(run, "display_title", "name");
   }
   return undefined;

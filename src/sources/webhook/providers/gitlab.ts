@@ -43,6 +43,9 @@ function gate(body: Fields, event: string, user: Fields, authors?: string[]): st
       withholdFields(body, "commit", "commit_title");
       withholdObject(body, "merge_request");
     }
+    // A job does not say whose merge request it runs for.
+    if (event === "job" && body.text("ref").startsWith("refs/merge-requests/"))
+      withholdFields(body, "commit", "build_name", "build_stage", "environment");
     if (isFork)
       withholdFields(body, "object_attributes.ref", "object_attributes.name", "object_attributes.stages", "builds");
     return undefined;
