@@ -16,6 +16,7 @@ const STATES: Record<NonNullable<MessageView["state"]>, string> = {
   done: "Answered",
   parked: "Parked",
   filtered: "Dropped",
+  forwarded: "Forwarded",
   superseded: "Replaced",
 };
 

@@ -13,6 +13,7 @@ const TONES = {
   parked: "bad",
   done: "good",
   filtered: "plain",
+  forwarded: "plain",
   superseded: "plain",
 } as const;
 

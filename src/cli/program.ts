@@ -23,6 +23,12 @@ const limit = (): Option =>
     return Number(value);
   });
 
+function positiveNumber(value: string): number {
+  if (!(Number(value) > 0 && Number(value) <= 3600))
+    throw new InvalidArgumentError("Give a number of seconds, up to 3600.");
+  return Number(value);
+}
+
 function addSetUp(program: Command): void {
   program
     .command("init")
@@ -48,11 +54,17 @@ function addSetUp(program: Command): void {
     .option("--authors <logins>", "forges: whose text Claude may read, separated by commas")
     .option("--repo <owner/name>", "github: the repository to poll")
     .option("--poll", "github: follow failed runs through the API, with no public address")
+    .option("--url <urls>", "nats: the server, or a cluster's nodes separated by commas")
+    .option("--subject <subject>", "nats: default switchboard.events")
+    .option("--edge", "nats: only forward, and take no events")
+    .option("--user <name>", "nats: log in as this user, with --token as the password")
+    .option("--creds <file>", "nats: a credentials file")
+    .option("--ca <file>", "nats: the certificate authority for TLS")
     .option("--api-root <url>", "another server for the service's API")
     .addOption(json())
     .addHelpText(
       "after",
-      "\nChats: telegram, discord, slack, imessage\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook",
+      "\nChats: telegram, discord, slack, imessage\nWebhooks: github, gitlab, gitea, forgejo, alertmanager, grafana, sentry, pagerduty, linear, stripe, standard, webhook\nAcross machines: nats",
     )
     .action(async (type, name, options) => (await import("./source.ts")).add(type, name, options));
   source
@@ -183,7 +195,7 @@ function addInspection(program: Command): void {
   const events = program
     .command("events")
     .description("list events, newest first")
-    .option("--state <state>", "queued, pushed, seen, parked, done, filtered or superseded")
+    .option("--state <state>", "queued, pushed, seen, parked, done, filtered, superseded or forwarded")
     .option("--source <name>", "only from this source")
     .addOption(limit().default(1000, "1000"))
     .addOption(json())
@@ -225,6 +237,16 @@ function addInspection(program: Command): void {
 }
 
 function addProcesses(program: Command): void {
+  program
+    .command("check")
+    .description("test any channel server against what Claude Code really does")
+    .argument("<command...>", "what starts the server, after --")
+    .option("--interactive", "take Claude's place: read events, call tools, raise prompts")
+    .option("--watch <seconds>", "how long to watch for events; send it some meanwhile", positiveNumber, 2)
+    .addOption(json())
+    .passThroughOptions()
+    .addHelpText("after", "\nExample:\n  switchboard check -- python3 server.py")
+    .action(async (command, options) => (await import("./check/check.ts")).check(command, options));
   program
     .command("hub")
     .description("run the hub in the foreground (sessions and commands start it by themselves)")

@@ -52,13 +52,18 @@ export function testRoutes(file: string, options: JsonOption & { source?: string
       reason,
       routes,
       to: route?.to,
+      forward: route?.forward,
       repository,
       content,
     },
     () => [
       `Source ${source}, kind ${event.kind}`,
       ...routes,
-      reason ? `Filtered: ${reason}` : `Goes to ${route?.to ? `the session ${route.to}` : anySession}`,
+      reason
+        ? `Filtered: ${reason}`
+        : route?.forward
+          ? `Forwarded through ${route.forward}`
+          : `Goes to ${route?.to ? `the session ${route.to}` : anySession}`,
       reason ? "\nIts summary:" : "\nClaude reads:",
       content,
     ],

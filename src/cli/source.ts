@@ -18,6 +18,7 @@ const SETUPS: Partial<Record<SourceTypeName, () => Promise<{ setUp: Setup }>>> =
   telegram: () => import("./setup/telegram.ts"),
   discord: () => import("./setup/discord.ts"),
   slack: () => import("./setup/slack.ts"),
+  nats: () => import("./setup/nats.ts"),
   imessage: () => import("./setup/imessage.ts"),
 };
 
@@ -27,6 +28,8 @@ export async function add(givenType: string, givenName: string | undefined, opti
   const home = findHome();
   if (options.poll && type !== "github") throw new Refusal("invalid", "--poll is for github only.");
   if (type === "web") throw new Refusal("invalid", "The web chat needs no set-up. Run: switchboard console");
+  if (type === "module")
+    throw new Refusal("invalid", `Add a module to ${home.config} by hand: see docs/writing-a-channel.md.`);
   checkNameIsFree(home, name);
   const setUp = (await SETUPS[type]?.())?.setUp ?? setUpWebhook;
   const plan = await setUp({
@@ -53,7 +56,10 @@ export async function remove(given: string): Promise<void> {
   const text = readConfigText(home);
   const name = findSourceName(parseConfig(text, home.config).sources, given);
   if (!name) throw new Refusal("not-found", `There is no source named ${given}. See them with: switchboard status`);
-  writeText(home.config, withValue(text, ["sources", name], undefined));
+  const rest = withValue(text, ["sources", name], undefined);
+  // A route may still forward to it.
+  parseConfig(rest, home.config);
+  writeText(home.config, rest);
   await withRunningHub((hub) => hub.call("reload", {}));
   print(`Removed the source "${name}". Its events are kept, and any secret stays in ${home.secrets}.`);
 }

@@ -38,3 +38,7 @@ function valuesAt(value: unknown, keys: string[]): string[] {
     return Object.hasOwn(value, name) ? valuesAt(value[name], keys.slice(i + 1)) : [];
   });
 }
+
+export function forwardsTo(routes: readonly Route[], source: string): boolean {
+  return routes.some(({ forward }) => forward === source.toLowerCase());
+}

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { flag, identifier, listOf, section, wholeNumber } from "../base/fields.ts";
 import { MIB } from "../base/units.ts";
-import { routeSchema, sourcesSchema } from "./sources.ts";
+import { findSourceName, routeSchema, sourcesSchema } from "./sources.ts";
 
 /** People paste a whole URL as often as a bare name. */
 const hostName = identifier.transform((value, context) => {
@@ -37,6 +37,15 @@ export const configSchema = section({
   }).prefault({}),
   sources: sourcesSchema.default({}),
   routes: z.array(routeSchema).default([]).describe("The first that matches decides."),
+}).superRefine(({ sources, routes }, context) => {
+  for (const [i, { forward }] of routes.entries()) {
+    if (forward === undefined || sources[findSourceName(sources, forward) ?? ""]?.type === "nats") continue;
+    context.addIssue({
+      code: "custom",
+      path: ["routes", i, "forward"],
+      message: `"${forward}" is not a source of type nats`,
+    });
+  }
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -46,7 +46,11 @@ export const routeSchema = section({
   to: identifier.optional().describe("The session to wait for."),
   prompt: z.string().optional().describe("An instruction for Claude, put before the event."),
   drop: flag.optional(),
-}).refine(({ drop, to, prompt }) => !(drop && (to || prompt)), "a route that drops cannot also have to or prompt");
+  forward: z.string().trim().toLowerCase().optional().describe("A nats source, which takes it to another machine."),
+}).refine(
+  ({ drop, to, prompt, forward }) => !(drop && (to || prompt || forward)),
+  "a route that drops cannot also have to, prompt or forward",
+);
 
 export type Route = z.output<typeof routeSchema>;
 

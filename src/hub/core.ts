@@ -25,6 +25,7 @@ interface Signals {
   /** This chat's history changed. */
   said: [chat: string];
   access: [];
+  committed: [];
 }
 
 /** What every part of the hub shares: the settings, the log, the clock and the tables. */

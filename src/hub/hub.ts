@@ -16,6 +16,7 @@ import { Dispatcher } from "./delivery/dispatcher.ts";
 import { acceptEvent } from "./delivery/inbox.ts";
 import { Roster } from "./delivery/roster.ts";
 import type { Session, SessionLink } from "./delivery/session.ts";
+import { fleetFor } from "./fleet/fleet.ts";
 import { Courier } from "./outbox/courier.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { prune } from "./prune.ts";
@@ -70,13 +71,16 @@ export class Hub {
       press: (sender, data) => gateway.press(hosted, sender, data),
       places: () => this.access.places(hosted.name),
       admitOwner: (id) => this.access.admitOwner(hosted.name, id),
+      fleet: fleetFor(core, this.roster, hosted.name),
       useAccount: (id) => useAccount(core, hosted.name, id),
       moveGroup: (from, to) => this.access.moveGroup(hosted.name, from, to),
     }));
     this.courier = new Courier(core, this.sources, this.access);
     this.presence = new Presence(core, this.sources);
     core.db.beforeCommit = () => {
-      if (!this.#stopping) this.dispatcher.dispatch();
+      if (this.#stopping) return;
+      this.dispatcher.dispatch();
+      core.db.afterCommit(() => core.signals.emit("committed"));
     };
   }
 

@@ -53,7 +53,7 @@ export async function postMessage(hub: Hub, exchange: Exchange): Promise<Respons
   if (answer) return json({ state: "answered", reply: await answer });
 
   const key = incoming.headers["idempotency-key"];
-  const address = { lane: "direct", chat, to } as const;
+  const address = { lane: "direct", to } as const;
   const { id = "", duplicate } = await core.db.write(() =>
     hub.intake.store(admitted, {
       address,
@@ -64,7 +64,7 @@ export async function postMessage(hub: Hub, exchange: Exchange): Promise<Respons
 
   const replies = wait ? await awaitReplies(hub, exchange, chat, id, wait) : undefined;
   const state = core.events.stateOf(id) ?? "done";
-  const note = state === "queued" ? explainQueued(core, hub.roster, address) : undefined;
+  const note = state === "queued" ? explainQueued(core, hub.roster, id) : undefined;
   return json({ id, state, duplicate, note, reply: replies?.[0]?.text, files: replies?.[0]?.files });
 }
 

@@ -1,5 +1,5 @@
-import type * as z from "zod";
-import { botOptions, chatOptions, imessageOptions, variableName } from "./options.ts";
+import * as z from "zod";
+import { botOptions, chatOptions, imessageOptions, natsOptions, variableName } from "./options.ts";
 import type { SourceDefinition } from "./source.ts";
 import { commonOptions, customOptions, forgeOptions, githubOptions, grafanaOptions } from "./webhook/options.ts";
 
@@ -10,7 +10,7 @@ export interface SourceType {
   tools?: readonly string[];
   /** The variables that an entry needs: one from each list. */
   secrets(entry: Record<string, unknown>): string[][];
-  load(): Promise<{ default: Pick<SourceDefinition, "create"> }>;
+  load(entry: Record<string, unknown>, home: string): Promise<{ default: Pick<SourceDefinition, "create"> }>;
 }
 
 const webhook = (options: z.ZodRawShape): SourceType => ({
@@ -51,6 +51,22 @@ const TYPES = {
     load: () => import("./imessage/source.ts"),
   },
   web: { options: chatOptions, tools: EVERY_TOOL, secrets: () => [], load: () => import("./web/source.ts") },
+  nats: {
+    options: natsOptions,
+    secrets: ({ tokenEnv, passwordEnv }) =>
+      [tokenEnv, passwordEnv].flatMap((variable) => (variable ? [[String(variable)]] : [])),
+    load: () => import("./nats/source.ts"),
+  },
+  module: {
+    options: {
+      ...chatOptions,
+      module: z.string().min(1).describe("A path from this folder, or a package installed in it."),
+      options: z.unknown().optional(),
+    },
+    tools: EVERY_TOOL,
+    secrets: () => [],
+    load: async ({ module }, home) => (await import("./custom/load.ts")).loadCustomSource(String(module), home),
+  },
   github: webhook(githubOptions),
   gitlab: webhook(forgeOptions),
   gitea: webhook(forgeOptions),

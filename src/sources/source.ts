@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Markup } from "../text/render.ts";
+import type { Markup } from "../text/passage.ts";
+import type { Fleet } from "./fleet.ts";
 
 /** A source translates between one platform and the hub. The hub does the gating, storing, splitting and retrying. */
 export interface SourceDefinition<Options = unknown> {
@@ -68,6 +69,8 @@ export interface SourceContext {
   /** JSON that survives restarts, such as a cursor. */
   load(key: string): unknown;
   save(key: string, value: unknown): Promise<void>;
+  /** @internal */
+  fleet: Fleet;
   /** Says that the source works. `status` shows the detail, such as the bot's name. */
   connected(detail?: string): void;
   /** Shows a fault in `status` until the next `connected`. */

@@ -1,7 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomInt, randomUUID } from "node:crypto";
-import { EventEmitter, once } from "node:events";
-import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { renderAttributes } from "../protocol/event.ts";
@@ -18,11 +15,11 @@ import {
   type Handshake,
   handshakeResult,
   type ListedTool,
-  rpcMessage,
   toolListResult,
   toolResult,
   verdictParams,
 } from "./messages.ts";
+import { type Ending, ServerProcess } from "./server-process.ts";
 
 export interface SimulatorOptions {
   command: string;
@@ -59,6 +56,7 @@ export interface Violation {
 }
 
 const REGISTRATION_MS = 40;
+const DISCOVER_MS = 3000;
 const SIGKILL_AFTER_MS = 500;
 const ID_LETTERS = "abcdefghijkmnopqrstuvwxyz";
 
@@ -83,46 +81,41 @@ export class Simulator {
   /** Resolves with the exit code or the signal. */
   readonly exited: Promise<number | string>;
   handshake: Handshake = { capabilities: {}, serverInfo: { name: "" } };
-  stderr = "";
   deaf: boolean;
 
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #server: ServerProcess;
   readonly #timeoutMs: number;
-  readonly #news = new EventEmitter().setMaxListeners(0);
   readonly #openPrompts = new Map<string, (behavior: "allow" | "deny") => void>();
   readonly #usedIds = new Set<string>();
-  #nextId = 1;
   #read = 0;
   #registeredAt = Infinity;
-  #ended?: string;
 
   /** @internal Use `simulate`. */
   constructor({ command, args = [], env, cwd = process.cwd(), deaf = false, timeoutMs = 30_000 }: SimulatorOptions) {
     this.deaf = deaf;
     this.#timeoutMs = timeoutMs;
-    this.#child = spawn(command, args, {
-      cwd,
-      env: { ...process.env, CLAUDE_PROJECT_DIR: cwd, CLAUDE_CODE_SESSION_ID: randomUUID(), ...env },
-    });
-    this.#child.stdin.on("error", () => {});
-    this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.stderr += text;
-    });
-    createInterface({ input: this.#child.stdout }).on("line", (line) => this.#receive(line));
-    this.exited = new Promise((resolve) => {
-      this.#child.on("exit", (code, signal) => resolve(signal ?? code ?? 0));
-      this.#child.on("error", (error) => resolve(error.message));
-    });
-    void this.exited.then(async (how) => {
-      // Its last words may still be in the pipes.
-      await delay(50);
-      this.#ended = `The server ended (${how}). ${this.stderr.trim().slice(-1000)}`;
-      this.#news.emit("news");
-    });
+    const asClaudeSetsIt = { ...process.env, CLAUDE_PROJECT_DIR: cwd, CLAUDE_CODE_SESSION_ID: randomUUID(), ...env };
+    this.#server = new ServerProcess(
+      command,
+      args,
+      { cwd, env: asClaudeSetsIt },
+      {
+        onStrayLine: (line) => this.#violate("stdout", `Not JSON-RPC: ${line.slice(0, 200)}`),
+        onNotification: (method, params) => {
+          if (method === EVENT_METHOD) this.#receiveEvent(params);
+          if (method === VERDICT_METHOD) this.#receiveVerdict(params);
+        },
+      },
+    );
+    this.exited = this.#server.exited;
   }
 
   get pid(): number | undefined {
-    return this.#child.pid;
+    return this.#server.pid;
+  }
+
+  get stderr(): string {
+    return this.#server.stderr;
   }
 
   /** @internal */
@@ -131,17 +124,24 @@ export class Simulator {
       "io.modelcontextprotocol/protocolVersion": "2026-07-28",
       "io.modelcontextprotocol/clientCapabilities": {},
     };
-    const discovered = await this.#request("server/discover", { _meta });
-    if (discovered.error?.code !== -32601)
-      this.#violate("discover", `server/discover was answered with ${JSON.stringify(discovered.error ?? "a result")}`);
+    const discovery = this.#server.request("server/discover", { _meta }, this.#timeoutMs).catch(() => undefined);
+    // Silence may be a slow start, so it counts only if initialize is answered first.
+    await Promise.race([discovery, delay(DISCOVER_MS, undefined, { ref: false })]);
     const clientInfo = { name: "claude-code-simulator", version: "0" };
     this.handshake = await this.#call(
       "initialize",
       { protocolVersion: "2025-11-25", capabilities: {}, clientInfo },
       handshakeResult,
     );
-    this.#send({ method: "notifications/initialized" });
-    if (discovered.error && this.handshake.capabilities.experimental?.[CHANNEL_CAPABILITY]) {
+    const discovered = await Promise.race([discovery, delay(50, undefined)]);
+    if (discovered?.error?.code !== -32601) {
+      this.#violate(
+        "discover",
+        discovered ? `It was answered with ${JSON.stringify(discovered.error ?? "a result")}` : "It was not answered",
+      );
+    }
+    this.#server.notify("notifications/initialized");
+    if (!discovered?.result && this.handshake.capabilities.experimental?.[CHANNEL_CAPABILITY]) {
       this.#registeredAt = performance.now() + REGISTRATION_MS;
     }
   }
@@ -169,10 +169,12 @@ export class Simulator {
   /** The oldest event that this method has not yet returned. */
   nextEvent(timeoutMs: number = this.#timeoutMs): Promise<SimulatedEvent> {
     const index = this.#read++;
-    return this.#waitFor("an event", () => this.events[index], timeoutMs).catch((error: unknown) => {
-      this.#read--;
-      throw error;
-    });
+    return this.#server
+      .waitFor("an event", () => this.events[index], timeoutMs)
+      .catch((error: unknown) => {
+        this.#read--;
+        throw error;
+      });
   }
 
   /** Opens a permission dialog, and relays it if the server is a registered channel that opted in. */
@@ -188,9 +190,11 @@ export class Simulator {
     });
     this.#usedIds.add(requestId);
     if (!this.deaf && RELAY_CAPABILITY in (this.handshake.capabilities.experimental ?? {})) {
-      this.#send({
-        method: PERMISSION_REQUEST_METHOD,
-        params: { request_id: requestId, tool_name: toolName, description, input_preview: preview },
+      this.#server.notify(PERMISSION_REQUEST_METHOD, {
+        request_id: requestId,
+        tool_name: toolName,
+        description,
+        input_preview: preview,
       });
     }
     return { requestId, verdict, answerAtTerminal: () => void this.#openPrompts.delete(requestId) };
@@ -198,41 +202,12 @@ export class Simulator {
 
   /** Stops reading the server's output, as a busy client may. Returns what resumes it. */
   stall(): () => void {
-    this.#child.stdout.pause();
-    return () => void this.#child.stdout.resume();
+    return this.#server.stall();
   }
 
   /** Ends the server as Claude Code does: a signal, and SIGKILL half a second later. "stdin" closes that instead. */
-  async close(
-    how: "SIGINT" | "SIGHUP" | "SIGTERM" | "SIGKILL" | "stdin" = "SIGINT",
-    killAfterMs: number = SIGKILL_AFTER_MS,
-  ): Promise<number | string> {
-    if (how === "stdin") this.#child.stdin.end();
-    else this.#child.kill(how);
-    const timer = setTimeout(() => this.#child.kill("SIGKILL"), killAfterMs);
-    const result = await this.exited;
-    clearTimeout(timer);
-    for (const pipe of [this.#child.stdin, this.#child.stdout, this.#child.stderr]) pipe.destroy();
-    return result;
-  }
-
-  #send(message: object): void {
-    this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  }
-
-  async #request(method: string, params: object, signal?: AbortSignal): Promise<z.output<typeof rpcMessage>> {
-    const id = this.#nextId++;
-    let answer: z.output<typeof rpcMessage> | undefined;
-    this.#news.once(`answer ${id}`, (message) => {
-      answer = message;
-    });
-    signal?.addEventListener("abort", () => {
-      answer ??= { jsonrpc: "2.0", error: { code: 0, message: "cancelled" } };
-      this.#send({ method: "notifications/cancelled", params: { requestId: id } });
-      this.#news.emit("news");
-    });
-    this.#send({ id, method, params });
-    return this.#waitFor(`an answer to ${method}`, () => answer, this.#timeoutMs);
+  close(how: Ending = "SIGINT", killAfterMs: number = SIGKILL_AFTER_MS): Promise<number | string> {
+    return this.#server.end(how, killAfterMs);
   }
 
   async #call<Result>(
@@ -241,36 +216,11 @@ export class Simulator {
     schema: z.ZodType<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
-    const { result, error } = await this.#request(method, params, signal);
+    const { result, error } = await this.#server.request(method, params, this.#timeoutMs, signal);
     if (error) throw new Error(`${method} failed: ${error.message}`);
     const parsed = schema.safeParse(result);
     if (!parsed.success) throw new Error(`The answer to ${method} is malformed: ${z.prettifyError(parsed.error)}`);
     return parsed.data;
-  }
-
-  async #waitFor<Found>(what: string, look: () => Found | undefined, timeoutMs: number): Promise<Found> {
-    const signal = AbortSignal.timeout(timeoutMs);
-    for (;;) {
-      const found = look();
-      if (found !== undefined) return found;
-      if (this.#ended || signal.aborted)
-        throw new Error(`Waited in vain for ${what}. ${this.#ended ?? `Nothing came in ${timeoutMs} ms.`}`);
-      await once(this.#news, "news", { signal }).catch(() => {});
-    }
-  }
-
-  #receive(line: string): void {
-    let message: z.output<typeof rpcMessage>;
-    try {
-      message = rpcMessage.parse(JSON.parse(line));
-    } catch {
-      this.#violate("stdout", `Not JSON-RPC: ${line.slice(0, 200)}`);
-      return;
-    }
-    if (message.method === EVENT_METHOD) this.#receiveEvent(message.params);
-    else if (message.method === VERDICT_METHOD) this.#receiveVerdict(message.params);
-    else if (message.method === undefined) this.#news.emit(`answer ${message.id}`, message);
-    this.#news.emit("news");
   }
 
   #receiveEvent(params: unknown): undefined {

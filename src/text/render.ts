@@ -1,6 +1,5 @@
+import type { Markup } from "./passage.ts";
 import type { Mark, Run } from "./runs.ts";
-
-export type Markup = "plain" | "markdown" | "telegram" | "slack";
 
 interface Dialect {
   escape(text: string, inCode: boolean): string;

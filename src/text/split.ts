@@ -1,5 +1,5 @@
-import type { Passage } from "./passage.ts";
-import { type Markup, render } from "./render.ts";
+import type { Markup, Passage } from "./passage.ts";
+import { render } from "./render.ts";
 import { type Run, toRuns } from "./runs.ts";
 
 /** One message. `plain` says the same with no markup, for when the platform refuses `text`. */

@@ -10,6 +10,12 @@ export interface SetupOptions {
   repo?: string;
   poll?: boolean;
   authors?: string;
+  url?: string;
+  subject?: string;
+  edge?: boolean;
+  user?: string;
+  creds?: string;
+  ca?: string;
 }
 
 /** What `source add` writes and says for one source. */

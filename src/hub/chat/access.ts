@@ -12,6 +12,11 @@ import { ANONYMOUS, directChatId, HTTP, parseChatId } from "./chat-id.ts";
 export const POLICIES = ["pairing", "allowlist", "disabled"] as const;
 export type Policy = (typeof POLICIES)[number];
 
+/** Such a chat passed the gate of the hub that forwarded it. Nobody in it is a person here, let alone an approver. */
+export function isFromFleet({ settings }: Core, chat = ""): boolean {
+  return settings.config.sources[chat.slice(0, chat.indexOf(":"))]?.type === "nats";
+}
+
 /** Who may talk and who may approve. Only the CLI and the console reach the methods that change it. */
 export class Access {
   constructor(private readonly core: Core) {}
@@ -35,6 +40,7 @@ export class Access {
 
   /** Whether anything may be sent to this chat now. */
   admitsChat(chat: string): boolean {
+    if (isFromFleet(this.core, chat)) return true;
     const { source, place } = parseChatId(chat);
     if (place.kind === "group") {
       const id = String(this.core.kept.get(":moved", `${source} ${place.id}`) ?? place.id);

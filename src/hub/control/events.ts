@@ -94,7 +94,7 @@ export function eventMethods(hub: Hub) {
       const address: Address = { lane: "direct", to };
       const { id = "" } = await core.db.write(() => addEvent(core, { source: CLI, text, address }));
       const state = core.events.stateOf(id);
-      return { id, state, note: state === "queued" ? explainQueued(core, hub.roster, address) : undefined };
+      return { id, state, note: state === "queued" ? explainQueued(core, hub.roster, id) : undefined };
     }),
     listEvents: method(
       z.object({

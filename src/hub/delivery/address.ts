@@ -17,10 +17,12 @@ export interface Address {
   quoted?: SessionRef;
   /** Live sessions that have had the event, and so must not be pushed it again. */
   avoid?: string[];
+  /** The source, in lowercase, that takes it to another hub. No session here gets it. */
+  forward?: string;
 }
 
-export function packAddress({ lane, chat, to, repository, branch, project, quoted, avoid }: Address): string {
-  return JSON.stringify({ lane, chat, to, repository, branch, project, quoted, avoid });
+export function packAddress({ lane, chat, to, repository, branch, project, quoted, avoid, forward }: Address): string {
+  return JSON.stringify({ lane, chat, to, repository, branch, project, quoted, avoid, forward });
 }
 
 export function unpackAddress(packed: string): Address {

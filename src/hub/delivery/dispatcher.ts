@@ -1,5 +1,6 @@
 import { count, SECOND } from "../../base/units.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
+import { isFromFleet } from "../chat/access.ts";
 import { HTTP, parseChatId } from "../chat/chat-id.ts";
 import type { Core } from "../core.ts";
 import { notify } from "../outbox/post.ts";
@@ -101,6 +102,7 @@ export class Dispatcher {
   }
 
   #explainWait({ address: { chat }, ties }: Queue, wait: Wait): void {
+    if (wait.wait === "forward" || isFromFleet(this.core, chat)) return;
     // An HTTP sender reads the plainer reasons in the answer to the POST.
     if (!chat || ties.noted === "project" || (parseChatId(chat).source === HTTP && wait.wait !== "project")) return;
     if (ties.noted && wait.wait !== "project") return;

@@ -13,6 +13,9 @@ import { type Address, packAddress } from "./address.ts";
 export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
   source: string;
   address: Address;
+  /** For an event that another hub has already named and offered. */
+  id?: string;
+  attempts?: number;
   messageId?: string;
   sentAt?: number;
 }
@@ -27,7 +30,7 @@ export function addEvent(core: Core, given: NewEvent): Receipt {
   if (duplicate && (filtered || duplicate.state !== "filtered" || address.chat)) return duplicate;
   if (!filtered) checkRoom(core);
 
-  const id = newEventId(core.now());
+  const { id = newEventId(core.now()), attempts = 0 } = event;
   const supersedes = event.supersedes && !filtered ? JSON.stringify([source, event.supersedes]) : null;
   for (const older of supersedes ? core.events.supersededBy(supersedes) : []) {
     core.events.move(older, { state: "superseded", reason: `Replaced by ${id}.` });
@@ -43,6 +46,7 @@ export function addEvent(core: Core, given: NewEvent): Receipt {
       id,
       source,
       state,
+      attempts,
       chat: address.chat ?? null,
       messageId: event.messageId ?? null,
       reason: filtered ?? null,
@@ -78,7 +82,11 @@ function applyRoutes(routes: readonly Route[], event: NewEvent): NewEvent {
   return {
     ...event,
     text: route.prompt ? `${route.prompt}\n\n${text}` : text,
-    address: { ...address, to: address.to ?? route.to },
+    address: {
+      ...address,
+      to: address.to ?? route.to,
+      forward: route.forward === source.toLowerCase() ? undefined : route.forward,
+    },
   };
 }
 

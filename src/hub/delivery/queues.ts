@@ -1,3 +1,4 @@
+import { isFromFleet } from "../chat/access.ts";
 import type { Core } from "../core.ts";
 import type { ChatRow } from "../store/chats.ts";
 import type { Tally } from "../store/events.ts";
@@ -36,8 +37,10 @@ export class Queues {
 
   tiesOf(chat: string | undefined): Ties & ChatRow {
     if (chat === undefined) return {};
+    // Its sender cannot be asked to pick another session.
+    const isFree = isFromFleet(this.core, chat);
     const held = this.#tallies.find(({ parsed, session }) => session && parsed.chat === chat && !parsed.to);
-    return { ...this.core.chats.get(chat), holder: held && this.roster.get(held.session)?.ref };
+    return { ...(isFree ? {} : this.core.chats.get(chat)), holder: held && this.roster.get(held.session)?.ref };
   }
 
   held(session: Session, state: "pushed" | "seen", lane?: Lane): number {
@@ -58,8 +61,9 @@ export class Queues {
   }
 }
 
-/** Why an event at this address has not been pushed, for its sender. */
-export function explainQueued(core: Core, roster: Roster, address: Address): string {
+/** Why a queued event has not been pushed, for its sender. */
+export function explainQueued(core: Core, roster: Roster, id: string): string {
+  const address = unpackAddress(core.events.addressOf(id));
   const ties = address.chat && roster.listeners.length > 0 ? new Queues(core, roster).tiesOf(address.chat) : {};
   const decision = route(address, ties, roster.all);
   return "wait" in decision

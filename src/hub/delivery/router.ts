@@ -22,6 +22,7 @@ export interface Ties extends Pick<ChatRow, "picked" | "last"> {
 
 export type Wait =
   | { wait: "nobody" }
+  | { wait: "forward"; source: string }
   | { wait: "name"; name: string }
   | { wait: "repository"; repository: string }
   | { wait: "project"; project: string };
@@ -47,10 +48,11 @@ export function mayClaim(address: Address, ties: Ties, asker: Candidate, session
 }
 
 function narrow<Session extends Candidate>(
-  { to, repository, project, quoted, avoid }: Address,
+  { to, repository, project, quoted, avoid, forward }: Address,
   ties: Ties,
   sessions: readonly Session[],
 ): { sessions: readonly Session[]; otherwise: Wait } {
+  if (forward) return { sessions: [], otherwise: { wait: "forward", source: forward } };
   if (to) return { sessions: sessions.filter(({ name }) => sameName(name, to)), otherwise: { wait: "name", name: to } };
   if (repository) {
     const inRepository = sessions.filter(({ repositories }) => hasRepository(repositories, repository));
@@ -85,6 +87,8 @@ export function describeWait(wait: Wait): string {
   switch (wait.wait) {
     case "nobody":
       return "No Claude Code session is listening. This is kept, and goes to the next one that starts.";
+    case "forward":
+      return `This is kept until ${wait.source} has taken it to another machine.`;
     case "name":
       return `No session named "${wait.name}" is listening. This is kept until one is.`;
     case "repository":

@@ -55,7 +55,11 @@ export class Mailboxes {
 
   /** Resolves when the event is settled, or `signal` fires. */
   async awaitSettled(chat: string, eventId: string, signal: AbortSignal): Promise<void> {
-    await this.#until(chat, signal, () => (this.core.events.find(eventId)?.address ? undefined : true), eventId);
+    const isSettled = (): true | undefined => {
+      const event = this.core.events.find(eventId);
+      return event?.address || event?.state === "forwarded" ? undefined : true;
+    };
+    await this.#until(chat, signal, isSettled, eventId);
   }
 
   markRead(rows: OutboxRow[]): void {

@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { forwardsTo } from "../../config/routes.ts";
 import type { SourceEntry } from "../../config/sources.ts";
 import { CATALOG } from "../../sources/catalog.ts";
 import type { ChatOptions } from "../../sources/options.ts";
-import type { Source, SourceContext, SourceDefinition, SourceError } from "../../sources/source.ts";
+import type { Source, SourceContext, SourceError } from "../../sources/source.ts";
 import type { Core } from "../core.ts";
 
 const STOP_MS = SECOND;
@@ -13,7 +13,10 @@ const STOP_MS = SECOND;
 /** Where what a source receives goes. */
 export type Receivers = (
   hosted: Hosted,
-) => Pick<SourceContext, "accept" | "acceptEvent" | "press" | "moveGroup" | "places" | "admitOwner" | "useAccount">;
+) => Pick<
+  SourceContext,
+  "accept" | "acceptEvent" | "press" | "moveGroup" | "places" | "admitOwner" | "useAccount" | "fleet"
+>;
 
 /** By name, as a custom source may have its own copy of the class. */
 export function nextStepOf(error: unknown): SourceError["next"] | undefined {
@@ -35,6 +38,7 @@ export class Hosted {
   readonly #secretsRead = new Map<string, string | undefined>();
   #running?: Promise<void>;
   #failures = 0;
+  readonly #forwardedTo: boolean;
 
   constructor(
     private readonly core: Core,
@@ -42,6 +46,7 @@ export class Hosted {
     readonly entry: SourceEntry,
     receivers: Receivers,
   ) {
+    this.#forwardedTo = this.#isForwardedTo();
     this.loaded = this.#load(receivers).catch((error: unknown) => this.#setFault(messageOf(error)));
   }
 
@@ -58,7 +63,9 @@ export class Hosted {
     const sameSecrets = [...this.#secretsRead].every(
       ([variable, value]) => this.core.settings.peek(variable) === value,
     );
-    return sameSecrets && JSON.stringify(entry) === JSON.stringify(this.entry);
+    // A hub that begins to forward must also begin to collect results.
+    const sameRole = this.#forwardedTo === this.#isForwardedTo();
+    return sameSecrets && sameRole && JSON.stringify(entry) === JSON.stringify(this.entry);
   }
 
   /** A source that hangs is left behind. */
@@ -68,9 +75,8 @@ export class Hosted {
   }
 
   async #load(receivers: Receivers): Promise<void> {
-    const definition = (await CATALOG[this.entry.type].load()).default as SourceDefinition;
-    const options = definition.options ? validate(definition.options, this.entry, "Its options") : this.entry;
-    this.source = definition.create(options, { ...this.#context(), ...receivers(this) });
+    const { default: definition } = await CATALOG[this.entry.type].load(this.entry, this.core.home.root);
+    this.source = definition.create(this.entry, { ...this.#context(), ...receivers(this) });
     this.#running = this.#keepRunning(this.source);
   }
 
@@ -106,6 +112,10 @@ export class Hosted {
         await delay(typeof next === "number" ? next : backoff(this.#failures++), undefined, { signal }).catch(() => {});
       }
     }
+  }
+
+  #isForwardedTo(): boolean {
+    return forwardsTo(this.core.settings.config.routes, this.name);
   }
 
   #setFault(problem: string): void {

@@ -2,7 +2,16 @@ import type { Clock } from "../../base/units.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
 import type { Database } from "./database.ts";
 
-export const EVENT_STATES = ["queued", "pushed", "seen", "parked", "done", "filtered", "superseded"] as const;
+export const EVENT_STATES = [
+  "queued",
+  "pushed",
+  "seen",
+  "parked",
+  "done",
+  "filtered",
+  "superseded",
+  "forwarded",
+] as const;
 export type EventState = (typeof EVENT_STATES)[number];
 const OPEN_STATES: readonly EventState[] = ["queued", "pushed", "seen", "parked"];
 export const SETTLED_STATES = EVENT_STATES.filter((state) => !OPEN_STATES.includes(state));
@@ -20,6 +29,7 @@ export interface EventRow {
   /** Empty unless a session holds it. */
   session: string;
   attempts: number;
+  size: number;
   acceptedAt: number;
   since: number;
 }
@@ -38,7 +48,7 @@ export interface Tally extends Pick<EventRow, "address" | "state" | "session" | 
 
 export type Move = Partial<Pick<EventRow, "reason" | "address" | "session" | "attempts">> & { state: EventState };
 
-const SELECT = `select seq, id, source, chat, message_id as messageId, state, reason, address, session, attempts,
+const SELECT = `select seq, id, source, chat, message_id as messageId, state, reason, address, session, attempts, size,
   accepted_at as acceptedAt, since from events`;
 
 export class EventTable {
@@ -49,17 +59,17 @@ export class EventTable {
   ) {}
 
   insert(
-    row: Pick<EventRow, "id" | "source" | "chat" | "messageId" | "state" | "reason" | "address">,
+    row: Pick<EventRow, "id" | "source" | "chat" | "messageId" | "state" | "reason" | "address" | "attempts">,
     body: EventBody,
     supersedes: string | null,
   ): void {
     const texts = [body.event, body.fullText, body.payload].map((part) => JSON.stringify(part) ?? null);
     const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? ""), 0);
-    const { id, source, chat, messageId, state, reason, address } = row;
+    const { id, source, chat, messageId, state, reason, address, attempts } = row;
     const { rowId } = this.db.run(
-      `insert into events (id, source, chat, message_id, state, reason, address, supersedes, size, accepted_at, since, session)
-       values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?10, '')`,
-      ...[id, source, chat, messageId, state, reason, address, supersedes, size, this.now()],
+      `insert into events (id, source, chat, message_id, state, reason, address, supersedes, size, accepted_at, since, attempts, session)
+       values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?10, ?11, '')`,
+      ...[id, source, chat, messageId, state, reason, address, supersedes, size, this.now(), attempts],
     );
     this.db.run("insert into bodies values (?, ?, ?, ?)", rowId, ...texts);
   }
@@ -75,12 +85,21 @@ export class EventTable {
     return moved;
   }
 
+  /** For an event that is another hub's to keep. */
+  remove({ seq }: EventRow): void {
+    this.db.run("delete from events where seq = ?", seq);
+  }
+
   find(id: string): EventRow | undefined {
     return this.db.all<EventRow>(`${SELECT} where id = ?`, id)[0];
   }
 
   stateOf(id: string): EventState | undefined {
     return this.db.get<{ state: EventState }>("select state from events where id = ?", id)?.state;
+  }
+
+  addressOf(id: string): string {
+    return this.db.get<{ address: string }>("select address from events where id = ?", id)?.address ?? "";
   }
 
   /** What Claude reads, without loading a payload that may be large. */

@@ -9,6 +9,12 @@ export class KeptTable {
     return row && JSON.parse(row.value);
   }
 
+  all(owner: string): [key: string, value: unknown][] {
+    return this.db
+      .all<{ key: string; value: string }>("select key, value from kept where owner = ?", owner)
+      .map(({ key, value }) => [key, JSON.parse(value)]);
+  }
+
   /** Undefined removes it. */
   set(owner: string, key: string, value: unknown): void {
     if (value === undefined) this.db.run("delete from kept where owner = ? and key = ?", owner, key);

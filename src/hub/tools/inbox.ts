@@ -66,7 +66,7 @@ function candidates({ hub: { core, roster }, session }: Call, take: boolean): { 
   ] as const) {
     const open = queues.in(state).filter(({ address, ties }) => {
       if (address.lane !== lane) return false;
-      return take ? inRepository(address) : mayClaim(address, ties, session, roster.all);
+      return take ? inRepository(address) && !address.forward : mayClaim(address, ties, session, roster.all);
     });
     const claimed = core.events.waiting(
       state,

@@ -1,5 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import { count, SECOND } from "../../base/units.ts";
+import { isFromFleet } from "../chat/access.ts";
 import { parseChatId } from "../chat/chat-id.ts";
 import type { Core } from "../core.ts";
 import { firstLine } from "../delivery/presentation.ts";
@@ -37,7 +38,7 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
       event_ids?.map((id) => eventOfChat(core, id, chat)) ??
       heldForChat(core, session, chat).filter(({ state }) => state === "seen" || session.hooks !== "working");
     const passages = text.trim() ? [{ markdown: core.settings.maskOurs(text) }] : [];
-    const named = hub.roster.listeners.some((other) => other !== session);
+    const named = !isFromFleet(core, chat) && hub.roster.listeners.some((other) => other !== session);
     post(core, {
       key,
       chat,

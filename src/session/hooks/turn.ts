@@ -35,6 +35,6 @@ export class Turn {
 /** The ids of the events in a prompt, and whether it holds anything else. Tags inside a message are neutralised. */
 export function readPrompt(prompt: string): { ids: string[]; hasMore: boolean } {
   const tags = [...prompt.matchAll(/<channel\s([^<>]*)>/g)];
-  const ids = tags.flatMap(([, attributes]) => /(?:^|\s)event_id="(\w+)"/.exec(attributes ?? "")?.[1] ?? []);
+  const ids = tags.flatMap(([, attributes]) => /(?:^|\s)event_id="([\w-]+)"/.exec(attributes ?? "")?.[1] ?? []);
   return { ids, hasMore: tags.length !== ids.length };
 }

@@ -1,0 +1,41 @@
+import * as z from "zod";
+import { Refusal } from "../../base/errors.ts";
+import { validate } from "../../base/validate.ts";
+import { expandPath } from "../../config/home.ts";
+import { dial, Link } from "../../sources/nats/link.ts";
+import { natsOptions } from "../../sources/options.ts";
+import { checked } from "./bot.ts";
+import { type Setup, variableFor } from "./setup.ts";
+
+export const setUp: Setup = async ({
+  name,
+  options: { url, subject = "switchboard.events", edge, token, user, creds, ca },
+}) => {
+  if (!url) throw new Refusal("invalid", "Give the server with --url, as in --url nats://nats.example:4222");
+  const variable = variableFor(name, user ? "NATS_PASSWORD" : "NATS_TOKEN");
+  const entry = {
+    type: "nats",
+    url,
+    subject,
+    user,
+    consume: edge ? false : undefined,
+    [user ? "passwordEnv" : "tokenEnv"]: token && variable,
+    credsFile: creds && expandPath(creds),
+    tls: ca && { caFile: expandPath(ca) },
+  };
+  const options = validate(z.object(natsOptions), entry, "nats");
+  const connection = await checked(
+    dial(options, () => token ?? ""),
+    token ?? "",
+  );
+  await checked(new Link(connection, options).ensureEvents().finally(() => connection.close()));
+  return {
+    entry,
+    secrets: token ? { [variable]: token } : {},
+    advice: () => [
+      edge
+        ? `Now add a route for what to hand over, such as { "source": "http", "forward": "${name}" }.`
+        : `Sessions on this machine now share the events on ${subject}.`,
+    ],
+  };
+};

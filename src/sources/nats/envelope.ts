@@ -1,0 +1,35 @@
+import * as z from "zod";
+
+/** The messages on NATS. docs/nats.md describes them, and version 1 must stay readable. */
+
+const id = z.string().regex(/^[\w-]{1,64}$/, "up to 64 letters, digits, _ and -");
+const short = z.string().min(1).max(500);
+
+export const envelopeSchema = z.object({
+  v: z.literal(1, "this release reads version 1"),
+  id: id.optional(),
+  text: z.string().regex(/\S/, "must not be empty"),
+  source: short.optional(),
+  meta: z.record(z.string(), z.unknown()).optional(),
+  payload: z.unknown().optional(),
+  chat: short.optional(),
+  to: short.optional(),
+  repository: short.optional(),
+  branch: short.optional(),
+  ts: z.iso.datetime({ offset: true }).optional(),
+  results: z.string().optional(),
+});
+
+/** Stands in for a message that is over the server's size limit. */
+export const pointerSchema = z.object({ v: z.literal(1), object: short });
+
+export const resultSchema = z.union([
+  z.object({
+    v: z.literal(1),
+    event_id: id,
+    state: z.enum(["done", "parked", "filtered"]),
+    reason: z.string().optional(),
+  }),
+  z.object({ v: z.literal(1), event_id: id, reply: z.string(), key: short, settles: z.array(id) }),
+]);
+export type Result = z.output<typeof resultSchema>;

@@ -1,0 +1,50 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { describe, expect, test } from "vitest";
+import { sourceContract } from "../dist/testing.js";
+import { folderDriver, tryStandaloneExamples } from "./support/examples.ts";
+import { createWorld } from "./support/world.ts";
+
+test("the exported API is the one in its report (`npm run api` rewrites it)", () => {
+  expect(execFileSync(process.execPath, ["scripts/api-report.mjs"], { encoding: "utf8" })).toBe(
+    readFileSync("docs/api-report.txt", "utf8"),
+  );
+});
+
+test("importing the library starts nothing, and loads no package", () => {
+  const script = `await import("./dist/index.js"); console.log(JSON.stringify([process.getActiveResourcesInfo().filter((name) => !/Req|Pipe/.test(name)), Object.keys((await import("node:module")).default._cache)]))`;
+  expect(JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", script]))).toEqual([[], []]);
+});
+
+test("the standalone examples work", () =>
+  tryStandaloneExamples((file) => ({ command: process.execPath, args: [join("examples", file)] })));
+
+test("the docs show each example as it is", () => {
+  const page = readFileSync("docs/writing-a-channel.md", "utf8");
+  for (const file of readdirSync("examples").filter((name) => name.endsWith(".mjs")))
+    expect(page).toContain(readFileSync(join("examples", file), "utf8"));
+});
+
+describe("the custom source example keeps the source contract", () => {
+  for (const { name, run } of sourceContract(() => folderDriver(resolve("examples/folder-source.mjs"))))
+    test(name, run);
+});
+
+test("a custom source that is broken is a fault of its own, and an id may be a number", async () => {
+  const modules = {
+    good: 'export default { create: (_, hub) => ({ run: () => hub.accept({ id: 1, sender: { id: 7 }, text: "hi" }).then(() => hub.acceptEvent({ text: "up" })) }) }',
+    empty: "export const nothing = 1",
+    throws: 'export default { create: (_, hub) => ({ run: () => hub.accept({ text: "no id" }) }) }',
+  };
+  const sources = Object.fromEntries(
+    [...Object.keys(modules), "missing"].map((name) => [name, { type: "module", module: `./${name}.mjs` }]),
+  );
+  const world = await createWorld({ sources });
+  for (const [name, code] of Object.entries(modules)) writeFileSync(join(world.home.root, `${name}.mjs`), code);
+  expect((await (await world.session()).nextEvent()).content).toBe("up");
+  expect((await world.json("access", "list")).pairings).toMatchObject([{ person: "7" }]);
+  expect((await world.status()).faults).toEqual(
+    [/must have `export default/, /accept\(\): id/, /could not be loaded/].map((fault) => expect.stringMatching(fault)),
+  );
+});
