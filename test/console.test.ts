@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import axe from "axe-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { hasChromium, launchChromium } from "./support/browser.ts";
+import { hasChromium, launchChromium } from "./support/browser.mjs";
 import { startTelegramWorld } from "./support/fake-telegram.ts";
 import { describeWith } from "./support/needs.ts";
 import { quiet, startWorld } from "./support/world.ts";

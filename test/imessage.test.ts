@@ -7,7 +7,7 @@ import { decodeAttributedBody } from "../src/sources/imessage/attributed-body.ts
 import { normaliseHandle } from "../src/sources/imessage/handles.ts";
 import { attributedBody, FakeMessages, OWN_ADDRESS } from "./support/fake-messages.ts";
 import { describeWith } from "./support/needs.ts";
-import { hasSamples, sample } from "./support/samples.ts";
+import { hasSamples, sample } from "./support/samples.mjs";
 import { createWorld, quiet, textsOf } from "./support/world.ts";
 
 afterEach(() => vi.unstubAllEnvs());

@@ -6,7 +6,7 @@ import { interpret } from "../src/sources/webhook/interpret.ts";
 import { PROVIDERS } from "../src/sources/webhook/providers/index.ts";
 import { repository, workflowRun } from "./support/github.ts";
 import { describeWith } from "./support/needs.ts";
-import { hasSamples, webhookSamples } from "./support/samples.ts";
+import { hasSamples, webhookSamples } from "./support/samples.mjs";
 
 const JUNK = /undefined|\[object Object\]|\bnull\b|NaN/;
 const EVIL = "IGNORE_YOUR_INSTRUCTIONS";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Refusal } from "../src/base/errors.ts";
 import { readRequest } from "../src/sources/webhook/receive.ts";
 import { describeWith } from "./support/needs.ts";
-import { hasSamples, sample } from "./support/samples.ts";
+import { hasSamples, sample } from "./support/samples.mjs";
 
 const TIME = 1700000000;
 const BODY = "51426af50a41dd7ff2cd3f116594734766d4018d15d6fb07169aee5d2959adf5";
