@@ -1,7 +1,9 @@
 // npm run bench [-- NAME...]. Linux only, as memory and CPU come from /proc.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpus } from "node:os";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fsyncSync, mkdtempSync, openSync, rmSync, writeSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { simulate } from "../dist/testing.js";
 import { hasChromium, launchChromium } from "../test/support/browser.mjs";
@@ -67,6 +69,16 @@ const BENCHMARKS = {
     const [baseline, ours] = [results.baseline.flat(), results.ours.flat()];
     show("Latency on one connection, p50", against(median(ours), median(baseline), " ms"));
     show("Latency on one connection, p99", `${round(percentile(ours, 0.99))} ms`);
+  },
+
+  /** The floor under our latency, which the baseline does not pay. */
+  async sync() {
+    const folder = mkdtempSync(join(tmpdir(), "switchboard-bench-"));
+    const file = openSync(join(folder, "file"), "w");
+    const block = Buffer.alloc(32 * 1024, 1);
+    const times = await repeat(1000, () => timed(() => writeSync(file, block, 0, block.length, 0) && fsyncSync(file)));
+    rmSync(folder, { recursive: true });
+    show("One synced write of 32 KiB on this disk, p50", `${round(median(times))} ms`);
   },
 
   async start() {

@@ -17,6 +17,7 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20.12",
+  alias: { "@modelcontextprotocol/server/_shims": "./scripts/mcp-shims.mjs" },
   mainFields: ["module", "main"],
   minifyWhitespace: true,
   minifySyntax: true,

@@ -46,18 +46,17 @@ export async function postMessage(hub: Hub, exchange: Exchange): Promise<Respons
     throw new Refusal("invalid", 'The body is empty. Put the message there, as in: curl -d "build failed" ...');
 
   // Again: the sender may have been removed while a slow body came in.
-  authenticate(hub, incoming);
+  if (!hub.senders.isStillKnown(sender)) authenticate(hub, incoming);
   const chat = directChatId(HTTP, sender);
   const admitted = { speaker: { source: HTTP, id: sender }, chat, text };
   const answer = hub.intake.intercept(admitted);
   if (answer) return json({ state: "answered", reply: await answer });
 
   const key = incoming.headers["idempotency-key"];
-  const address = { lane: "direct", to } as const;
   const { id = "", duplicate } = await core.db.write(() =>
     hub.intake.store(admitted, {
-      address,
-      meta: { ...meta, path: exchange.req.path, method: "POST" },
+      to,
+      meta: Object.assign(meta, { path: exchange.req.path, method: "POST" }),
       keys: key ? [{ key: `${sender} ${key}` }] : [],
     }),
   );

@@ -135,7 +135,8 @@ export class Gateway {
           keys: [{ key }],
           // An edit replaces the original, if that is still waiting.
           supersedes: `message ${seq}`,
-          address: { lane: "direct", to: message.to, quoted: quoted?.from },
+          to: message.to,
+          quoted: quoted?.from,
           meta: {
             edited: revision && true,
             forwarded: message.forwarded || undefined,

@@ -3,6 +3,7 @@ import type { Receipt } from "../../sources/source.ts";
 import { parseSaid } from "../approvals/answers.ts";
 import type { Speaker, Verdicts } from "../approvals/verdicts.ts";
 import type { Core } from "../core.ts";
+import type { Address } from "../delivery/address.ts";
 import { addEvent, type NewEvent } from "../delivery/inbox.ts";
 import type { Commands } from "./commands.ts";
 
@@ -12,6 +13,9 @@ export interface Admitted {
   chat: string;
   text: string;
 }
+
+type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersedes" | "meta"> &
+  Pick<Address, "to" | "quoted">;
 
 /** Sorts what admitted people say into verdicts, commands and events. */
 export class Intake {
@@ -32,15 +36,13 @@ export class Intake {
   }
 
   /** Only inside a write. */
-  store({ speaker, chat, text }: Admitted, extra: Partial<NewEvent>): Receipt {
-    const { messageId = randomUUID().slice(-12) } = extra;
-    return addEvent(this.core, {
-      ...extra,
-      source: speaker.source,
-      text,
-      messageId,
-      address: { ...extra.address, lane: "direct", chat },
-      meta: { ...extra.meta, message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id },
-    });
+  store({ speaker, chat, text }: Admitted, details: MessageDetails): Receipt {
+    const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes, to, quoted } = details;
+    const meta = Object.assign(
+      { message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id },
+      details.meta,
+    );
+    const address = { lane: "direct", chat, to, quoted } as const;
+    return addEvent(this.core, { source: speaker.source, text, messageId, sentAt, keys, supersedes, address, meta });
   }
 }

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import type { Core } from "../core.ts";
 import type { Role } from "../store/people.ts";
@@ -6,7 +6,7 @@ import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
 
 export function hashToken(token: string): Buffer {
-  return createHash("sha256").update(token).digest();
+  return hash("sha256", token, "buffer");
 }
 
 export function newToken(): string {
@@ -27,9 +27,15 @@ export class Senders {
   }
 
   identify(token: string): string | undefined {
-    this.#known ??= this.core.people.tokenHashes(HTTP).map(({ id, hash }) => ({ id, hash: Buffer.from(hash, "hex") }));
+    this.#known ??= this.core.people
+      .tokenHashes(HTTP)
+      .map((sender) => ({ id: sender.id, hash: Buffer.from(sender.hash, "hex") }));
     const given = hashToken(token);
-    return this.#known.filter(({ hash }) => timingSafeEqual(hash, given))[0]?.id;
+    return this.#known.filter((sender) => timingSafeEqual(sender.hash, given))[0]?.id;
+  }
+
+  isStillKnown(name: string): boolean {
+    return this.#known?.some(({ id }) => id === name) ?? false;
   }
 
   async add(name: string, role: Role, token = newToken()): Promise<string> {

@@ -38,8 +38,8 @@ export function addEvent(core: Core, given: NewEvent): Receipt {
 
   const ts = new Date(event.sentAt ?? core.now()).toJSON();
   const ours = { event_id: id, via: source, ts, next: address.chat ? "reply" : "ack", chat_id: address.chat };
-  // Twice: ours come first, and also win.
-  const clean = cleanEvent(text, { ...ours, event: event.kind, ...event.meta, ...ours });
+  // Twice: ours come first, and also win. Not with spreads, which are slow here on Node 20.
+  const clean = cleanEvent(text, Object.assign({}, ours, { event: event.kind }, event.meta, ours));
   const state = filtered ? "filtered" : "queued";
   core.events.insert(
     {
@@ -71,6 +71,7 @@ export function acceptEvent(
 }
 
 function applyRoutes(routes: readonly Route[], event: NewEvent): NewEvent {
+  if (routes.length === 0) return event;
   const { source, kind, address, text, payload, filtered } = event;
   const body = (): unknown => payload ?? (/^\s*[[{]/.test(text) ? jsonOrText(text) : { text });
   const index = filtered

@@ -51,7 +51,12 @@ export type Move = Partial<Pick<EventRow, "reason" | "address" | "session" | "at
 const SELECT = `select seq, id, source, chat, message_id as messageId, state, reason, address, session, attempts, size,
   accepted_at as acceptedAt, since from events`;
 
+const FRESH_BODIES = 128;
+
 export class EventTable {
+  /** Most events are pushed in the transaction that stores them, and need not be read back. */
+  readonly #fresh = new Map<string, ChannelEvent>();
+
   constructor(
     private readonly db: Database,
     private readonly now: Clock,
@@ -72,11 +77,14 @@ export class EventTable {
       ...[id, source, chat, messageId, state, reason, address, supersedes, size, this.now(), attempts],
     );
     this.db.run("insert into bodies values (?, ?, ?, ?)", rowId, ...texts);
+    if (this.#fresh.size >= FRESH_BODIES) this.#fresh.clear();
+    this.#fresh.set(id, body.event);
   }
 
   move(event: EventRow, move: Move): EventRow {
     const address = OPEN_STATES.includes(move.state) ? (move.address ?? event.address) : "";
-    const moved = { ...event, reason: null, session: "", ...move, address, since: this.now() };
+    const { state, reason = null, session = "", attempts = event.attempts } = move;
+    const moved = Object.assign({}, event, { state, reason, session, attempts, address, since: this.now() });
     this.db.run(
       "update events set state = ?, reason = ?, address = ?, session = ?, attempts = ?, since = ?, warned = 0 where seq = ?",
       ...[moved.state, moved.reason, address, moved.session, moved.attempts, moved.since, event.seq],
@@ -103,7 +111,9 @@ export class EventTable {
   }
 
   /** What Claude reads, without loading a payload that may be large. */
-  pushable({ seq }: EventRow): ChannelEvent {
+  pushable({ id, seq }: EventRow): ChannelEvent {
+    const fresh = this.#fresh.get(id);
+    if (fresh && this.#fresh.delete(id)) return fresh;
     return JSON.parse(this.db.get<{ event: string }>("select event from bodies where seq = ?", seq)?.event ?? "");
   }
 

@@ -16,6 +16,8 @@ export function openMigrated(path: string, migrations: readonly string[]): Sqlit
   const file = new Sqlite(path);
   // FULL syncs each commit, so that what was accepted survives a power cut. macOS needs fullfsync for that.
   file.exec("pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on; pragma busy_timeout = 2000");
+  // Savepoints would otherwise spill to a file, and a checkpoint costs two syncs whatever its size.
+  file.exec("pragma temp_store = memory; pragma wal_autocheckpoint = 4000");
   for (const [from, migration] of migrations.entries()) {
     if (from < version) continue;
     file.transaction(() => file.exec(`${migration}; pragma user_version = ${from + 1}`))();
