@@ -1,9 +1,9 @@
 // npm run bench [-- NAME...]. Linux only, as memory and CPU come from /proc.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { fsyncSync, mkdtempSync, openSync, rmSync, writeSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
-import { fsyncSync, mkdtempSync, openSync, rmSync, writeSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { simulate } from "../dist/testing.js";
 import { hasChromium, launchChromium } from "../test/support/browser.mjs";
@@ -128,24 +128,27 @@ const BENCHMARKS = {
   },
 
   async scale() {
-    const hub = await Hub.start({ limits: { openEvents: 2_000_000, openBytes: 2 ** 32 } });
-    const measureAt = async (size) => {
-      await postMany(hub.port, size - (await hub.status()).events.queued);
-      const accept = median(await repeat(5, () => timed(() => postMany(hub.port, 4000)))) / 4;
-      const status = median(await repeat(200, () => timed(() => hub.status())));
-      const peak = megabytes(hub.pid, "VmHWM");
-      const restart = median(await repeat(5, () => timed(() => hub.cli("restart"))));
-      await hub.status();
-      return { accept, status, restart, peak };
+    const limits = { openEvents: 2_000_000, openBytes: 2 ** 32 };
+    const hubs = [await Hub.start({ limits }), await Hub.start({ limits })];
+    const [small, large] = hubs;
+    await Promise.all([postMany(small.port, 100_000), postMany(large.port, 1_000_000)]);
+    const compare = async (what, rounds, unit, measure) => {
+      const results = await repeat(rounds, async () => [await measure(small), await measure(large)]);
+      show(
+        `${what}, with 1,000,000 queued against 100,000`,
+        against(median(results.map(([, each]) => each)), median(results.map(([each]) => each)), unit),
+      );
     };
-    const small = await measureAt(100_000);
+    await compare("Accepting one", 11, " µs", async ({ port }) => (await timed(() => postMany(port, 2000))) / 2);
+    await compare("`status`", 200, " ms", (hub) => timed(() => hub.status()));
+    show(
+      "Hub's peak memory, with 100,000 and 1,000,000 queued",
+      hubs.map(({ pid }) => `${round(megabytes(pid, "VmHWM"))} MB`).join(" and "),
+    );
     if (hasChromium)
-      show("Opening the console's event list, with 100,000 events", `${round(await openConsole(hub))} ms`);
-    const large = await measureAt(1_000_000);
-    hub.stop();
-    show("Hub's peak memory at 100,000 and 1,000,000 queued", `${round(small.peak)} MB and ${round(large.peak)} MB`);
-    for (const [what, unit] of Object.entries({ accept: " µs", status: " ms", restart: " ms" }))
-      show(`${what}, at 1,000,000 against 100,000`, against(large[what], small[what], unit));
+      show("Opening the console's event list, with 100,000 events", `${round(await openConsole(small))} ms`);
+    await compare("`restart`", 7, " ms", (hub) => timed(() => hub.cli("restart")));
+    for (const hub of hubs) hub.stop();
   },
 
   async webhooks() {

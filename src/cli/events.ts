@@ -6,8 +6,8 @@ import { EVENT_STATES } from "../hub/store/events.ts";
 import { withHub } from "./client.ts";
 import { type JsonOption, report, table } from "./output.ts";
 
-export async function list(options: JsonOption & { state?: string; source?: string; limit: number }): Promise<void> {
-  const { source, limit } = options;
+export async function list(options: JsonOption & { state?: string; source?: string; limit?: number }): Promise<void> {
+  const { source, limit = options.json ? 100_000 : 50 } = options;
   const state = validate(oneOf(...EVENT_STATES).optional(), options.state, "--state");
   const events = await withHub((hub) => hub.call("listEvents", { state, source, limit }));
   report(options, events, () => {

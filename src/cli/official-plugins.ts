@@ -8,7 +8,7 @@ import { readText } from "../base/files.ts";
 import { readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { claudeConfigDir, expandPath } from "../config/home.ts";
-import { POLICIES } from "../hub/chat/access.ts";
+import { POLICIES } from "../hub/access/access.ts";
 
 /** Reads the state of Anthropic's channel plugins. Nothing here writes to it. */
 

@@ -17,8 +17,8 @@ export function createProgram(): Command {
 
 const json = (): Option => new Option("--json", "print JSON");
 const approver = (): Option => new Option("--approver", "may also see and answer permission prompts");
-const limit = (): Option =>
-  new Option("--limit <n>", "how many of the newest to show").argParser((value) => {
+const limit = (byDefault: string): Option =>
+  new Option("--limit <n>", `how many of the newest to show (default: ${byDefault})`).argParser((value) => {
     if (!/^[1-9]\d{0,4}$|^100000$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1 to 100000.");
     return Number(value);
   });
@@ -197,7 +197,7 @@ function addInspection(program: Command): void {
     .description("list events, newest first")
     .option("--state <state>", "queued, pushed, seen, parked, done, filtered, superseded or forwarded")
     .option("--source <name>", "only from this source")
-    .addOption(limit().default(1000, "1000"))
+    .addOption(limit("50, or with --json 100000"))
     .addOption(json())
     .allowExcessArguments(false)
     .action(async (options) => (await commands()).list(options));
@@ -231,7 +231,7 @@ function addInspection(program: Command): void {
   program
     .command("audit")
     .description("show prompts, verdicts, refusals and access changes, oldest first")
-    .addOption(limit().default(100))
+    .addOption(limit("100"))
     .addOption(json())
     .action(async (options) => (await import("./audit.ts")).audit(options));
 }

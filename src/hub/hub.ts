@@ -1,15 +1,15 @@
 import { type Clock, MINUTE, SECOND } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import type { SessionInfo } from "../link/session-messages.ts";
+import { Access } from "./access/access.ts";
+import { Senders } from "./access/senders.ts";
+import { SignIns } from "./access/sign-ins.ts";
 import { Prompts } from "./approvals/prompts.ts";
 import { Verdicts } from "./approvals/verdicts.ts";
-import { Access } from "./chat/access.ts";
 import { Commands } from "./chat/commands.ts";
 import { Gateway, useAccount } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
 import { Presence } from "./chat/presence.ts";
-import { Senders } from "./chat/senders.ts";
-import { SignIns } from "./chat/sign-ins.ts";
 import { Core } from "./core.ts";
 import { Custody } from "./delivery/custody.ts";
 import { Dispatcher } from "./delivery/dispatcher.ts";

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { Refusal } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
-import { ANONYMOUS } from "../hub/chat/chat-id.ts";
+import { ANONYMOUS } from "../hub/chat-id.ts";
 import type { Hub } from "../hub/hub.ts";
 
 const MIN_PUBLIC_TOKEN = 16;

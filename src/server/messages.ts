@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { Refusal } from "../base/errors.ts";
 import { decodeText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
-import { directChatId, HTTP } from "../hub/chat/chat-id.ts";
+import { directChatId, HTTP } from "../hub/chat-id.ts";
 import { isOurMetaKey } from "../hub/delivery/presentation.ts";
 import { explainQueued } from "../hub/delivery/queues.ts";
 import type { Hub } from "../hub/hub.ts";

@@ -1,7 +1,7 @@
 import { streamSSE } from "hono/streaming";
 import { Refusal } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
-import { directChatId, HTTP } from "../hub/chat/chat-id.ts";
+import { directChatId, HTTP } from "../hub/chat-id.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/store/outbox.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";

@@ -15,9 +15,10 @@ export class Bench {
   home = findHome(mkdtempSync(join(tmpdir(), "sb-")));
   #made = 0;
 
-  constructor(config = {}) {
+  constructor(config = {}, prepare = () => {}) {
     createHome(this.home);
     writeFileSync(this.home.config, JSON.stringify(config));
+    prepare(this.home);
     this.hub = new Hub(this.home, () => this.time);
   }
 

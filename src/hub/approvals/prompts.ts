@@ -1,14 +1,14 @@
 import { HOUR } from "../../base/units.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
-import type { Access } from "../chat/access.ts";
-import { directChatId, HTTP, parseChatId } from "../chat/chat-id.ts";
+import type { Access } from "../access/access.ts";
+import { isAway } from "../away.ts";
+import { directChatId, HTTP, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
 import type { Session } from "../delivery/session.ts";
-import { mark, post } from "../outbox/post.ts";
+import { mark, post } from "../post.ts";
 import type { Prompt } from "../store/prompts.ts";
-import { isAway } from "../turns/away.ts";
 import { ANSWER_AT_TERMINAL, promptButtons, promptPassages, promptTitle } from "./prompt-text.ts";
 
 const EXPIRY_MS = 12 * HOUR;

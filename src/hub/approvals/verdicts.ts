@@ -2,7 +2,7 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Access } from "../chat/access.ts";
+import type { Access } from "../access/access.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
 import type { Prompt } from "../store/prompts.ts";

@@ -1,11 +1,11 @@
 import { count } from "../../base/units.ts";
+import { setAway } from "../away.ts";
 import type { Core } from "../core.ts";
 import { packAddress, unpackAddress } from "../delivery/address.ts";
 import { Queues } from "../delivery/queues.ts";
 import type { Roster } from "../delivery/roster.ts";
 import { route, sameName } from "../delivery/router.ts";
 import type { Role } from "../store/people.ts";
-import { setAway } from "../turns/away.ts";
 
 export interface Asker {
   chat: string;

@@ -2,15 +2,15 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Attachment, IncomingMessage, Receipt } from "../../sources/source.ts";
+import type { Access } from "../access/access.ts";
 import type { Verdicts } from "../approvals/verdicts.ts";
+import { chatId, directChatId, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import { findDuplicate, keepPeriod } from "../delivery/inbox.ts";
-import { notify, post } from "../outbox/post.ts";
+import { notify, post } from "../post.ts";
 import type { Hosted } from "../sources/hosted.ts";
 import type { Message } from "../store/history.ts";
-import type { Access } from "./access.ts";
 import { attachmentMeta, prepare } from "./attachments.ts";
-import { chatId, directChatId, parseChatId } from "./chat-id.ts";
 import type { Admitted, Intake } from "./intake.ts";
 
 const DROPPED: Receipt = { state: "dropped" };

@@ -1,9 +1,9 @@
 import { messageOf } from "../../base/errors.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
+import { parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { SourceHost } from "../sources/host.ts";
 import type { EventRow } from "../store/events.ts";
-import { parseChatId } from "./chat-id.ts";
 
 /** Past this, "typing" would be a false promise. */
 const TYPING_CAP_MS = { pushed: 2 * MINUTE, seen: 10 * MINUTE };

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
+import { setAway } from "../away.ts";
 import type { Hub } from "../hub.ts";
-import { setAway } from "../turns/away.ts";
 import { accessMethods } from "./access.ts";
 import { eventMethods } from "./events.ts";
 import { readStatus } from "./status.ts";

@@ -4,13 +4,13 @@ import { describeSize } from "../../base/units.ts";
 import { method } from "../../link/peer.ts";
 import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
-import { CLI } from "../chat/chat-id.ts";
+import { CLI } from "../chat-id.ts";
 import type { Address } from "../delivery/address.ts";
 import { addEvent } from "../delivery/inbox.ts";
 import { firstLine } from "../delivery/presentation.ts";
 import { explainQueued } from "../delivery/queues.ts";
 import type { Hub } from "../hub.ts";
-import { notify } from "../outbox/post.ts";
+import { notify } from "../post.ts";
 import { EVENT_STATES, type EventRow, type EventState } from "../store/events.ts";
 
 export interface EventSummary {

@@ -1,10 +1,10 @@
 import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
+import { isAway } from "../away.ts";
 import { Queues } from "../delivery/queues.ts";
 import { describeWait, route } from "../delivery/router.ts";
 import type { Hub } from "../hub.ts";
 import { EVENT_STATES, type EventState } from "../store/events.ts";
-import { isAway } from "../turns/away.ts";
 
 export interface SessionStatus {
   name: string;

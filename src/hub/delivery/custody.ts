@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/errors.ts";
 import { count, DAY, MINUTE } from "../../base/units.ts";
 import type { Core } from "../core.ts";
-import { notify } from "../outbox/post.ts";
+import { notify } from "../post.ts";
 import type { SessionRef } from "../store/chats.ts";
 import type { EventRow } from "../store/events.ts";
 import { type Address, packAddress, unpackAddress } from "./address.ts";

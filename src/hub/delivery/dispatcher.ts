@@ -1,9 +1,8 @@
 import { count, SECOND } from "../../base/units.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
-import { isFromFleet } from "../chat/access.ts";
-import { HTTP, parseChatId } from "../chat/chat-id.ts";
+import { HTTP, isFromFleet, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
-import { notify } from "../outbox/post.ts";
+import { notify } from "../post.ts";
 import type { Lane } from "./address.ts";
 import { pace } from "./pacing.ts";
 import { present } from "./presentation.ts";
@@ -102,7 +101,7 @@ export class Dispatcher {
   }
 
   #explainWait({ address: { chat }, ties }: Queue, wait: Wait): void {
-    if (wait.wait === "forward" || isFromFleet(this.core, chat)) return;
+    if (wait.wait === "forward" || isFromFleet(this.core.settings.config, chat)) return;
     // An HTTP sender reads the plainer reasons in the answer to the POST.
     if (!chat || ties.noted === "project" || (parseChatId(chat).source === HTTP && wait.wait !== "project")) return;
     if (ties.noted && wait.wait !== "project") return;

@@ -1,4 +1,4 @@
-import { isFromFleet } from "../chat/access.ts";
+import { isFromFleet } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { ChatRow } from "../store/chats.ts";
 import type { Tally } from "../store/events.ts";
@@ -38,7 +38,7 @@ export class Queues {
   tiesOf(chat: string | undefined): Ties & ChatRow {
     if (chat === undefined) return {};
     // Its sender cannot be asked to pick another session.
-    const isFree = isFromFleet(this.core, chat);
+    const isFree = isFromFleet(this.core.settings.config, chat);
     const held = this.#tallies.find(({ parsed, session }) => session && parsed.chat === chat && !parsed.to);
     return { ...(isFree ? {} : this.core.chats.get(chat)), holder: held && this.roster.get(held.session)?.ref };
   }

@@ -4,7 +4,7 @@ import type { Fleet, Travelling } from "../../sources/fleet.ts";
 import type { Core } from "../core.ts";
 import { unpackAddress } from "../delivery/address.ts";
 import { firstLine } from "../delivery/presentation.ts";
-import { notify, post } from "../outbox/post.ts";
+import { notify, post } from "../post.ts";
 import type { EventRow } from "../store/events.ts";
 
 type EdgeSide = Pick<Fleet, "isForwardedTo" | "toForward" | "markForwarded" | "finish" | "relayReply">;

@@ -2,7 +2,7 @@ import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Claim, Fleet, Ticket } from "../../sources/fleet.ts";
-import { chatId } from "../chat/chat-id.ts";
+import { chatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import { type Address, unpackAddress } from "../delivery/address.ts";
 import { addEvent } from "../delivery/inbox.ts";

@@ -5,16 +5,16 @@ import { messageOf } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
 import type { Part } from "../../text/split.ts";
+import type { Access } from "../access/access.ts";
 import { promptPassages } from "../approvals/prompt-text.ts";
-import type { Access } from "../chat/access.ts";
-import { HTTP, parseChatId } from "../chat/chat-id.ts";
+import { HTTP, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { StoredFile } from "../file-folder.ts";
+import { mark } from "../post.ts";
 import type { SourceHost } from "../sources/host.ts";
 import { backoff, nextStepOf } from "../sources/hosted.ts";
 import type { OutboxRow } from "../store/outbox.ts";
 import { partsFor, withPlainFallback } from "./parts.ts";
-import { mark } from "./post.ts";
 
 const GIVE_UP_MS = 7 * DAY;
 

@@ -1,8 +1,8 @@
+import type { Access } from "../access/access.ts";
 import type { Prompts } from "../approvals/prompts.ts";
-import type { Access } from "../chat/access.ts";
 import type { Core } from "../core.ts";
+import { mark } from "../post.ts";
 import type { OutboxRow } from "../store/outbox.ts";
-import { mark } from "./post.ts";
 
 const PAGE = 50;
 

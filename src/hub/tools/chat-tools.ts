@@ -5,7 +5,7 @@ import { KIB, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
 import { download } from "../chat/attachments.ts";
-import { parseChatId } from "../chat/chat-id.ts";
+import { parseChatId } from "../chat-id.ts";
 import type { Hub } from "../hub.ts";
 import { partsFor, withPlainFallback } from "../outbox/parts.ts";
 import type { Hosted } from "../sources/hosted.ts";

@@ -1,13 +1,12 @@
 import { Refusal } from "../../base/errors.ts";
 import { count, SECOND } from "../../base/units.ts";
-import { isFromFleet } from "../chat/access.ts";
-import { parseChatId } from "../chat/chat-id.ts";
+import { isFromFleet, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import { firstLine } from "../delivery/presentation.ts";
 import type { Session } from "../delivery/session.ts";
 import { keepCopy, type StoredFile } from "../file-folder.ts";
-import { post } from "../outbox/post.ts";
 import { checkSendable } from "../outbox/send-guard.ts";
+import { post } from "../post.ts";
 import type { EventRow } from "../store/events.ts";
 import type { OutboxRow } from "../store/outbox.ts";
 import type { Call, ToolHandler } from "./call.ts";
@@ -38,7 +37,7 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
       event_ids?.map((id) => eventOfChat(core, id, chat)) ??
       heldForChat(core, session, chat).filter(({ state }) => state === "seen" || session.hooks !== "working");
     const passages = text.trim() ? [{ markdown: core.settings.maskOurs(text) }] : [];
-    const named = !isFromFleet(core, chat) && hub.roster.listeners.some((other) => other !== session);
+    const named = !isFromFleet(core.settings.config, chat) && hub.roster.listeners.some((other) => other !== session);
     post(core, {
       key,
       chat,

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { count, SECOND } from "../../base/units.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
+import type { Access } from "../access/access.ts";
 import type { Prompts } from "../approvals/prompts.ts";
-import type { Access } from "../chat/access.ts";
+import { isAway } from "../away.ts";
 import type { Core } from "../core.ts";
 import { unpackAddress } from "../delivery/address.ts";
 import type { Custody } from "../delivery/custody.ts";
@@ -12,9 +13,8 @@ import { Queues } from "../delivery/queues.ts";
 import type { Roster } from "../delivery/roster.ts";
 import { route } from "../delivery/router.ts";
 import type { Session } from "../delivery/session.ts";
-import { notify, post } from "../outbox/post.ts";
+import { notify, post } from "../post.ts";
 import type { EventRow } from "../store/events.ts";
-import { isAway } from "./away.ts";
 
 /** An idle Claude Code begins a turn as soon as an event arrives. */
 const BEGIN_TURN_MS = 10 * SECOND;

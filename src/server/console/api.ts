@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
-import { chatId, directChatId, parseChatId } from "../../hub/chat/chat-id.ts";
+import { chatId, directChatId, parseChatId } from "../../hub/chat-id.ts";
 import { accessMethods } from "../../hub/control/access.ts";
 import { eventMethods } from "../../hub/control/events.ts";
 import { readStatus } from "../../hub/control/status.ts";

@@ -9,7 +9,7 @@ import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { MIB, SECOND } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
-import { SIGN_IN_MS } from "../../hub/chat/sign-ins.ts";
+import { SIGN_IN_MS } from "../../hub/access/sign-ins.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { invoke } from "../../link/peer.ts";
 import { answerError, type Env, type Exchange, json, readBody, whileConnected } from "../exchange.ts";

@@ -1,4 +1,5 @@
-import type { Place } from "../../sources/source.ts";
+import type { Config } from "../config/schema.ts";
+import type { Place } from "../sources/source.ts";
 
 /** The source of HTTP senders. It sends nothing itself: its chats are mailboxes that their owners read. */
 export const HTTP = "http";
@@ -28,4 +29,9 @@ export function directChatId(source: string, personId: string): string {
 export function parseChatId(text: string): Chat {
   const [, source = "", group, id = "", thread] = /^([^:]+):(#?)([^/]+)(?:\/([^/]+))?$/.exec(text) ?? [];
   return { source, place: { kind: group ? "group" : "person", id: decode(id), thread: thread && decode(thread) } };
+}
+
+/** Such a chat passed the gate of the hub that forwarded it. Nobody in it is a person here, let alone an approver. */
+export function isFromFleet({ sources }: Config, chat = ""): boolean {
+  return sources[chat.slice(0, chat.indexOf(":"))]?.type === "nats";
 }

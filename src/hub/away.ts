@@ -1,6 +1,6 @@
-import type { Core } from "../core.ts";
-import type { Roster } from "../delivery/roster.ts";
-import type { Session } from "../delivery/session.ts";
+import type { Core } from "./core.ts";
+import type { Roster } from "./delivery/roster.ts";
+import type { Session } from "./delivery/session.ts";
 
 export function isAway(core: Core): boolean {
   return core.kept.get(":hub", "away") === true;

@@ -1,9 +1,9 @@
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
+import { ANONYMOUS, HTTP } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { Role } from "../store/people.ts";
 import type { Access } from "./access.ts";
-import { ANONYMOUS, HTTP } from "./chat-id.ts";
 
 export function hashToken(token: string): Buffer {
   return hash("sha256", token, "buffer");

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Core } from "../core.ts";
-import type { NewOutboxRow, OutboxRow, OutboxState } from "../store/outbox.ts";
+import type { Core } from "./core.ts";
+import type { NewOutboxRow, OutboxRow, OutboxState } from "./store/outbox.ts";
 
 /** Changes to the outbox that wake whoever sends or streams it. All of them run inside a write. */
 

@@ -1,21 +1,16 @@
 import { Refusal } from "../../base/errors.ts";
 import type { Place } from "../../sources/source.ts";
+import { ANONYMOUS, directChatId, HTTP, isFromFleet, parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import { unpackAddress } from "../delivery/address.ts";
-import { notify } from "../outbox/post.ts";
+import { notify } from "../post.ts";
 import type { Group } from "../store/groups.ts";
 import type { Pairing } from "../store/pairings.ts";
 import type { Person, Role } from "../store/people.ts";
-import { ANONYMOUS, directChatId, HTTP, parseChatId } from "./chat-id.ts";
 
 /** What a stranger's direct message gets: a code, or silence. "disabled" shuts out everyone. */
 export const POLICIES = ["pairing", "allowlist", "disabled"] as const;
 export type Policy = (typeof POLICIES)[number];
-
-/** Such a chat passed the gate of the hub that forwarded it. Nobody in it is a person here, let alone an approver. */
-export function isFromFleet({ settings }: Core, chat = ""): boolean {
-  return settings.config.sources[chat.slice(0, chat.indexOf(":"))]?.type === "nats";
-}
 
 /** Who may talk and who may approve. Only the CLI and the console reach the methods that change it. */
 export class Access {
@@ -40,7 +35,7 @@ export class Access {
 
   /** Whether anything may be sent to this chat now. */
   admitsChat(chat: string): boolean {
-    if (isFromFleet(this.core, chat)) return true;
+    if (isFromFleet(this.core.settings.config, chat)) return true;
     const { source, place } = parseChatId(chat);
     if (place.kind === "group") {
       const id = String(this.core.kept.get(":moved", `${source} ${place.id}`) ?? place.id);
