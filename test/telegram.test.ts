@@ -192,6 +192,21 @@ describe("outbound", () => {
     await expect.poll(() => telegram.sent.map(({ shown }) => shown)).toEqual(paragraphs);
   });
 
+  test("a reply outlasts its source's absence from the config", async () => {
+    const { world, telegram, shown } = await startTelegramWorld();
+    const claude = await world.session();
+    telegram.faults.sendMessage = [
+      { error_code: 429, description: "Too Many Requests", parameters: { retry_after: 1 } },
+    ];
+    await claude.callTool("reply", { chat_id: "tg:1", text: "kept" });
+    await world.configure({});
+    await expect
+      .poll(async () => (await world.status()).outbox.problems)
+      .toEqual([expect.stringContaining("no source named tg")]);
+    await world.configure({ sources: { tg: { type: "telegram", apiRoot: telegram.apiRoot } } });
+    await expect.poll(() => shown(1)).toBe("kept");
+  });
+
   test("a long preview has its buttons last, every copy shows the outcome, and Claude cannot edit it", async () => {
     const { world, telegram, shown } = await startTelegramWorld();
     await world.cli("access", "allow", "tg", "2", "--approver");

@@ -78,9 +78,8 @@ export class Courier {
     const hosted = this.sources.get(name);
     await hosted?.loaded;
     const source = hosted?.source;
-    if (!this.core.settings.usable) throw new Error("The config is broken.");
     this.#checkAllowed(row);
-    if (!source) throw new Error(hosted?.fault ?? `${name} is starting.`);
+    if (!source) throw new Error(hosted?.fault ?? `${name} is not running.`);
     if (!source.send) throw new SourceError(`${name} cannot send.`, "give-up");
     if (row.kind === "closing" && (await this.#closeInPlace(row, source)))
       return this.#record(() => mark(this.core, row, "sent"));
@@ -159,8 +158,12 @@ export class Courier {
   #checkAllowed({ kind, chat }: OutboxRow): void {
     const allowed =
       kind === "prompt" || kind === "closing" ? this.access.isApproverChat(chat) : this.access.admitsChat(chat);
-    const isPairing = kind === "pairing" && this.sources.get(parseChatId(chat).source) !== undefined;
-    if (!allowed && !isPairing) throw new SourceError("This chat no longer has access.", "give-up");
+    if (allowed || kind === "pairing") return;
+    const { source } = parseChatId(chat);
+    // Not a reason to give up: the config may be broken, or in the middle of an edit.
+    if (!Object.hasOwn(this.core.settings.config.sources, source))
+      throw new Error(`The config has no source named ${source}.`);
+    throw new SourceError("This chat no longer has access.", "give-up");
   }
 
   #isPending({ key }: OutboxRow): boolean {
