@@ -48,7 +48,14 @@ test("each fault is caught, and nothing else", { timeout: 120_000 }, async () =>
         .map(async ([fault, check]) => expect(await failures(world, FAULTY, fault), fault).toEqual([check])),
     );
   }
-  expect(await failures(world, "-e", "")).toEqual(["handshake"]);
+});
+
+test.each([
+  [["no-such-program"], "Check its spelling"],
+  [[process.execPath, "missing.mjs"], "Run it by itself"],
+])("a server that does not start (%s) gets its own remedy", async (command, fix) => {
+  const { stdout } = await (await createWorld()).run(["check", "--json", "--", ...command]);
+  expect(JSON.parse(stdout)).toMatchObject([{ check: "handshake", level: "fail", fix: expect.stringContaining(fix) }]);
 });
 
 test("--interactive shows events, calls tools and raises prompts", async () => {

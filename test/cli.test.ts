@@ -75,7 +75,26 @@ test("run explains the warning, and passes on the flag, name, arguments and exit
     stdout: "api|--model|opus|fix it; now|--dangerously-load-development-channels|server:switchboard|",
     stderr: expect.stringContaining("about to warn you"),
   });
-  expect((await world.run(["run"], { env: { PATH: "/nowhere" } })).stderr).toContain("not on your PATH");
+  expect((await world.run(["run"], { env: { PATH: "/nowhere" } })).stderr).toMatch(
+    /^switchboard: .*not on your PATH.*\n$/,
+  );
+});
+
+test.each([
+  [["run", "--continue"], /go after --/],
+  [["source", "list"], /`switchboard status` lists/],
+  [["source", "add", "githb"], /"githb" is not a type of source: give one of: (?!.*\b(web|module)\b).*github/],
+  [["source", "add", "Web"], /switchboard console/],
+])("the slip %s names its fix", async (args, fix) => {
+  expect(await (await createWorld()).run(args)).toMatchObject({ code: 1, stderr: expect.stringMatching(fix) });
+});
+
+test("uninstall reports only what it removed", async () => {
+  const world = await createWorld();
+  const uninstall = async () => (await world.run(["uninstall"], { env: { PATH: "/nowhere" } })).stdout;
+  expect(await uninstall()).not.toContain("Removed");
+  await world.cli("init", "--bare", "--yes");
+  expect(await uninstall()).toMatch(/Removed our permission rules.\nRemoved the server entry./);
 });
 
 test("senders: tokens are random and stored hashed, and clashes are refused", async () => {
@@ -113,8 +132,11 @@ test("a message cannot drive the terminal through events", async () => {
 
 test("demo runs the whole loop with no Claude Code", async () => {
   const world = await createWorld();
-  const { code, stdout } = await world.run(["demo"], { input: "send hello\nask rm -rf build\nreply hi there\n" });
+  const { code, stdout } = await world.run(["demo"], {
+    input: "send hello\nask rm -rf build\nreply hi there\nno worry\n",
+  });
   expect(code).toBe(0);
+  expect(stdout, "a verdict needs no `send` before it").toContain(">no worry</channel>");
   expect(stdout).toMatch(
     /stand-in session[\s\S]*<channel source="switchboard" [^>]*>hello<\/channel>[\s\S]*rm -rf build[\s\S]*\[the sender reads\] hi there/,
   );

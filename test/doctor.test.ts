@@ -26,7 +26,7 @@ async function problems(world, env) {
 }
 
 test("doctor names each problem with its fix, and starts no hub", async () => {
-  const world = await createWorld({ sources: { tg: { type: "telegram" } } });
+  const world = await createWorld({ sources: { tg: { type: "telegram" } }, routes: [{ source: "gt", to: "x" }] });
   fakePrograms(world, { claude: "2.1.9 (Claude Code)" });
   chmodSync(world.home.secrets, 0o644);
   const found = (
@@ -40,6 +40,7 @@ test("doctor names each problem with its fix, and starts no hub", async () => {
     "DO_NOT_TRACK",
     "File modes",
     "Source tg",
+    "unknown source",
   ])
     expect(found).toContain(phrase);
   expect([found.includes("TELEMETRY"), existsSync(world.home.database), (await world.run(["doctor"])).code]).toEqual([

@@ -61,6 +61,21 @@ test("words that only look like a verdict are chat", async () => {
   expect(claude.verdicts).toEqual([]);
 });
 
+test("an approver whose answer misses is told that the prompt is still open, and a member is not", async () => {
+  const { world, claude, stream, id } = await withPrompt();
+  await world.sender("guest");
+  const guest = await world.stream("guest");
+  const misses = ["yes", `Yes ${id}.`, "no qwret", "OK!"];
+  await world.post("yes", { as: "guest" });
+  for (const text of ["no, I meant the other folder", "nothing", ...misses]) await world.post(text);
+  await expect.poll(() => claude.events.length).toBe(7);
+  await quiet();
+  const hint = `Still open: Session app wants to use Bash (id ${id}). Reply "yes ${id}" or "no ${id}".`;
+  expect(stream.text.split(hint)).toHaveLength(misses.length + 1);
+  expect(guest.text).not.toContain(id);
+  expect(claude.verdicts).toEqual([]);
+});
+
 test("a prompt outlasts a hub crash, and a later approver is offered it", async () => {
   const { world, claude, prompt, id } = await withPrompt();
   await world.killHub();

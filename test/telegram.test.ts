@@ -369,7 +369,10 @@ describe("set-up", () => {
       code: 1,
       stderr: expect.stringMatching(/rejects the bot token.*Nothing was saved/),
     });
-    expect((await add(TOKEN)).stdout).toContain("@test_bot");
+    await world.cli("restart");
+    const elsewhere = await world.run(["source", "add", "telegram", "--token", TOKEN, "--api-root", world.url]);
+    expect(elsewhere.stderr).toContain("not Telegram's Bot API");
+    expect(await add(TOKEN)).toMatchObject({ stdout: expect.stringContaining("@test_bot"), stderr: "" });
     await expect.poll(() => world.cli("status")).toContain("telegram (telegram): @test_bot");
     const again = ["source", "add", "telegram", "work", "--token", TOKEN, "--api-root", telegram.apiRoot];
     expect((await world.run(again)).stderr).toContain('"telegram" already uses that token');

@@ -93,6 +93,25 @@ test("routes drop, address and instruct; get_event gives the original, but nothi
   );
 });
 
+test("a route that names no source is reported, as is a mistake in routes test", async () => {
+  const sources = { alerts: { type: "alertmanager", secretEnv: "S" } };
+  const routes = [
+    { source: ["ALERT*", "http"], to: "ops" },
+    { source: "alrets", drop: true },
+  ];
+  const world = await createWorld({ sources, routes }, { S: "secret" });
+  const problem = 'Route 2 names "alrets", which is no source. Use one of: alerts, http, cli.';
+  const tried = (...args) => world.run(["routes", "test", ...args], { input: '{"alerts":[]}' });
+  expect((await world.json("status")).faults).toEqual([problem]);
+  await world.cli("restart");
+  expect((await world.status()).faults).toEqual([problem]);
+  expect((await tried("-")).stdout).toContain(problem);
+
+  expect((await tried("-", "--source", "alrets")).stderr).toContain("No source is named alrets");
+  expect((await tried("missing.json")).stderr).toContain("There is no file missing.json");
+  expect((await tried(world.root)).stderr).toContain(`${world.root} is a folder`);
+});
+
 test("5,000 alerts with no session give one notice, and a person still gets through", {
   timeout: 120_000,
 }, async () => {

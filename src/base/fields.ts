@@ -42,5 +42,8 @@ export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
 
 /** One of some lowercase words, in any letter case. */
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): z.ZodType<Word> {
-  return z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words, `give one of: ${words.join(", ")}`),
+  );
 }

@@ -27,6 +27,8 @@ export function readText(path: string): string | undefined {
     return decodeText(readFileSync(path), path);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
+    // Node's own message for this leaves out the path.
+    if (codeOf(error) === "EISDIR") throw new Refusal("invalid", `${path} is a folder, where a file is needed.`);
     throw error;
   }
 }

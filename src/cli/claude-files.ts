@@ -100,11 +100,14 @@ export function addRules(rules: Rules): void {
   }
 }
 
-export function removeRules(rules: Rules): void {
+export function removeRules(rules: Rules): boolean {
+  let found = false;
   for (const kind of ["allow", "ask", "deny"] as const) {
     const present = readSettings().permissions?.[kind] ?? [];
     const kept = present.filter((rule) => !rules[kind].includes(rule));
-    if (kept.length < present.length)
-      editJsonc(settingsPath(), ["permissions", kind], kept.length > 0 ? kept : undefined);
+    if (kept.length === present.length) continue;
+    editJsonc(settingsPath(), ["permissions", kind], kept.length > 0 ? kept : undefined);
+    found = true;
   }
+  return found;
 }

@@ -7,6 +7,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { writeText } from "../base/files.ts";
 import { findHome } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
+import { parseVerdict } from "../protocol/permission.ts";
 import { type Simulator, simulate } from "../testing/simulator.ts";
 import { withHub } from "./client.ts";
 import { makeLinks, openInBrowser } from "./console.ts";
@@ -15,7 +16,8 @@ import { print } from "./output.ts";
 import { stopHub } from "./stop.ts";
 
 const HELP = `You play both parts:
-  send TEXT      as the sender: post a message, or a verdict such as "yes abcde"
+  send TEXT      as the sender: post a message
+  yes ID, no ID  as the sender: answer a prompt
   reply TEXT     as Claude: answer the latest message
   ask COMMAND    as Claude: ask for permission to run a command (nothing is run)
   quit`;
@@ -90,7 +92,7 @@ class Parts {
   }
 
   async perform(line: string): Promise<void> {
-    const [, word = "", text = ""] = /^\s*(\S*)\s*(.*)$/.exec(line) ?? [];
+    const [, word = "", text = ""] = /^\s*(\S*)\s*(.*)$/.exec(parseVerdict(line) ? `send ${line}` : line) ?? [];
     const command = word.toLowerCase();
     if (command === "send" && text) {
       const response = await fetch(this.url, { method: "POST", body: text, headers: { "x-sender": this.token } });
@@ -104,7 +106,7 @@ class Parts {
       });
       void verdict.then((behavior) => print(`[the stand-in session gets the verdict] ${behavior} ${requestId}`));
     } else if (command) {
-      print(HELP);
+      print(`That is not one of the demo's commands. ${HELP}`);
     }
   }
 

@@ -7,9 +7,11 @@ export interface JsonOption {
 
 /** Prints lines. Control characters, which could drive the terminal, are shown as escapes. */
 export function print(...lines: (string | undefined | false)[]): void {
-  const text = lines.filter((line) => typeof line === "string").join("\n");
+  const given = lines.filter((line) => typeof line === "string");
+  if (given.length === 0) return;
   console.log(
-    text
+    given
+      .join("\n")
       .replace(/\r\n/g, "\n")
       .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (char) => `\\u{${char.charCodeAt(0).toString(16)}}`),
   );

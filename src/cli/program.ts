@@ -43,6 +43,7 @@ function addSetUp(program: Command): void {
     .argument("[args...]", "for Claude Code, after --")
     .option("--name <name>", "the session's name (default: the folder's)")
     .option("--allowlisted", "your organisation allows the plugin, so use --channels, which shows no warning")
+    .showHelpAfterError("(Claude Code's own options go after --, as in: switchboard run -- --continue)")
     .addHelpText("after", "\nExample:\n  switchboard run --name api -- --continue")
     .action(async (args, options) => (await import("./run.ts")).run(args, options));
   const source = program.command("source").description("add or remove a webhook or a bot");
@@ -71,6 +72,7 @@ function addSetUp(program: Command): void {
     .command("remove <name>")
     .description("remove a source from the config")
     .action(async (name) => (await import("./source.ts")).remove(name));
+  source.showHelpAfterError("(`switchboard status` lists the sources; add --help for usage)");
   program
     .command("import [platform]")
     .description("take over the token and access list of Anthropic's channel plugins")

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { Refusal } from "../base/errors.ts";
-import { decodeText } from "../base/files.ts";
+import { decodeText, readText } from "../base/files.ts";
 import { isContainer, jsonOrText } from "../base/json.ts";
 import { repositoryKey } from "../base/repository.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { mismatch } from "../config/routes.ts";
+import { mismatch, unknownRouteSources } from "../config/routes.ts";
 import type { Config } from "../config/schema.ts";
 import { findSourceName } from "../config/sources.ts";
 import { interpret } from "../sources/webhook/interpret.ts";
@@ -17,7 +17,9 @@ export function testRoutes(file: string, options: JsonOption & { source?: string
   const { config, fault } = loadConfig(findHome());
   if (fault) throw new Refusal("invalid", fault);
   const source = pickSource(config, options.source);
-  const payload = jsonOrText(decodeText(readFileSync(file === "-" ? 0 : file), file));
+  const text = file === "-" ? decodeText(readFileSync(0), "The input") : readText(file);
+  if (text === undefined) throw new Refusal("not-found", `There is no file ${file}. Name one that holds a JSON body.`);
+  const payload = jsonOrText(text);
   if (!isContainer(payload))
     throw new Refusal("invalid", `${file} is not JSON. Save the delivery's body by itself, without its headers.`);
   const event = interpret(config.sources[source] ?? { type: "" }, payload, options.event ?? "");
@@ -58,6 +60,7 @@ export function testRoutes(file: string, options: JsonOption & { source?: string
     },
     () => [
       `Source ${source}, kind ${event.kind}`,
+      ...unknownRouteSources(config),
       ...routes,
       reason
         ? `Filtered: ${reason}`
@@ -77,7 +80,7 @@ function pickSource({ sources }: Config, given: string | undefined): string {
   throw new Refusal(
     "invalid",
     webhooks.length > 0
-      ? `Say which source with --source: ${webhooks.join(", ")}`
+      ? `${given ? `No source is named ${given}. ` : ""}Say which source with --source: ${webhooks.join(", ")}`
       : "No webhook source is configured. Add one with: switchboard source add TYPE",
   );
 }

@@ -8,6 +8,9 @@ import { findPlugin, findServerEntry, readManagedSettings, SERVER_NAME } from ".
 const WARNING = `Claude Code is about to warn you about loading a development channel. It does so for every channel that is not on
 Anthropic's or your organisation's list, and the choice covers Switchboard only. Confirm it to receive events.
 `;
+const UNDER_PRINT = "Under -p nothing is pushed, but Claude can call the inbox tool.\n";
+const NOT_REGISTERED =
+  "Switchboard is not registered for this user. Unless this project's .mcp.json has it, first run: switchboard init\n";
 
 export async function run(
   args: string[],
@@ -16,24 +19,14 @@ export async function run(
   const plugin = findPlugin();
   if (allowlisted && !plugin)
     throw new Refusal("invalid", "Only a plugin can be allowlisted. Install it with: switchboard init");
-  if (!plugin && !findServerEntry()) {
-    console.error(
-      "Switchboard is not registered for this user. Unless this project's .mcp.json has it, first run: switchboard init\n",
-    );
-  }
+  const notes = plugin || findServerEntry() ? [] : [NOT_REGISTERED];
   const entry = plugin ? `plugin:${plugin}` : `server:${SERVER_NAME}`;
   const isListed =
     allowlisted ||
     readManagedSettings().allowedChannelPlugins?.some((each) => `${each.plugin}@${each.marketplace}` === plugin);
   // Claude Code refuses an entry that both flags name.
   const flag = args.some((arg) => arg.includes(entry)) ? [] : [isListed ? "--channels" : DEVELOPMENT_FLAG, entry];
-  if (flag[0] === DEVELOPMENT_FLAG) {
-    console.error(
-      args.some((arg) => arg === "-p" || arg === "--print")
-        ? "Under -p nothing is pushed, but Claude can call the inbox tool.\n"
-        : WARNING,
-    );
-  }
+  if (flag[0] === DEVELOPMENT_FLAG) notes.push(args.includes("-p") || args.includes("--print") ? UNDER_PRINT : WARNING);
 
   // The flag goes last: it takes a list, and would swallow a prompt that followed it.
   const end = args.includes("--") ? args.indexOf("--") : args.length;
@@ -41,6 +34,7 @@ export async function run(
     stdio: "inherit",
     env: { ...process.env, ...(name && { SWITCHBOARD_SESSION: name }) },
   });
+  if (claude.pid !== undefined) for (const note of notes) console.error(note);
   // The terminal sends Ctrl+C to Claude Code as well.
   process.on("SIGINT", () => {});
   for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => claude.kill(signal));

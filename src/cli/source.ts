@@ -23,13 +23,10 @@ const SETUPS: Partial<Record<SourceTypeName, () => Promise<{ setUp: Setup }>>> =
 };
 
 export async function add(givenType: string, givenName: string | undefined, options: SetupOptions): Promise<void> {
-  const type = validate(oneOf(...(Object.keys(CATALOG) as [SourceTypeName])), givenType, "TYPE");
-  const name = givenName ?? type;
   const home = findHome();
+  const type = readType(givenType, home);
+  const name = givenName ?? type;
   if (options.poll && type !== "github") throw new Refusal("invalid", "--poll is for github only.");
-  if (type === "web") throw new Refusal("invalid", "The web chat needs no set-up. Run: switchboard console");
-  if (type === "module")
-    throw new Refusal("invalid", `Add a module to ${home.config} by hand: see docs/writing-a-channel.md.`);
   checkNameIsFree(home, name);
   const setUp = (await SETUPS[type]?.())?.setUp ?? setUpWebhook;
   const plan = await setUp({
@@ -49,6 +46,17 @@ export async function add(givenType: string, givenName: string | undefined, opti
     ]);
     if (!options.json && isInteractive()) await plan.guide?.(hub);
   });
+}
+
+function readType(given: string, home: Home): SourceTypeName {
+  const otherwise = new Map([
+    ["web", "The web chat needs no set-up. Run: switchboard console"],
+    ["module", `Add a module to ${home.config} by hand: see docs/writing-a-channel.md.`],
+  ]);
+  const advice = otherwise.get(given.toLowerCase());
+  if (advice) throw new Refusal("invalid", advice);
+  const types = Object.keys(CATALOG).filter((type) => !otherwise.has(type)) as [SourceTypeName];
+  return validate(oneOf(...types), given, `"${given}" is not a type of source`);
 }
 
 export async function remove(given: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { count, describeDuration } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
+import { unknownRouteSources } from "../config/routes.ts";
 import type { Status } from "../hub/control/status.ts";
 import { withRunningHub } from "./client.ts";
 import { type JsonOption, report, table } from "./output.ts";
@@ -9,15 +10,12 @@ export async function status(options: JsonOption): Promise<void> {
   const running = await withRunningHub((hub) => hub.call("status", {}));
   if (running) return report(options, running, describe);
   const home = findHome();
-  const { fault } = loadConfig(home);
-  report(
-    options,
-    { hub: { running: false, pid: null, home: home.root }, sessions: [], faults: fault ? [fault] : [] },
-    () => [
-      "The hub is not running. A session or a command starts it, as does: switchboard restart",
-      fault && `Fault: ${fault}`,
-    ],
-  );
+  const { config, fault } = loadConfig(home);
+  const faults = fault ? [fault] : unknownRouteSources(config);
+  report(options, { hub: { running: false, pid: null, home: home.root }, sessions: [], faults }, () => [
+    "The hub is not running. A session or a command starts it, as does: switchboard restart",
+    ...faults.map((each) => `Fault: ${each}`),
+  ]);
 }
 
 function describe({

@@ -9,9 +9,9 @@ import { stopHub } from "./stop.ts";
 
 export async function uninstall({ purge }: { purge?: boolean }): Promise<void> {
   const home = findHome();
-  for (const asPlugin of [true, false]) removeRules(offeredRules(home, asPlugin));
+  const hadRules = [true, false].map((asPlugin) => removeRules(offeredRules(home, asPlugin))).includes(true);
   print(
-    "Removed our permission rules.",
+    hadRules && "Removed our permission rules.",
     removePlugin() && "Removed the plugin.",
     removeServerEntry() && "Removed the server entry.",
     removeService() && "Removed the login service.",

@@ -1,6 +1,7 @@
 import { matchesGlob, matchesKind } from "../base/glob.ts";
 import { isContainer } from "../base/json.ts";
-import type { Route } from "./sources.ts";
+import type { Config } from "./schema.ts";
+import { BUILT_IN_SOURCES, type Route } from "./sources.ts";
 
 export interface Routable {
   source: string;
@@ -41,4 +42,14 @@ function valuesAt(value: unknown, keys: string[]): string[] {
 
 export function forwardsTo(routes: readonly Route[], source: string): boolean {
   return routes.some(({ forward }) => forward === source.toLowerCase());
+}
+
+/** Not an error in the config, as a route may be written before its source is added. */
+export function unknownRouteSources({ sources, routes }: Config): string[] {
+  const names = [...Object.keys(sources), ...BUILT_IN_SOURCES];
+  return routes.flatMap(({ source = [] }, i) =>
+    source
+      .filter((pattern) => !names.some((name) => matchesGlob(pattern, name)))
+      .map((pattern) => `Route ${i + 1} names "${pattern}", which is no source. Use one of: ${names.join(", ")}.`),
+  );
 }

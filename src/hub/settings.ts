@@ -5,6 +5,7 @@ import { readText, writeText } from "../base/files.ts";
 import { maskCredentials, maskKnown } from "../base/mask.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
+import { unknownRouteSources } from "../config/routes.ts";
 import { type Config, configSchema } from "../config/schema.ts";
 import { readSecrets } from "../config/secrets.ts";
 
@@ -64,7 +65,7 @@ export class Settings {
     const { config, text, fault } = loadConfig(this.home);
     this.config = config;
     this.usable = text !== undefined;
-    this.faults = fault ? [fault] : [];
+    this.faults = fault ? [fault] : unknownRouteSources(config);
     if (text !== undefined && !fault) this.#keep(this.home.lastGoodConfig, text);
     try {
       this.#fileSecrets = readSecrets(this.home);

@@ -1,8 +1,12 @@
 import { EnvHttpProxyAgent, fetch } from "undici";
 import { codeOf, messageOf } from "../base/errors.ts";
 
+// undici 6 warns that this agent is experimental, and the warning would land in the middle of a set-up question.
+const { emitWarning } = process;
+process.emitWarning = () => {};
 /** Honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node 20's own fetch ignores. */
 export const dispatcher: EnvHttpProxyAgent = new EnvHttpProxyAgent();
+process.emitWarning = emitWarning;
 
 export { fetch };
 

@@ -28,13 +28,7 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   try {
     claude = await simulate(server);
   } catch (error) {
-    return [
-      fail(
-        "handshake",
-        messageOf(error),
-        "The command must speak MCP on stdio, one JSON message a line, and answer initialize.",
-      ),
-    ];
+    return [fail("handshake", messageOf(error), handshakeRemedy(messageOf(error), server.command))];
   }
   const findings = [
     checkCapabilities(claude.handshake),
@@ -82,6 +76,13 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
     findings.push(await simulate(server).then((again) => checkExit(again, signal), restartFailed));
   }
   return findings;
+}
+
+function handshakeRemedy(problem: string, command: string): string {
+  if (problem.includes(`spawn ${command} `)) return `"${command}" could not be run. Check its spelling, and your PATH.`;
+  if (problem.includes("The server ended"))
+    return "It ended as it started. Run it by itself, and mend what it reports.";
+  return "The command must speak MCP on stdio, one JSON message a line, and answer initialize.";
 }
 
 function checkCapabilities({ capabilities: { experimental = {}, tools }, protocolVersion = "" }: Handshake): Finding {

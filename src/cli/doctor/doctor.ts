@@ -1,9 +1,10 @@
 import { messageOf } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
+import { unknownRouteSources } from "../../config/routes.ts";
 import { type JsonOption, report } from "../output.ts";
 import { checkEnvironment, checkRegistration, checkVersions } from "./claude.ts";
-import { describeFindings, type Finding, fail, ok } from "./finding.ts";
+import { describeFindings, type Finding, fail, ok, warn } from "./finding.ts";
 import { checkHub, checkModes } from "./hub.ts";
 
 /** Looks, and changes and starts nothing. */
@@ -15,6 +16,7 @@ export async function doctor(options: JsonOption): Promise<void> {
     Registration: () => checkRegistration(home, config),
     Environment: checkEnvironment,
     Config: () => [fault ? fail("Config", "it cannot be read", fault) : ok("Config", home.config)],
+    Routes: () => unknownRouteSources(config).map((fix) => warn("Routes", "one names an unknown source", fix)),
     "File modes": () => checkModes(home),
     Hub: () => checkHub(home, config),
   };

@@ -27,7 +27,10 @@ export async function checked<Result>(check: Promise<Result>, ...tokens: string[
   try {
     return await check;
   } catch (error) {
-    throw new Refusal("invalid", `${maskKnown(messageOf(error), tokens)} Nothing was saved.`);
+    throw new Refusal(
+      "invalid",
+      `${maskKnown(messageOf(error), tokens)} Nothing was saved, so run this command again.`,
+    );
   }
 }
 

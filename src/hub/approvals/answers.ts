@@ -12,6 +12,11 @@ export function parseSaid(text: string): Said | undefined {
   return id && words ? { requestId: id.toLowerCase(), words } : parseVerdict(text);
 }
 
+/** A yes or a no, with at most two more words. */
+export function looksLikeAnswer(text: string): boolean {
+  return text.length < 60 && /^(?:y|yes|n|no|ok|okay|allow|approve|deny)[.,!]*(?:\s+\S+){0,2}$/i.test(text.trim());
+}
+
 /** What the session gets, or why this is no answer to this prompt. Words never allow anything. */
 export function toAnswer(prompt: Prompt, said: Said): AnsweredPrompt | Refusal {
   const { requestId } = said;

@@ -6,8 +6,8 @@ import type { Access } from "../access/access.ts";
 import type { Core } from "../core.ts";
 import type { Roster } from "../delivery/roster.ts";
 import type { Prompt } from "../store/prompts.ts";
-import { type Said, toAnswer } from "./answers.ts";
-import { ANSWER_AT_TERMINAL, parseButton } from "./prompt-text.ts";
+import { looksLikeAnswer, type Said, toAnswer } from "./answers.ts";
+import { ANSWER_AT_TERMINAL, howToAnswer, parseButton, promptTitle } from "./prompt-text.ts";
 import type { Prompts } from "./prompts.ts";
 
 export interface Speaker {
@@ -30,6 +30,14 @@ export class Verdicts {
   /** Words such as "no worry" are a verdict only if that id was ever asked. */
   knows({ requestId }: Said): boolean {
     return this.core.prompts.withCode(requestId).length > 0;
+  }
+
+  /** For an approver whose "yes" is no verdict, and who would otherwise walk away from a session that still waits. */
+  explainNearMiss({ source, id, forgeable }: Speaker, text: string): string | undefined {
+    if (forgeable || !looksLikeAnswer(text) || this.access.roleOf(source, id) !== "approver") return undefined;
+    const open = this.core.prompts.open();
+    const prompt = open.find(({ request }) => text.toLowerCase().includes(request.requestId)) ?? open.at(-1);
+    return prompt && `That went to Claude as a message. Still open: ${promptTitle(prompt)}. ${howToAnswer(prompt)}`;
   }
 
   /** With `promptId`, as from a button, it cannot be taken for another prompt with the same id. */

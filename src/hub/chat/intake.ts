@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import type { Receipt } from "../../sources/source.ts";
 import { parseSaid } from "../approvals/answers.ts";
 import type { Speaker, Verdicts } from "../approvals/verdicts.ts";
+import { parseChatId } from "../chat-id.ts";
 import type { Core } from "../core.ts";
 import type { Address } from "../delivery/address.ts";
 import { addEvent, type NewEvent } from "../delivery/inbox.ts";
+import { notify } from "../post.ts";
 import type { Commands } from "./commands.ts";
 
 /** A message from someone who has passed the gate. */
@@ -43,6 +45,10 @@ export class Intake {
       details.meta,
     );
     const address = { lane: "direct", chat, to, quoted } as const;
-    return addEvent(this.core, { source: speaker.source, text, messageId, sentAt, keys, supersedes, address, meta });
+    const { source } = speaker;
+    const receipt = addEvent(this.core, { source, text, messageId, sentAt, keys, supersedes, address, meta });
+    const hint = receipt.duplicate ? undefined : this.verdicts.explainNearMiss(speaker, text);
+    if (hint && parseChatId(chat).place.kind === "person") notify(this.core, chat, hint);
+    return receipt;
   }
 }

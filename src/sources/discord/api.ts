@@ -6,7 +6,7 @@ import { describeNetworkError, dispatcher } from "../fetch.ts";
 import { type Place, SourceError } from "../source.ts";
 
 const THREAD_TYPES = [10, 11, 12];
-export const BAD_TOKEN = "Discord rejects the bot token. Reset it in the Developer Portal, and put it in .env.";
+export const BAD_TOKEN = "Discord rejects the bot token. Reset it in the Developer Portal. The hub reads it from .env.";
 
 /** Discord's REST API, and the translation between its channels and our places. */
 export class Discord {

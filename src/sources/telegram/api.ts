@@ -32,12 +32,14 @@ export function explain(error: unknown): unknown {
   if (error instanceof HttpError) return new Error(`Telegram cannot be reached: ${describeNetworkError(error.error)}.`);
   if (!(error instanceof GrammyError)) return error;
   const { error_code: code, description, parameters } = error;
+  // As from a proxy or a login page, so it may pass.
+  if (!code) return new Error("What answers is not Telegram's Bot API. Check apiRoot, and any proxy.");
   if (code === 429)
     return new SourceError("Telegram's rate limit was reached.", (parameters.retry_after ?? 5) * SECOND);
   if (code >= 500) return new Error(`Telegram answered ${code}.`);
   if (code === 401 || code === 404)
     return new SourceError(
-      `Telegram rejects the bot token (${code}). Get the right one from @BotFather, and put it in .env.`,
+      `Telegram rejects the bot token (${code}). Get the right one from @BotFather. The hub reads it from .env.`,
       60 * SECOND,
     );
   if (code === 409) {
