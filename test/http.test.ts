@@ -227,6 +227,22 @@ describe("refusals", () => {
     await ack(claude, await claude.nextEvent());
     expect((await world.post("two")).status).toBe(200);
   });
+
+  test.each([{ openEvents: 3 }, { openBytes: 25_000 }])(
+    "a burst stops exactly at %o, across a restart",
+    async (limits) => {
+      const world = await startWorld({ limits });
+      const burst = async (n) => {
+        const answers = await Promise.all(Array.from({ length: n }, () => world.post("x".repeat(10_000))));
+        return answers.filter(({ status }) => status === 200).length;
+      };
+      expect(await burst(1)).toBe(1);
+      await world.cli("restart");
+      expect(await burst(10)).toBe(2);
+      await world.cli("events", "drop", "--state", "queued");
+      expect(await burst(10)).toBe(3);
+    },
+  );
 });
 
 test("anonymous callers talk on loopback only, and never see or answer prompts", async () => {

@@ -68,9 +68,7 @@ export class Dispatcher {
     const inherited = session.backlogThrough === undefined || this.core.now() - (rows[0]?.acceptedAt ?? 0) > FRESH_MS;
     const { push, backlog } = pace({ window, unconfirmed, linkRoom, waiting: rows.length, isWebhook, inherited });
 
-    const pushed = rows.slice(0, push).map((row) => {
-      return present(this.core, events.move(row, { state: "pushed", session: session.id, attempts: row.attempts + 1 }));
-    });
+    const pushed = events.push(rows.slice(0, push), session.id).map((row) => present(this.core, row));
     for (const { address, ties } of push > 0 ? pushable : []) {
       if (address.chat && ties.noted) chats.set(address.chat, "noted", undefined);
     }

@@ -106,11 +106,11 @@ export function keepPeriod(core: Core): number {
 
 function checkRoom(core: Core): void {
   const { openEvents, openBytes } = core.settings.config.limits;
-  const { n, bytes } = core.events.openTotals();
-  if (n < openEvents && bytes < openBytes) return;
+  const open = core.events.openPast({ n: openEvents, bytes: openBytes });
+  if (!open) return;
   throw new Refusal(
     "unavailable",
-    `The inbox is full: ${n} open events, ${describeSize(bytes)}. Let a session work through them, ` +
+    `The inbox is full: ${open.n} open events, ${describeSize(open.bytes)}. Let a session work through them, ` +
       "or clear some with: switchboard events drop --state queued",
   );
 }

@@ -46,6 +46,11 @@ export interface Tally extends Pick<EventRow, "address" | "state" | "session" | 
   n: number;
 }
 
+interface Totals {
+  n: number;
+  bytes: number;
+}
+
 export type Move = Partial<Pick<EventRow, "reason" | "address" | "session" | "attempts">> & { state: EventState };
 
 const SELECT = `select seq, id, source, chat, message_id as messageId, state, reason, address, session, attempts, size,
@@ -56,6 +61,8 @@ const FRESH_BODIES = 128;
 export class EventTable {
   /** Most events are pushed in the transaction that stores them, and need not be read back. */
   readonly #fresh = new Map<string, ChannelEvent>();
+  /** Only inserts add to the open events, so they need counting only once this reaches a limit. */
+  #openAtMost: Totals = { n: Infinity, bytes: Infinity };
 
   constructor(
     private readonly db: Database,
@@ -79,6 +86,8 @@ export class EventTable {
     this.db.run("insert into bodies values (?, ?, ?, ?)", rowId, ...texts);
     if (this.#fresh.size >= FRESH_BODIES) this.#fresh.clear();
     this.#fresh.set(id, body.event);
+    this.#openAtMost.n++;
+    this.#openAtMost.bytes += size;
   }
 
   move(event: EventRow, move: Move): EventRow {
@@ -91,6 +100,23 @@ export class EventTable {
     );
     this.db.afterCommit(() => this.onMove(moved, event));
     return moved;
+  }
+
+  /** As `move` to "pushed", in one statement: a call into SQLite costs more than the row that it changes. */
+  push(events: readonly EventRow[], session: string): EventRow[] {
+    if (events.length === 0) return [];
+    const since = this.now();
+    this.db.run(
+      `update events set state = 'pushed', reason = null, session = ?, attempts = attempts + 1, since = ?, warned = 0
+       where seq in (select value from json_each(?))`,
+      ...[session, since, JSON.stringify(events.map(({ seq }) => seq))],
+    );
+    return events.map((event) => {
+      const change = { state: "pushed", reason: null, session, attempts: event.attempts + 1, since } as const;
+      const moved: EventRow = Object.assign({}, event, change);
+      this.db.afterCommit(() => this.onMove(moved, event));
+      return moved;
+    });
   }
 
   /** For an event that is another hub's to keep. */
@@ -187,9 +213,13 @@ export class EventTable {
     return this.db.all("select address, state, session, source, n from tallies where address > '' and n > 0");
   }
 
-  openTotals(): { n: number; bytes: number } {
+  /** How much is open, if that has reached either limit. */
+  openPast(limit: Totals): Totals | undefined {
+    const isPast = (): boolean => this.#openAtMost.n >= limit.n || this.#openAtMost.bytes >= limit.bytes;
+    if (!isPast()) return undefined;
     const sql = "select total(n) as n, total(bytes) as bytes from tallies where address > ''";
-    return this.db.get(sql) ?? { n: 0, bytes: 0 };
+    this.#openAtMost = this.db.get(sql) ?? { n: 0, bytes: 0 };
+    return isPast() ? this.#openAtMost : undefined;
   }
 
   /** The newest event always stays, so that `seq` never goes back. Returns how many went. */
