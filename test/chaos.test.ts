@@ -195,6 +195,9 @@ describeWith("Linux's prlimit", works("prlimit", "--version"), "chaos", () => {
 
   test("memory stays flat under steady traffic", { timeout: 900_000 }, async () => {
     const world = await startWorld({ delivery: { window: 0 } });
+    // With V8's default heap, uncollected garbage alone swings the size by 40 MB.
+    world.env.NODE_OPTIONS = "--max-old-space-size=64 --max-semi-space-size=2";
+    await world.cli("restart");
     const claude = await world.session();
     const pids = [(await world.status()).hub.pid, claude.pid];
     const memoryAfter = async (batches) => {
