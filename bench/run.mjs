@@ -104,9 +104,10 @@ const BENCHMARKS = {
     const hub = await Hub.start();
     const empty = spawn(process.execPath, ["-e", "setInterval(() => {}, 1e6)"], { env: hub.env });
     const pids = { session: (await hub.listeningSession()).child.pid, hub: hub.pid };
-    await delay(15_000);
+    // Node spends about 0.2 s of CPU, once, in the first 20 s after a start.
+    await delay(30_000);
     const before = Object.values(pids).map(cpuMs);
-    const elapsed = await timed(() => delay(45_000));
+    const elapsed = await timed(() => delay(60_000));
     for (const [i, [name, pid]] of Object.entries(pids).entries()) {
       show(`Idle ${name} memory, against empty Node`, against(megabytes(pid), megabytes(empty.pid), " MB"));
       show(`Idle ${name} CPU`, `${round((100 * (cpuMs(pid) - before[i])) / elapsed)}%`);
@@ -163,6 +164,12 @@ const BENCHMARKS = {
   },
 };
 
-console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}\n\n| Measure | Result |\n|---|---|`);
 const chosen = process.argv.slice(2);
+const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`No benchmark is named "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(", ")}`);
+  process.exit(1);
+}
+
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}\n\n| Measure | Result |\n|---|---|`);
 for (const [name, run] of Object.entries(BENCHMARKS)) if (chosen.length === 0 || chosen.includes(name)) await run();
