@@ -108,7 +108,8 @@ test("senders: tokens are random and stored hashed, and clashes are refused", as
     { name: "ci", role: "member" },
     { name: "dev", role: "approver" },
   ]);
-  expect(execSync(`cat ${world.home.database}* ${world.home.log}`).includes(added.token)).toBe(false);
+  const written = [world.home.database, `${world.home.database}-wal`, world.home.log].map((path) => readFileSync(path));
+  expect(Buffer.concat(written).includes(added.token)).toBe(false);
 });
 
 test("two config folders keep separate state", async () => {

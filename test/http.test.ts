@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ack, quiet, startWorld, textsOf } from "./support/world.ts";
 
@@ -160,6 +160,7 @@ describe("the stream", () => {
       text: "<script>1</script>",
       headers: { "content-type": "application/octet-stream" },
     });
+    expect(statSync(join(world.home.files, basename(path))).mode & 0o777).toBe(0o600);
     expect((await world.get(path, null)).status).toBe(403);
     expect((await world.get("/files/..%2Fswitchboard.db")).status).toBe(404);
   });

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { copyFile, readdir, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Home } from "../config/home.ts";
 import { cutToBytes } from "../protocol/event.ts";
@@ -18,23 +18,16 @@ export function safeFileName(name: string): string {
   return cutToBytes(plain.slice(0, plain.length - extension.length), 120) + extension;
 }
 
-function place(home: Home, given: string): StoredFile {
+export async function keepBytes(home: Home, given: string, bytes: Uint8Array): Promise<StoredFile> {
   const name = safeFileName(given);
-  return { path: join(home.files, `${randomBytes(12).toString("hex")}-${name}`), name };
+  const path = join(home.files, `${randomBytes(12).toString("hex")}-${name}`);
+  await writeFile(path, bytes, { mode: 0o600, flush: true });
+  return { path, name };
 }
 
 /** A copy, so that what is sent later is what was checked now. */
 export async function keepCopy(home: Home, from: string): Promise<StoredFile> {
-  const file = place(home, basename(from));
-  await copyFile(from, file.path);
-  await utimes(file.path, new Date(), new Date());
-  return file;
-}
-
-export async function keepBytes(home: Home, name: string, bytes: Uint8Array): Promise<StoredFile> {
-  const file = place(home, name);
-  await writeFile(file.path, bytes, { mode: 0o600, flush: true });
-  return file;
+  return keepBytes(home, basename(from), await readFile(from));
 }
 
 export async function pruneFiles(home: Home, before: number): Promise<void> {
