@@ -1,5 +1,8 @@
+import { readdirSync, utimesSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../src/base/units.ts";
+import { keepBytes } from "../src/hub/file-folder.ts";
+import { notify } from "../src/hub/post.ts";
 import { prune } from "../src/hub/prune.ts";
 import { Bench } from "./support/in-process.ts";
 
@@ -58,6 +61,37 @@ test("seven days park an event, and only settled events are pruned", async () =>
   await prune(bench.hub.core);
   expect(bench.state(done)).toBeUndefined();
   expect((await bench.tool(await bench.join("app"), "inbox")).text).toContain("waiting");
+});
+
+test.each([
+  ["a queued message", (bench) => bench.add("see the file", { chat: "tg:1" }), []],
+  ["an unsent reply", ({ hub: { core } }) => core.db.write(() => notify(core, "tg:1", "late")), ["late"]],
+])("with keepDays shorter than its wait, %s keeps its files and history", async (_what, leaveOpen, unsent) => {
+  const bench = await setUp({ limits: { keepDays: 1 } });
+  const { core } = bench.hub;
+  await bench.hub.courier.stop();
+  const receive = async (name) => {
+    utimesSync((await keepBytes(bench.home, name, Buffer.from(name))).path, bench.time / SECOND, bench.time / SECOND);
+    await core.db.write(() => core.history.save("tg:1", name, "1", { text: name }));
+  };
+  await receive("stale");
+  await bench.pass(DAY);
+  await receive("needed");
+  await leaveOpen(bench);
+  await bench.pass(3 * DAY);
+  await prune(core);
+  expect(readdirSync(bench.home.files)).toEqual([expect.stringMatching(/-needed$/)]);
+  expect(core.history.latest("tg:1", 10).map(({ text }) => text)).toEqual(["needed"]);
+  expect(bench.told("tg:1")).toEqual(expect.arrayContaining(unsent));
+});
+
+test("a mailbox that nobody reads is pruned like anything else", async () => {
+  const bench = await setUp({ limits: { keepDays: 1 } });
+  const { core } = bench.hub;
+  await core.db.write(() => notify(core, chat, "unread"));
+  await bench.pass(2 * DAY);
+  await prune(core);
+  expect(bench.told(chat)).toEqual([]);
 });
 
 test("an event that was seen waits for its project", async () => {

@@ -194,10 +194,14 @@ export class EventTable {
       : this.db.all(`${SELECT} where ${bySource} order by seq desc limit ?2`, source, limit);
   }
 
-  /** A little before the oldest open chat message came, and its files with it. */
+  /** When the oldest open chat message came. Of a queue, which may be very long, only the head is read. */
   oldestOpenChatEvent(): number | undefined {
-    const sql =
-      "select min(accepted_at) - 3600000 as at from events where state in ('pushed', 'seen', 'parked') and chat is not null";
+    const sql = `select min(accepted_at) as at from (
+      select accepted_at from events where state in ('pushed', 'seen', 'parked') and chat is not null
+      union all
+      select (select accepted_at from events indexed by events_queued
+        where state = 'queued' and address = tallies.address order by seq limit 1)
+      from tallies where state = 'queued' and nullif(address, '') ->> 'chat' is not null)`;
     return this.db.get<{ at: number | null }>(sql)?.at ?? undefined;
   }
 

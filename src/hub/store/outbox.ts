@@ -102,10 +102,17 @@ export class OutboxTable {
     );
   }
 
-  prune(before: number, limit: number): number {
-    const old =
-      "select id from outbox where state in ('pending', 'sent', 'failed', 'cancelled') and created_at < ? limit ?";
-    return this.db.run(`delete from outbox where id in (${old})`, before, limit).changes;
+  /** When the oldest message was made that a platform has yet to take. `mailboxes` is the source that sends none. */
+  oldestUnsent(mailboxes: string): number | undefined {
+    const sql = "select min(created_at) as at from outbox where state = 'pending' and chat not glob ?";
+    return this.db.get<{ at: number | null }>(sql, `${mailboxes}:*`)?.at ?? undefined;
+  }
+
+  /** What a platform has yet to take stays until it is sent or has failed. What lies unread in a mailbox does not. */
+  prune(before: number, limit: number, mailboxes: string): number {
+    const old = `select id from outbox where state in ('pending', 'sent', 'failed', 'cancelled') and created_at < ?
+      and (state != 'pending' or chat glob ?) limit ?`;
+    return this.db.run(`delete from outbox where id in (${old})`, before, `${mailboxes}:*`, limit).changes;
   }
 
   #select(where: string, ...params: (string | number)[]): OutboxRow[] {
