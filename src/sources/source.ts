@@ -101,6 +101,7 @@ export interface IncomingMessage {
   quote?: { id: string; senderId?: string; text?: string };
   /** Set on an edit of message `id`, and different for each edit. */
   revision?: string;
+  /** Left out of an edit, the message keeps those that it had. */
   attachments?: Attachment[];
   /** Someone else wrote it, so it is never a verdict or a command. */
   forwarded?: boolean;

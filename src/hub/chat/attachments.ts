@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
@@ -13,12 +14,13 @@ export type KeptAttachment = Attachment & { path?: string };
 /** Kinds that are fetched before Claude is told, and the name for one that has none. */
 const AT_ONCE: Record<string, string> = { photo: "photo.jpg", voice: "voice.ogg", upload: "file" };
 
-/** Resolves with the file's path in the hub's folder. */
+/** Resolves with the file's path in the hub's folder. One that is already there is not fetched again. */
 export async function download(
   { home, settings }: Core,
   { source, name }: Hosted,
-  attachment: Attachment,
+  attachment: KeptAttachment,
 ): Promise<string> {
+  if (attachment.path && existsSync(attachment.path)) return attachment.path;
   const { uploadBytes } = settings.config.limits;
   const checkSize = (size = 0): void => {
     if (size > uploadBytes)
@@ -31,11 +33,24 @@ export async function download(
   return (await keepBytes(home, attachment.name ?? AT_ONCE[attachment.kind] ?? attachment.kind, bytes)).path;
 }
 
+/** What tells files apart. A platform may give the same file another id each time. */
+export function likeness({ name, size }: Attachment): string {
+  return `${name} ${size}`;
+}
+
+/** A message's files, given those that it had. An edit of an album names only one of them, and some edits name none. */
+export function afterEdit(stored: KeptAttachment[], given: Attachment[] | undefined): KeptAttachment[] {
+  // Only the hub says where a file is kept.
+  const named = given?.map((file) => ({ ...file, path: undefined }));
+  if (named && stored.length <= 1) return named;
+  return [...stored, ...(named ?? []).filter((file) => !stored.map(likeness).includes(likeness(file)))];
+}
+
 /** Fetches pictures and voice. What fails becomes a note, since the message must still get through. */
 export async function prepare(
   core: Core,
   hosted: Hosted,
-  attachments: Attachment[],
+  attachments: KeptAttachment[],
 ): Promise<{ kept: KeptAttachment[]; notes: string[] }> {
   const results = await Promise.all(
     attachments.map(async (attachment): Promise<[KeptAttachment, string?]> => {

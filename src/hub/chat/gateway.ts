@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Attachment, IncomingMessage, Receipt } from "../../sources/source.ts";
+import type { IncomingMessage, Receipt } from "../../sources/source.ts";
 import type { Access } from "../access/access.ts";
 import type { Verdicts } from "../approvals/verdicts.ts";
 import { chatId, directChatId, parseChatId } from "../chat-id.ts";
@@ -10,7 +10,7 @@ import { findDuplicate, keepPeriod } from "../delivery/inbox.ts";
 import { notify, post } from "../post.ts";
 import type { Hosted } from "../sources/hosted.ts";
 import type { Message } from "../store/history.ts";
-import { attachmentMeta, prepare } from "./attachments.ts";
+import { afterEdit, attachmentMeta, likeness, prepare } from "./attachments.ts";
 import type { Admitted, Intake } from "./intake.ts";
 
 const DROPPED: Receipt = { state: "dropped" };
@@ -101,12 +101,10 @@ export class Gateway {
     const { chat, speaker } = admitted;
     const { id, text, revision } = message;
     const original = revision === undefined ? undefined : core.history.find(chat, id);
-    // An edit of an album's caption names only one of its files.
     const stored = original?.attachments ?? [];
-    const attachments = stored.length > 1 ? stored : (message.attachments ?? []);
-    const names = (files: Attachment[]): string => files.map(({ name, size }) => `${name} ${size}`).join();
+    const attachments = afterEdit(stored, message.attachments);
     // Platforms also report changes that do not show.
-    if (original?.text === text && names(stored) === names(attachments)) return DROPPED;
+    if (original?.text === text && stored.map(likeness).join() === attachments.map(likeness).join()) return DROPPED;
     const { messageBytes } = core.settings.config.limits;
     if (Buffer.byteLength(text) > messageBytes)
       throw new Refusal("too-large", `That is over ${describeSize(messageBytes)}. Send it as a file.`);

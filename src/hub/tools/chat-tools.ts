@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { KIB, MINUTE } from "../../base/units.ts";
@@ -72,9 +71,7 @@ export const downloadAttachment: ToolHandler<"download_attachment"> = async (
   }
   const { hosted } = platformOf(hub, message.chat);
   const attachments = await Promise.all(
-    message.attachments.map(async (each) =>
-      each.path && existsSync(each.path) ? each : { ...each, path: await download(hub.core, hosted, each) },
-    ),
+    message.attachments.map(async (each) => ({ ...each, path: await download(hub.core, hosted, each) })),
   );
   await db.write(() => history.save(message.chat, message.id, message.sender, { attachments }));
   return { text: attachments.map(({ path }) => path).join("\n") };

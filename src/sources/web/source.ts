@@ -47,7 +47,7 @@ export default defineSource({
             sender: { id: OWNER },
             thread: session,
             to: session,
-            attachments,
+            attachments: files.length > 0 ? attachments : undefined,
           });
         } finally {
           for (const attachment of attachments) uploads.delete(attachment.id);
