@@ -2,6 +2,8 @@ import { isContainer, valueAt } from "../../base/json.ts";
 import { excerpt } from "../../protocol/event.ts";
 
 const LINE_BYTES = 200;
+/** How much of a comment or description a summary holds. */
+export const BODY_BYTES = 1000;
 
 /** Reads a payload of which nothing can be assumed. What is missing, or is not a plain value, reads as "". */
 export class Fields {

@@ -1,12 +1,10 @@
 import { isContainer } from "../../../base/json.ts";
 import { DAY } from "../../../base/units.ts";
 import { excerpt } from "../../../protocol/event.ts";
-import { all, commas, dotted, type Fields, words } from "../fields.ts";
+import { all, BODY_BYTES, commas, dotted, type Fields, words } from "../fields.ts";
 import type { WebhookOptions } from "../options.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { customSignature, linearSignature, standardWebhooks, stripeSignature } from "../verify.ts";
-
-const BODY_BYTES = 1000;
 
 export const linear: Provider = {
   verify: linearSignature,

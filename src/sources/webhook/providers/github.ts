@@ -1,11 +1,9 @@
 import { DAY } from "../../../base/units.ts";
 import { WITHHELD } from "../authors.ts";
-import { all, commas, dotted, type Fields, words } from "../fields.ts";
+import { all, BODY_BYTES, commas, dotted, type Fields, words } from "../fields.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { anyOf, signedBody, signedJson } from "../verify.ts";
 import { type Gate, gate } from "./github-gate.ts";
-
-const BODY_BYTES = 1000;
 
 type Summary = Pick<Reading, "lines" | "branch" | "supersedes"> & { outcome?: string };
 

@@ -1,10 +1,8 @@
 import { DAY } from "../../../base/units.ts";
 import { isListed, notListed, WITHHELD, withholdAllBut, withholdFields, withholdObject } from "../authors.ts";
-import { all, commas, dotted, Fields, words } from "../fields.ts";
+import { all, BODY_BYTES, commas, dotted, Fields, words } from "../fields.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { anyOf, plainSecret, standardWebhooks } from "../verify.ts";
-
-const BODY_BYTES = 1000;
 
 export const gitlab: Provider = {
   verify: anyOf(plainSecret("x-gitlab-token"), standardWebhooks),
