@@ -1,7 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
 import { jetstream } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
@@ -85,7 +86,7 @@ describeWith("nats-server and openssl", SERVER && works("openssl", "version"), "
     });
     const edge = await startEdge(
       nats.url,
-      { user: "edge", passwordEnv: "P", tls: { caFile: cert } },
+      { user: "edge", passwordEnv: "P", tls: { caFile: `~/../../${relative(tmpdir(), cert)}` } },
       { P: "edge-pass" },
     );
     const worker = await createWorld();

@@ -8,10 +8,19 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
 import { codeOf, Refusal } from "./errors.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** An absolute path. `~` is expanded, since JSON files and quoted variables get no help from a shell. */
+export function expandPath(path: string, from = "."): string {
+  return resolve(
+    from,
+    path.replace(/^~(?=$|[\\/])/, () => homedir()),
+  );
+}
 
 export function decodeText(bytes: Uint8Array, what: string): string {
   try {

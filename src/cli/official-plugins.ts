@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { parse } from "dotenv";
 import * as z from "zod";
 import { flag, identifier, listOf, oneOf } from "../base/fields.ts";
-import { readText } from "../base/files.ts";
+import { expandPath, readText } from "../base/files.ts";
 import { readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
-import { claudeConfigDir, expandPath } from "../config/home.ts";
+import { claudeConfigDir } from "../config/home.ts";
 import { POLICIES } from "../hub/access/access.ts";
 
 /** Reads the state of Anthropic's channel plugins. Nothing here writes to it. */

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { chmodSync, lstatSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { Refusal } from "../base/errors.ts";
+import { expandPath } from "../base/files.ts";
 
 /** Where everything that Switchboard keeps lives. */
 export interface Home {
@@ -23,11 +24,6 @@ const MAX_SOCKET_PATH = 100;
 
 export function claudeConfigDir(): string {
   return expandPath(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
-}
-
-/** An absolute path. `~` is expanded, since JSON files and quoted variables get no help from a shell. */
-export function expandPath(path: string): string {
-  return resolve(path.replace(/^~(?=$|[\\/])/, () => homedir()));
 }
 
 export function findHome(folder = process.env.SWITCHBOARD_HOME): Home {

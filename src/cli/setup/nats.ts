@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
+import { expandPath } from "../../base/files.ts";
 import { validate } from "../../base/validate.ts";
-import { expandPath } from "../../config/home.ts";
 import { dial, Link } from "../../sources/nats/link.ts";
 import { natsOptions } from "../../sources/options.ts";
 import { checked } from "./bot.ts";

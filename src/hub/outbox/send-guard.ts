@@ -2,8 +2,9 @@ import { open, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
 import { Refusal } from "../../base/errors.ts";
+import { expandPath } from "../../base/files.ts";
 import { describeSize } from "../../base/units.ts";
-import { claudeConfigDir, expandPath, type Home } from "../../config/home.ts";
+import { claudeConfigDir, type Home } from "../../config/home.ts";
 
 const SECRET_NAME =
   /^(?:\.env.*|.*\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|credentials\.json|claude\.json))$/i;
@@ -35,7 +36,7 @@ export async function checkSendable(given: string, { home, project, roots, maxBy
   // A project that is, or holds, the home folder would open everything.
   const folders = [
     files,
-    ...(await Promise.all(roots.map(expandPath).map(real))),
+    ...(await Promise.all(roots.map((root) => real(expandPath(root))))),
     ...(contains(projectRoot, user) ? [] : [projectRoot]),
   ];
   const root = folders.find((folder) => contains(folder, path));

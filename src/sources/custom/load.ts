@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { identifier } from "../../base/fields.ts";
+import { expandPath } from "../../base/files.ts";
 import { validate } from "../../base/validate.ts";
 import type { SourceContext, SourceDefinition } from "../source.ts";
 
@@ -21,10 +21,7 @@ const eventSchema = z.looseObject({ text: z.string().min(1) });
 
 /** The source in the module that a config entry names: a path from `root`, or a package installed there. */
 export async function loadCustomSource(name: string, root: string): Promise<{ default: SourceDefinition }> {
-  const path = resolve(
-    root,
-    name.replace(/^~(?=[\\/])/, () => homedir()),
-  );
+  const path = expandPath(name, root);
   let definition: SourceDefinition | undefined;
   try {
     const file = existsSync(path) ? path : createRequire(join(root, "config.json")).resolve(name);

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
+import { expandPath } from "../../base/files.ts";
 import { MIB, SECOND } from "../../base/units.ts";
 import type { ImessageOptions } from "../options.ts";
 import { defineSource, type IncomingMessage, type Place } from "../source.ts";
@@ -24,13 +24,11 @@ const JOIN_POLLS = 6;
 const SIGNATURE = "Sent by Claude";
 const OUR_FILE = /^[0-9a-f]{24}-/;
 
-const expand = (path: string): string => path.replace(/^~(?=\/)/, () => homedir());
-
 export default defineSource<ImessageOptions>({
   create({ dbPath, allowSms, owners = [] }, context) {
     if (process.platform !== "darwin" && !dbPath)
       throw new Refusal("invalid", "iMessage works only on macOS. Remove this source here.");
-    const db = new ChatDb(expand(dbPath ?? "~/Library/Messages/chat.db"));
+    const db = new ChatDb(expandPath(dbPath ?? "~/Library/Messages/chat.db"));
     const accounts = [...db.ownAccounts(), ...owners];
     const region = guessRegion(accounts.flatMap((account) => normaliseHandle(account) ?? []));
     const handleOf = (given: string): string | undefined => normaliseHandle(given, region);
@@ -135,7 +133,7 @@ export default defineSource<ImessageOptions>({
         return undefined;
       },
 
-      download: ({ id }) => readFile(expand(id)),
+      download: ({ id }) => readFile(expandPath(id)),
     };
   },
 });

@@ -11,7 +11,7 @@ import {
 import { type ObjectStore, Objm } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import { decodeText } from "../../base/files.ts";
+import { decodeText, expandPath } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { DAY, KIB, SECOND } from "../../base/units.ts";
 import type { NatsOptions } from "../options.ts";
@@ -24,6 +24,7 @@ export function dial(
   { url, credsFile, tokenEnv, user, passwordEnv, tls }: NatsOptions,
   secret: (variable: string) => string,
 ): Promise<NatsConnection> {
+  const tlsFiles = tls && Object.fromEntries(Object.entries(tls).map(([key, path]) => [key, path && expandPath(path)]));
   return connect({
     servers: url,
     name: "switchboard",
@@ -34,8 +35,8 @@ export function dial(
     user,
     pass: passwordEnv && secret(passwordEnv),
     token: tokenEnv && secret(tokenEnv),
-    authenticator: credsFile ? credsAuthenticator(readFileSync(credsFile)) : undefined,
-    tls: tls ?? (url.some((each) => each.startsWith("tls://")) ? {} : undefined),
+    authenticator: credsFile ? credsAuthenticator(readFileSync(expandPath(credsFile))) : undefined,
+    tls: tlsFiles ?? (url.some((each) => each.startsWith("tls://")) ? {} : undefined),
   }).catch((error: unknown) => {
     throw new Error(
       `NATS at ${url.join(", ")} cannot be used: ${messageOf(error) || "connection refused"}. Check the address, credentials and TLS settings.`,
