@@ -136,6 +136,9 @@ describe("dialogs", () => {
   test("a prompt closes when the terminal allows that call, denies it, or the turn ends", async () => {
     const { world, claude, stream } = await setUp();
     const open = (command) => claude.requestPermission({ preview: JSON.stringify({ command }) }).requestId;
+    // Paused, it reads the prompts and the hooks in one piece, and must still take them in order.
+    process.kill(claude.pid, "SIGSTOP");
+    setTimeout(() => process.kill(claude.pid, "SIGCONT"), 200);
     const [allowed, denied, left] = ["ls", "rm x", "ls -l"].map(open);
     const terminal = new AbortController();
     claude

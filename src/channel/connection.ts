@@ -67,14 +67,17 @@ export class Connection {
     this.#server.onclose = () => void this.#close();
     if (hasTools) this.#serveTools();
     if (onPermissionRequest) {
-      this.#server.setNotificationHandler(PERMISSION_REQUEST_METHOD, { params: permissionRequestParams }, (params) =>
-        onPermissionRequest({
-          requestId: params.request_id,
-          toolName: revealHidden(params.tool_name),
-          description: revealHidden(params.description),
-          preview: revealHidden(params.input_preview),
-        }),
-      );
+      // Not setNotificationHandler(): it validates asynchronously, so a later tool call could overtake the request.
+      this.#server.fallbackNotificationHandler = async ({ method, params }) => {
+        if (method !== PERMISSION_REQUEST_METHOD) return;
+        const request = validate(permissionRequestParams, params, method);
+        await onPermissionRequest({
+          requestId: request.request_id,
+          toolName: revealHidden(request.tool_name),
+          description: revealHidden(request.description),
+          preview: revealHidden(request.input_preview),
+        });
+      };
     }
   }
 
