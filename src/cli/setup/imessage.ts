@@ -1,12 +1,11 @@
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { Refusal } from "../../base/errors.ts";
-import { ChatDb } from "../../sources/imessage/chat-db.ts";
+import { expandPath } from "../../base/files.ts";
+import { ChatDb, DEFAULT_DB_PATH } from "../../sources/imessage/chat-db.ts";
 import type { Setup } from "./setup.ts";
 
 export const setUp: Setup = async ({ name }) => {
   if (process.platform !== "darwin") throw new Refusal("invalid", "iMessage works only on macOS.");
-  const accounts = new ChatDb(join(homedir(), "Library/Messages/chat.db"))
+  const accounts = new ChatDb(expandPath(DEFAULT_DB_PATH))
     .ownAccounts()
     .map((account) => account.replace(/^[ep]:/i, ""));
   return {

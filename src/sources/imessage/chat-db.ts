@@ -4,6 +4,8 @@ import Sqlite from "libsql";
 import * as z from "zod";
 import { codeOf } from "../../base/errors.ts";
 
+export const DEFAULT_DB_PATH = "~/Library/Messages/chat.db";
+
 const DIRECT = 45;
 const GROUP = 43;
 const APPLE_EPOCH_MS = 978307200000;

@@ -7,7 +7,7 @@ import { MIB, SECOND } from "../../base/units.ts";
 import type { ImessageOptions } from "../options.ts";
 import { defineSource, type IncomingMessage, type Place } from "../source.ts";
 import { decodeAttributedBody } from "./attributed-body.ts";
-import { ChatDb, isGroup, isWritten, type Row } from "./chat-db.ts";
+import { ChatDb, DEFAULT_DB_PATH, isGroup, isWritten, type Row } from "./chat-db.ts";
 import { guessRegion, normaliseHandle } from "./handles.ts";
 import { sendThroughMessages } from "./send.ts";
 
@@ -28,7 +28,7 @@ export default defineSource<ImessageOptions>({
   create({ dbPath, allowSms, owners = [] }, context) {
     if (process.platform !== "darwin" && !dbPath)
       throw new Refusal("invalid", "iMessage works only on macOS. Remove this source here.");
-    const db = new ChatDb(expandPath(dbPath ?? "~/Library/Messages/chat.db"));
+    const db = new ChatDb(expandPath(dbPath ?? DEFAULT_DB_PATH));
     const accounts = [...db.ownAccounts(), ...owners];
     const region = guessRegion(accounts.flatMap((account) => normaliseHandle(account) ?? []));
     const handleOf = (given: string): string | undefined => normaliseHandle(given, region);
