@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
-import { ack, quiet, startWorld, textsOf } from "./support/world.ts";
+import { ack, createWorld, quiet, startWorld, textsOf } from "./support/world.ts";
 
 describe("a message", () => {
   test("reaches Claude, and the reply reaches the stream and the event's state", async () => {
@@ -104,6 +104,22 @@ describe("a message", () => {
 
     const unanswered = await world.post("hello?", { path: "/?wait=0.2" });
     expect([unanswered.state, unanswered.reply]).toEqual(["pushed", undefined]);
+  });
+
+  test("whose reply was read is reported as sent, even by a hub that stalls", async () => {
+    const world = await createWorld();
+    world.env.NODE_OPTIONS = `--require ${resolve("test/support/stalling-timers.cjs")}`;
+    await world.sender("dev");
+    const claude = await world.session();
+    const reply = async (text) => (await claude.callTool("reply", { chat_id: "http:dev", text })).text;
+
+    const waiting = world.post("2+2?", { path: "/?wait=30" });
+    await claude.nextEvent();
+    expect(await reply("4")).toMatch(/^sent/);
+    expect((await waiting).reply).toBe("4");
+
+    await world.stream();
+    expect(await Promise.all(["one", "two", "three"].map(reply))).toEqual(["sent", "sent", "sent"]);
   });
 
   test("with ?to waits for that session, and says so", async () => {

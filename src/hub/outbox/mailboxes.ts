@@ -6,6 +6,8 @@ import type { OutboxRow } from "../store/outbox.ts";
 
 const PAGE = 50;
 
+type Show = (row: OutboxRow) => Promise<void>;
+
 /** The chats of HTTP senders. A message waits here until its owner has read it. */
 export class Mailboxes {
   readonly #readers = new Map<string, number>();
@@ -21,12 +23,28 @@ export class Mailboxes {
   }
 
   /** Replays from `afterId`, or else starts with what is unread or open. Then follows until `signal` fires. */
-  async stream(
-    chat: string,
-    afterId: number | undefined,
-    signal: AbortSignal,
-    show: (row: OutboxRow) => Promise<void>,
-  ): Promise<void> {
+  stream(chat: string, afterId: number | undefined, signal: AbortSignal, show: Show): Promise<void> {
+    return this.#asReader(chat, () => this.#follow(chat, afterId, signal, show));
+  }
+
+  /** Resolves when the event is settled, or `signal` fires. */
+  async awaitSettled(chat: string, eventId: string, signal: AbortSignal): Promise<void> {
+    const isSettled = (): true | undefined => {
+      const event = this.core.events.find(eventId);
+      return event?.address || event?.state === "forwarded" ? undefined : true;
+    };
+    await this.#asReader(chat, () => this.#until(chat, signal, isSettled, eventId));
+  }
+
+  markRead(rows: OutboxRow[]): void {
+    const unread = rows.filter(({ state }) => state === "pending");
+    if (unread.length === 0) return;
+    this.core.db.writeLater(() => {
+      for (const row of unread) mark(this.core, row, "sent");
+    });
+  }
+
+  async #follow(chat: string, afterId: number | undefined, signal: AbortSignal, show: Show): Promise<void> {
     const { outbox } = this.core;
     await this.#offerOpenPrompts(chat);
     const lastId = outbox.lastId();
@@ -51,23 +69,6 @@ export class Mailboxes {
       for (const row of rows ?? []) await pass(row);
       cursor = rows?.at(-1)?.id ?? cursor;
     }
-  }
-
-  /** Resolves when the event is settled, or `signal` fires. */
-  async awaitSettled(chat: string, eventId: string, signal: AbortSignal): Promise<void> {
-    const isSettled = (): true | undefined => {
-      const event = this.core.events.find(eventId);
-      return event?.address || event?.state === "forwarded" ? undefined : true;
-    };
-    await this.#until(chat, signal, isSettled, eventId);
-  }
-
-  markRead(rows: OutboxRow[]): void {
-    const unread = rows.filter(({ state }) => state === "pending");
-    if (unread.length === 0) return;
-    this.core.db.writeLater(() => {
-      for (const row of unread) mark(this.core, row, "sent");
-    });
   }
 
   async #offerOpenPrompts(chat: string): Promise<void> {
@@ -98,16 +99,19 @@ export class Mailboxes {
         if (found === undefined && !signal.aborted) return;
         signals.off("outbox", onOutbox).off("moved", onMoved);
         signal.removeEventListener("abort", check);
-        this.#countReader(chat, -1);
         resolve(found);
       };
       const onOutbox = (changed: string): void => void (changed === chat && !eventId && check());
       const onMoved = ({ id }: { id: string }): void => void (id === eventId && check());
-      this.#countReader(chat, 1);
       signals.on("outbox", onOutbox).on("moved", onMoved);
       signal.addEventListener("abort", check);
       check();
     });
+  }
+
+  #asReader<Result>(chat: string, read: () => Promise<Result>): Promise<Result> {
+    this.#countReader(chat, 1);
+    return read().finally(() => this.#countReader(chat, -1));
   }
 
   #countReader(chat: string, change: number): void {

@@ -30,6 +30,8 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
   if (!text.trim() && files.length === 0)
     throw new Refusal("invalid", "Give text or files. To settle an event silently, use ack.");
   const copies = await copyFiles(files, limits?.fileBytes, call);
+  // Asked before the write, whose commit ends a `?wait` request.
+  const waitMs = platform ? 10 * SECOND : hub.mailboxes.hasReader(chat) ? SECOND : 0;
 
   const answered = await core.db.write(() => {
     if (core.outbox.find(key)) return [];
@@ -54,7 +56,7 @@ export const reply: ToolHandler<"reply"> = async ({ chat_id: chat, text, reply_t
     return unique;
   });
 
-  const row = await outcome(core, key, platform ? 10 * SECOND : hub.mailboxes.hasReader(chat) ? SECOND : 0);
+  const row = await outcome(core, key, waitMs);
   const lines = answered.slice(0, MAX_LISTED).map((event) => `- ${event.id}: ${firstLine(core, event)}`);
   if (answered.length > MAX_LISTED) lines.push(`- and ${answered.length - MAX_LISTED} more`);
   const unread = event_ids
@@ -115,8 +117,8 @@ function outcome(core: Core, key: string, waitMs: number): Promise<OutboxRow | u
       const row = core.outbox.find(key);
       if (row?.state !== "pending" || row.error) finish();
     };
-    // Never at once: a stream that has just taken the reply needs a moment to record it.
-    const timer = setTimeout(finish, Math.max(waitMs, 20));
+    // After a stall, timers run before the commit that is due, which may be the one that records the send.
+    const timer = setTimeout(() => setImmediate(finish), waitMs);
     core.signals.on("outbox", check);
     check();
   });
