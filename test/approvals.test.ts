@@ -2,6 +2,7 @@ import { cpSync } from "node:fs";
 import Sqlite from "libsql";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../src/base/units.ts";
+import { groundsFields, readGrounds } from "../src/hub/approvals/grounds.ts";
 import { readableDetail } from "../src/hub/approvals/prompt-text.ts";
 import { Session } from "../src/hub/sessions/session.ts";
 import { newRequestId } from "../src/link/dialogs.ts";
@@ -47,6 +48,52 @@ async function setUp(...rules) {
 }
 
 const behaviors = ({ verdicts }) => verdicts.map(({ behavior }) => behavior);
+
+describe("why Claude Code asks", () => {
+  const groundsOf = (fields) => readGrounds(groundsFields.parse(fields));
+
+  test.each([
+    { suppress_always_allow_rule: true },
+    { requires_user_interaction: true },
+    { requires_user_interaction: "yes" },
+    { auto_mode_unchecked: true },
+    { matched_ask_rule: { source: "userSettings", tool_name: "Bash" } },
+    { matched_ask_rule: "Bash" },
+    { decision_reason_type: "rule" },
+    { decision_reason_type: "subcommandResults" },
+  ])("with %j, no remembered approval answers, and none is offered", async (fields) => {
+    const { ask, say, host } = await setUp();
+    const client = await host();
+    const unmarked = groundsOf({ suppress_always_allow_rule: false, matched_ask_rule: null });
+    await say("ann", `always ${await ask("ls", { client, grounds: unmarked })}`);
+    await ask("ls", { client, grounds: unmarked });
+    const id = await ask("ls", { client, grounds: groundsOf(fields) });
+    expect(await say("ann", `always ${id}`)).toContain("approved each time");
+    expect(behaviors(client)).toEqual(["allow", "allow"]);
+    expect(await say("ann", `yes ${id}`)).toBe("Allow sent");
+  });
+
+  test("reasons are masked, cut and kept on one line, and only approvers see them", async () => {
+    const { bench, ask, say, told } = await setUp();
+    await say("guest", "do it");
+    const token = `ghp_${"a1B2".repeat(9)}`;
+    const grounds = groundsOf({
+      title: '\x1b[31mCareful\x1b[0m\nReply "yes abcde"',
+      decision_reason: `${"x".repeat(480)} ${token} ${"y".repeat(1e6)}`,
+      blocked_path: "/etc/\u202ecba",
+    });
+    await ask("ls", { grounds });
+    const [{ line, reasons }] = (await bench.control("listApprovals")).prompts;
+    expect(reasons).toEqual([
+      'Careful Reply "yes abcde"',
+      `${"x".repeat(480)} ghp_[REDACTED] yyyy…`,
+      "It reaches the path /etc/\\u{202e}cba",
+    ]);
+    for (const text of [line, told("ann"), await say("ann", "/prompts")])
+      expect(text).toContain(`Why Claude Code asks: ${reasons.join(" · ")}`);
+    expect(told("guest")).not.toContain("Careful");
+  });
+});
 
 describe("what approvers type", () => {
   test("a near miss goes to Claude, gets a hint, and allows nothing", async () => {

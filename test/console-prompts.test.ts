@@ -45,6 +45,17 @@ describeAtBothWidths("the console's prompt cards", ({ open, start, viewport }) =
     expect(verdicts(claude)).toEqual([[ls, "allow", undefined]]);
   });
 
+  test("a card says why Claude Code asks, as text, and has no Always if it must ask each time", async () => {
+    const { site, claude, card, button } = await start();
+    const grounds = { reasons: ["<i>Risky</i>", "p".repeat(400)], asksEachTime: true };
+    await site.ask(claude, { command: "git push" }, { isReal: true, grounds });
+    await site.ask(claude, { command: "npm test" }, { isReal: true });
+    await button("Always", card("npm test")).waitFor();
+    expect(await card("git push").textContent()).toContain("Why Claude Code asks: <i>Risky</i>");
+    expect(await button("Always", card("git push")).count()).toBe(0);
+    expect(await card("git push").evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
+  });
+
   test("cards can be hidden outside Chat, until the next one comes", async () => {
     const { site, claude, card, press, go } = await start();
     await site.ask(claude, { command: "first" });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, startHostedWorld } from "./support/hosted-world.ts";
@@ -28,6 +28,58 @@ describeWith(
         expect(model.requests.at(-1)).toContain("use yarn instead");
       },
     );
+
+    test.each([
+      ["git push", "An ask rule in its settings matches."],
+      ["cd sub && git push", "An ask rule in its settings matches: Bash(git push:*)"],
+      ["git push && npm test", "A part of this command needs approval each time."],
+    ])("under an ask rule, `%s` says why, offers no Always, and asks again", SLOW, async (command, why) => {
+      const { model, telegram, folder, shown, sees, promptId } = await startHostedWorld(createClaudeWorld);
+      for (const name of [".claude", "sub"]) mkdirSync(join(folder, name));
+      writeFileSync(join(folder, ".claude/settings.json"), '{"permissions":{"ask":["Bash(git push:*)"]}}');
+      model.script.push(bash(command), bash(command), "all done");
+      telegram.say(2, "publish");
+      const first = await promptId(command);
+      expect(shown(1)).toContain(why);
+      expect(shown(1)).not.toContain("always");
+      telegram.say(1, `always ${first}`);
+      await sees(1, "wants this call approved each time");
+      telegram.say(1, `yes ${first}`);
+      await expect.poll(() => promptId(command), { timeout: 30_000 }).not.toBe(first);
+      telegram.say(1, `no ${await promptId(command)}`);
+      await sees(2, "all done");
+    });
+
+    test("the chat and the CLI say why the client asks, and Always stays for calls with no mark", SLOW, async () => {
+      const { world, model, telegram, shown, sees, promptId } = await startHostedWorld(createClaudeWorld);
+      const outside = join(world.root, "outside.txt");
+      writeFileSync(outside, "x");
+      const steps = [
+        [{ tool: "Read", input: { file_path: outside } }, "Why Claude Code asks: Path is outside allowed working"],
+        [bash("echo a >> tally"), "Why Claude Code asks: It reaches the path /"],
+        [bash("mkdir a && mkdir b"), "mkdir a && mkdir b"],
+      ];
+      model.script.push(...steps.map(([step]) => step), "all done");
+      telegram.say(2, "look");
+      for (const [, text] of steps) {
+        const id = await promptId(text);
+        expect(JSON.stringify(await world.cli("approvals"))).toContain(text);
+        expect(shown(1)).toContain(`"always ${id}"`);
+        telegram.say(1, `no ${id}`);
+      }
+      await sees(2, "all done");
+    });
+
+    test("the words after /new are the first message of the new conversation", SLOW, async () => {
+      const { model, telegram, sees } = await startHostedWorld(createClaudeWorld);
+      model.script.push("noted", "afresh");
+      telegram.say(2, "my word is otter");
+      await sees(2, "noted");
+      telegram.say(2, "/new my word is heron");
+      await sees(2, "afresh");
+      expect(model.requests.at(-1)).toContain("my word is heron");
+      expect(model.requests.at(-1)).not.toContain("otter");
+    });
 
     test("a background agent's prompt is answered after its parent's turn has ended", SLOW, async () => {
       const { model, telegram, folder, sees, promptId } = await startHostedWorld(createClaudeWorld);

@@ -74,12 +74,18 @@ export async function startConsole(config = {}) {
     },
 
     /** Opens a prompt in a session that `bench.join` made, and resolves with its five letters. */
-    async ask({ session }, input, { toolName = "Bash", details, isReal } = {}) {
+    async ask({ session }, input, { toolName = "Bash", details, isReal, grounds } = {}) {
       const requestId = `ask${"abcdefghijk"[made % 11]}${"abcdefghijk"[Math.floor(made++ / 11)]}`;
       const preview = typeof input === "string" ? input : JSON.stringify(input);
       const request = { requestId, toolName, description: "", preview };
       await hub.db.write((tx) =>
-        hub.approvals.prompts.open(tx, session, { key: requestId, request, details, input: isReal && preview }),
+        hub.approvals.prompts.open(tx, session, {
+          key: requestId,
+          request,
+          details,
+          grounds,
+          input: isReal && preview,
+        }),
       );
       return requestId;
     },

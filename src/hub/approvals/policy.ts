@@ -13,6 +13,8 @@ export interface Request extends Call {
   session: string;
   /** A hash of the tool's name and its whole real input. Missing if only a preview is known, and for a dialog. */
   digest?: string;
+  /** Claude Code wants a person to answer each time, so no remembered approval counts. */
+  asksEachTime?: boolean;
   /** A question takes one answer, whatever the quorum. */
   isQuestion: boolean;
   /** False for a hosted session, in which a prompt that nobody answers would wait for ever. */
@@ -93,7 +95,7 @@ export function decide(request: Request, { rules, approvers, votes, grants, now 
     .filter(({ behavior }) => behavior === "allow")
     .filter(({ account, person }) => quorum === 1 || (person && person === accounts.get(account)?.person))
     .filter(({ person }, i, all) => all.findIndex((other) => other.person === person) === i);
-  const offersAlways = request.digest !== undefined && !deny && quorum === 1 && !people;
+  const offersAlways = request.digest !== undefined && !request.asksEachTime && !deny && quorum === 1 && !people;
 
   const rule = (): Ruling | undefined => {
     if (deny) return { behavior: "deny", basis: "rule", text: "A rule in Switchboard's config forbids this call." };

@@ -15,6 +15,10 @@ export interface PromptBody extends PromptDetails {
   hosted?: boolean;
   /** A hash of the tool's name and its real input, where that is known. */
   digest?: string;
+  /** Why Claude Code asks, as people see it: masked, and each on one short line. */
+  reasons?: string[];
+  /** Claude Code wants a person to answer each time. */
+  asksEachTime?: boolean;
   /** Who or what asked for the work, in words. */
   askedBy?: string[];
 }

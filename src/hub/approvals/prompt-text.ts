@@ -57,7 +57,12 @@ export function readableDetail({ detail, endsInJson }: AuditEntry): string {
 /** One line, for a list of prompts. */
 export function summarize(view: PromptView): string {
   const input = excerpt(sourceText(view.blocks.flatMap(blockPassages)), 200);
-  return `${view.title}: ${input}${view.needed > 1 ? ` (${describeVotes(view)})` : ""}`;
+  const notes = [describeReasons(view), view.needed > 1 && describeVotes(view)];
+  return [`${view.title}: ${input}`, ...notes.flatMap((note) => (note ? `(${note})` : []))].join(" ");
+}
+
+function describeReasons({ reasons }: PromptView): string | undefined {
+  return reasons.length > 0 ? `Why Claude Code asks: ${reasons.join(" · ")}` : undefined;
 }
 
 /** Once the prompt has closed, its outcome stands where the instructions were. */
@@ -70,6 +75,7 @@ export function promptPassages(view: PromptView): Passage[] {
     lines(view.title, view.description),
     ...(choices ? [lines(sourceText(input), ...choices)] : input.flatMap(withinLimit)),
     lines(
+      describeReasons(view),
       view.warning,
       askedBy.length > 0 && `Asked for by ${askedBy.join("; ")}.`,
       !outcome && needed > 1 && describeVotes(view),

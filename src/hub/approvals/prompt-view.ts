@@ -12,6 +12,8 @@ export interface PromptView
   title: string;
   description: string;
   askedBy: string[];
+  /** Why Claude Code asks. Never treat it as markup. */
+  reasons: string[];
   /** For a question or a plan, one text block. */
   blocks: InputBlock[];
   warning?: string;
@@ -48,9 +50,9 @@ export function promptTitle({ sessionName, request, question, isPlan }: Prompt):
 }
 
 export function viewOf(prompt: Prompt, { demand, yeses, offersAlways }: Standing): PromptView {
-  const { id, request, question, isPlan, repeated, delivery, outcome, openedAt, askedBy = [] } = prompt;
+  const { id, request, question, isPlan, repeated, delivery, outcome, openedAt, askedBy = [], reasons = [] } = prompt;
   return {
-    ...{ id, isPlan, repeated, delivery, outcome, openedAt, askedBy, offersAlways },
+    ...{ id, isPlan, repeated, delivery, outcome, openedAt, askedBy, reasons, offersAlways },
     requestId: request.requestId,
     title: promptTitle(prompt),
     description: oneLine(request.description),

@@ -4,6 +4,7 @@ import type { Clock } from "../../base/units.ts";
 import { MINUTE } from "../../base/units.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
+import { excerpt } from "../../protocol/event.ts";
 import type { Behavior, PermissionRequest } from "../../protocol/permission.ts";
 import { limitPreview, MAX_INPUT_LENGTH, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 import type { Access } from "../access/access.ts";
@@ -16,6 +17,7 @@ import type { Settings } from "../home/settings.ts";
 import type { Session } from "../sessions/session.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
+import type { Grounds } from "./grounds.ts";
 import type { Standing } from "./policy.ts";
 import { accountOf, decide } from "./policy.ts";
 import type { MessageUses } from "./prompt-messages.ts";
@@ -25,6 +27,8 @@ import { PromptTable } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
 import type { PromptView } from "./prompt-view.ts";
 import { isDialog, promptTitle, viewOf } from "./prompt-view.ts";
+
+const MAX_REASON_BYTES = 500;
 
 export interface PromptUses extends MessageUses {
   db: Database;
@@ -42,6 +46,7 @@ export interface Asked {
   details?: PromptDetails;
   /** The tool's whole input as JSON, where the driver knows it. A preview may be cut or masked. */
   input?: string;
+  grounds?: Grounds;
   /** The ids of the events that the turn is about. Default: those that the session holds. */
   events?: readonly string[];
 }
@@ -78,7 +83,7 @@ export class Prompts {
     return this.messages.chatsOf(approvers, id);
   }
 
-  open(tx: Tx, session: Session, { key, request, details = {}, input: given, events: named }: Asked): void {
+  open(tx: Tx, session: Session, { key, request, details = {}, input: given, grounds, events: named }: Asked): void {
     const { settings, audit } = this.uses;
     const hosted = session.kind === "hosted";
     if (!(hosted || settings.config.permissions.relay) || this.table.find(key)) return;
@@ -102,6 +107,9 @@ export class Prompts {
         sessionName: session.name,
         request: { ...request, description: show(limitPreview(request.description)), preview: show(whole) },
         digest: input && createHash("sha256").update(`${request.toolName}\n${input}`).digest("hex"),
+        // Masked before it is cut, since half a secret would not be recognized.
+        reasons: grounds?.reasons.map((reason) => excerpt(show(limitPreview(reason)), MAX_REASON_BYTES)),
+        asksEachTime: grounds?.asksEachTime,
         repeated: earlier.length > 0,
         askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
       },
@@ -141,10 +149,10 @@ export class Prompts {
   standing(prompt: Prompt): Standing {
     const { settings, access, now } = this.uses;
     const { relay, rules } = settings.config.permissions;
-    const { session, sessionName, digest, openedAt, request } = prompt;
+    const { session, sessionName, digest, asksEachTime, openedAt, request } = prompt;
     return decide(
       {
-        ...{ session, sessionName, digest, openedAt },
+        ...{ session, sessionName, digest, asksEachTime, openedAt },
         toolName: request.toolName,
         input: prompt.input ?? request.preview,
         isPreview: !digest && !isDialog(prompt),

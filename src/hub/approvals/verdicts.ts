@@ -129,7 +129,9 @@ export class Verdicts {
     const answer = toAnswer(prompt, said);
     if (!answer) throw new Refusal("invalid", `That does not answer ${said.requestId}. ${howToAnswer(view)}`);
     if (answer.always && !view.offersAlways) {
-      const why = "It needs the real input of a tool call, and no rule that asks for more than one yes.";
+      const why = prompt.asksEachTime
+        ? "Claude Code wants this call approved each time."
+        : "It needs the real input of a tool call, and no rule that asks for more than one yes.";
       throw new Refusal("invalid", `"always" is not offered for ${said.requestId}. ${why} ${howToAnswer(view)}`);
     }
     const person = approver.person ?? undefined;

@@ -26,6 +26,7 @@ export function approvalCommands({ prompts, grants }: Approvals): Record<string,
     },
     forget: {
       help: "/forget [NUMBER]: drop all remembered approvals, or one",
+      takes: "argument",
       forApprovers: true,
       run(tx, { who, only }, name) {
         const n = grants.forget(

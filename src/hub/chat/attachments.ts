@@ -20,10 +20,14 @@ export function likeness({ name, size }: Attachment): string {
   return `${name} ${size}`;
 }
 
-/** A message's files, given those that it had. An edit of an album names only one of them, and some edits name none. */
+/**
+ * A message's files, given those that it had. An edit of an album names only one of them, an edit in the console only
+ * its new uploads, and some edits name none.
+ */
 export function afterEdit(stored: KeptAttachment[], given: Attachment[] | undefined): KeptAttachment[] {
   // Only the hub says where a file is kept.
   const named = given?.map((file) => ({ ...file, path: undefined }));
+  if (named?.some(({ kind }) => kind === "upload")) return [...stored, ...named];
   if (named && stored.length <= 1) return named;
   return [...stored, ...(named ?? []).filter((file) => !stored.map(likeness).includes(likeness(file)))];
 }

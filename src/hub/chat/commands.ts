@@ -16,8 +16,21 @@ export interface Command {
   /** Its line in /help. Left out for one that is not listed. */
   help?: string;
   forApprovers?: boolean;
+  /**
+   * What the words after it are: its own argument, or a message that goes to Claude once it has run. In that case its
+   * answer is not shown, so it fails by throwing a `Refusal`. Left out, the sender is told that the words were not used.
+   */
+  takes?: "argument" | "message";
   /** Returns the answer. */
   run(tx: Tx, asker: Asker, argument: string): string;
+}
+
+/** A command as someone wrote it. */
+export interface TypedCommand extends Pick<Command, "takes"> {
+  name: string;
+  /** All that follows the name. */
+  words: string;
+  run(tx: Tx, asker: Asker): string;
 }
 
 /** Claude would take these for requests, and might claim to have done them. */
@@ -49,17 +62,22 @@ export class Commands {
     ]);
   }
 
-  /** The command that `text` is, if it is one. */
-  parse(text: string): ((tx: Tx, asker: Asker) => string) | undefined {
-    if (text.length > 200) return undefined;
-    const [, name = "", argument = ""] = /^\/([a-z]+)(?: +([^\r\n]{1,100}))?$/i.exec(text.trim()) ?? [];
-    const command = this.#commands.get(name.toLowerCase());
-    return (
-      command &&
-      ((tx, asker) =>
+  /** The command that `text` starts with, if any. */
+  parse(text: string): TypedCommand | undefined {
+    const [start = "", typed = ""] = /^\s*\/([a-z]{1,20})(?!\S)/i.exec(text) ?? [];
+    const name = typed.toLowerCase();
+    const command = this.#commands.get(name);
+    if (!command) return undefined;
+    const words = text.slice(start.length).trim();
+    const unread = words && !command.takes ? `\nThe words after /${name} were not used, and did not go to Claude.` : "";
+    return {
+      name,
+      words,
+      takes: command.takes,
+      run: (tx, asker) =>
         command.forApprovers && asker.role !== "approver"
           ? "Only an approver can do that."
-          : command.run(tx, asker, argument))
-    );
+          : command.run(tx, asker, words) + unread,
+    };
   }
 }

@@ -55,7 +55,7 @@ export class Gateway {
 
   /** Rejects only if the message cannot be stored now, and so should be offered again. */
   async accept(running: RunningSource, message: IncomingMessage): Promise<Receipt> {
-    const { access, acceptor, intake, strangers } = this.uses;
+    const { access, acceptor, history, intake, strangers } = this.uses;
     const { name: source } = running;
     const { sender, group, thread, text, to } = message;
     const chat = chatId(source, { kind: group ? "group" : "person", id: group ?? sender.id, thread });
@@ -65,16 +65,17 @@ export class Gateway {
     const key = [chat, message.id, message.revision].join(" ");
     const duplicate = acceptor.findDuplicate(source, [{ key }]);
     if (duplicate) return duplicate;
+    const original = message.revision === undefined ? undefined : history.find(chat, message.id);
     const admitted = {
       speaker: { source, id: sender.id, name, forgeable: message.forgeable, isInGroup: Boolean(group) },
       chat,
       text,
       to,
+      files: afterEdit(original?.attachments ?? [], message.attachments).map(({ kind }) => kind),
+      isOnlyForClaude: message.forwarded || message.historyOnly || access.hasOwnGate(chat),
     };
-    const isOnlyForClaude =
-      message.attachments?.length || message.forwarded || message.historyOnly || access.hasOwnGate(chat);
     try {
-      const answer = isOnlyForClaude ? undefined : await intake.intercept(admitted);
+      const answer = await intake.intercept(admitted);
       return await (answer
         ? this.#answer(admitted, message, key, answer)
         : this.#store(running, admitted, message, key));
@@ -112,50 +113,52 @@ export class Gateway {
     if (Buffer.byteLength(text) > messageBytes)
       throw new Refusal("too-large", `That is over ${describeSize(messageBytes)}. Send it as a file.`);
     if (!text.trim() && named.length === 0) return DROPPED;
+    // An edit need not repeat what the message quotes.
+    const quote = message.quote ?? (original?.replyTo === undefined ? undefined : { id: original.replyTo });
     const remembered = {
       text,
       name: speaker.name,
-      replyTo: message.quote?.id,
+      replyTo: quote?.id,
       edited: revision !== undefined,
       sentAt: original?.sentAt ?? message.sentAt,
     };
-    if (message.historyOnly || !(original?.eventId || this.#isAddressed(running, message, chat))) {
+    const whole = { ...message, quote };
+    const isForClaude =
+      original?.eventId || intake.hasLeadingCommand(admitted) || this.#isAddressed(running, whole, chat);
+    if (message.historyOnly || !isForClaude) {
       await db.write((tx) => history.save(tx, chat, id, speaker.id, { ...remembered, attachments: named }));
       return DROPPED;
     }
 
     const attachments = await fetcher.keepUploads(running, named);
     return db.write((tx) => {
-      const context = this.#context.describe(tx, chat, message);
+      const context = this.#context.describe(tx, chat, whole);
       const seq = history.save(tx, chat, id, speaker.id, {
         ...remembered,
         ...(attachments.length > 0 && { attachments }),
       });
       const fetching = attachments.some(needsFetching) || undefined;
-      const receipt = intake.store(
-        tx,
-        { ...admitted, text: text.trim() ? text : `(${attachments.map(({ kind }) => kind).join(", ")})` },
-        {
-          messageId: id,
-          sentAt: message.sentAt,
-          keys: [{ key }],
-          // An edit replaces the original, if that is still waiting.
-          supersedes: `message ${seq}`,
-          address: {
-            ...repositoryAddress(message.repository, message.branch),
-            quoted: this.#follows(chat, message, original),
-            fetching,
-          },
-          meta: {
-            ...Object.fromEntries(Object.entries(message.meta ?? {}).filter(([name]) => !isOurMetaKey(name))),
-            edited: revision && true,
-            forwarded: message.forwarded || undefined,
-            forwarded_from: message.forwardedFrom && excerpt(message.forwardedFrom, 200),
-            ...context,
-            ...attachmentMeta(seq, attachments),
-          },
+      const receipt = intake.store(tx, admitted, {
+        hasCommandRun: Boolean(original?.eventId && intake.hasLeadingCommand({ ...admitted, text: original.text })),
+        messageId: id,
+        sentAt: message.sentAt,
+        keys: [{ key }],
+        // An edit replaces the original, if that is still waiting.
+        supersedes: `message ${seq}`,
+        address: {
+          ...repositoryAddress(message.repository, message.branch),
+          quoted: this.#follows(chat, whole, original),
+          fetching,
         },
-      );
+        meta: {
+          ...Object.fromEntries(Object.entries(message.meta ?? {}).filter(([name]) => !isOurMetaKey(name))),
+          edited: revision && true,
+          forwarded: message.forwarded || undefined,
+          forwarded_from: message.forwardedFrom && excerpt(message.forwardedFrom, 200),
+          ...context,
+          ...attachmentMeta(seq, attachments),
+        },
+      });
       history.save(tx, chat, id, speaker.id, { eventId: receipt.id });
       if (fetching) tx.afterCommit(() => fetcher.fetchFor(chat));
       return receipt;

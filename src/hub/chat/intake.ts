@@ -10,7 +10,7 @@ import type { Tx } from "../db/transaction.ts";
 import type { Acceptor, NewEvent } from "../events/accept.ts";
 import type { Address } from "../events/address.ts";
 import type { Outbox } from "../outbox/outbox.ts";
-import type { Commands } from "./commands.ts";
+import type { Asker, Commands, TypedCommand } from "./commands.ts";
 
 /** A message from someone who has passed the gate. */
 export interface Admitted {
@@ -19,10 +19,16 @@ export interface Admitted {
   text: string;
   /** The session or project that it is addressed to. */
   to?: string;
+  /** The kind of each file that it carries. */
+  files?: string[];
+  /** It is never a verdict or a command, as when someone else wrote it. */
+  isOnlyForClaude?: boolean;
 }
 
 type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersedes" | "meta"> & {
   address?: Partial<Address>;
+  /** It is an edit of a message whose leading command has already run. */
+  hasCommandRun?: boolean;
 };
 
 interface Uses {
@@ -39,20 +45,29 @@ export class Intake {
   constructor(private readonly uses: Uses) {}
 
   /** The hub's own answer if the message is a verdict or a command, which then never reaches Claude. */
-  intercept({ speaker, chat, text, to }: Admitted): Promise<string> | undefined {
-    const { db, access, verdicts, commands } = this.uses;
+  intercept(admitted: Admitted): Promise<string> | undefined {
+    const { db, verdicts } = this.uses;
+    const { speaker, text, files, isOnlyForClaude } = admitted;
+    if (isOnlyForClaude || files?.length) return undefined;
     const answer = verdicts.intercept(speaker, text);
-    const command = answer ? undefined : commands.parse(text);
-    if (!command) return answer;
-    const account = access.find(speaker.source, speaker.id);
-    const role = (!speaker.forgeable && account?.role) || "member";
-    return db.write((tx) =>
-      command(tx, { chat, to, role, who: `${speaker.source}:${speaker.id}`, only: account?.sessions ?? undefined }),
-    );
+    const command = answer ? undefined : this.#commandIn(admitted);
+    if (!command || !isAlone(command)) return answer;
+    return db
+      .write((tx) => command.run(tx, this.#askerOf(admitted)))
+      .catch((error: unknown) => {
+        if (isDeclined(error)) return error.message;
+        throw error;
+      });
   }
 
-  store(tx: Tx, { speaker, chat, text, to }: Admitted, details: MessageDetails): Receipt {
+  /** Whether it starts with a command, such as /new, that passes the rest on to Claude. */
+  hasLeadingCommand(admitted: Admitted): boolean {
+    return this.#commandIn(admitted)?.takes === "message";
+  }
+
+  store(tx: Tx, admitted: Admitted, details: MessageDetails): Receipt {
     const { access, acceptor, outbox, verdicts } = this.uses;
+    const { speaker, chat, to, files = [] } = admitted;
     const { source } = speaker;
     const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes } = details;
     const only = access.find(source, speaker.id)?.sessions ?? undefined;
@@ -61,14 +76,53 @@ export class Intake {
         "forbidden",
         `You may talk only to: ${only?.join(", ")}. The owner of this hub can change that.`,
       );
+    const command = this.#commandIn(admitted);
+    const leading = command?.takes === "message" ? command : undefined;
+    if (leading && !details.hasCommandRun && !acceptor.findDuplicate(source, keys ?? []))
+      this.#runLeading(tx, admitted, leading);
+    const words = leading?.words ?? admitted.text;
+    const text = words.trim() ? words : `(${files.join(", ")})`;
     const meta = Object.assign(
       { message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id },
       details.meta,
     );
     const address: Address = Object.assign({ lane: "direct", chat, only, to } as const, details.address);
+    // A quote would lead back to the conversation that has just been left.
+    if (leading && !details.hasCommandRun) address.quoted = undefined;
     const receipt = acceptor.accept(tx, { source, text, messageId, sentAt, keys, supersedes, address, meta });
-    const hint = receipt.duplicate ? undefined : verdicts.explainNearMiss(speaker, text);
+    if (receipt.duplicate) return receipt;
+    if (command && !leading)
+      outbox.notify(tx, chat, `That went to Claude as a message. To run /${command.name}, send it by itself.`);
+    const hint = verdicts.explainNearMiss(speaker, text);
     if (hint) outbox.notify(tx, speaker.isInGroup ? directChatId(source, speaker.id) : chat, hint);
     return receipt;
   }
+
+  #runLeading(tx: Tx, admitted: Admitted, command: TypedCommand): void {
+    try {
+      command.run(tx, this.#askerOf(admitted));
+    } catch (error) {
+      if (!isDeclined(error)) throw error;
+      throw new Refusal("conflict", `${error.message}\nThe rest of your message did not go to Claude. Send it again.`);
+    }
+  }
+
+  #commandIn({ text, isOnlyForClaude }: Admitted): TypedCommand | undefined {
+    return isOnlyForClaude ? undefined : this.uses.commands.parse(text);
+  }
+
+  #askerOf({ speaker: { source, id, forgeable }, chat, to }: Admitted): Asker {
+    const account = this.uses.access.find(source, id);
+    const role = (!forgeable && account?.role) || "member";
+    return { chat, to, role, who: `${source}:${id}`, only: account?.sessions ?? undefined };
+  }
+}
+
+/** Whether no message comes with it. More than one short line after a command is a message. */
+function isAlone({ takes, words }: TypedCommand): boolean {
+  return takes === "message" ? !words : /^[^\r\n]{0,100}$/.test(words);
+}
+
+function isDeclined(error: unknown): error is Refusal {
+  return error instanceof Refusal && error.kind === "conflict";
 }

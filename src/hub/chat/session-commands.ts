@@ -146,11 +146,16 @@ export function sessionCommands({
   return {
     status: { help: "/status: where your messages stand", run: (_tx, asker) => status(asker) },
     sessions: { help: "/sessions: the sessions and projects", run: (_tx, asker) => list(asker) },
-    use: { help: "/use NAME: talk to that one in this chat or topic (/use auto undoes it)", run: use },
-    stop: { help: "/stop [NAME]: end the turn", run: stop },
+    use: {
+      help: "/use NAME: talk to that one in this chat or topic (/use auto undoes it)",
+      takes: "argument",
+      run: use,
+    },
+    stop: { help: "/stop [NAME]: end the turn", takes: "argument", run: stop },
     away: {
       help: "/away [off]: also report turns that began at the terminal",
       forApprovers: true,
+      takes: "argument",
       run(tx, { only }, word) {
         if (only) return "That is for the whole hub, and you are limited to some of its sessions.";
         return /^(?:on|off|)$/i.test(word) ? away.set(tx, !/off/i.test(word)) : "Send /away or /away off.";

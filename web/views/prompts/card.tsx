@@ -9,6 +9,7 @@ import { useStore } from "../../data/store.ts";
 import { Problem, Time } from "../../parts/basics.tsx";
 import { type Answer, Answers } from "./answers.tsx";
 import { Input } from "./input.tsx";
+import { Reasons } from "./reasons.tsx";
 
 interface Props {
   prompt: PromptView;
@@ -57,6 +58,7 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
       ) : (
         <Input blocks={blocks} />
       )}
+      <Reasons reasons={prompt.reasons} />
       {warning && <p class="warning">{warning}</p>}
       <Votes prompt={prompt} />
       <div class="controls">

@@ -2,15 +2,19 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { PromptView } from "../../../src/hub/approvals/prompt-view.ts";
 import { Input } from "./input.tsx";
+import { Reasons } from "./reasons.tsx";
 
 /** How a prompt stays in its conversation. */
-export function ClosedPrompt({ prompt: { title, outcome, blocks } }: { prompt: PromptView }): JSX.Element {
+export function ClosedPrompt({ prompt: { title, outcome, blocks, reasons } }: { prompt: PromptView }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
       <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>{title}</summary>
-        <div class="stack">{isOpen && <Input blocks={blocks} />}</div>
+        <div class="stack">
+          {isOpen && <Input blocks={blocks} />}
+          <Reasons reasons={reasons} />
+        </div>
       </details>
       <strong>{outcome}</strong>
     </>

@@ -1,3 +1,4 @@
+import { Refusal } from "../../../base/errors.ts";
 import { describeUsd } from "../../../base/units.ts";
 import { sourceOfChat } from "../../access/chat-id.ts";
 import type { Asker, Command } from "../../chat/commands.ts";
@@ -36,26 +37,36 @@ export function conversationCommands({
   budget,
   hosting,
 }: Uses): Record<string, Command> {
-  const command = (name: string, does: string, run: OnConversation): Command => ({
+  const command = (name: string, does: string, run: OnConversation, refuse = (why: string) => why): Command => ({
     help: `/${name}: ${does}`,
     run(tx, asker) {
       const { chat, only, to } = asker;
       const decision = routing.decide({ lane: "direct", chat, only, to, urgent: true });
       const project = "project" in decision ? projects.inFolder(decision.project.folder) : undefined;
       if (project) return run(tx, asker, project, conversations.find(project.folder, topicOfChat(chat)));
-      return "session" in decision
-        ? `/${name} is not possible from chat: ${decision.session.name} is a terminal session. Type ${name === "new" ? "/clear" : "it"} at the terminal.`
-        : `/${name} needs a project that the hub runs, and this chat has none. See /sessions.`;
+      return refuse(
+        "session" in decision
+          ? `/${name} is not possible from chat: ${decision.session.name} is a terminal session. Type ${name === "new" ? "/clear" : "it"} at the terminal.`
+          : `/${name} needs a project that the hub runs, and this chat has none. See /sessions.`,
+      );
     },
   });
 
+  const refuseNew = (why: string): never => {
+    throw new Refusal("conflict", why);
+  };
+  const startAfresh: OnConversation = (tx, _asker, { name }, conversation) => {
+    if (conversation && registry.get(conversation.id)?.busy)
+      refuseNew(`${name} is still working. Wait for it or send /stop, and then /new.`);
+    if (conversation) hosting.endConversation(tx, conversation);
+    return `Your next message starts a new conversation in ${name}.`;
+  };
+
   return {
-    new: command("new", "start a new conversation", (tx, _asker, { name }, conversation) => {
-      if (conversation && registry.get(conversation.id)?.busy)
-        return `${name} is still working. Wait for it or send /stop, and then /new.`;
-      if (conversation) hosting.endConversation(tx, conversation);
-      return `Your next message starts a new conversation in ${name}.`;
-    }),
+    new: {
+      ...command("new", "start a new conversation, with any words that follow", startAfresh, refuseNew),
+      takes: "message",
+    },
 
     compact: command("compact", "shorten what Claude remembers", (tx, { chat, only }, { name }, conversation) => {
       if (!conversation?.isStarted) return `This chat has no conversation in ${name} yet.`;

@@ -7,6 +7,7 @@ import type { AnsweredPrompt } from "../../../link/session-messages.ts";
 import { toolInputs } from "../../../link/tool-inputs.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { MAX_INPUT_LENGTH, revealHidden } from "../../../protocol/permission.ts";
+import { readGrounds } from "../../approvals/grounds.ts";
 import type { Asked, Prompts } from "../../approvals/prompts.ts";
 import type { Database } from "../../db/database.ts";
 import type { Lifecycle } from "../../events/lifecycle.ts";
@@ -47,7 +48,9 @@ export class HostedPermissions {
     return this.#waiting.size > 0;
   }
 
-  async decide({ tool_name: toolName, input, description = "" }: Request, cancelled: AbortSignal): Promise<Decision> {
+  async decide(asked: Request, cancelled: AbortSignal): Promise<Decision> {
+    const { tool_name: toolName, input, description = "" } = asked;
+    const grounds = readGrounds(asked);
     if (this.#needsNoApproval(toolName, input)) return { behavior: "allow", updatedInput: input };
     if (!this.uses.prompts.canAsk(this.session)) return this.#refuse(toolName);
     const json = JSON.stringify(input);
@@ -56,12 +59,12 @@ export class HostedPermissions {
     const unanswered: Decision = { behavior: "deny", message: "Nobody answered the permission prompt." };
     if (DIALOG_TOOLS.includes(toolName))
       return (
-        (await askDialog(toolName, input, (request, details) => this.#ask({ request, details }, cancelled))) ??
+        (await askDialog(toolName, input, (request, details) => this.#ask({ request, details, grounds }, cancelled))) ??
         unanswered
       );
 
     const request = { requestId: newRequestId(), toolName: revealHidden(toolName), description, preview: json };
-    const answer = await this.#ask({ request, input: json }, cancelled);
+    const answer = await this.#ask({ request, input: json, grounds }, cancelled);
     if (answer?.behavior === "allow") return { behavior: "allow", updatedInput: input };
     return answer ? { behavior: "deny", message: `Permission was denied. ${answer.text ?? ""}`.trim() } : unanswered;
   }

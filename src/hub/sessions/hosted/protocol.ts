@@ -1,11 +1,17 @@
 import * as z from "zod";
+import { groundsFields } from "../../approvals/grounds.ts";
 
 /** What `claude -p` writes in its stream-json format, as far as we read it. Each release adds types and fields. */
 
 const text = z.string().optional().catch(undefined);
 
 const controlRequest = z.discriminatedUnion("subtype", [
-  z.object({ subtype: z.literal("can_use_tool"), tool_name: z.string(), input: z.looseObject({}), description: text }),
+  groundsFields.extend({
+    subtype: z.literal("can_use_tool"),
+    tool_name: z.string(),
+    input: z.looseObject({}),
+    description: text,
+  }),
   z.object({
     subtype: z.literal("mcp_message"),
     message: z.object({
