@@ -8,6 +8,9 @@ const ann = { login: "ann", id: 1 };
 const mallory = { login: "mallory", id: 66 };
 const by = (user, author_association, more) => ({ user: { ...user }, author_association, ...more });
 const PRIVATE = { repository: { ...repository(), private: true } };
+const INTERNAL = { repository: { ...PRIVATE.repository, visibility: "internal" } };
+const movedFrom = (old_repository) => ({ issue: by(mallory, "NONE"), changes: { old_repository }, ...PRIVATE });
+const incident = { object_attributes: { author_id: 5, type: "Incident" } };
 const project = (visibility_level = 20) => ({
   visibility_level,
   web_url: "https://g.example/a/b",
@@ -36,6 +39,15 @@ test.each([
   [false, "a contributor", "github", "issue_comment", comment(mallory, "CONTRIBUTOR")],
   [true, "anyone in a private repository", "github", "issue_comment", { ...comment(mallory), ...PRIVATE }, ["ann"]],
   [false, "a bot in a private repository", "github", "issue_comment", { ...comment({ ...mallory, type: "Bot" }), ...PRIVATE }],
+  [true, "anyone in an enterprise's private repository", "github", "issue_comment", { ...comment(mallory), enterprise: { id: 1 }, repository: { ...PRIVATE.repository, visibility: "private" } }],
+  [false, "anyone in an internal repository", "github", "issue_comment", { ...comment(mallory), ...INTERNAL }],
+  [true, "a member in an internal repository", "github", "issue_comment", { ...comment(ann, "MEMBER"), ...INTERNAL }],
+  [false, "anyone in an enterprise's repository that may be internal", "github", "issue_comment", { ...comment(mallory), ...PRIVATE, enterprise: { id: 1 } }],
+  [false, "an issue moved from an internal repository", "github", "issues", movedFrom(INTERNAL.repository)],
+  [true, "an issue moved from a private repository", "github", "issues", movedFrom(PRIVATE.repository)],
+  [false, "a fork's run in an internal repository", "github", "workflow_run", { ...forkRun, ...INTERNAL }],
+  [false, "anyone in an internal repository", "gitea", "issue_comment", { ...comment(mallory), repository: { ...repository(), internal: true } }],
+  [false, "anyone in a limited owner's repository", "forgejo", "issue_comment", { ...comment(mallory), repository: { ...repository(), owner: { visibility: "limited" } } }],
   [true, "a request from the repository's own branch", "github", "pull_request", request("acme/api")],
   [false, "a request from a fork, closed by the owner", "github", "pull_request", { ...request("mallory/api"), sender: { login: "acme" } }],
   [false, "a fork's run", "github", "workflow_run", forkRun],
@@ -55,7 +67,13 @@ test.each([
   [false, "a comment", "gitlab", "note", note("mallory")],
   [true, "a comment in a private project", "gitlab", "note", note("mallory", { project: project(0) })],
   [false, "an email to its Service Desk", "gitlab", "issue", note("support-bot", { project: project(0) })],
-  [true, "an incident that an alert opened", "gitlab", "issue", note("alert-bot", { object_attributes: { author_id: 5, type: "Incident" } })],
+  [false, "a comment in an internal project", "gitlab", "note", note("mallory", { project: project(10) })],
+  ...["support-bot_acme", "support-bot1", "Support-Bot-a1b2", "alert-bot", "alert-bot_acme", "visual-review-bot"].map((bot) =>
+    [false, `${bot} in a private project`, "gitlab", "note", note(bot, { project: project(0) })]),
+  [true, "a person whose name starts like a bot's", "gitlab", "note", note("support-botha", { project: project(0) })],
+  [false, "an incident that an alert opened", "gitlab", "issue", note("alert-bot", incident)],
+  [false, "the same, when only others are listed", "gitlab", "issue", note("alert-bot", incident), ["ann"]],
+  [true, "the same, when the bot is listed", "gitlab", "issue", note("alert-bot_acme", incident), ["alert-bot_acme"]],
   [true, "a request from the project's own branch", "gitlab", "merge_request", note("bob", { object_attributes: mergeRequest(1) })],
   [false, "a request from a fork", "gitlab", "merge_request", note("bob", { object_attributes: mergeRequest(2) })],
   [true, "a pipeline", "gitlab", "pipeline", note("bob", { merge_request: mergeRequest(1) })],
@@ -87,6 +105,7 @@ test.each([
   ["a colleague's issue", { action: "close" }, true],
   ["an issue that is moved in", { action: "open" }, false],
   ["a Service Desk ticket", { action: "close", confidential: true }, false],
+  ["an alert's incident", { action: "close", type: "Incident" }, false],
 ])("in a private GitLab project, only what is surely its own is read: %s", (_name, more, isReadable) => {
   const object_attributes = { iid: 1, author_id: 66, title: "TITLE", ...more };
   const { event } = read("gitlab", "issue", note("ann", { project: project(0), object_attributes }));

@@ -75,6 +75,13 @@ test("an admitted author's new mention is a message in its thread, whole, and sa
   expect(hook.events.map(({ filtered }) => Boolean(filtered))).toEqual([true, true]);
 });
 
+test("Claude is told that a thread in an internal repository is not private", async () => {
+  const hook = webhookSource({ type: "github", ...ANSWERING });
+  const internal = { ...repository(), private: true, visibility: "internal" };
+  await hook.deliver("issue_comment", { ...comment("@claude why?"), repository: internal });
+  expect(hook.messages[0].meta.visibility).toMatch(/^public/);
+});
+
 test("a mention in an internal note cannot be answered where others would see it", async () => {
   const hook = webhookSource({ type: "gitlab", ...ANSWERING });
   await hook.deliver("", note("@claude hush", { internal: true }));

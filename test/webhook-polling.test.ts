@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { pollOnce } from "../src/sources/webhook/forges/github/poll.ts";
-import { deliver, SECRET, workflowRun } from "./support/github.ts";
+import { deliver, repository, SECRET, workflowRun } from "./support/github.ts";
 import { serve, webhookSource } from "./support/webhook-source.ts";
 import { createWorld } from "./support/world.ts";
 
@@ -16,6 +16,7 @@ async function fakeRuns() {
     return run;
   };
   api.root = await serve((request, response) => {
+    if (request.url === "/repos/acme/api") return response.end(JSON.stringify({ visibility: api.visibility }));
     const query = new URL(request.url, "http://localhost").searchParams;
     const [page, size] = ["page", "per_page"].map((key) => Number(query.get(key)));
     const workflow_runs = api.runs.slice((page - 1) * size, page * size);
@@ -78,6 +79,20 @@ test("it catches up after sleep, oldest first", async () => {
   for (let minute = 1353; minute < 1600; minute++) api.finish(minute, minute, { conclusion: "success" });
   missed.push(api.finish(1600, 1601));
   expect(await poll()).toEqual(missed.map(({ html_url }) => html_url));
+});
+
+test.each([
+  ["private", true],
+  ["internal", false],
+])("a stranger's fork run in a repository that is %s is delivered: %s", async (visibility, delivered) => {
+  const { api, poll } = await busyRepository();
+  api.visibility = visibility;
+  const run = api.finish(1350, 1352, {
+    event: "pull_request",
+    head_repository: { full_name: "mallory/api", owner: { login: "mallory", id: 66 } },
+    repository: { ...repository(), private: true },
+  });
+  expect(await poll()).toEqual(delivered ? [run.html_url] : []);
 });
 
 test("a rate limit is waited out, and a good webhook does not hide it", async () => {

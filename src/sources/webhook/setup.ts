@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { type Plan, type Setup, type SetupRequest, variableFor } from "../setup.ts";
+import { GITHUB_API, hostOf, otherGitHubIn } from "./forges/hosts.ts";
 
 type Flags = { authors?: string; mention?: string; replyToken?: string; repo?: string; poll?: boolean };
 
@@ -50,7 +51,7 @@ const THEY_ISSUE: Record<string, string> = {
 /** Whose text a forge admits when `authors` is not set. */
 const ADMITTED: Record<string, string> = {
   github:
-    "Claude reads what owners, members and collaborators write, and anyone in a private repository. In a public one, GitHub reports a member whose membership is private as an outsider.",
+    "Claude reads what owners, members and collaborators write, and anyone in a private repository. In a public or internal one, GitHub reports a member whose membership is private as an outsider.",
   gitlab: "Claude reads what people write in a private project. In any other, comments and issues are filtered.",
   gitea: "Claude reads what people write in a private repository. In any other, comments and issues are filtered.",
 };
@@ -68,6 +69,12 @@ export const setUp: Setup<Flags> = async (request) => {
     throw new Refusal("invalid", "--reply-token needs --mention, such as: --mention @claude");
   if ((flags.poll || flags.replyToken) && !flags.apiRoot && type !== "github")
     throw new Refusal("invalid", "Give the forge's API with --api-root. It ends in /api/v1, or in /api/v4 on GitLab.");
+  const otherGitHub = otherGitHubIn(process.env);
+  if ((flags.poll || flags.replyToken) && !flags.apiRoot && otherGitHub)
+    throw new Refusal(
+      "invalid",
+      `Your environment names ${otherGitHub} as GitHub, so say with --api-root which API the token is for. It ends in /api/v3 on GitHub Enterprise Server, and is ${GITHUB_API} for github.com.`,
+    );
   if (flags.poll && flags.mention)
     throw new Refusal("invalid", "Mentions come by webhook. Leave out --poll, and see docs/forges.md to have both.");
   if (flags.poll) return polling(request, authors);
@@ -86,7 +93,7 @@ export const setUp: Setup<Flags> = async (request) => {
   const replyTokenEnv = replyToken && variableFor(name, "REPLY_TOKEN");
   const admitted = ADMITTED[type.replace("forgejo", "gitea")];
   return {
-    entry: { type, secretEnv: variable, authors, mention, replyTokenEnv, apiRoot: replyToken && apiRoot },
+    entry: { type, secretEnv: variable, authors, mention, replyTokenEnv, apiRoot: admitted && apiRoot },
     secrets: { ...(secret && { [variable]: secret }), ...(replyTokenEnv && { [replyTokenEnv]: replyToken }) },
     facts: { path: `/hooks/${name}`, secretEnv: variable, secret: secret === ours ? ours : undefined },
     advice: (hubUrl) => [
@@ -108,10 +115,15 @@ export const setUp: Setup<Flags> = async (request) => {
 async function polling({ type, name, flags, terminal }: SetupRequest<Flags>, authors?: string[]): Promise<Plan> {
   const { repo, token, apiRoot } = flags;
   if (!repo) throw new Refusal("invalid", "--poll needs --repo OWNER/NAME.");
-  const fromEnvironment = type === "github" ? process.env.GITHUB_TOKEN : undefined;
+  const api = apiRoot ?? GITHUB_API;
+  // The variable does not say which GitHub it is for, so it is taken only where that can be none but github.com.
+  const isGitHubCom = type === "github" && api.replace(/\/+$/, "") === GITHUB_API && !otherGitHubIn(process.env);
+  const fromEnvironment = isGitHubCom ? process.env.GITHUB_TOKEN : undefined;
   const asked =
     !token && !fromEnvironment
-      ? await terminal.askSecret("A token that can read Actions (Enter if the repository is public): ")
+      ? await terminal.askSecret(
+          `A token for ${hostOf(api)} that can read Actions (Enter if the repository is public): `,
+        )
       : "";
   const given = token || asked || fromEnvironment;
   const variable = variableFor(name, "POLL_TOKEN");

@@ -33,7 +33,7 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
   };
   const accept = async (interpreted: Interpreted | undefined): Promise<Receipt | undefined> => {
     health.accepted(Date.now());
-    if (interpreted?.message) return acceptMention(context, interpreted.message);
+    if (interpreted?.message) return acceptMention(options, context, health, interpreted.message);
     return interpreted && context.acceptEvent(interpreted.event);
   };
   return {

@@ -4,6 +4,7 @@ import { HOUR, MINUTE, SECOND } from "../../../base/units.ts";
 import { describeNetworkError, dispatcher, fetch } from "../../fetch.ts";
 import { SourceError } from "../../source.ts";
 import type { WebhookOptions } from "../options.ts";
+import { GITHUB_API } from "./hosts.ts";
 
 const NAMES: Record<string, string> = { github: "GitHub", gitea: "Gitea", forgejo: "Forgejo", gitlab: "GitLab" };
 
@@ -22,7 +23,7 @@ interface Call {
  * path themselves, never from a link in a payload or an answer, and a redirect is followed only within the API.
  */
 export async function callForge(options: WebhookOptions, path: string, call: Call, redirects = 0): Promise<Response> {
-  const { type, apiRoot = "https://api.github.com" } = options;
+  const { type, apiRoot = GITHUB_API } = options;
   const { token, json, etag, ifRefused } = call;
   const name = NAMES[type];
   const response = await fetch(apiRoot + path, {

@@ -1,8 +1,10 @@
+import * as z from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { DAY, MINUTE } from "../../../base/units.ts";
 import { type IncomingMessage, type Receipt, type Source, type SourceContext, SourceError } from "../../source.ts";
 import type { Health } from "../health.ts";
 import type { WebhookOptions } from "../options.ts";
+import { hostOf, whyWrongApi } from "./hosts.ts";
 import { signatureOf } from "./mentions.ts";
 
 /** GitHub takes 65,536 characters in a comment, and the others more. */
@@ -10,9 +12,18 @@ const COMMENT_LENGTH = 60_000;
 /** How long after a mention Claude may still write in its thread. */
 const THREAD_OPEN_MS = 90 * DAY;
 
-/** Remembers the thread, since the token can write in many more than those where Claude was asked. */
-export async function acceptMention(context: SourceContext, message: IncomingMessage): Promise<Receipt> {
-  await context.save(`thread ${message.group}`, true, THREAD_OPEN_MS);
+const threadSchema = z.object({ host: z.string() });
+
+/** Remembers the thread and its forge, since the token can write in many more than those where Claude was asked. */
+export async function acceptMention(
+  options: WebhookOptions,
+  context: SourceContext,
+  health: Health,
+  message: IncomingMessage,
+): Promise<Receipt> {
+  const host = hostOf(message.repository ?? "");
+  health.report("apiRoot", whyWrongApi(host, options.apiRoot));
+  await context.save(`thread ${message.group}`, { host }, THREAD_OPEN_MS);
   return context.accept(message);
 }
 
@@ -29,8 +40,14 @@ export function replying(options: WebhookOptions, variable: string, context: Sou
     markup: "markdown",
     limits: { text: COMMENT_LENGTH },
     async send({ place, text, nonce, signal }) {
-      if (!context.load(`thread ${place.id}`))
+      const thread = context.load(`thread ${place.id}`);
+      if (!thread)
         throw new SourceError(`Nobody has mentioned Claude in ${place.id}, so nothing is posted there.`, "give-up");
+      // Release 0.2 stored no host. Such a thread is answered only at an API that the owner has named.
+      const host = threadSchema.safeParse(thread).data?.host;
+      const problem = host === undefined && options.apiRoot ? undefined : whyWrongApi(host ?? "", options.apiRoot);
+      // The reply waits, and goes once the setting is right.
+      if (problem) throw new SourceError(problem, MINUTE);
       const { postComment } = await import("./comments.ts");
       const signature = signatureOf(nonce);
       // A try that timed out, or that a crash cut short, may have posted it all the same.

@@ -23,6 +23,7 @@ const pageSchema = z.object({
   total_count: z.number().optional(),
   workflow_runs: z.array(z.looseObject({ id: z.number() })),
 });
+const repositorySchema = z.object({ visibility: z.string().default("unknown") });
 const cursorSchema = z.object({
   /** When the latest run that we have seen ended. */
   updatedAt: z.number(),
@@ -73,11 +74,9 @@ export async function pollOnce(
   // The hub drops those that it already has, from an earlier poll or from a webhook.
   const mayBeNew = (run: Fields): boolean =>
     endOf(run) >= lastFull.updatedAt - OVERLAP_MS && !before.includes(keyOfEndedRun(run));
+  let repository: unknown;
   for (const run of found.runs.filter(mayBeNew).sort((a, b) => endOf(a) - endOf(b))) {
-    const repository = run.at("repository").value ?? {
-      full_name: options.repo,
-      html_url: `https://github.com/${options.repo}`,
-    };
+    repository ??= await repositoryOf(run, options, token, signal);
     const payload = { action: "completed", workflow_run: run.value, repository, sender: run.at("actor").value };
     const event = interpret(options, payload, "workflow_run")?.event;
     if (event) await context.acceptEvent(event);
@@ -86,6 +85,33 @@ export async function pollOnce(
   const full = isFull ? { at: Date.now(), updatedAt } : lastFull;
   const next: Cursor = { updatedAt, etag: found.etag, before, total: found.total, full };
   if (JSON.stringify(next) !== JSON.stringify(cursor)) await context.save(cursorKey, next);
+}
+
+async function repositoryOf(
+  run: Fields,
+  options: WebhookOptions,
+  token: string | undefined,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const listed = run.at("repository");
+  // GitHub's list of runs may leave out `visibility`, without which an internal repository looks private.
+  if (options.type === "github" && listed.has("private") && !listed.has("visibility")) {
+    const response = await callForge(options, `/repos/${options.repo}`, {
+      token,
+      signal,
+      ifRefused: ifRefused(options),
+    });
+    const { visibility } = validate(repositorySchema, await response.json(), "The repository");
+    return { ...z.looseObject({}).parse(listed.value), visibility };
+  }
+  return (
+    listed.value ?? { full_name: options.repo, html_url: run.link("html_url").replace(/\/actions\/runs\/\d+$/, "") }
+  );
+}
+
+function ifRefused({ repo }: WebhookOptions): { advice: string; next: number } {
+  const advice = `Check the name ${repo}, "apiRoot", and that "tokenEnv" names a token that can read its Actions.`;
+  return { advice, next: 5 * MINUTE };
 }
 
 /** Undefined if nothing has changed. */
@@ -97,7 +123,6 @@ async function listRuns(
   signal: AbortSignal,
 ): Promise<{ runs: Fields[]; etag?: string; total?: number } | undefined> {
   const { pageSize, backMs } = isFull ? FULL : QUICK;
-  const advice = `Check the name ${options.repo}, and that "tokenEnv" names a token that can read its Actions.`;
   const query = `status=completed&${options.type === "github" ? "per_page" : "limit"}=${pageSize}`;
   const runs: Fields[] = [];
   let etag: string | undefined;
@@ -106,7 +131,7 @@ async function listRuns(
       token,
       signal,
       etag: page === 1 && !isFull ? cursor?.etag : undefined,
-      ifRefused: { advice, next: 5 * MINUTE },
+      ifRefused: ifRefused(options),
     });
     if (response.status === 304) return undefined;
     etag ??= response.headers.get("etag") ?? undefined;

@@ -4,6 +4,7 @@ import type { Fields } from "../../summary/fields.ts";
 import { all, commas, words } from "../../summary/wording.ts";
 import { loginOf, unlessWithheld } from "../authors.ts";
 import { authorOf } from "./gate.ts";
+import { isPrivateRepository } from "./trust.ts";
 
 const THREADS = ["pull_request", "issue", "discussion"];
 
@@ -35,7 +36,7 @@ export function summariseThread(body: Fields, where: string): Summary | undefine
     post: {
       ...readPost(body, remark ?? key ?? ""),
       isComment: Boolean(remark),
-      thread: id ? { id, isPublic: !body.has("repository.private"), description } : undefined,
+      thread: id ? { id, isPublic: !isPrivateRepository(body, body.at("repository")), description } : undefined,
     },
   };
 }

@@ -12,11 +12,21 @@ export interface Trust {
   knows(user: Fields): boolean;
 }
 
+/**
+ * Whether only invited people can read it. GitHub sets `private` on an internal repository too, which is open to a whole
+ * enterprise. Gitea does not, neither on an internal one nor on one whose owner is "limited".
+ */
+export function isPrivateRepository(body: Fields, repository: Fields): boolean {
+  const visibility = repository.text("visibility") || (body.has("enterprise") ? "unknown" : "private");
+  return repository.at("private").value === true && visibility === "private";
+}
+
 export function trustIn(body: Fields, repository: Fields, { type, authors }: WebhookOptions): Trust {
   const isGitHub = type === "github";
-  // Anyone could have written an issue that is being transferred from a public repository.
+  // Anyone could have written an issue that is being transferred from a repository that is not private.
   const isPrivate =
-    repository.at("private").value === true && body.at("changes.old_repository.private").value !== false;
+    isPrivateRepository(body, repository) &&
+    (!body.has("changes.old_repository") || isPrivateRepository(body, body.at("changes.old_repository")));
   // On GitHub `authors` adds to the members. Elsewhere, once it is set, it is the whole list.
   const admitsInvited = isPrivate && (isGitHub || !authors);
   // A bot was not invited as a person is, and may pass on anyone's words.

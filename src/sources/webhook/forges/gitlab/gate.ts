@@ -29,8 +29,11 @@ const SURROUNDINGS = [
   "changes",
 ];
 
-/** Anyone can email a project's Service Desk, and this user then writes what they sent. */
-const SERVICE_DESK = /^support-bot\d*$/;
+/**
+ * These users write what outsiders sent: an email to the Service Desk, an alert, or feedback on a review app. GitLab may
+ * add a number or a group's name, as in `support-bot_acme`.
+ */
+const RELAYING_BOTS = /^(?:support|alert|visual-review)-bot(?![a-z])/i;
 
 export function isPrivate(body: Fields): boolean {
   return body.text("project.visibility_level", "repository.visibility_level") === "0";
@@ -45,7 +48,7 @@ export function gate(body: Fields, event: string, user: Fields, authors?: string
   const admitsInvited = !authors && isPrivate(body);
   const admits = (someone: Fields): boolean =>
     isListed(someone, authors) ||
-    (admitsInvited && someone.has("username") && !SERVICE_DESK.test(someone.text("username")));
+    (admitsInvited && someone.has("username") && !RELAYING_BOTS.test(someone.text("username")));
 
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
   if ([...THREAD_KINDS, "note", "emoji"].includes(event)) {
@@ -71,9 +74,11 @@ function gateWriting(
     object.text("source_project_id") === object.text("target_project_id");
   // GitLab names the user who acted, and gives only an id for whoever wrote the issue or request.
   const isByUser = (object: Fields): boolean => user.has("id") && object.text("author_id") === user.text("id");
-  // A stranger's words reach a private project when an issue is moved there, or as a Service Desk ticket.
+  // A stranger's words reach a private project when an issue is moved there, as a Service Desk ticket, or as an alert's incident.
   const mayBeFromOutside = (object: Fields): boolean =>
-    object.text("action") === "open" || object.has("confidential") || object.text("type") === "Ticket";
+    object.text("action") === "open" ||
+    object.has("confidential") ||
+    ["Ticket", "Incident"].includes(object.text("type"));
   const isPrivateWork = (object: Fields): boolean =>
     !authors && isPrivate(body) && object.has("iid") && !mayBeFromOutside(object);
   const isReadable = (object: Fields): boolean =>
@@ -96,10 +101,7 @@ function gateWriting(
     withholdObject(body, "object_attributes");
     withholdFields(body, "changes");
   }
-  const isFromAlert = object.text("type") === "Incident" && user.text("username") === "alert-bot";
-  return isUserAdmitted || isFromAlert || (isOwnBranch(object) && isByUser(object))
-    ? undefined
-    : notListed(user, "Written");
+  return isUserAdmitted || (isOwnBranch(object) && isByUser(object)) ? undefined : notListed(user, "Written");
 }
 
 /** Whoever opens a merge request from a fork chooses its branch name, its commit messages and the names of its jobs. */
