@@ -11,9 +11,10 @@ const MISREAD = join(SAMPLES, "../misread");
 export const hasMisread = existsSync(MISREAD);
 export const misread = (name) => JSON.parse(readFileSync(join(MISREAD, `${name}.json`), "utf8"));
 
+/** Leaves out the folders that hold more than webhooks, such as the API answers in `gitea-1.25`. */
 export function webhookSamples() {
   return readdirSync(SAMPLES, { recursive: true })
-    .filter((path) => path.endsWith(".json") && !path.startsWith("imessage"))
+    .filter((path) => path.endsWith(".json") && !/^(?:imessage|gitea-)/.test(path))
     .map((path) => {
       const [type, file] = path.split("/");
       return {
