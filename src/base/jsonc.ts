@@ -1,4 +1,4 @@
-import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, stripComments, visit } from "jsonc-parser";
 import { Refusal } from "./errors.ts";
 import { readText, writeText } from "./files.ts";
 
@@ -28,7 +28,12 @@ export function parseJsonc(text: string, path: string): unknown {
     },
     LENIENT,
   );
-  return parse(text, [], LENIENT) ?? {};
+  return isBlank(text) ? {} : parse(text, [], LENIENT);
+}
+
+/** Whether the text holds nothing but white space and comments. */
+export function isBlank(text: string): boolean {
+  return stripComments(text).trim() === "";
 }
 
 export function readJsonc(path: string): unknown {

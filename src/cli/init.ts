@@ -38,7 +38,8 @@ export async function init(options: InitOptions): Promise<void> {
   findServerEntry();
   readSettings();
   createHome(home);
-  if (!existsSync(home.config)) writeText(home.config, FIRST_CONFIG);
+  // A new file in place of one that has vanished would replace the last good config.
+  if (!existsSync(home.config) && !loadConfig(home).fault) writeText(home.config, FIRST_CONFIG);
 
   const asPlugin = !options.bare && outputOf("claude", "--version") !== undefined;
   // Never both, or each session would run the server twice.

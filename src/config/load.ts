@@ -1,34 +1,42 @@
-import { messageOf } from "../base/errors.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
-import { parseJsonc } from "../base/jsonc.ts";
+import { isBlank, parseJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import type { Home } from "./home.ts";
 import { type Config, configSchema } from "./schema.ts";
 
 export interface LoadedConfig {
   config: Config;
-  /** The text that `config` came from. Undefined when the file is broken and was never good. */
+  /** The text that `config` came from: "" if there has never been a file, and undefined if it was never good. */
   text?: string;
   fault?: string;
 }
 
-/** The text for a command to edit. */
+/** The text for a command to edit. An emptied file is refused, since the edit would replace the last good config. */
 export function readConfigText(home: Home): string {
-  return readText(home.config) || "{}\n";
+  const text = readText(home.config);
+  if (text && !isBlank(text)) return text;
+  if (loadLastGood(home)) throw emptied(home, text);
+  return text?.trim() ? `${text.trimEnd()}\n{}\n` : "{}\n";
 }
 
 export function parseConfig(text: string, path: string): Config {
   return validate(configSchema, parseJsonc(text, path), path);
 }
 
-/** Never throws. A broken file gives the last good config and a fault. */
-export function loadConfig(home: Home): LoadedConfig {
+/**
+ * Never throws. A broken, emptied or vanished file gives the last good config and a fault.
+ * `inUse` comes before the copy on disk, which a full disk leaves out of date.
+ */
+export function loadConfig(home: Home, inUse?: LoadedConfig): LoadedConfig {
   try {
-    const text = readText(home.config) ?? "";
-    return { config: parseConfig(text, home.config), text };
+    const text = readText(home.config);
+    if (text && !isBlank(text)) return { config: parseConfig(text, home.config), text };
+    if (text !== undefined || inUse?.text || loadLastGood(home)) throw emptied(home, text);
+    return { config: configSchema.parse({}), text: "" };
   } catch (error) {
     const problem = messageOf(error).replace(/\.?$/, ".");
-    const lastGood = loadLastGood(home);
+    const lastGood = inUse?.text === undefined ? loadLastGood(home) : inUse;
     if (lastGood) return { ...lastGood, fault: `${problem} The last good config stays in use until this is fixed.` };
     // The defaults could open what the file meant to close.
     const config = configSchema.parse({ permissions: { relay: false } });
@@ -36,10 +44,16 @@ export function loadConfig(home: Home): LoadedConfig {
   }
 }
 
+function emptied(home: Home, text: string | undefined): Refusal {
+  const state = text === undefined ? "is missing" : text.trim() ? "holds only comments" : "is empty";
+  const fix = loadLastGood(home) ? `Copy ${home.lastGoodConfig} to it` : "Save your settings in it";
+  return new Refusal("invalid", `${home.config} ${state}. ${fix}, or write {} there for the defaults.`);
+}
+
 function loadLastGood(home: Home): LoadedConfig | undefined {
   try {
     const text = readText(home.lastGoodConfig);
-    return text === undefined ? undefined : { config: parseConfig(text, home.lastGoodConfig), text };
+    return text && !isBlank(text) ? { config: parseConfig(text, home.lastGoodConfig), text } : undefined;
   } catch {
     return undefined;
   }

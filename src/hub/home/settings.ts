@@ -5,7 +5,7 @@ import { readText, writeText } from "../../base/files.ts";
 import { maskCredentials, maskKnown } from "../../base/mask.ts";
 import { DAY } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
+import { type LoadedConfig, loadConfig } from "../../config/load.ts";
 import { unknownRouteSources } from "../../config/routes.ts";
 import { type Config, configSchema } from "../../config/schema.ts";
 import { readSecrets } from "../../config/secrets.ts";
@@ -18,9 +18,12 @@ export class Settings {
   /** False while the config is broken and has never been good. Nothing may listen or connect then. */
   usable = false;
   onChange: () => void | Promise<void> = () => {};
+  #loaded?: LoadedConfig;
   #fileFaults: string[] = [];
   readonly #processFaults = new Map<string, string>();
   #fileSecrets: Record<string, string> = {};
+  /** The variables that were in use when the file was emptied, and that it has not named since. */
+  #lostVariables: string[] = [];
   readonly #secretVariables = new Set<string>();
   readonly #toMask = new Set<string>();
 
@@ -93,16 +96,32 @@ export class Settings {
   readonly mask = (text: string): string => maskCredentials(this.maskOurs(text));
 
   #read(): void {
-    const { config, text, fault } = loadConfig(this.home);
+    this.#loaded = loadConfig(this.home, this.#loaded);
+    const { config, text, fault } = this.#loaded;
     this.config = config;
     this.usable = text !== undefined;
     this.#fileFaults = fault ? [fault] : unknownRouteSources(config);
-    if (text !== undefined && !fault) this.#keep(this.home.lastGoodConfig, text);
+    if (text && !fault) this.#keep(this.home.lastGoodConfig, text);
     try {
-      this.#fileSecrets = readSecrets(this.home);
+      this.#readSecrets();
     } catch (error) {
       this.#fileFaults.push(messageOf(error));
     }
+  }
+
+  /** Lost secrets are kept in memory only, so that no second file holds them. */
+  #readSecrets(): void {
+    const [before, found] = [this.#fileSecrets, readSecrets(this.home)];
+    const atRisk = Object.keys(found).length === 0 ? [...this.#secretVariables] : this.#lostVariables;
+    this.#lostVariables = atRisk.filter((variable) => before[variable] && !(variable in found));
+    this.#fileSecrets = found;
+    for (const variable of this.#lostVariables) found[variable] = before[variable] ?? "";
+    const [first] = this.#lostVariables;
+    if (first)
+      this.#fileFaults.push(
+        `${this.home.secrets} was emptied or removed, and lacks ${this.#lostVariables.join(", ")}. ` +
+          `The last values stay in use until the hub stops. Put them back, or withdraw one with a line such as: ${first}=`,
+      );
   }
 
   #keep(path: string, text: string): void {
