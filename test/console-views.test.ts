@@ -5,6 +5,7 @@ import { approveInHostedSession } from "./support/hosted-console.ts";
 import { bash, ourTool } from "./support/hosted-world.ts";
 import { describeAtBothWidths } from "./support/page.ts";
 import { createStandInWorld } from "./support/stand-in.ts";
+import { tempFolder } from "./support/world.ts";
 
 describeAtBothWidths("the console's other views", ({ open, start, viewport }) => {
   test("Access asks by name before granting, and can change or remove anyone", async () => {
@@ -50,6 +51,29 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     await press(/^Sign out: the browser/);
     await press("Sign it out");
     await expect.poll(async () => (await other.call("overview")).status).toBe(401);
+  });
+
+  test("Access saves only the fields that were changed, and checks them as the CLI does", async () => {
+    const { site, bench, page, button, press, go, sees } = await start({ projects: { shop: { path: tempFolder() } } });
+    await bench.control("addSender", { name: "bob" });
+    await go("Access");
+    await press("Edit: bob");
+    await page.getByLabel("Person,").fill("Robert");
+    await bench.control("changeSender", { name: "bob", sessions: ["shop"] });
+    await sees("only shop");
+    await press("Save");
+    await sees("person robert");
+    expect(site.hub.people.find("http", "bob").sessions).toEqual(["shop"]);
+
+    await press("Edit: robert");
+    await page.getByLabel("Sessions that").fill("shpo");
+    await bench.control("changeSender", { name: "bob", person: "rob" });
+    await press("Save");
+    await sees('No project or session is named "shpo"');
+    await page.getByLabel("Sessions that").fill("*");
+    await press("Save");
+    await button("Save").waitFor({ state: "detached" });
+    expect(site.hub.people.find("http", "bob")).toMatchObject({ person: "rob", sessions: undefined });
   });
 
   test("an owner who is demoted may only chat, and one who is removed is signed out", async () => {

@@ -2,31 +2,15 @@ import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
+import { accountChange, changedAccount, role } from "../access/account-change.ts";
 import { HTTP } from "../access/chat-id.ts";
-import type { Person, Role } from "../access/people.ts";
+import type { Role } from "../access/people.ts";
 import { POLICIES } from "../access/source-access.ts";
-import { personName } from "../approvals/rules.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 
-const role = z.enum(["member", "approver"]);
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
-/** Each stays as it was if it is left out. An empty name removes the person, and "*" the limit. */
-const changes = z.object({
-  role: role.optional(),
-  person: z
-    .string()
-    .transform(personName)
-    .pipe(z.string().regex(/^[^\p{C},*]{0,64}$/u, "a person has one name of up to 64 characters, with no comma or *"))
-    .transform((name) => name || null)
-    .optional(),
-  sessions: z
-    .array(z.string().trim().min(1))
-    .min(1, 'name at least one session, or "*" for all')
-    .transform((names) => (names.includes("*") ? null : names))
-    .optional(),
-});
-const sender = changes.extend({ name: z.string() });
+const sender = accountChange.extend({ name: z.string() });
 const code = z.object({ code: z.string() });
 
 type Uses = Pick<
@@ -61,13 +45,7 @@ export function accessMethods(
     if (!source && !/^\w+$/.test(id)) throw new Refusal("unavailable", `Fix the source first: ${fault}`);
     return source?.personId?.(id, as) ?? id;
   };
-  const toAccount = (source: string, id: string, given: z.output<typeof changes>): Person => ({
-    ...given,
-    source,
-    id,
-    name: null,
-    role: given.role ?? people.find(source, id)?.role ?? "member",
-  });
+  const toAccount = changedAccount.bind(null, { db, settings, people });
 
   return {
     addSender: method(sender.extend({ token: z.string().optional() }), async ({ name, token, ...given }) => ({
@@ -97,7 +75,7 @@ export function accessMethods(
     })),
     findPairing: method(code, (given) => pairings.find(given.code)),
     pair: method(code.extend({ role }), (given) => db.write((tx) => strangers.pair(tx, given.code, given.role, by))),
-    allow: method(named.extend(changes.shape), async ({ source, id, ...given }) => {
+    allow: method(named.extend(accountChange.shape), async ({ source, id, ...given }) => {
       const running = await find(source);
       return db.write((tx) => {
         const account = toAccount(running.name, idIn(running, id, given.role), given);

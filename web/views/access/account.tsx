@@ -90,32 +90,55 @@ export function Account({ account, isYou, isShutOut }: Props): JSX.Element {
   );
 }
 
+interface Field {
+  value: string;
+  /** What was typed, if that is a change. */
+  change?: string;
+  onInput(event: { currentTarget: HTMLInputElement }): void;
+}
+
+/** A field follows what the hub has until it is changed here, so that saving never undoes a change made elsewhere. */
+function useField(stored: string): Field {
+  const [edit, setEdit] = useState<{ from: string; to: string }>();
+  const from = edit?.from ?? stored;
+  const change = edit && edit.to.trim() !== from ? edit.to.trim() : undefined;
+  return {
+    value: edit?.to ?? stored,
+    change,
+    onInput: ({ currentTarget: { value: to } }) => setEdit(to === from ? undefined : { from, to }),
+  };
+}
+
 function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element {
   const { source, id, name, role } = account;
   const action = useAction();
-  const [person, setPerson] = useState(account.person ?? "");
-  const [typed, setTyped] = useState(account.sessions?.join(", ") ?? "");
-  const names = typed.split(",").flatMap((each) => each.trim() || []);
-  const sessions = names.length > 0 ? names : null;
-  const changesReach = role === "approver" && `${sessions}` !== `${account.sessions ?? null}`;
+  const person = useField(account.person ?? "");
+  const sessions = useField(account.sessions?.join(", ") ?? "");
+  const reach = sessions.change === "" ? "*" : sessions.change;
+  const isForAll = reach === "*";
+  const save = async (): Promise<void> => {
+    if (person.change !== undefined || reach)
+      await call("changeAccount", { source, id, person: person.change, sessions: reach ? [reach] : undefined });
+    done();
+  };
   return (
     <div class="stack">
       <label class="field">
         Person, so that a vote counts once for all their accounts
-        <input value={person} onInput={(event) => setPerson(event.currentTarget.value)} />
+        <input value={person.value} onInput={person.onInput} />
       </label>
       <label class="field">
         Sessions that they may reach, with commas between
-        <input value={typed} placeholder="All" onInput={(event) => setTyped(event.currentTarget.value)} />
+        <input value={sessions.value} placeholder="All" onInput={sessions.onInput} />
       </label>
       <div class="actions">
         <ActionButton
           action={action}
-          work={() => call("changeAccount", { source, id, person: person.trim() || null, sessions }).then(done)}
+          work={save}
           ask={
-            changesReach
+            role === "approver" && reach && !(isForAll && !account.sessions)
               ? {
-                  title: `Let ${name ?? id} approve for ${sessions?.join(", ") ?? "every session"}?`,
+                  title: `Let ${name ?? id} approve for ${isForAll ? "every session" : reach}?`,
                   detail: isYou ? `You would be left with the chat alone. ${LOCKS_YOU_OUT}` : APPROVERS_MAY,
                   yes: "Save it",
                 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
+import { accountChange, changedAccount } from "../../../hub/access/account-change.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import type { Hub } from "../../../hub/hub.ts";
@@ -10,13 +11,7 @@ import { Subscriptions } from "../push/subscriptions.ts";
 
 const BY = "console";
 
-const accountChange = z.object({
-  source: z.string(),
-  id: z.string(),
-  role: z.enum(["member", "approver"]).optional(),
-  person: z.string().trim().toLowerCase().min(1).max(64).nullable().optional(),
-  sessions: z.array(z.string().trim().min(1).max(100)).min(1).max(100).nullable().optional(),
-});
+const namedChange = accountChange.extend({ source: z.string(), id: z.string() });
 
 /** What the Access view asks. It changes the accounts that exist, and makes no tokens or sign-in links. */
 export function accessViewMethods(hub: Hub, signIn: string) {
@@ -37,13 +32,12 @@ export function accessViewMethods(hub: Hub, signIn: string) {
           .map((each) => ({ ...each, isThis: each.id === signIn, getsPushes: subscribed.has(each.id) })),
       };
     }),
-    changeAccount: method(accountChange, ({ source, id, ...change }) =>
+    changeAccount: method(namedChange, ({ source, id, ...change }) =>
       db.write((tx) => {
-        const account = people.find(source, id);
-        if (!account) throw new Refusal("not-found", `${source}:${id} no longer has access.`);
+        if (!people.find(source, id)) throw new Refusal("not-found", `${source}:${id} no longer has access.`);
         // A source may refuse a role to an account, as iMessage does for SMS.
         if (change.role) hub.sources.get(source)?.source?.personId?.(id, change.role);
-        access.allow(tx, { ...account, ...change }, BY);
+        access.allow(tx, changedAccount(hub, source, id, change), BY);
       }),
     ),
     decline: method(z.object({ code: z.string() }), ({ code }) =>
