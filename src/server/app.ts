@@ -60,8 +60,9 @@ function createApp(hub: Hub): Hono<Env> {
   });
   app.get("/healthz", () => json({ ok: true }));
   app.get("/metrics", (exchange) => {
-    authenticate(hub, exchange.env.incoming);
-    return exchange.text(metrics.render());
+    const sender = authenticate(hub, exchange.env.incoming);
+    const limit = hub.access.find(HTTP, sender)?.sessions;
+    return exchange.text(limit ? metrics.renderOwn(directChatId(HTTP, sender), limit) : metrics.render());
   });
   app.get("/files/:name", (exchange) => {
     const chat = directChatId(HTTP, authenticate(hub, exchange.env.incoming));

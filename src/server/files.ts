@@ -15,7 +15,7 @@ const IMAGE_TYPES: Record<string, string> = {
 };
 
 /** A file from the hub's folder. Whatever is not a plain image is a download, so that nothing runs on our origin. */
-export async function serveFile(home: Home, storedName: string, mayRead = (): boolean => true): Promise<Response> {
+export async function serveFile(home: Home, storedName: string, mayRead: () => boolean): Promise<Response> {
   const name = /^[0-9a-f]{24}-([^/\\\0]+)$/.exec(storedName)?.[1];
   const path = join(home.files, storedName);
   const found = name ? await stat(path).catch(() => undefined) : undefined;

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { Refusal } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
 import { ANONYMOUS } from "../hub/access/chat-id.ts";
+import type { Person } from "../hub/access/people.ts";
 import type { Hub } from "../hub/hub.ts";
 import { assignConnection } from "./connections.ts";
 
@@ -57,6 +58,13 @@ function checkHostAndOrigin(headers: IncomingHttpHeaders, { publicHosts }: Confi
 
 export function tokenOf({ authorization = "", "x-sender": sender }: IncomingHttpHeaders): string | undefined {
   return /^bearer +(\S+)$/i.exec(authorization)?.[1] ?? (sender || authorization || undefined)?.toString();
+}
+
+/** Why the hub can store nothing is told with its figures and paths, which are not for an account with a limit. */
+export function refuseWithinLimit(account: Person | undefined, error: unknown): never {
+  if (account?.sessions && error instanceof Refusal && error.kind === "unavailable")
+    throw new Refusal("unavailable", "The hub cannot take a message now. Try again later, or tell its owner.");
+  throw error;
 }
 
 export type AuthUses = Pick<Hub, "settings" | "audit" | "senders">;

@@ -11,7 +11,7 @@ import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";
 import { readBody } from "./body.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
-import { type AuthUses, authenticate } from "./guard.ts";
+import { type AuthUses, authenticate, refuseWithinLimit } from "./guard.ts";
 import { pauseBeforeReply, writeReply } from "./paced-writes.ts";
 import { readQuery } from "./query.ts";
 
@@ -56,12 +56,14 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
   if (answer) return { state: "answered", reply: await answer };
 
   const key = incoming.headers["idempotency-key"];
-  const { id = "", duplicate } = await hub.db.write((tx) =>
-    hub.intake.store(tx, admitted, {
-      meta: Object.assign(meta, { path, method: "POST" }),
-      keys: key ? [{ key: `${sender} ${key}` }] : [],
-    }),
-  );
+  const { id = "", duplicate } = await hub.db
+    .write((tx) =>
+      hub.intake.store(tx, admitted, {
+        meta: Object.assign(meta, { path, method: "POST" }),
+        keys: key ? [{ key: `${sender} ${key}` }] : [],
+      }),
+    )
+    .catch((error: unknown) => refuseWithinLimit(account, error));
 
   const replies = wait ? await awaitReplies(hub, env, chat, id, wait) : undefined;
   const { state = "done", address = "" } = hub.lifecycle.events.find(id) ?? {};

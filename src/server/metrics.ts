@@ -1,6 +1,8 @@
 import { groupBy, total } from "../base/collections.ts";
 import { SECOND } from "../base/units.ts";
-import { holderOf } from "../hub/events/event.ts";
+import { mayReach } from "../hub/access/people.ts";
+import { type EventRow, holderOf } from "../hub/events/event.ts";
+import type { Tally } from "../hub/events/tallies.ts";
 import type { Hub } from "../hub/hub.ts";
 
 const LATENCY_BUCKETS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, 3600];
@@ -25,21 +27,39 @@ export class Metrics {
     this.#latency.n++;
   }
 
+  /** For a sender with a limit: its own open events, and the sessions that it may reach. */
+  renderOwn(chat: string, limit: string[]): string {
+    const { lifecycle, registry } = this.hub;
+    const tallies = [...lifecycle.tallies.inChat(chat)];
+    const queues = tallies.filter(({ state }) => state === "queued");
+    const listening = registry.listeners.filter(({ name }) => mayReach(limit, name));
+    return this.#renderQueues(tallies, lifecycle.events.oldestIn(queues, 1)[0], listening.length);
+  }
+
+  #renderQueues(tallies: Tally[], oldest: EventRow | undefined, listening: number): string {
+    const events = groupBy(tallies, ({ state, source }) => `{state="${state}",source="${source}"}`);
+    return [
+      family(
+        "events",
+        "gauge",
+        "Stored events.",
+        [...events].map(([labels, alike]) => [labels, total(alike)]),
+      ),
+      family("queue_age_seconds", "gauge", "How long the oldest queued event has waited.", [
+        ["", oldest ? (this.hub.now() - oldest.since) / SECOND : 0],
+      ]),
+      family("listening_sessions", "gauge", "Sessions that take pushes.", [["", listening]]),
+    ].join("");
+  }
+
+  /** The whole hub's figures. */
   render(): string {
     const { hub } = this;
-    const events = new Map<string, number>();
-    for (const { state, source, n } of hub.lifecycle.tallies.all()) {
-      const labels = `{state="${state}",source="${source}"}`;
-      events.set(labels, (events.get(labels) ?? 0) + n);
-    }
     const [oldest] = hub.lifecycle.events.longestIn("queued", Number.MAX_SAFE_INTEGER, 1);
     const outcomes = [...groupBy(hub.runs.table.byDay(0), ({ outcome }) => outcome)];
     const { buckets, sum, n } = this.#latency;
     return [
-      family("events", "gauge", "Stored events.", [...events]),
-      family("queue_age_seconds", "gauge", "How long the oldest queued event has waited.", [
-        ["", oldest ? (hub.now() - oldest.since) / SECOND : 0],
-      ]),
+      this.#renderQueues(hub.lifecycle.tallies.all(), oldest, hub.registry.listeners.length),
       family("delivery_seconds", "histogram", "From storing an event to first handing it to a session.", [
         ...buckets.map((bucket): Sample => [`_bucket{le="${bucket.le}"}`, bucket.n]),
         ['_bucket{le="+Inf"}', n],
@@ -55,7 +75,6 @@ export class Metrics {
       family("runs_cost_usd", "gauge", "What the stored runs have cost, where that is known.", [
         ["", outcomes.flatMap(([, days]) => days).reduce((usd, day) => usd + day.costUsd, 0)],
       ]),
-      family("listening_sessions", "gauge", "Sessions that take pushes.", [["", hub.registry.listeners.length]]),
       family("faults", "gauge", "Faults that status shows.", [["", this.hub.faults().length]]),
     ].join("");
   }

@@ -1,7 +1,7 @@
+import { sep } from "node:path";
 import type { Access } from "../access/access.ts";
 import { isMailbox } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
-import { asStored } from "../db/json.ts";
 import { type EventRow, isOpen } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Outbox, OutboxRow } from "./outbox.ts";
@@ -56,9 +56,10 @@ export class Mailboxes {
 
   /** Whether a message in this mailbox carries the stored file. */
   hasFile(chat: string, storedName: string): boolean {
-    const sql =
-      "select id from outbox where chat = ? and instr(iif(json_valid(body), body -> 'files', ''), ?) order by id desc limit 1";
-    const row = this.uses.db.get<{ id: number }>(sql, chat, asStored(storedName));
+    // The end of the path is compared, as another file's name may contain this one's.
+    const sql = `select outbox.id from outbox, json_each(iif(json_valid(body), body, '{}'), '$.files') as file
+      where chat = ?1 and substr(file.value ->> 'path', -length(?2)) = ?2 order by outbox.id desc limit 1`;
+    const row = this.uses.db.get<{ id: number }>(sql, chat, sep + storedName);
     return row !== undefined && !this.#answersFormerHolder(row.id);
   }
 

@@ -14,6 +14,7 @@ import { ASSET_ROUTE, serveAsset } from "./assets.ts";
 import { Feed } from "./feed.ts";
 import { requireOwner } from "./owner.ts";
 import { say } from "./say.ts";
+import { isOwnersFile } from "./views/messages.ts";
 
 const HEADERS = {
   "content-security-policy":
@@ -69,9 +70,12 @@ export function createConsole(hub: Hub): Hono<Env> {
     requireSignIn(exchange);
     await next();
   });
-  app.get("/files/:name", (exchange) => serveFile(hub.home, exchange.req.param("name")));
+  app.get("/files/:name", (exchange) => {
+    const name = exchange.req.param("name");
+    return serveFile(hub.home, name, () => isOwnersFile(hub, name));
+  });
   app.get("/live", (exchange) => feed.stream(exchange, () => signInOf(exchange) !== undefined));
-  app.post("/say", async (exchange) => json(await say(hub, exchange)));
+  app.post("/say", async (exchange) => json(await say(hub, exchange, () => requireSignIn(exchange))));
   app.post("/api/:method", async (exchange) => {
     const params = jsonOrText(decodeText(await readBody(exchange.env.incoming, MIB, "messageBytes"), "The body"));
     // Looked up again, since the browser may have been signed out while its body arrived.

@@ -1,6 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import { directChatId } from "../../hub/access/chat-id.ts";
-import type { Person } from "../../hub/access/people.ts";
+import { mayReach, type Person } from "../../hub/access/people.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { OWNER } from "../../sources/web/source.ts";
 
@@ -25,6 +25,17 @@ export function requireOwner(hub: Uses): Person {
   const owner = findOwner(hub);
   if (owner) return owner;
   throw new Refusal("unauthenticated", "The web chat is turned off. To turn it on, run: switchboard console");
+}
+
+/** Whether the owner may read and write in the conversation with this session. With none, it is the one with any. */
+export function mayOpen({ sessions }: Person, session?: string): boolean {
+  return !session || mayReach(sessions, session);
+}
+
+export function requireConversation(hub: Uses, session?: string): Person {
+  const owner = requireOwner(hub);
+  if (mayOpen(owner, session)) return owner;
+  throw new Refusal("forbidden", `You may talk only to: ${owner.sessions?.join(", ")}. Pick one from the list.`);
 }
 
 /** Someone who could change access could lift any limit on themselves, so a limited owner may only chat. */

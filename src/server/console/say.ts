@@ -8,7 +8,8 @@ import type { Receipt } from "../../sources/source.ts";
 import type { WebSource } from "../../sources/web/source.ts";
 import { readBody } from "../body.ts";
 import type { Exchange } from "../exchange.ts";
-import { requireOwner } from "./owner.ts";
+import { refuseWithinLimit } from "../guard.ts";
+import { requireConversation } from "./owner.ts";
 
 const typedSchema = z.object({
   text: z.string(),
@@ -19,7 +20,7 @@ const typedSchema = z.object({
 });
 
 /** Passes on what the owner wrote: a form with the JSON field `message`, and any number of `file` fields. */
-export async function say(hub: Hub, exchange: Exchange): Promise<Receipt> {
+export async function say(hub: Hub, exchange: Exchange, requireSignIn: () => void): Promise<Receipt> {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   // JSON can take six bytes for one of text.
   const body = await readBody(exchange.env.incoming, uploadBytes + 6 * messageBytes, "uploadBytes");
@@ -34,7 +35,10 @@ export async function say(hub: Hub, exchange: Exchange): Promise<Receipt> {
   if (files.reduce((sum, { size }) => sum + size, 0) > uploadBytes)
     throw new Refusal("too-large", `Files may come to ${describeSize(uploadBytes)} in one message.`);
 
-  const running = hub.sources.get(requireOwner(hub).source);
+  // The browser may have been signed out while its body arrived.
+  requireSignIn();
+  const owner = requireConversation(hub, typed.session);
+  const running = hub.sources.get(owner.source);
   await running?.loaded;
   if (!running?.source) throw new Refusal("unavailable", running?.fault ?? "The web chat is starting. Try again.");
   if (typed.session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
@@ -42,5 +46,7 @@ export async function say(hub: Hub, exchange: Exchange): Promise<Receipt> {
       "invalid",
       `This conversation always goes to ${typed.session}. Pick another from the list above it.`,
     );
-  return (running.source as WebSource).say({ ...typed, files });
+  return (running.source as WebSource)
+    .say({ ...typed, files })
+    .catch((error: unknown) => refuseWithinLimit(owner, error));
 }

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, Refusal } from "../../../base/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../../base/units.ts";
-import { isWithin } from "../../../hub/access/chat-id.ts";
+import { isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { OutboxRow } from "../../../hub/outbox/outbox.ts";
-import { findOwner, ownerChat } from "../owner.ts";
+import { findOwner, mayOpen, ownerChat } from "../owner.ts";
 import { type PostPush, postToPublic } from "./endpoint.ts";
 import { type Notice, noticeFor } from "./notice.ts";
 import { type Subscription, Subscriptions } from "./subscriptions.ts";
@@ -67,9 +67,11 @@ export class Notifier {
     }
   }
 
-  #isWanted({ prompt }: OutboxRow): boolean {
-    if (this.hub.isStopping() || !findOwner(this.hub)) return false;
-    return prompt === null || this.hub.approvals.prompts.table.get(prompt)?.outcome === null;
+  /** Asked before each try, as the owner's access may have changed since the last. */
+  #isWanted({ chat, prompt }: OutboxRow): boolean {
+    const owner = !this.hub.isStopping() && findOwner(this.hub);
+    if (!owner || !mayOpen(owner, parseChatId(chat).place.thread)) return false;
+    return prompt === null || this.hub.approvals.prompts.openFor(owner).some(({ id }) => id === prompt);
   }
 
   async #send(subscription: Subscription, notice: Notice): Promise<number> {

@@ -1,14 +1,15 @@
 import { createHash } from "node:crypto";
-import { basename } from "node:path";
+import { basename, sep } from "node:path";
 import * as z from "zod";
 import { chatId, parseChatId } from "../../../hub/access/chat-id.ts";
+import { mayReach, type Person } from "../../../hub/access/people.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { EventState } from "../../../hub/events/event.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { plainTree, shownText, type Tree, treeOf } from "../../../text/tree.ts";
-import { ownerChat, requireOwner } from "../owner.ts";
+import { mayManage, mayOpen, ownerChat, requireConversation, requireOwner } from "../owner.ts";
 
 const MAX_MESSAGES = 5000;
 
@@ -48,15 +49,18 @@ export function readChat(
   hub: Hub,
   { session, limit, from, known }: z.output<typeof chatParams>,
 ): Promise<(MessageView | string)[]> {
-  const { source, id } = requireOwner(hub);
-  const chat = chatId(source, { kind: "person", id, thread: session });
+  const owner = requireConversation(hub, session);
+  const chat = chatId(owner.source, { kind: "person", id: owner.id, thread: session });
   const sql = "select count(*) as n from messages indexed by messages_by_chat where chat = ? and seq >= ?";
   const onScreen = from === undefined ? 0 : (hub.db.get<{ n: number }>(sql, chat, from)?.n ?? 0);
   const has = new Set(known);
+  const isShown = (message?: Message): boolean => !message?.prompt || maySeePrompt(hub, owner, message.prompt);
+  const messages = hub.history.latest(chat, Math.min(MAX_MESSAGES, Math.max(limit, onScreen)));
   return Promise.all(
-    hub.history.latest(chat, Math.min(MAX_MESSAGES, Math.max(limit, onScreen))).map(async (message) => {
+    messages.filter(isShown).map(async (message) => {
       const state = message.eventId ? hub.lifecycle.events.find(message.eventId)?.state : undefined;
-      const quoted = message.replyTo ? hub.history.find(chat, message.replyTo) : undefined;
+      const repliedTo = message.replyTo ? hub.history.find(chat, message.replyTo) : undefined;
+      const quoted = isShown(repliedTo) ? repliedTo : undefined;
       const prompt = message.prompt ? hub.approvals.prompts.table.get(message.prompt) : undefined;
       const version = createHash("sha256")
         .update(JSON.stringify([message, state, quoted?.text, prompt?.outcome]))
@@ -73,6 +77,24 @@ export function readChat(
       };
     }),
   );
+}
+
+/** A prompt's message stays in the chat after the owner has lost the role or the session that it was for. */
+function maySeePrompt({ approvals }: Hub, owner: Person, promptId: number): boolean {
+  if (mayManage(owner)) return true;
+  const prompt = approvals.prompts.table.get(promptId);
+  return prompt !== undefined && owner.role === "approver" && mayReach(owner.sessions, prompt.sessionName);
+}
+
+/** Whether a message in a conversation that the owner may open carries the stored file. */
+export function isOwnersFile(hub: Hub, storedName: string): boolean {
+  const owner = requireOwner(hub);
+  // "0" is the character after "/".
+  const sql = `select distinct chat from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
+    where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
+  return hub.db
+    .all<{ chat: string }>(sql, ownerChat(hub), sep + storedName)
+    .some(({ chat }) => mayOpen(owner, parseChatId(chat).place.thread));
 }
 
 async function viewContent(message: Message): Promise<Omit<MessageView, "version">> {

@@ -5,7 +5,7 @@ import { mayReach } from "../../../hub/access/people.ts";
 import { readStatus, type Status } from "../../../hub/api/status.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { Hub } from "../../../hub/hub.ts";
-import { mayManage, requireOwner } from "../owner.ts";
+import { mayManage, mayOpen, requireOwner } from "../owner.ts";
 import { type Conversation, listConversations } from "./messages.ts";
 
 /** A terminal session or a project that the owner can write to. */
@@ -41,7 +41,8 @@ export function readOverview(hub: Hub): Overview {
   const owner = requireOwner(hub);
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   const { prompts } = hub.approvals;
-  const [status, conversations] = [readStatus(hub), listConversations(hub)];
+  const status = readStatus(hub);
+  const conversations = listConversations(hub).filter(({ session }) => mayOpen(owner, session));
   const targets = [
     ...status.sessions
       .filter(({ listening }) => listening)
