@@ -2,12 +2,12 @@ import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import { accountChange, changedAccount, role } from "../access/account-change.ts";
 import { HTTP } from "../access/chat-id.ts";
 import type { Role } from "../access/people.ts";
 import { POLICIES } from "../access/source-access.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
+import { accountChange, changedAccount, role } from "./account-change.ts";
 
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
 const sender = accountChange.extend({ name: z.string() });

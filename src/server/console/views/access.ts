@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
-import { accountChange, changedAccount } from "../../../hub/access/account-change.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
+import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { noParams } from "../../../link/session-messages.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
+import type { PeopleTable, Person } from "../access/people.ts";
 import { personName } from "../approvals/rules.ts";
 import type { Database } from "../db/database.ts";
 import type { Settings } from "../home/settings.ts";
-import type { PeopleTable, Person } from "./people.ts";
 
 export const role = z.enum(["member", "approver"]);
 
