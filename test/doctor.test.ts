@@ -140,8 +140,8 @@ test.each([
   ["2.1.117", false, "warn"],
   ["2.1.117", true, "fail"],
   ["2.1.118", true, "warn"],
-  ["2.1.247", true, "warn"],
-  ["2.1.248", true, "ok"],
+  ["2.1.335", true, "warn"],
+  ["2.1.336", true, "ok"],
 ])("Claude Code %s, with the plugin %s, is %s", (version, asPlugin, level) => {
   expect(checkClaude(version, asPlugin).level).toBe(level);
 });

@@ -10,7 +10,7 @@ test("project add checks Claude Code and says what it means; list and remove fol
   const refusal = (why) => ({ code: 1, stderr: expect.stringMatching(why) });
   const before = readFileSync(world.home.config, "utf8");
   set({ version: "2.1.100" });
-  expect(await add()).toMatchObject(refusal(/need Claude Code 2.1.248.*claude update/));
+  expect(await add()).toMatchObject(refusal(/need Claude Code 2.1.336.*claude update/));
   set({ signedOut: true });
   expect(await add()).toMatchObject(refusal(/not signed in/));
   set({});

@@ -114,9 +114,10 @@ test("a conversation reads and sends its own attachments with no dialog, and not
   const path = pathOf(model.requests[0]);
   model.script.push(send("c:bob", path), read(path));
   await bench.say("bob", "show me hers");
-  await bench.sees("ann", "wants to use Read");
-  expect([model.requests.at(-1), bench.sentTo("bob").filter(({ file }) => file)]).toEqual([
-    expect.stringContaining("no recent attachment of this conversation"),
+  await bench.sees("bob", "ok");
+  expect(model.requests.at(-1)).toMatch(/no recent attachment of this conversation.*Other conversations are kept/);
+  expect([model.requests.at(-1).includes("PICTURE-OF"), bench.sentTo("bob").filter(({ file }) => file)]).toEqual([
+    false,
     [],
   ]);
 });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE, SECOND } from "../src/base/units.ts";
@@ -167,6 +167,46 @@ describe("sharing processes", () => {
   });
 });
 
+test.each([
+  ["an ignored file", "echo report > .gitignore && git add . && git commit -qm more", "report"],
+  ["an untracked file that git is set to hide", "git config status.showUntrackedFiles no", "notes"],
+])("a worktree that holds %s is kept", async (_what, prepare, file) => {
+  const { bench, model, git, root, status } = await startHostedBench({
+    app: { worktree: true, allowedTools: `Bash(touch ${file})` },
+  });
+  git("app", "init", "-q");
+  git("app", "commit", "-q", "--allow-empty", "-m", "first");
+  git("app", "-c", `alias.prepare=!${prepare}`, "prepare");
+  model.script.push(bash(`touch ${file}`), "made");
+  await bench.say("bob", "make it");
+  await bench.sees("bob", "made");
+  await bench.say("bob", "/new");
+  await bench.until(async () => (await status()).projects[0].keptWorktrees).toEqual([expect.stringContaining(root)]);
+});
+
+test("a second name for a project's folder is refused with the cause, and the first works on", async () => {
+  const { bench, root, status } = await startHostedBench();
+  symlinkSync(join(root, "app"), join(root, "link"));
+  await bench.configure(["projects", "twin"], { path: join(root, "link") });
+  const ids = await Promise.all(["app", "twin"].map((to) => bench.add("hello", { chat: "c:bob", to })));
+  await bench.until(() => ids.map(bench.state)).toEqual(["done", "queued"]);
+  expect((await status()).faults).toEqual([expect.stringMatching(/twin is not used.*which is the project app/)]);
+});
+
+test("a fault in passing events on fails no write, shows in status, and clears", async () => {
+  const { bench } = await startHostedBench();
+  let isBroken = true;
+  bench.hub.lifecycle.onMove((_tx, _moves, { type }) => {
+    if (isBroken && type === "push") throw new Error("a listener broke");
+  });
+  const ids = [await alert(bench, "one"), await alert(bench, "two")];
+  await bench.until(() => bench.hub.faults()).toEqual([expect.stringContaining("a listener broke")]);
+  expect(ids.map(bench.state)).toEqual(["queued", "queued"]);
+  isBroken = false;
+  await bench.until(() => bench.pass(MINUTE).then(() => ids.map(bench.state))).toEqual(["done", "done"]);
+  expect(bench.hub.faults()).toEqual([]);
+});
+
 describe("limits", () => {
   test("turnMinutes leaves out waits for a person; past it the event stays queued until the limit is raised", async () => {
     const { bench, model, held, called, status, asleep } = await startHostedBench({ app: { turnMinutes: 1 } });
@@ -237,7 +277,7 @@ describe("when it goes wrong", () => {
       claude.set(faults);
   test.each([
     ["not installed", ({ bench }) => bench.configure(["hosting", "command"], "no-such-claude"), "was not found"],
-    ["too old", playing({ version: "2.1.247" }), "need Claude Code 2.1.248"],
+    ["too old", playing({ version: "2.1.335" }), "need Claude Code 2.1.336"],
     ["signed out", playing({ signedOut: true }), "not signed in"],
     [
       "in a team that has not turned channels on",

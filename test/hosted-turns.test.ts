@@ -115,21 +115,6 @@ describe("nobody is left without a word", () => {
   });
 });
 
-test("/stop also stops a message that had not joined the turn yet", async () => {
-  const { bench, model, held, called, asleep } = await startHostedBench();
-  held("never");
-  await bench.say("bob", "one");
-  await called(1);
-  const { id } = await bench.say("bob", "two");
-  await bench.say("bob", "/stop");
-  await asleep().then(bench.drained);
-  expect([bench.state(id), bench.shown("bob")]).toEqual([
-    "done",
-    ["Stopping app.", "app was stopped before it answered."],
-  ]);
-  expect(model.requests.length).toBeLessThanOrEqual(2);
-});
-
 test("an event that comes again after a rate limit says so, if Claude had used a tool on it", async () => {
   const { bench, model } = await startHostedBench({ app: { allowedTools: ["Bash(echo once)"] } });
   model.script.push(bash("echo once"), { status: 429 });

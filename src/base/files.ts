@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { codeOf, Refusal } from "./errors.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -20,6 +20,21 @@ export function expandPath(path: string, from = "."): string {
     from,
     path.replace(/^~(?=$|[\\/])/, () => homedir()),
   );
+}
+
+/** Whether `path` is `folder` or lies in it, as they are written. */
+export function isInside(folder: string, path: string): boolean {
+  const rest = relative(folder, path);
+  return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
+}
+
+/** With links followed. A path that leads nowhere is returned as it is. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
 }
 
 export function decodeText(bytes: Uint8Array, what: string): string {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFile } from "node:fs";
+import { makeNewFilesPrivate, withUsersUmask } from "../base/umask.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { takeLock } from "../hub/db/lock.ts";
 import { proxyVariables } from "../hub/home/proxy.ts";
@@ -15,7 +16,7 @@ export async function hub({ background, dryRun }: { background?: boolean; dryRun
   }
   const home = findHome();
   createHome(home);
-  process.umask(0o077);
+  makeNewFilesPrivate();
   const unlock = takeLock(home.lock);
   if (!unlock) {
     if (!background)
@@ -35,8 +36,8 @@ export async function hub({ background, dryRun }: { background?: boolean; dryRun
   if (readHubPid(home) === process.pid) rmSync(home.pid);
   unlock();
 
-  if (next === "restart" && !isDetached) process.exit(await runSuccessor(givenEnv));
-  if (next === "restart") launchHub(home, givenEnv);
+  if (next === "restart" && !isDetached) process.exit(await withUsersUmask(() => runSuccessor(givenEnv)));
+  if (next === "restart") withUsersUmask(() => launchHub(home, givenEnv));
   process.exit(0);
 }
 

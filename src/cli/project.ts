@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, parse } from "node:path";
 import * as z from "zod";
 import { Refusal } from "../base/errors.ts";
-import { expandPath, writeText } from "../base/files.ts";
+import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { jsonOrText } from "../base/json.ts";
 import { withValue } from "../base/jsonc.ts";
@@ -33,7 +33,7 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   const config = parseConfig(before, home.config);
   const [taken] =
     Object.entries(config.projects).find(
-      ([other, project]) => sameName(other, name) || expandPath(project.path) === path,
+      ([other, project]) => sameName(other, name) || realPath(expandPath(project.path)) === path,
     ) ?? [];
   if (taken)
     throw new Refusal(

@@ -5,6 +5,7 @@ import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";
 import type { Parts } from "./parts.ts";
 import { createParts } from "./parts.ts";
+import type { Group } from "./routing/queue-index.ts";
 import type { Connect } from "./sources/running-source.ts";
 import { expireEvents } from "./upkeep/expiry.ts";
 import { prune } from "./upkeep/prune.ts";
@@ -21,11 +22,14 @@ export function createHub(home: Home, now: Clock = Date.now) {
   const { channels, hosting, runs, progress, stalls } = parts;
 
   const stopping = new AbortController();
-  db.beforeCommit((tx) => {
-    registry.recordEnds(tx);
-    if (!stopping.signal.aborted) hosting.scheduler.schedule(tx, dispatcher.dispatch(tx));
-    lifecycle.save(tx);
+  let forProjects: Group[] = [];
+  db.withEachCommit("recording that a session has ended", (tx) => registry.recordEnds(tx));
+  db.withEachCommit("passing events to sessions", (tx) => {
+    forProjects = [];
+    if (!stopping.signal.aborted) forProjects = dispatcher.dispatch(tx);
   });
+  db.withEachCommit("starting hosted sessions", (tx) => hosting.scheduler.schedule(tx, forProjects));
+  db.beforeCommit((tx) => lifecycle.save(tx));
 
   /** Applies the rules that time triggers, and repeats whatever a full disk held up. Each is a job of its own. */
   const tick = (): void => {

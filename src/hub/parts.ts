@@ -139,7 +139,15 @@ function withWork(delivery: ReturnType<typeof withDelivery>) {
   const stalls = new Stalls({ ...delivery, reports, projectTroubles });
   const faults = (): string[] =>
     [
-      ...[...settings.faults, db.fault, http.address.fault, ...reports.faults(), ...approvals.faults()],
+      ...[
+        ...settings.faults,
+        db.fault,
+        ...db.stepFaults.values(),
+        ...delivery.projects.faults,
+        http.address.fault,
+        ...reports.faults(),
+        ...approvals.faults(),
+      ],
       ...sources.all.map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
       ...projectTroubles().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);

@@ -8,8 +8,8 @@ import type { Config } from "../config/schema.ts";
 
 /** What the hub and `project add` both check about the Claude Code that hosted sessions run. */
 
-/** Older releases attach any file that a sender names with `@/path`, and run a leading `/` as a command. */
-const HOSTING_NEEDS = "2.1.248";
+/** Older releases do not say which messages a turn covered, or why they cannot start. */
+export const HOSTING_NEEDS = "2.1.336";
 
 export const SIGNED_OUT = "Claude Code is not signed in. On the hub's machine, run `claude` and sign in.";
 

@@ -16,6 +16,7 @@ const flag = (name) => (args.includes(name) ? args[args.indexOf(name) + 1] : und
 const write = (message) => process.stdout.write(`${JSON.stringify(message)}\n`);
 const record = (log, entry) => appendFileSync(join(state, log), `${JSON.stringify(entry)}\n`);
 const COST_OF_A_CALL = 0.006;
+const ERRORS = { 404: "model_not_found", 429: "rate_limit", 500: "server_error", 529: "server_error" };
 
 if (args[0] === "--version") process.exit(console.log(`${version} (Claude Code)`));
 if (args[0] === "auth") process.exit(write({ loggedIn: !signedOut }) && Number(Boolean(signedOut)));
@@ -38,7 +39,7 @@ let { cost } = conversation;
 const budget = cost + Number(flag("--max-budget-usd") ?? Infinity);
 const allowed = JSON.parse(flag("--settings") ?? "{}").permissions?.allow ?? [];
 const [waiting, asked] = [[], new Map()];
-let [turn, isClosed] = [undefined, false];
+let [turn, isClosed, hookedTools] = [undefined, false, []];
 
 /** Only Linux can tell. */
 function isOnConversation(pid) {
@@ -84,6 +85,7 @@ function takeWaiting(covered) {
       : [...message.content.matchAll(/@(\/\S+)/g)].map(([, file]) => readFileSync(file, "utf8"));
     remember("user", [message.content, ...attached].join("\n"));
     covered.push(uuid);
+    write({ type: "command_lifecycle", command_uuid: uuid, state: "started" });
     write({ type: "user", uuid, isReplay: true, message });
   }
 }
@@ -94,7 +96,7 @@ async function callModel(turnStart, signal) {
   // Loading `fetch` would cost more than all the rest of this process.
   const [response] = await once(httpRequest(`${model}/v1/messages`, { method: "POST", signal }).end(body), "response");
   const text = Buffer.concat(await response.toArray()).toString();
-  if (response.statusCode !== 200) return { error: response.statusCode === 429 ? "rate_limit" : "invalid_request" };
+  if (response.statusCode !== 200) return { error: ERRORS[response.statusCode] ?? "invalid_request" };
   const events = [...text.matchAll(/^data: (.*)/gm)].map(([, json]) => JSON.parse(json));
   const { content_block: block } = events.find(({ type }) => type === "content_block_start");
   const { delta } = events.find(({ type }) => type === "content_block_delta");
@@ -103,7 +105,13 @@ async function callModel(turnStart, signal) {
 }
 
 async function useTool({ name, input }) {
-  const isAllowed = allowed.some((rule) => name.startsWith(`${rule}__`) || rule === `${name}(${input.command})`);
+  const hookInput = { tool_name: name, tool_input: input, cwd: process.cwd() };
+  const hooked = hookedTools.includes(name) ? await ask({ subtype: "hook_callback", input: hookInput }) : undefined;
+  const { permissionDecision, permissionDecisionReason } = hooked?.hookSpecificOutput ?? {};
+  if (permissionDecision === "deny") return permissionDecisionReason;
+  const isAllowed = permissionDecision
+    ? permissionDecision === "allow"
+    : allowed.some((rule) => name.startsWith(`${rule}__`) || rule === `${name}(${input.command})`);
   const description = settings().namesConversation ? `In conversation ${id}` : undefined;
   const decision = isAllowed
     ? { behavior: "allow", updatedInput: input }
@@ -149,17 +157,24 @@ async function runTurns() {
     const covered = [];
     write({ type: "system", subtype: "init" });
     const end = await work(covered, turn.signal).catch(() => ({ is_error: true, terminal_reason: "aborted_tools" }));
-    write({ type: "result", is_error: false, user_message_uuids: covered, total_cost_usd: cost, ...end });
+    write({ type: "result", is_error: false, user_message_uuids: covered.slice(-64), total_cost_usd: cost, ...end });
     turn = undefined;
   }
   if (isClosed && !turn) exit(0);
 }
 
 const CONTROLS = {
-  initialize: () => ({ claude_code_version: version, account: { subscriptionType } }),
-  get_settings: () => ({ sources: policy ? [{ source: "policySettings", settings: policy }] : [] }),
+  initialize({ hooks }) {
+    hookedTools = hooks.PreToolUse[0].matcher.split("|");
+    return { claude_code_version: version, account: { subscriptionType } };
+  },
+  get_settings: () => ({
+    effective: { permissions: { allow: allowed } },
+    sources: policy ? [{ source: "policySettings", settings: policy }] : [],
+  }),
   get_session_cost: () => ({ text: `Estimated cost:        $${cost.toFixed(4)}` }),
-  interrupt() {
+  interrupt({ cancel_queued }) {
+    if (cancel_queued) waiting.length = 0;
     turn?.abort();
     for (const [request_id, resolve] of asked) resolve(void write({ type: "control_cancel_request", request_id }));
     asked.clear();
@@ -174,7 +189,7 @@ createInterface({ input: process.stdin })
     const { type, request_id, request, response, ...message } = JSON.parse(line);
     if (type === "user") waiting.push(message) && runTurns();
     if (type === "control_request")
-      write({ type: "control_response", response: { request_id, response: CONTROLS[request.subtype]() } });
+      write({ type: "control_response", response: { request_id, response: CONTROLS[request.subtype](request) } });
     if (type !== "control_response") return;
     asked.get(response.request_id)?.(response.response);
     asked.delete(response.request_id);

@@ -1,10 +1,10 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { editJsonc } from "../../src/base/jsonc.ts";
 import { TOKEN } from "./fake-telegram.ts";
 import { bash, ourTool, startHostedWorld } from "./hosted-world.ts";
-import { isRunning } from "./world.ts";
+import { isRunning, quiet } from "./world.ts";
 
 /** What must hold for hosted sessions, with the real client and with its stand-in alike. See `startHostedWorld`. */
 export function hostedContract(createWorld, { serve = false } = {}) {
@@ -165,6 +165,66 @@ export function hostedContract(createWorld, { serve = false } = {}) {
     await sees(2, "at last");
     expect(model.requests.at(-1)).not.toContain('attempt=\\"2\\">');
     await expect.poll(async () => (await world.status()).faults).toEqual([]);
+  });
+
+  test.each([
+    [529, "overloaded"],
+    [500, "overloaded"],
+    [404, 'Correct the project\'s "model"'],
+  ])("a spell of %i from the model's service uses up no attempt, and the chat is told once", async (status, why) => {
+    const { world, model, telegram, sees, shown } = await start({ env: { CLAUDE_CODE_MAX_RETRIES: "0" } });
+    model.script = { shift: () => ({ status }) };
+    telegram.say(2, "hello");
+    await expect
+      .poll(async () => (await world.json("runs")).filter(({ outcome }) => outcome === "failed").length)
+      .toBe(2);
+    model.script = ["at last"];
+    await world.call("reload");
+    await sees(2, "at last");
+    expect([shown(2).split(why).length - 1, model.requests.at(-1).includes('attempt=\\"2\\">')]).toEqual([1, false]);
+  });
+
+  test("after /stop, the sender is told of a message that Claude never saw", async () => {
+    const { world, model, telegram, sees } = await start();
+    model.script.push(() => new Promise(() => {}), "afterwards");
+    telegram.say(2, "one");
+    await expect.poll(() => model.requests.length).toBe(1);
+    telegram.say(2, "SECOND");
+    await expect.poll(async () => (await world.status()).events.pushed).toBe(1);
+    telegram.say(2, "/stop");
+    await sees(2, 'app was stopped before it answered.\n---\napp never saw "SECOND". Send it again');
+    telegram.say(2, "three");
+    await sees(2, "afterwards");
+    expect([model.requests.join().includes("SECOND"), (await world.status()).events.filtered]).toEqual([false, 1]);
+  });
+
+  test("a turn that takes up more than 64 messages settles them all", async () => {
+    const { world, model } = await start();
+    const pushed = async () => (await world.status()).events.pushed;
+    model.script.push(async () => {
+      for (let n = 1; n <= 70; n++) await world.post(`more ${n}`);
+      await expect.poll(pushed).toBe(70);
+      await quiet();
+      return ourTool("inbox", {});
+    });
+    await world.post("first");
+    await expect.poll(async () => (await world.status()).events.done).toBe(71);
+  });
+
+  test("files that Claude makes get the user's umask, also after a restart, and the hub's stay private", async () => {
+    const before = process.umask(0o022);
+    onTestFinished(() => process.umask(before));
+    const { world, model, folder, ask } = await start({ serve: false, project: { allowedTools: "Bash(touch made)" } });
+    const { pid } = (await world.status()).hub;
+    // The hub starts its own successor when its lock is deleted.
+    rmSync(world.home.lock);
+    await expect.poll(async () => (await world.status()).hub.pid).not.toBe(pid);
+    model.script.push(bash("touch made"), "made");
+    await ask("make it");
+    const modes = [join(folder, "made"), world.home.database, world.home.pid].map(
+      (path) => statSync(path).mode & 0o777,
+    );
+    expect(modes).toEqual([0o644, 0o600, 0o600]);
   });
 
   test("a turn that spends the day's budget is cut off, and goes on once the limit is raised", async () => {

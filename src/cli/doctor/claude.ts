@@ -3,6 +3,7 @@ import { win32 } from "node:path";
 import { isBelow } from "../../base/version.ts";
 import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
+import { HOSTING_NEEDS } from "../../link/hosted-client.ts";
 import { offeredRules } from "../../link/permission-rules.ts";
 import { findObstacles, readManagedSettings, WITHOUT_CHANNELS } from "../channel-availability.ts";
 import { enabledPlugins, findPlugin, findServerEntry, missingRules, readSettings } from "../claude-files.ts";
@@ -33,7 +34,7 @@ export function checkClaude(version: string | undefined, asPlugin: boolean): Fin
   if (asPlugin && isBelow(version, PLUGIN_NEEDS))
     return fail(check, `${version} is too old for the plugin, which needs ${PLUGIN_NEEDS}`, update);
   if (isBelow(version, "2.1.234")) return warn(check, `${version} does not mask credentials in prompts`, update);
-  if (isBelow(version, "2.1.248")) return warn(check, `${version} is too old for hosted sessions`, update);
+  if (isBelow(version, HOSTING_NEEDS)) return warn(check, `${version} is too old for hosted sessions`, update);
   return ok(check, version);
 }
 

@@ -25,7 +25,6 @@ function agent({ node, args, env, log }: HubLaunch): string {
   <key>ProgramArguments</key><array>${[node, ALREADY_RUNNING_IS_SUCCESS, ...args].map(text).join("")}</array>
   <key>EnvironmentVariables</key><dict>${variables.join("")}</dict>
   <key>StandardErrorPath</key>${text(log)}
-  <key>Umask</key><integer>${0o077}</integer>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict></plist>

@@ -19,11 +19,14 @@ interface Waiting {
 export class Database {
   /** Why the last write failed, until one succeeds. */
   fault?: string;
+  /** Why each job of `withEachCommit` last failed, until it succeeds. */
+  readonly stepFaults = new Map<string, string>();
   readonly commits = new Changes();
   readonly #file: DatabaseFile;
   /** By a query's text, the text that is run for it. */
   readonly #gets = new Map<string, string>();
   readonly #lists = new Map<string, string>();
+  readonly #extraJobs: Waiting[] = [];
   readonly #lastSteps: ((tx: Tx) => void)[] = [];
   #waiting: Waiting[] = [];
   #effects: (() => void)[] = [];
@@ -76,7 +79,19 @@ export class Database {
     });
   }
 
-  /** Adds a step that ends every transaction. Steps run in the order in which they were added. */
+  /**
+   * Adds work that rides along with every transaction. If it throws, only its own changes are undone, and the writes of
+   * others are kept. `what` names it in the fault.
+   */
+  withEachCommit(what: string, job: (tx: Tx) => void): void {
+    const reject = (error: unknown): void => {
+      if (!this.stepFaults.has(what)) this.report(error);
+      this.stepFaults.set(what, `The hub fails at ${what} (${messageOf(error)}). Nothing is lost. Its log has more.`);
+    };
+    this.#extraJobs.push({ job, resolve: () => this.stepFaults.delete(what), reject });
+  }
+
+  /** Adds a step without which no transaction may commit. These run last, in the order in which they were added. */
   beforeCommit(step: (tx: Tx) => void): void {
     this.#lastSteps.push(step);
   }
@@ -108,7 +123,7 @@ export class Database {
     this.#waiting = [];
     try {
       this.#file.ensureInPlace();
-      const answers = batch.map((waiting) => this.#attempt(waiting));
+      const answers = [...batch, ...this.#extraJobs].map((waiting) => this.#attempt(waiting));
       for (const step of this.#lastSteps) this.#runJob(step, () => this.#begin());
       if (this.#hasBegun) {
         this.#run("commit");

@@ -1,14 +1,12 @@
 import { open, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, isAbsolute, relative, resolve, sep } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { Refusal } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
+import { expandPath, isInside } from "../../base/files.ts";
+import { hasSecretName } from "../../base/secret-names.ts";
 import { describeSize } from "../../base/units.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
 
-const SECRET_NAME =
-  /^(?:\.env.*|.*\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|credentials\.json|claude\.json))$/i;
-const SECRET_FOLDER = /^(?:\.env.*|\.(?:ssh|gnupg|aws|kube|docker|git))$/i;
 const SNIFF_BYTES = 64 * 1024;
 
 export interface SendScope {
@@ -37,33 +35,23 @@ export async function checkSendable(given: string, { home, project, roots, maxBy
   const folders = [
     files,
     ...(await Promise.all(roots.map((root) => real(expandPath(root))))),
-    ...(contains(projectRoot, user) ? [] : [projectRoot]),
+    ...(isInside(projectRoot, user) ? [] : [projectRoot]),
   ];
-  const root = folders.find((folder) => contains(folder, path));
-  if (root !== files && (contains(state, path) || (contains(claude, path) && !contains(claude, root ?? user)))) {
+  const root = folders.find((folder) => isInside(folder, path));
+  if (root !== files && (isInside(state, path) || (isInside(claude, path) && !isInside(claude, root ?? user)))) {
     refuse("is part of Switchboard's or Claude Code's own state, which is never sent.");
   }
   if (!root)
     return refuse(
       `is outside the folders that files may be sent from. The user can add one to files.roots in ${home.config}.`,
     );
-  const inSecretFolder = relative(root, path)
-    .split(sep)
-    .slice(0, -1)
-    .some((part) => SECRET_FOLDER.test(part));
-  if (inSecretFolder || [given, path].some((name) => SECRET_NAME.test(basename(name))))
-    refuse("looks like a secret or a key.");
+  if ([basename(given), relative(root, path)].some(hasSecretName)) refuse("looks like a secret or a key.");
 
   const found = await stat(path);
   if (!found.isFile()) refuse("is not a file.");
   if (found.size > maxBytes) refuse(`is ${describeSize(found.size)}, and the limit here is ${describeSize(maxBytes)}.`);
   if (await holdsPrivateKey(path)) refuse("holds a private key.");
   return path;
-}
-
-function contains(folder: string, path: string): boolean {
-  const rest = relative(folder, path);
-  return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
 }
 
 async function holdsPrivateKey(path: string): Promise<boolean> {

@@ -14,6 +14,7 @@ const STATES: Record<NonNullable<MessageView["state"]>, string> = {
   pushed: "Sent, not confirmed",
   seen: "Seen",
   done: "Answered",
+  stopped: "Stopped",
   parked: "Parked",
   filtered: "Dropped",
   forwarded: "Forwarded",

@@ -4,6 +4,7 @@ import spawn from "cross-spawn";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import { readLines } from "../../../base/lines.ts";
 import { signalGroup } from "../../../base/process.ts";
+import { withUsersUmask } from "../../../base/umask.ts";
 import { describeSize, MIB, SECOND } from "../../../base/units.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { readJson } from "../../db/json.ts";
@@ -52,7 +53,9 @@ export class ClaudeProcess {
     private readonly listener: Listener,
   ) {
     // In a group of its own, so that what it has started can be ended with it.
-    const child = spawn(command, args, { cwd: folder, env, detached: process.platform !== "win32", windowsHide: true });
+    const child = withUsersUmask(() =>
+      spawn(command, args, { cwd: folder, env, detached: process.platform !== "win32", windowsHide: true }),
+    );
     this.#child = child;
     child.stdin?.on("error", () => {});
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {

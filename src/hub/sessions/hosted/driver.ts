@@ -17,7 +17,7 @@ import { ClaudeProcess } from "./claude-process.ts";
 import type { Conversation } from "./conversations.ts";
 import { CostMeter } from "./cost-meter.ts";
 import { launchOf, SERVER_NAME } from "./launch.ts";
-import { folderGone, Obstacle } from "./obstacles.ts";
+import { folderGone, Obstacle, obstacleOfStart } from "./obstacles.ts";
 import type { PermissionUses } from "./permissions.ts";
 import { HostedPermissions } from "./permissions.ts";
 import { preflight } from "./preflight.ts";
@@ -67,7 +67,7 @@ export class HostedDriver implements SessionDriver {
     this.costs = new CostMeter(budgetUsd, conversation.costUsd);
     this.idleSince = uses.now();
     this.#turn = new TurnState(uses.now);
-    this.#permissions = new HostedPermissions(uses, session);
+    this.#permissions = new HostedPermissions(uses, session, conversation.claudeId);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
@@ -142,10 +142,11 @@ export class HostedDriver implements SessionDriver {
       const serveTool = toolServer(tools, settings, this.session);
       const claude = new ClaudeProcess(launchOf(home, settings, this.project, this.conversation, this.costs.leftUsd), {
         onMessage: (message) => this.#receive(message),
-        onRequest: (request, cancelled) =>
-          request.subtype === "mcp_message"
-            ? serveTool(request.message, cancelled)
-            : this.#permissions.decide(request, cancelled),
+        onRequest: async (request, cancelled) => {
+          if (request.subtype === "hook_callback") return this.#permissions.screen(request);
+          if (request.subtype === "mcp_message") return serveTool(request.message, cancelled);
+          return this.#permissions.decide(request, cancelled);
+        },
         onStrayLine: (line) => this.uses.setbacks.strayLine(this, line),
       });
       this.#claude = claude;
@@ -158,7 +159,7 @@ export class HostedDriver implements SessionDriver {
       });
       const checked = preflight(claude, command);
       if (this.conversation.isStarted) void this.costs.begin(claude);
-      await Promise.all([saved, checked]);
+      [, this.#permissions.allowRules] = await Promise.all([saved, checked]);
       void claude.exited.then((exit) => this.#leave(exit.text));
       return claude;
     } catch (error) {
@@ -173,7 +174,7 @@ export class HostedDriver implements SessionDriver {
     const exit = await this.#claude?.exited;
     if (error instanceof Obstacle) this.#obstacle = error;
     else if (exit?.spawnCode) this.#obstacle = new Obstacle(describeMissing(command[0]));
-    else if (!wasEnding) {
+    else if (!wasEnding && !this.#obstacle) {
       // An old release exits on a flag that it does not know.
       const version = await versionOf(command);
       const problem = version && describeTooOld(version);
@@ -195,7 +196,9 @@ export class HostedDriver implements SessionDriver {
   #receive(message: ClaudeMessage): void {
     const { db, turns } = this.uses;
     this.#turn.follow(message);
-    if (message.type === "result") {
+    const refusal = message.type === "result" && obstacleOfStart(message);
+    if (refusal) this.#obstacle = refusal;
+    else if (message.type === "result") {
       const { end, isSpent } = this.#turn.finish(message);
       if (isSpent) this.end();
       this.#report({ ...end, costUsd: this.costs.count(message.total_cost_usd) });
@@ -238,7 +241,7 @@ export class HostedDriver implements SessionDriver {
 
   #interrupt(why: Interruption): void {
     this.#turn.interrupted ??= { why, at: this.uses.now() };
-    if (this.#turn.awaitsResult) this.#claude?.control("interrupt").catch(() => {});
+    if (this.#turn.awaitsResult) this.#claude?.control("interrupt", { cancel_queued: true }).catch(() => {});
     else if (this.#pending === 0) this.#abandonTurn();
   }
 

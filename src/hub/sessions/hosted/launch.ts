@@ -31,6 +31,7 @@ export function launchOf(
   const { permissionMode, model, allowedTools } = project.settings;
   const { claudeId, isStarted, worktree } = conversation;
   const { ask, deny } = offeredRules(home, false);
+  const permissions = { allow: [`mcp__${SERVER_NAME}`, ...allowedTools], ask, deny };
   const [command, ...first] = commandOf(settings.config);
   const args = [
     ...first,
@@ -38,7 +39,9 @@ export function launchOf(
     // The mode is always named. Left to itself, a session can move into auto mode, which asks nobody.
     ...["--permission-prompt-tool", "stdio", "--permission-mode", permissionMode],
     ...[isStarted ? "--resume" : "--session-id", claudeId, "--max-budget-usd", String(budgetUsd)],
-    ...["--settings", JSON.stringify({ permissions: { allow: [`mcp__${SERVER_NAME}`, ...allowedTools], ask, deny } })],
+    ...["--settings", JSON.stringify({ permissions, autoMemoryEnabled: false, crossSessionInbound: "refuse" })],
+    // These reach the owner's other sessions.
+    ...["--disallowedTools", "ListAgents,SendMessage"],
     // Our tools are served over the same pipes, so they need no process, port or token.
     ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: { type: "sdk", name: SERVER_NAME } } })],
     ...(model ? ["--model", model] : []),
@@ -56,7 +59,7 @@ function childEnvironment(home: Home, settings: Settings): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(
     ([name, value = ""]) => !named.has(name) && !settings.isSecret(name, value) && !OF_ANOTHER_SESSION.test(name),
   );
-  return { ...Object.fromEntries(kept), [HOSTED_VARIABLE]: "1" };
+  return { ...Object.fromEntries(kept), [HOSTED_VARIABLE]: "1", CLAUDE_CODE_STARTUP_FAILURE_RESULTS: "1" };
 }
 
 /** Also for a source that has failed to load, and so has read none of them. */

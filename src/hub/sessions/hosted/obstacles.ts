@@ -1,6 +1,7 @@
-import { SIGNED_OUT } from "../../../link/hosted-client.ts";
+import { excerpt } from "../../../protocol/event.ts";
 import type { Project } from "../../routing/router.ts";
-import { describeFailure } from "../../runs/failure-text.ts";
+import { cureOfFailure, describeFailure } from "../../runs/failure-text.ts";
+import type { ResultMessage } from "./protocol.ts";
 
 /** Something that keeps a project from working, and that is no fault of its events. They wait, and lose no attempt. */
 export class Obstacle extends Error {}
@@ -11,8 +12,14 @@ export function folderGone({ name, folder }: Project): Obstacle {
 
 /** By Claude Code's name for a failed turn. Undefined for a failure that the events themselves may have caused. */
 export function obstacleOfFailure(error = ""): Obstacle | undefined {
-  if (error === "authentication_failed") return new Obstacle(SIGNED_OUT);
-  return ["rate_limit", "billing_error", "overloaded"].includes(error)
-    ? new Obstacle(`${describeFailure(error)}. It is tried again by itself.`)
+  const cure = cureOfFailure(error);
+  return cure
+    ? new Obstacle(`${describeFailure(error).replace(/^./, (first) => first.toUpperCase())}. ${cure}`)
     : undefined;
+}
+
+/** Claude Code has read no event when it refuses to start. Its own words name the cure. */
+export function obstacleOfStart({ startup_failure_reason: reason, errors }: ResultMessage): Obstacle | undefined {
+  if (!reason || reason === "resume_target_not_found") return undefined;
+  return new Obstacle(`Claude Code refuses to start (${reason}): ${excerpt(errors.join(" "), 600)}`);
 }

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { dirname, resolve } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join, sep } from "node:path";
 import { Refusal } from "../../../base/errors.ts";
-import type { Home } from "../../../config/home.ts";
+import { realPath } from "../../../base/files.ts";
+import { claudeConfigDir, type Home } from "../../../config/home.ts";
 import { askDialog, type Decision, DIALOG_TOOLS, newRequestId } from "../../../link/dialogs.ts";
 import type { AnsweredPrompt } from "../../../link/session-messages.ts";
 import { toolInputs } from "../../../link/tool-inputs.ts";
@@ -19,6 +21,7 @@ import { mayOpen } from "../../tools/tool.ts";
 import type { Session } from "../session.ts";
 import { SERVER_NAME } from "./launch.ts";
 import type { ControlRequest } from "./protocol.ts";
+import { screen } from "./screen.ts";
 
 export interface PermissionUses {
   db: Database;
@@ -36,12 +39,14 @@ const TOO_LONG = `This call has over ${MAX_INPUT_LENGTH} characters, which no ap
 
 /** Takes a hosted session's permission requests to the approvers, and brings their answers back. */
 export class HostedPermissions {
+  allowRules: readonly string[] = [];
   readonly #waiting = new Map<string, (answer?: AnsweredPrompt) => void>();
   #hasToldWhyNot = false;
 
   constructor(
     private readonly uses: PermissionUses,
     private readonly session: Session,
+    private readonly claudeId: string,
   ) {}
 
   get isWaiting(): boolean {
@@ -51,7 +56,9 @@ export class HostedPermissions {
   async decide(asked: Request, cancelled: AbortSignal): Promise<Decision> {
     const { tool_name: toolName, input, description = "" } = asked;
     const grounds = readGrounds(asked);
-    if (this.#needsNoApproval(toolName, input)) return { behavior: "allow", updatedInput: input };
+    // Plan mode would ask about our own tools.
+    if (Object.keys(toolInputs).some((tool) => toolName === `mcp__${SERVER_NAME}__${tool}`))
+      return { behavior: "allow", updatedInput: input };
     if (!this.uses.prompts.canAsk(this.session)) return this.#refuse(toolName);
     const json = JSON.stringify(input);
     // There is no terminal at which to read the rest.
@@ -81,12 +88,29 @@ export class HostedPermissions {
     for (const [key, settle] of this.#waiting) if (this.uses.prompts.table.find(key)?.outcome) settle();
   }
 
-  /** Our own tools, which plan mode would ask about, and the conversation's own attachments. */
-  #needsNoApproval(toolName: string, { file_path: path }: Request["input"]): boolean {
-    if (Object.keys(toolInputs).some((tool) => toolName === `mcp__${SERVER_NAME}__${tool}`)) return true;
-    if (toolName !== "Read" || typeof path !== "string") return false;
+  /** Answers the hook that Claude Code calls before each tool that could read a file. */
+  screen({ input }: Extract<ControlRequest, { subtype: "hook_callback" }>): object {
     const { home, history } = this.uses;
-    return dirname(resolve(this.session.project, path)) === home.files && mayOpen(history, this.session, path);
+    const [attachments, transcripts, output] = [
+      home.files,
+      join(claudeConfigDir(), "projects"),
+      join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`),
+    ].map(realPath) as [string, string, string];
+    const isOwn = (path: string): boolean =>
+      dirname(path) === attachments ? mayOpen(history, this.session, path) : path.split(sep).includes(this.claudeId);
+    // In these modes the owner has chosen not to be asked about commands.
+    const isUnasked = ["auto", "bypassPermissions"].includes(input.permission_mode ?? "");
+    const screening = screen(
+      { tool: input.tool_name, input: input.tool_input, cwd: input.cwd },
+      {
+        folder: this.session.workFolder ?? this.session.project,
+        sharedFolders: [attachments, transcripts, output],
+        isOwn,
+        allowRules: isUnasked ? [input.tool_name] : this.allowRules,
+      },
+    );
+    const { decision: permissionDecision, reason: permissionDecisionReason } = screening ?? {};
+    return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason } };
   }
 
   async #ask(asked: Omit<Asked, "key">, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {

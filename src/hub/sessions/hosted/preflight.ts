@@ -5,19 +5,23 @@ import type { ClaudeProcess } from "./claude-process.ts";
 import { SERVER_NAME } from "./launch.ts";
 import { Obstacle } from "./obstacles.ts";
 import { initializeAnswer, settingsAnswer } from "./protocol.ts";
+import { SCREENED_TOOLS } from "./screen.ts";
 
 const START_MS = MINUTE;
 
-/** Greets a new process, and throws an Obstacle unless outside messages may be sent to it. */
-export async function preflight(claude: ClaudeProcess, command: readonly [string, ...string[]]): Promise<void> {
-  const greeting = claude.control("initialize", { sdkMcpServers: [SERVER_NAME] });
+/** Greets a new process, and throws an Obstacle unless outside messages may be sent to it. Resolves with its allow rules. */
+export async function preflight(claude: ClaudeProcess, command: readonly [string, ...string[]]): Promise<string[]> {
+  const greeting = claude.control("initialize", {
+    sdkMcpServers: [SERVER_NAME],
+    hooks: { PreToolUse: [{ matcher: SCREENED_TOOLS.join("|"), hookCallbackIds: ["screen"] }] },
+  });
   const settings = claude.control("get_settings");
   settings.catch(() => {});
   const hello = initializeAnswer.parse(await within(START_MS, greeting));
   const tooOld = describeTooOld(hello.claude_code_version ?? (await versionOf(command)));
   if (tooOld) throw new Obstacle(tooOld);
 
-  const { sources } = settingsAnswer.parse(await within(START_MS, settings));
+  const { sources, effective } = settingsAnswer.parse(await within(START_MS, settings));
   const managed = sources.find(
     ({ source, settings: values }) => source === "policySettings" && Object.keys(values).length > 0,
   );
@@ -28,4 +32,5 @@ export async function preflight(claude: ClaudeProcess, command: readonly [string
       "Your organisation does not let outside messages reach Claude Code. One of its admins can turn on channelsEnabled in the managed settings.",
     );
   }
+  return effective?.permissions.allow ?? [];
 }

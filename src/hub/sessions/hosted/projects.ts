@@ -1,6 +1,6 @@
-import { realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
-import { expandPath } from "../../../base/files.ts";
+import { expandPath, realPath } from "../../../base/files.ts";
 import { remotesOf } from "../../../base/git.ts";
 import { serially } from "../../../base/serial.ts";
 import type { ProjectSettings } from "../../../config/projects.ts";
@@ -14,6 +14,7 @@ export interface ListedProject extends Project {
 /** The folders that the owner has listed. Claude Code is started in no other. */
 export class Projects {
   all: readonly ListedProject[] = [];
+  faults: readonly string[] = [];
   #readFrom = "";
   readonly #inTurn = serially();
 
@@ -29,28 +30,28 @@ export class Projects {
       const listed = Object.entries(this.settings.config.projects).map(([name, settings]) => ({
         name,
         settings,
-        folder: realFolder(settings.path),
+        // As a terminal session reports its folder, so that the two can be compared.
+        folder: realPath(expandPath(settings.path)),
       }));
       const readFrom = JSON.stringify(listed.map((project) => [project, gitConfigTime(project.folder)]));
       if (readFrom === this.#readFrom) return;
       this.#readFrom = readFrom;
+      const firstIn = (folder: string): string | undefined => listed.find((each) => each.folder === folder)?.name;
+      const twins = listed.filter(({ name, folder }) => firstIn(folder) !== name);
+      this.faults = twins.map(
+        ({ name, folder }) =>
+          `The project ${name} is not used: its path leads to ${folder}, which is the project ${firstIn(folder)}. Run: switchboard project remove ${name}`,
+      );
       this.all = await Promise.all(
-        listed.map(async (project) => ({
-          ...project,
-          isDefault: project.settings.default,
-          repositories: await remotesOf(project.folder),
-        })),
+        listed
+          .filter((project) => !twins.includes(project))
+          .map(async (project) => ({
+            ...project,
+            isDefault: project.settings.default,
+            repositories: await remotesOf(project.folder),
+          })),
       );
     });
-  }
-}
-
-/** As a terminal session reports its folder, so that the two can be compared. */
-function realFolder(path: string): string {
-  try {
-    return realpathSync(expandPath(path));
-  } catch {
-    return expandPath(path);
   }
 }
 

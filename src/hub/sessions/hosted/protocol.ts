@@ -13,6 +13,10 @@ const controlRequest = z.discriminatedUnion("subtype", [
     description: text,
   }),
   z.object({
+    subtype: z.literal("hook_callback"),
+    input: z.object({ tool_name: z.string(), tool_input: z.looseObject({}), cwd: z.string(), permission_mode: text }),
+  }),
+  z.object({
     subtype: z.literal("mcp_message"),
     message: z.object({
       id: z.union([z.string(), z.number()]).optional(),
@@ -30,7 +34,8 @@ const result = z.object({
   /** The turn's final text, or what went wrong. */
   result: text,
   errors: z.array(z.string()).catch([]),
-  /** The messages that the turn covered. A turn that Claude began by itself covers none. */
+  api_error_status: z.number().optional().catch(undefined),
+  /** Up to 64 of the messages that the turn covered. A turn that Claude began by itself covers none. */
   user_message_uuids: z.array(z.string()).catch([]),
   /** The conversation's running total. */
   total_cost_usd: z.number().catch(0),
@@ -72,6 +77,10 @@ export const initializeAnswer = z.object({
 });
 
 export const settingsAnswer = z.object({
+  effective: z
+    .object({ permissions: z.object({ allow: z.array(z.string()) }) })
+    .optional()
+    .catch(undefined),
   sources: z.array(z.object({ source: z.string(), settings: z.looseObject({}) })),
 });
 

@@ -7,6 +7,9 @@ const AFTER_AGENTS_MS = 5 * SECOND;
 /** After this, a process that has not heeded an interrupt is ended. */
 const INTERRUPT_MS = 10 * SECOND;
 
+/** Claude Code has no name for these answers of the API. */
+const FAILURE_BY_STATUS: Record<number, string> = { 402: "billing_error", 408: "server_error" };
+
 export type Interruption = "stopped" | "overran" | "over-budget";
 
 export interface HostedTurnEnd {
@@ -31,6 +34,8 @@ export class TurnState {
   interrupted?: { why: Interruption; at: number };
   /** Events whose turn has ended while a background agent works on. */
   #deferred: string[] = [];
+  /** The messages that the turn has taken up. A result names at most 64 of them. */
+  readonly #started = new Set<string>();
   #agents = 0;
   #agentsChangedAt = 0;
   #isInTurn = false;
@@ -74,7 +79,9 @@ export class TurnState {
     if (message.type === "assistant") {
       this.#hasActed ||= message.message.content.some(({ type }) => type === "tool_use");
       if (!message.parent_tool_use_id) this.#failure = message.error;
-    } else if (message.type === "system" && message.subtype === "init") this.#isInTurn = true;
+    } else if (message.type === "command_lifecycle" && message.state === "started")
+      this.#started.add(message.command_uuid);
+    else if (message.type === "system" && message.subtype === "init") this.#isInTurn = true;
     else if (message.type === "system" && message.subtype === "background_tasks_changed") {
       // A background command, such as a server, may never end, and nothing waits for it.
       this.#agents = message.tasks.filter(({ task_type: type = "" }) => /agent|workflow/.test(type)).length;
@@ -84,7 +91,10 @@ export class TurnState {
 
   /** `isSpent`: the process is of no more use. Ending it also ends its background agents and what it has queued. */
   finish(result: ResultMessage): { end: HostedTurnEnd; isSpent: boolean } {
-    const { is_error: isError, user_message_uuids: covered } = result;
+    const { is_error: isError, api_error_status: status = 0 } = result;
+    const covered = [...new Set([...this.#started, ...result.user_message_uuids])];
+    this.#started.clear();
+    if (this.#failure === "unknown") this.#failure = FAILURE_BY_STATUS[status] ?? this.#failure;
     this.#isInTurn = false;
     const how = this.#howItEnded(result);
     const hasMore = this.#agents > 0 || [...this.sent.keys()].some((uuid) => !covered.includes(uuid));

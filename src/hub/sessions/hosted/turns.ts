@@ -2,6 +2,7 @@ import type { Tx } from "../../db/transaction.ts";
 import type { EventRow } from "../../events/event.ts";
 import { holderOf } from "../../events/event.ts";
 import type { Lifecycle } from "../../events/lifecycle.ts";
+import { nameEvents } from "../../events/presentation.ts";
 import { answerWithNotice } from "../../outbox/event-notices.ts";
 import type { Runs } from "../../runs/runs.ts";
 import type { HeldEvents } from "../held-events.ts";
@@ -91,9 +92,22 @@ export class HostedTurns {
     tx.afterCommit(() => troubles.clear(project.name));
   }
 
+  /** A message that waited behind the turn never reached Claude, and its sender must not think that it did. */
   #stopped(tx: Tx, { session }: HostedProcess, events: EventRow[]): void {
-    answerWithNotice(tx, this.uses, events, `${session.name} was stopped before it answered.`);
-    this.uses.held.settle(tx, session, events);
-    this.uses.runs.end(tx, session.id, { how: "stopped" });
+    const { lifecycle, outbox, held, runs } = this.uses;
+    const seen = events.filter(({ state }) => state === "seen");
+    const unseen = events.filter(({ state }) => state !== "seen");
+    const canBeTold = unseen.filter(({ chat }) => chat && outbox.takesNotices(chat));
+    answerWithNotice(tx, this.uses, seen, `${session.name} was stopped before it answered.`);
+    held.settle(tx, session, seen);
+    const names = nameEvents(lifecycle.events, canBeTold);
+    answerWithNotice(tx, this.uses, canBeTold, `${session.name} never saw ${names}. Send it again to have it run.`);
+    lifecycle.apply(tx, canBeTold, { type: "filter", reason: "The turn was stopped before Claude saw this." });
+    lifecycle.apply(
+      tx,
+      unseen.filter((event) => !canBeTold.includes(event)),
+      { type: "refund" },
+    );
+    runs.end(tx, session.id, { how: "stopped" });
   }
 }

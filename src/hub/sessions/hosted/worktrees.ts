@@ -33,7 +33,7 @@ async function removeIfUnchanged(conversation: Conversation): Promise<boolean> {
   if (!path || !existsSync(path)) return true;
   const { folder, worktree } = conversation;
   const branch = `worktree-${worktree}`;
-  const changes = await git(path, "status", "--porcelain");
+  const changes = await git(path, "status", "--porcelain", "--ignored", "--untracked-files=normal");
   const ownCommits = await git(
     path,
     "rev-list",
@@ -45,7 +45,7 @@ async function removeIfUnchanged(conversation: Conversation): Promise<boolean> {
     "--branches",
     "--remotes",
   );
-  // Also where git could not say.
+  // Keep it if git failed, since it may hold work.
   if (changes?.length !== 0 || ownCommits?.length !== 0) return false;
   await git(folder, "worktree", "unlock", path);
   if (!(await git(folder, "worktree", "remove", path))) return false;

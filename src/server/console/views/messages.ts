@@ -25,7 +25,7 @@ export interface MessageView {
   text: string;
   tree: Tree;
   session?: string;
-  state?: EventState;
+  state?: EventState | "stopped";
   reaction?: string;
   edited?: boolean;
   isReport?: boolean;
@@ -58,7 +58,7 @@ export function readChat(
   const messages = hub.history.latest(chat, Math.min(MAX_MESSAGES, Math.max(limit, onScreen)));
   return Promise.all(
     messages.filter(isShown).map(async (message) => {
-      const state = message.eventId ? hub.lifecycle.events.find(message.eventId)?.state : undefined;
+      const state = message.eventId ? stateOf(hub, message.eventId) : undefined;
       const repliedTo = message.replyTo ? hub.history.find(chat, message.replyTo) : undefined;
       const quoted = isShown(repliedTo) ? repliedTo : undefined;
       const prompt = message.prompt ? hub.approvals.prompts.table.get(message.prompt) : undefined;
@@ -95,6 +95,11 @@ export function isOwnersFile(hub: Hub, storedName: string): boolean {
   return hub.db
     .all<{ chat: string }>(sql, ownerChat(hub), sep + storedName)
     .some(({ chat }) => mayOpen(owner, parseChatId(chat).place.thread));
+}
+
+function stateOf({ lifecycle, runs }: Hub, eventId: string): MessageView["state"] {
+  const state = lifecycle.events.find(eventId)?.state;
+  return state === "done" && runs.table.lastOn(eventId)?.outcome === "stopped" ? "stopped" : state;
 }
 
 async function viewContent(message: Message): Promise<Omit<MessageView, "version">> {
