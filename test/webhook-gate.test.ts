@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { interpret } from "../src/sources/webhook/interpret.ts";
 import { repository, workflowRun } from "./support/github.ts";
-import { eventFor } from "./support/webhook-source.ts";
+import { eventFor, webhookSource } from "./support/webhook-source.ts";
 
 const ann = { login: "ann", id: 1 };
 const mallory = { login: "mallory", id: 66 };
@@ -284,4 +284,27 @@ test.each(["github", "gitea", "forgejo", "gitlab"])("nothing that a stranger wri
     },
   );
   fc.assert(property, { seed: 19, numRuns: 60 });
+});
+
+const ticket = { id: 7, iid: 1, author_id: 66, title: "TITLE" };
+const onGitLab = (object_kind, user, more) => [object_kind, { object_kind, project: project(0), user, ...more }];
+const opened = (user) => onGitLab("issue", user, { object_attributes: { ...ticket, action: "open" } });
+const noted = onGitLab("note", { id: 5, username: "ann" }, { object_attributes: { author_id: 5 }, issue: ticket });
+const moved = by(mallory, "NONE", { id: 7, number: 1, title: "TITLE" });
+const transferred = (from) => ["issues", { ...movedFrom(from), action: "opened", issue: moved }];
+const commented = ["issue_comment", { ...comment(ann, "MEMBER"), ...PRIVATE, action: "created", issue: moved }];
+
+test.each([
+  ["a ticket that is not confidential", false, "gitlab", opened({ id: 66, username: "support-bot" }), noted],
+  ["an issue that was moved in", false, "gitlab", opened({ id: 5, username: "ann" }), noted],
+  ["a colleague's own issue", true, "gitlab", opened({ id: 66, username: "bob" }), noted],
+  ["an issue from a public repository", false, "github", transferred(repository()), commented],
+  ["an issue from a private repository", true, "github", transferred(PRIVATE.repository), commented],
+])("on a later event, after a restart, %s is readable: %s", async (_name, isReadable, type, first, later) => {
+  const before = webhookSource({ type, events: ["*"] });
+  await before.deliver(...first);
+  const after = webhookSource({ type, events: ["*"] }, { saved: before.saved });
+  await after.deliver(...later);
+  const [event] = after.events;
+  expect([event.filtered, JSON.stringify(event).includes("TITLE")]).toEqual([undefined, isReadable]);
 });

@@ -132,3 +132,14 @@ test("a source that both polls and receives stores each run once", async () => {
   expect(await asWebhook(missed)).toMatchObject({ duplicate: true });
   expect(await world.json("events")).toHaveLength(2);
 });
+
+test("a run that took a month is found within the hour, though no other has ended", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { api, poll } = await busyRepository();
+  for (let i = 0; i < 200; i++) api.finish(-3000 - i, -2999 - i);
+  const long = api.finish(-30 * 1440, 1352);
+  await poll();
+  vi.setSystemTime(Date.now() + 3_600_000);
+  expect(await poll()).toEqual([long.html_url]);
+});

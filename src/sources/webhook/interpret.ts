@@ -1,7 +1,7 @@
 import { matchesKind } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { asMessage, isMention, whyIgnored } from "./forges/mentions.ts";
-import type { WebhookOptions } from "./options.ts";
+import type { ReadOptions } from "./provider.ts";
 import { providerOf } from "./providers.ts";
 import { Fields } from "./summary/fields.ts";
 import { paragraph, passage } from "./summary/wording.ts";
@@ -10,10 +10,11 @@ export interface Interpreted {
   event: IncomingEvent & { keys: NonNullable<IncomingEvent["keys"]> };
   /** For a mention that can be answered on the forge. The hub gets this in place of the event. */
   message?: IncomingMessage;
+  outsideIssue?: string;
 }
 
 /** What a verified payload means. Undefined for a ping. Strangers' text is taken out of `payload` itself. */
-export function interpret(options: WebhookOptions, payload: unknown, kindHeader: string): Interpreted | undefined {
+export function interpret(options: ReadOptions, payload: unknown, kindHeader: string): Interpreted | undefined {
   const provider = providerOf(options.type);
   const reading = provider.read(new Fields(payload), kindHeader.replace(/[^\w.:/-]/g, "").slice(0, 100), options);
   const { kind, refused } = reading;
@@ -39,6 +40,7 @@ export function interpret(options: WebhookOptions, payload: unknown, kindHeader:
       repository: reading.repository || undefined,
       branch: reading.branch || undefined,
     },
+    outsideIssue: reading.outsideIssue,
     message: mentioned && !filtered && options.replyTokenEnv ? asMessage(reading) : undefined,
   };
 }

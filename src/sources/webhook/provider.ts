@@ -2,6 +2,9 @@ import type { WebhookOptions } from "./options.ts";
 import type { Verifier } from "./request/verify.ts";
 import type { Fields } from "./summary/fields.ts";
 
+/** A source's options, with the ids that earlier readings gave as `outsideIssue`. */
+export type ReadOptions = WebhookOptions & { outsideIssues?: string[] };
+
 /** What one service's webhooks need, beyond what they all share. */
 export interface Provider {
   verify: Verifier;
@@ -18,7 +21,7 @@ export interface Provider {
   /** The default for `events`. Left out: all. */
   defaultEvents?: string[];
   /** May change `body`, to take out what Claude must not read. `event` comes from the kind header, or is "". */
-  read(body: Fields, event: string, options: WebhookOptions): Reading;
+  read(body: Fields, event: string, options: ReadOptions): Reading;
 }
 
 /** What a payload says. An empty string stands for a value that it lacks. */
@@ -42,6 +45,8 @@ export interface Reading {
   branch?: string;
   /** Why its author does not pass the gate. */
   refused?: string;
+  /** The id of an issue that has just entered a private repository from outside. Later payloads will not say so. */
+  outsideIssue?: string;
   /** Set when `prose` was written on a forge, where it may mention Claude. */
   post?: Post;
 }

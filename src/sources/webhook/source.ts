@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { LARGE_BYTES, readInThread } from "../../base/large-payload.ts";
 import { defineSource, type Receipt, type Source, type SourceContext, type WebhookRequest } from "../source.ts";
@@ -9,6 +10,8 @@ import { providerOf } from "./providers.ts";
 import { kindHeaderOf, readRequest, unauthorized, verifyRequest } from "./request/receive.ts";
 import type { Verdict } from "./request/verify.ts";
 import type { Job } from "./request/webhook-worker.ts";
+
+const OUTSIDE_ISSUES = "outside issues";
 
 export default defineSource<WebhookOptions>({
   create(options, context) {
@@ -31,8 +34,14 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
     if (secrets.length > 0) health.refused(causeOf(verdict, options, headers), Date.now());
     return unauthorized(options);
   };
+  const outsideIssues = z.array(z.string()).default([]).parse(context.load(OUTSIDE_ISSUES));
+  const readOptions = { ...options, outsideIssues };
   const accept = async (interpreted: Interpreted | undefined): Promise<Receipt | undefined> => {
     health.accepted(Date.now());
+    if (interpreted?.outsideIssue) {
+      if (!outsideIssues.includes(interpreted.outsideIssue)) outsideIssues.push(interpreted.outsideIssue);
+      await context.save(OUTSIDE_ISSUES, outsideIssues);
+    }
     if (interpreted?.message) return acceptMention(options, context, health, interpreted.message);
     return interpreted && context.acceptEvent(interpreted.event);
   };
@@ -45,8 +54,8 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
       try {
         const verdict = verifyRequest(options, secrets, request, Date.now());
         if (verdict !== "verified") return refuse(verdict, request);
-        if (request.body.length <= LARGE_BYTES) return await accept(readRequest(options, request));
-        const job: Job = { options, headers: [...request.headers], body: request.body };
+        if (request.body.length <= LARGE_BYTES) return await accept(readRequest(readOptions, request));
+        const job: Job = { options: readOptions, headers: [...request.headers], body: request.body };
         return await readInThread("webhook", job, (read: Interpreted | undefined, payload) =>
           accept(read && { ...read, event: { ...read.event, payload } }),
         );

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { WebhookRequest } from "../../source.ts";
 import { type Interpreted, interpret } from "../interpret.ts";
 import type { WebhookOptions } from "../options.ts";
+import type { ReadOptions } from "../provider.ts";
 import { providerOf } from "../providers.ts";
 import { parseBody } from "./body.ts";
 import { bestOf, type Verdict } from "./verify.ts";
@@ -37,7 +38,7 @@ export function kindHeaderOf({ type, kindHeader }: WebhookOptions, headers: Head
 }
 
 /** Reads a request that has been verified. Undefined for a ping. */
-export function readRequest(options: WebhookOptions, { headers, body }: Request): Interpreted | undefined {
+export function readRequest(options: ReadOptions, { headers, body }: Request): Interpreted | undefined {
   const { idHeaders, replayMs } = providerOf(options.type);
   const kind = kindHeaderOf(options, headers);
   const payload = parseBody(asBuffer(body), headers.get("content-type") ?? "", Boolean(options.template));

@@ -1,13 +1,13 @@
 import { answerWithParts } from "../../../base/payload-parts.ts";
 import { KIB } from "../../../base/units.ts";
-import type { WebhookOptions } from "../options.ts";
+import type { ReadOptions } from "../provider.ts";
 import { readRequest } from "./receive.ts";
 
 /** A body of plain text is both the event's text and its payload. The payload keeps all of it. */
 const MAX_TEXT_LENGTH = 256 * KIB;
 
 export interface Job {
-  options: WebhookOptions;
+  options: ReadOptions;
   headers: [string, string][];
   body: Uint8Array;
 }

@@ -14,7 +14,8 @@ import { keyOfEndedRun } from "./provider.ts";
  * read only as far as they have reason to. Once an hour while runs keep ending, a full poll reads far enough for any run.
  */
 const QUICK = { pageSize: 20, backMs: 30 * MINUTE };
-const FULL = { pageSize: 100, backMs: DAY };
+/** GitHub cancels a run after 35 days. */
+const FULL = { pageSize: 100, backMs: 35 * DAY };
 const FULL_EVERY_MS = HOUR;
 /** A run can show up a little after its own timestamp. */
 const OVERLAP_MS = 10 * MINUTE;
@@ -31,8 +32,8 @@ const cursorSchema = z.object({
   /** The runs that had ended before the first poll. */
   before: z.array(z.string()),
   total: z.number().optional(),
-  /** When the last full poll was, and what `updatedAt` was then. */
-  full: z.object({ at: z.number(), updatedAt: z.number() }).optional(),
+  /** When the last full poll was, and what `updatedAt` and `total` were then. */
+  full: z.object({ at: z.number(), updatedAt: z.number(), total: z.number().optional() }).optional(),
 });
 type Cursor = z.output<typeof cursorSchema>;
 
@@ -66,7 +67,8 @@ export async function pollOnce(
   const cursorKey = `runs ${options.repo}`;
   const cursor = cursorSchema.optional().parse(context.load(cursorKey));
   const lastFull = cursor?.full ?? { at: 0, updatedAt: cursor?.updatedAt ?? 0 };
-  const isFull = !cursor?.full || (Date.now() - lastFull.at >= FULL_EVERY_MS && cursor.updatedAt > lastFull.updatedAt);
+  const hasChanged = cursor && (cursor.updatedAt > lastFull.updatedAt || cursor.total !== cursor.full?.total);
+  const isFull = !cursor?.full || (Date.now() - lastFull.at >= FULL_EVERY_MS && Boolean(hasChanged));
   const found = await listRuns(options, token, cursor, isFull, signal);
   if (!found) return;
 
@@ -82,7 +84,7 @@ export async function pollOnce(
     if (event) await context.acceptEvent(event);
   }
   const updatedAt = Math.max(cursor?.updatedAt ?? 0, ...found.runs.map(endOf));
-  const full = isFull ? { at: Date.now(), updatedAt } : lastFull;
+  const full = isFull ? { at: Date.now(), updatedAt, total: found.total } : lastFull;
   const next: Cursor = { updatedAt, etag: found.etag, before, total: found.total, full };
   if (JSON.stringify(next) !== JSON.stringify(cursor)) await context.save(cursorKey, next);
 }
@@ -148,6 +150,6 @@ async function listRuns(
     const expected = total === undefined ? 1 : total - (cursor.total ?? total);
     const foundAll = runs.filter((run) => endOf(run) > cursor.updatedAt).length >= expected;
     const since = (isFull ? cursor.full?.updatedAt : undefined) ?? cursor.updatedAt;
-    if (startOf(last) < since - (foundAll ? backMs : FULL.backMs)) return { runs, etag, total };
+    if (startOf(last) < since - (foundAll ? backMs : Math.max(backMs, DAY))) return { runs, etag, total };
   }
 }

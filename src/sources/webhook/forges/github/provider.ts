@@ -1,6 +1,5 @@
 import { DAY } from "../../../../base/units.ts";
-import type { WebhookOptions } from "../../options.ts";
-import type { Provider, Reading, Summary } from "../../provider.ts";
+import type { Provider, Reading, ReadOptions, Summary } from "../../provider.ts";
 import { giteaSignature, signedBody } from "../../request/verify.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { outline } from "../../summary/outline.ts";
@@ -11,7 +10,7 @@ import { identify, isRun, summariseForgejoRun, summariseRun, summariseStatus } f
 import { gate } from "./gate.ts";
 import { summariseSecurity } from "./security.ts";
 import { summariseThread } from "./threads.ts";
-import { trustIn } from "./trust.ts";
+import { outsideIssueIn, trustIn } from "./trust.ts";
 
 /** The fields that give each kind away, for a payload that comes without its header. */
 const KIND_BY_FIELDS = [
@@ -62,16 +61,18 @@ export const gitea: Provider = {
   read,
 };
 
-function read(body: Fields, named: string, options: WebhookOptions): Reading {
+function read(body: Fields, named: string, options: ReadOptions): Reading {
   const event = named || guessEvent(body);
   const repository = body.at(body.has("run.repository") ? "run.repository" : "repository");
   const state = identify(body, event);
+  const outsideIssue = body.has("changes.old_repository") ? outsideIssueIn(body, options) : undefined;
   const refused = gate(body, event, trustIn(body, repository, options));
   const { outcome = "", ...summary } = summarise(body, event, repository);
   return {
     ...state,
     ...summary,
     refused,
+    outsideIssue,
     kind: dotted(event, body.text("action"), outcome),
     key: options.poll && event === "workflow_run" ? keyOfEndedRun(body.at(event)) : undefined,
     repository: repository.link("html_url"),

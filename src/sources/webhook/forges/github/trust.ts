@@ -1,4 +1,4 @@
-import type { WebhookOptions } from "../../options.ts";
+import type { ReadOptions } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { isListed, loginOf } from "../authors.ts";
 
@@ -21,12 +21,18 @@ export function isPrivateRepository(body: Fields, repository: Fields): boolean {
   return repository.at("private").value === true && visibility === "private";
 }
 
-export function trustIn(body: Fields, repository: Fields, { type, authors }: WebhookOptions): Trust {
+/** Anyone could have written an issue that was transferred from a repository that is not private. */
+export function outsideIssueIn(body: Fields, { outsideIssues = [] }: ReadOptions): string | undefined {
+  const isOutside =
+    (body.has("changes.old_repository") && !isPrivateRepository(body, body.at("changes.old_repository"))) ||
+    ["issue.id", "changes.old_issue.id"].some((path) => outsideIssues.includes(body.text(path)));
+  return isOutside ? body.text("issue.id") : undefined;
+}
+
+export function trustIn(body: Fields, repository: Fields, options: ReadOptions): Trust {
+  const { type, authors } = options;
   const isGitHub = type === "github";
-  // Anyone could have written an issue that is being transferred from a repository that is not private.
-  const isPrivate =
-    isPrivateRepository(body, repository) &&
-    (!body.has("changes.old_repository") || isPrivateRepository(body, body.at("changes.old_repository")));
+  const isPrivate = isPrivateRepository(body, repository) && outsideIssueIn(body, options) === undefined;
   // On GitHub `authors` adds to the members. Elsewhere, once it is set, it is the whole list.
   const admitsInvited = isPrivate && (isGitHub || !authors);
   // A bot was not invited as a person is, and may pass on anyone's words.

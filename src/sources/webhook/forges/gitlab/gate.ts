@@ -1,4 +1,5 @@
 import { isContainer } from "../../../../base/json.ts";
+import type { ReadOptions } from "../../provider.ts";
 import { Fields } from "../../summary/fields.ts";
 import {
   isListed,
@@ -39,11 +40,20 @@ export function isPrivate(body: Fields): boolean {
   return body.text("project.visibility_level", "repository.visibility_level") === "0";
 }
 
+/** An issue that a relaying bot opens, or that someone other than its author moves in. */
+export function outsideIssueIn(body: Fields, user: Fields): string | undefined {
+  const object = body.at("object_attributes");
+  const isNewIssue = isPrivate(body) && object.text("action") === "open" && !object.has("source_project_id");
+  const isRelayed = RELAYING_BOTS.test(user.text("username")) || object.text("author_id") !== user.text("id");
+  return isNewIssue && isRelayed ? object.text("id") : undefined;
+}
+
 /**
  * Takes strangers' text out of `body`, and says why the event is refused if a stranger caused it. Their own text then
  * stays, for the owner to read and perhaps release.
  */
-export function gate(body: Fields, event: string, user: Fields, authors?: string[]): string | undefined {
+export function gate(body: Fields, event: string, user: Fields, options: ReadOptions): string | undefined {
+  const { authors } = options;
   // Once `authors` is set, it is the whole list.
   const admitsInvited = !authors && isPrivate(body);
   const admits = (someone: Fields): boolean =>
@@ -53,7 +63,7 @@ export function gate(body: Fields, event: string, user: Fields, authors?: string
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
   if ([...THREAD_KINDS, "note", "emoji"].includes(event)) {
     withholdProfiles(body.value, admits);
-    return gateWriting(body, event, user, admits(user), authors);
+    return gateWriting(body, event, user, admits(user), options);
   }
   if (event.startsWith("user_access_request")) withholdFields(body, "user_name", "user_email");
   if (!TRUSTED_KINDS.test(event) && !admits(user)) withholdAllBut(body, "object_kind", "event_name", "project");
@@ -65,7 +75,7 @@ function gateWriting(
   event: string,
   user: Fields,
   isUserAdmitted: boolean,
-  authors?: string[],
+  { authors, outsideIssues = [] }: ReadOptions,
 ): string | undefined {
   // Only a developer can open a merge request from one of the project's own branches.
   const isOwnBranch = (object: Fields): boolean =>
@@ -77,6 +87,7 @@ function gateWriting(
   // A stranger's words reach a private project when an issue is moved there, as a Service Desk ticket, or as an alert's incident.
   const mayBeFromOutside = (object: Fields): boolean =>
     object.text("action") === "open" ||
+    outsideIssues.includes(object.text("id")) ||
     object.has("confidential") ||
     ["Ticket", "Incident"].includes(object.text("type"));
   const isPrivateWork = (object: Fields): boolean =>

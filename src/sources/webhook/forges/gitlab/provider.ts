@@ -7,7 +7,7 @@ import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
 import { identify, readDeployment, readPipelineOrJob } from "./ci.ts";
-import { gate, THREAD_KINDS } from "./gate.ts";
+import { gate, outsideIssueIn, THREAD_KINDS } from "./gate.ts";
 import { readNote, readThread } from "./threads.ts";
 
 /** Fields that the first line of a summary tells, or that are the same in every event. */
@@ -22,7 +22,7 @@ export const gitlab: Provider = {
     ...["pipeline.failed", "job.failed", "deployment.failed", "note.create"],
     ...THREAD_KINDS.map((kind) => `${kind}.open`),
   ],
-  read(body, _named, { authors }) {
+  read(body, _named, options) {
     const event = body.text("object_kind", "event_name").replace(/^build$/, "job") || "unknown";
     const user = body.has("user")
       ? body.at("user")
@@ -30,8 +30,9 @@ export const gitlab: Provider = {
     const repository =
       body.link("project.web_url", "repository.homepage") || projectOf(body.link("object_attributes.url"));
     const state = identify(body, event, repository);
-    const refused = gate(body, event, user, authors);
-    return { ...state, ...summarise(body, event, user, repository), refused, repository };
+    const outsideIssue = outsideIssueIn(body, user);
+    const refused = gate(body, event, user, options);
+    return { ...state, ...summarise(body, event, user, repository), refused, repository, outsideIssue };
   },
 };
 
