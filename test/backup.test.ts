@@ -102,3 +102,23 @@ test("what could lose or mix data is refused", async () => {
   writeFileSync(join(folder, "switchboard.db"), "cut short");
   await expect(restoreBackup(folder, findHome(newFolder()))).rejects.toThrow(/damaged: .*switchboard.db/);
 });
+
+test("a restore over a home keeps its removals and secrets, and a copy of what it held", async () => {
+  const world = await startWorld({}, { TOKEN: "old" });
+  for (const name of ["kept", "gone", "reused"]) await world.cli("sender", "add", name);
+  const folder = newFolder();
+  await world.cli("backup", folder);
+  for (const name of ["gone", "reused"]) await world.cli("sender", "remove", name);
+  await world.cli("sender", "add", "reused");
+  const { id } = await world.post("later");
+  await world.cli("stop");
+  writeFileSync(world.home.secrets, "TOKEN=new\n");
+
+  const aside = /backup in (.*)\./.exec((await world.run(["restore", folder, "--replace"])).stdout)[1];
+  onTestFinished(() => rmSync(aside, { recursive: true }));
+  const [restored, replaced] = [createHub(world.home), createHub(findHome(aside))];
+  onTestFinished(() => Promise.all([restored.db.close(), replaced.db.close()]));
+  expect(["kept", "gone", "reused"].filter((name) => restored.access.roleOf("http", name))).toEqual(["kept"]);
+  expect([restored, replaced].map((hub) => Boolean(hub.lifecycle.events.find(id)))).toEqual([false, true]);
+  expect(readFileSync(world.home.secrets, "utf8")).toBe("TOKEN=new\n");
+});

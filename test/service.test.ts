@@ -7,7 +7,7 @@ import { recordEnvironment } from "../src/cli/service/environment.ts";
 import { launchd } from "../src/cli/service/launchd.ts";
 import { systemd } from "../src/cli/service/systemd.ts";
 import { taskScheduler } from "../src/cli/service/task-scheduler.ts";
-import { install, removeService } from "../src/cli/service.ts";
+import { install, removeService, startService } from "../src/cli/service.ts";
 import { tempFolder } from "./support/world.ts";
 
 afterEach(() => {
@@ -69,6 +69,14 @@ test.each([
 
   expect([removeService(platform), removeService(platform), readdirSync(folder)]).toEqual([true, false, []]);
   expect(readFileSync(calls, "utf8").replaceAll(path, "FILE").trim().split("\n")).toEqual(commands);
+
+  await install(platform);
+  writeFileSync(calls, "");
+  expect(startService({ root: env.SWITCHBOARD_HOME.slice(0, -1) }, platform), "another home").toBe(false);
+  expect(startService({ root: env.SWITCHBOARD_HOME }, platform)).toBe(true);
+  expect(readFileSync(calls, "utf8").replaceAll(path, "FILE").trim().split("\n")).toEqual(
+    platform === "darwin" ? commands.slice(0, 2) : commands.slice(1, 3),
+  );
 });
 
 test("the recorded PATH finds claude and git after a shell's own link is gone", () => {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { expandPath } from "../base/files.ts";
 import { count, describeSize } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
@@ -10,11 +11,13 @@ export async function backup(given: string): Promise<void> {
   print(`Copied ${describe(await makeBackup(home, folder))} to ${folder}. It holds your secrets, so keep it private.`);
 }
 
-export async function restore(given: string): Promise<void> {
+export async function restore(given: string, { replace }: { replace?: boolean }): Promise<void> {
   const home = findHome();
   process.umask(0o077);
+  const aside = replace ? `${home.root}.replaced-${Date.now()}` : undefined;
   print(
-    `Restored ${describe(await restoreBackup(expandPath(given), home))} to ${home.root}.`,
+    `Restored ${describe(await restoreBackup(expandPath(given), home, aside))} to ${home.root}.`,
+    ...(aside && existsSync(aside) ? [`What it held is now a backup in ${aside}.`] : []),
     "Start the hub with `switchboard restart`. On a new machine, run `switchboard init` too.",
   );
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { createHome, findHome } from "../config/home.ts";
+import { readText } from "../base/files.ts";
+import { createHome, findHome, type Home } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
 import { print } from "./output.ts";
 import { lastingNodePath, mustRun, outputOf } from "./programs.ts";
@@ -35,6 +36,14 @@ export async function install(platform = process.platform): Promise<void> {
     `The hub now starts at login, through ${manager.path}. Its secrets must be in ${home.secrets}, not in your shell.`,
     ...notes,
   );
+}
+
+/** Starts the hub through the service, if one is installed for this home. Says whether it did. */
+export function startService(home: Home, platform = process.platform): boolean {
+  const { path, script, homeSetting, stop, start } = managerFor(platform);
+  if (!readText(script?.path ?? path)?.includes(homeSetting(home.root))) return false;
+  outputOf(...stop);
+  return outputOf(...start) !== undefined;
 }
 
 export function removeService(platform = process.platform): boolean {

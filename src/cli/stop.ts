@@ -6,7 +6,7 @@ import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning } from "../link/connect.ts";
 import { readHubPid, remedyFor } from "../link/hub-link.ts";
 import { LinkClosed } from "../link/peer.ts";
-import { hubPeer, reachHub, withHub } from "./client.ts";
+import { hubPeer, reachHub } from "./client.ts";
 import { print } from "./output.ts";
 
 /** Storing a large delivery and ending hosted sessions can each take 8 s of this. */
@@ -14,12 +14,6 @@ const STOP_TIMEOUT_MS = 28 * SECOND;
 
 export async function stop(): Promise<void> {
   print((await stopHub(findHome())) ? "The hub has stopped. What it stored is kept." : "The hub is not running.");
-}
-
-export async function restart(): Promise<void> {
-  await stopHub(findHome());
-  const { hub } = await withHub((peer) => peer.call("status", {}));
-  print(`The hub is running (pid ${hub.pid}).`);
 }
 
 /**

@@ -25,7 +25,7 @@ export function addProcesses(program: Command): void {
   program
     .command("restart")
     .description("restart the hub; sessions reconnect and keep what they hold")
-    .action(async () => (await import("../stop.ts")).restart());
+    .action(async () => (await import("../restart.ts")).restart());
   program
     .command("backup")
     .description("copy the database, config, secrets and files, whether or not the hub runs")
@@ -35,7 +35,8 @@ export function addProcesses(program: Command): void {
     .command("restore")
     .description("copy a backup into a home that has no data")
     .argument("<dir>", "a folder that backup made")
-    .action(async (folder) => (await import("../backup.ts")).restore(folder));
+    .option("--replace", "replace the home's data, but keep its secrets and its removals of access")
+    .action(async (folder, flags) => (await import("../backup.ts")).restore(folder, flags));
   const service = program
     .command("service")
     .description("start the hub at login, with systemd, launchd or Task Scheduler");

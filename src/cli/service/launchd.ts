@@ -13,7 +13,13 @@ const ALREADY_RUNNING_IS_SUCCESS = `--import=data:text/javascript,process.on("ex
 
 export function launchd(): ServiceManager {
   const path = join(homedir(), "Library/LaunchAgents", `${LABEL}.plist`);
-  return { path, definition: agent, start: ["launchctl", "load", path], stop: ["launchctl", "unload", path] };
+  return {
+    path,
+    definition: agent,
+    homeSetting: (root) => `<key>SWITCHBOARD_HOME</key><string>${escapeXml(root)}</string>`,
+    start: ["launchctl", "load", path],
+    stop: ["launchctl", "unload", path],
+  };
 }
 
 function agent({ node, args, env, log }: HubLaunch): string {

@@ -17,6 +17,8 @@ export interface ServiceManager {
   /** A second file, which the definition runs. */
   script?: { path: string; text(launch: HubLaunch): string };
   definition(launch: HubLaunch): string | Buffer;
+  /** What the script, or else the definition, holds only if it runs the hub of this home. */
+  homeSetting(root: string): string;
   register?: Command;
   start: Command;
   stop: Command;

@@ -5,10 +5,13 @@ import type { HubLaunch, ServiceManager } from "./manager.ts";
 
 const UNIT = "switchboard.service";
 
+const quote = (word: string): string => JSON.stringify(word).replaceAll("%", "%%");
+
 export function systemd(): ServiceManager {
   return {
     path: join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "systemd/user", UNIT),
     definition: unit,
+    homeSetting: (root) => quote(`SWITCHBOARD_HOME=${root}`),
     register: ["systemctl", "--user", "daemon-reload"],
     start: ["systemctl", "--user", "enable", "--now", UNIT],
     stop: ["systemctl", "--user", "stop", UNIT],
@@ -17,7 +20,6 @@ export function systemd(): ServiceManager {
 }
 
 function unit({ node, args, env }: HubLaunch): string {
-  const quote = (word: string): string => JSON.stringify(word).replaceAll("%", "%%");
   const command = [node, ...args].map((word) => quote(word).replaceAll("$", "$$$$"));
   const variables = Object.entries(env).map(([name, value]) => quote(`${name}=${value}`));
   return `[Unit]

@@ -15,6 +15,7 @@ export function taskScheduler(): ServiceManager {
     script: { path: script, text: starter },
     // schtasks reads UTF-16 with a byte order mark.
     definition: ({ node }) => Buffer.from(`\uFEFF${task(user, node, script)}`, "utf16le"),
+    homeSetting: (root) => `"SWITCHBOARD_HOME": ${JSON.stringify(root)}`,
     register: ["schtasks", "/Create", ...name, "/XML", path, "/F"],
     start: ["schtasks", "/Run", ...name],
     stop: ["schtasks", "/End", ...name],

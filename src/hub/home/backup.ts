@@ -12,6 +12,7 @@ import { readVersion } from "../db/open.ts";
 import { snapshot } from "../db/snapshot.ts";
 import { openSqlite } from "../db/sqlite.ts";
 import { copyTree, listTree } from "./copy-tree.ts";
+import { keepRemovals } from "./keep-removals.ts";
 
 /** Written last, so a backup that was cut short has none. */
 const MANIFEST = "switchboard-backup.json";
@@ -57,7 +58,8 @@ export async function makeBackup(home: Home, folder: string): Promise<Contents> 
   });
 }
 
-export async function restoreBackup(folder: string, home: Home): Promise<Contents> {
+/** With `aside`, the home may have data. That is first backed up there, and its removals and secrets are kept. */
+export async function restoreBackup(folder: string, home: Home, aside?: string): Promise<Contents> {
   const { filesFolder, contents } = readManifest(folder);
   const database = basename(home.database);
   createHome(home);
@@ -66,21 +68,25 @@ export async function restoreBackup(folder: string, home: Home): Promise<Content
   const staging = join(home.root, STAGING);
   try {
     const [present] = dataIn(home);
-    if (present)
+    if (present && !aside)
       throw new Refusal(
         "conflict",
         `${home.root} already has data, such as ${present}, and nothing was changed. ` +
-          "Move that folder away, or set SWITCHBOARD_HOME to a new one.",
+          "Add --replace, which saves a copy of it and keeps out whoever you have removed since.",
       );
+    if (present && aside) await makeBackup(home, aside);
     await explained(`The restore from ${folder} failed`, () => {
       rmSync(staging, { recursive: true, force: true });
       copyTree(folder, staging, Object.keys(contents));
       if (readVersion(join(staging, database), MIGRATIONS.length) && filesFolder !== home.files)
         moveFilePaths(join(staging, database), filesFolder, home.files);
+      if (existsSync(home.database) && existsSync(join(staging, database)))
+        keepRemovals(join(staging, database), home.database);
+      if (existsSync(home.secrets)) rmSync(join(staging, basename(home.secrets)), { force: true });
       // A log that another database left behind would damage this one.
       for (const suffix of ["-wal", "-shm"]) rmSync(home.database + suffix, { force: true });
       for (const name of readdirSync(staging)) {
-        // At most an empty folder is there.
+        // What is there is an empty folder, or has been copied aside.
         rmSync(join(home.root, name), { recursive: true, force: true });
         renameSync(join(staging, name), join(home.root, name));
       }

@@ -37,6 +37,7 @@ export const setUp: Setup<Flags> = async ({
       edge
         ? `Now add a route for what to hand over, such as { "source": "http", "forward": "${name}" }.`
         : `Sessions on this machine now share the events on ${subject}.`,
+      "A single NATS server needs `jetstream { sync_interval: always }` in its config, to keep events through a power cut.",
     ],
   };
 };
