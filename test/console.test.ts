@@ -3,11 +3,12 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { serveWorld, startWorld } from "./support/world.ts";
 
-test("a link works once; without its cookie, or from another origin, nothing can be read or sent", async () => {
+test("a link works once; without its cookie and key, or from another origin, nothing can be read or sent", async () => {
   const world = await serveWorld({ http: { publicHosts: ["hub.example"] } });
   expect(await world.cli("console")).toMatch(/[▀▄█]{5}[\s\S]*https:\/\/hub.example\/console\/login/);
   const link = new URL((await world.json("console")).url);
-  const [cookie] = (await world.http("GET", link.pathname + link.search)).headers["set-cookie"];
+  const { headers: given } = await world.http("GET", link.pathname + link.search);
+  const [cookie] = given["set-cookie"];
   expect(cookie).toMatch(/HttpOnly; SameSite=Strict/);
   expect((await world.http("GET", link.pathname + link.search)).status).toBe(401);
 
@@ -22,7 +23,9 @@ test("a link works once; without its cookie, or from another origin, nothing can
     Promise.all(
       routes.map(async ([method, path]) => (await world.http(method, `/console/${path}`, { headers })).status),
     );
-  const signedIn = { cookie: cookie.split(";")[0] };
+  const signedIn = { cookie: cookie.split(";")[0], "x-console-key": given.location.split("=")[1] };
+  for (const [name, value] of Object.entries(signedIn))
+    expect(await statuses({ [name]: value }), `${name} alone`).toEqual(routes.map(() => 401));
   const { token } = await world.json("sender", "add", "far", "--approver");
   expect(await statuses({ "x-sender": token })).toEqual(routes.map(() => 401));
   expect(await statuses({ ...signedIn, origin: "http://localhost:3000" })).toEqual(routes.map(() => 403));

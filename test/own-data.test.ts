@@ -56,14 +56,14 @@ test("a limited account is not told the figures of a full inbox", async () => {
 
 test("a browser gets only the conversations and files that its account may open", async () => {
   const site = await startConsole();
-  const { cookie, call, say } = await site.signIn();
+  const { headers, call, say } = await site.signIn();
   const paths = [];
   for (const chat of ["web:owner", "web:owner/api", "web:owner/infra", "web:owner2", "tg:7"]) {
     const file = await keep(site, "é.txt");
     await site.hub.db.write((tx) => site.hub.history.save(tx, chat, "1", null, { text: "hi", attachments: [file] }));
     paths.push(`${site.url}/console/files/${basename(file.path)}`);
   }
-  const statuses = () => Promise.all(paths.map(async (path) => (await fetch(path, { headers: { cookie } })).status));
+  const statuses = () => Promise.all(paths.map(async (path) => (await fetch(path, { headers })).status));
   expect(await statuses()).toEqual([200, 200, 200, 404, 404]);
 
   await limitOwner(site, { sessions: ["api"] });
@@ -88,9 +88,9 @@ test.each([{ role: "member" }, { sessions: ["api"] }])(
 
 test("a browser that is signed out while its message arrives sends nothing", async () => {
   const site = await startConsole();
-  const { cookie } = await site.signIn();
+  const browser = await site.signIn();
   const identify = vi.spyOn(site.hub.signIns, "identify");
-  const headers = { cookie, "content-type": "application/x-www-form-urlencoded" };
+  const headers = { ...browser.headers, "content-type": "application/x-www-form-urlencoded" };
   const sending = request(`${site.url}/console/say`, { method: "POST", headers });
   sending.write("message=");
   await expect.poll(() => identify.mock.calls.length).toBe(1);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runAlone } from "./support/commands.ts";
+import { redeem } from "./support/console.ts";
 import { describeContract } from "./support/source-contract.ts";
 import { serveWorld } from "./support/world.ts";
 
@@ -11,8 +12,8 @@ const textOf = (node) =>
 
 async function signIn(home) {
   const { url } = JSON.parse((await runAlone(["console", "--json"], { env: { SWITCHBOARD_HOME: home } })).stdout);
-  const cookie = (await fetch(url, { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
-  return async (path, body) => (await fetch(new URL(path, url), { method: "POST", body, headers: { cookie } })).json();
+  const headers = await redeem(url);
+  return async (path, body) => (await fetch(new URL(path, url), { method: "POST", body, headers })).json();
 }
 
 /** Does what the page does, over HTTP. */

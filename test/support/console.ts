@@ -16,6 +16,12 @@ const FAULTS = {
   },
 };
 
+/** Opens a sign-in link, and resolves with the headers that the page would then send. */
+export async function redeem(link) {
+  const { headers } = await fetch(link, { redirect: "manual" });
+  return { cookie: headers.get("set-cookie").split(";")[0], "x-console-key": headers.get("location").split("=")[1] };
+}
+
 /** A hub in this process with its web chat on, behind a port that the test can make fail. */
 export async function startConsole(config = {}) {
   const bench = await startBench({ ...config, sources: { web: { type: "web" }, ...config.sources } });
@@ -29,8 +35,8 @@ export async function startConsole(config = {}) {
   let fault;
   const server = createServer((request, response) => {
     const isForData = /^\/console\/(?:api|say|live)/.test(request.url);
-    if (isForData) site.requests.push(request.url);
-    if (request.url === "/console/live") streams.add(response.on("close", () => streams.delete(response)));
+    if (isForData) site.requests.push(request.url.split("?")[0]);
+    if (request.url.startsWith("/console/live")) streams.add(response.on("close", () => streams.delete(response)));
     if (isForData && fault) FAULTS[fault](request, response, handle);
     else handle(request, response);
   });
@@ -57,13 +63,13 @@ export async function startConsole(config = {}) {
 
     /** A browser with no page. Its calls resolve with the status and the body. */
     async signIn() {
-      const cookie = (await fetch(site.link(), { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
+      const headers = await redeem(site.link());
       const post = async (path, body) => {
-        const response = await fetch(`${url}/console/${path}`, { method: "POST", body, headers: { cookie } });
+        const response = await fetch(`${url}/console/${path}`, { method: "POST", body, headers });
         return { status: response.status, body: await response.json() };
       };
       return {
-        cookie,
+        headers,
         call: (name, params = {}) => post(`api/${name}`, JSON.stringify(params)),
         say(message) {
           const form = new FormData();

@@ -1,6 +1,7 @@
 import { SECOND } from "../../src/base/units.ts";
 import type { ParamsOf, ResultOf } from "../../src/link/peer.ts";
 import type { ConsoleApi } from "../../src/server/console/api.ts";
+import { keepKey, signInKey } from "./key.ts";
 import { Store } from "./store.ts";
 
 export type Name = keyof ConsoleApi;
@@ -30,9 +31,11 @@ export class Refused extends Error {
 /** Every request goes through here, so every failure becomes one of the two errors above. */
 export async function post<Answer>(path: string, body: BodyInit, bytes = 0): Promise<Answer> {
   const signal = AbortSignal.timeout(TIMEOUT_MS + Math.ceil(bytes / BYTES_PER_MS));
-  const response = await fetch(`/console/${path}`, { method: "POST", body, signal }).catch(() => undefined);
+  const headers = { "x-console-key": encodeURIComponent(signInKey()) };
+  const response = await fetch(`/console/${path}`, { method: "POST", headers, body, signal }).catch(() => undefined);
   const answer = await response?.json().catch(() => undefined);
   if (response?.ok && answer !== undefined) {
+    keepKey();
     connection.set("online");
     return answer;
   }

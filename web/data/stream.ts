@@ -1,6 +1,7 @@
 import { SECOND } from "../../src/base/units.ts";
 import { BEAT_MS, TOPICS, type Topic } from "../../src/server/console/topics.ts";
 import { call, connection } from "./hub.ts";
+import { withKey } from "./key.ts";
 import { Store } from "./store.ts";
 
 /**
@@ -37,7 +38,7 @@ function claim(): void {
   // The fraction settles a tie between tabs that claim at once.
   latestClaim = Math.max(Date.now(), latestClaim + 1) + Math.random();
   tell({ claim: latestClaim });
-  stream = new EventSource("/console/live");
+  stream = new EventSource(withKey("/console/live"));
   after(SILENCE_MS, lose);
   stream.onmessage = ({ data }) => {
     const topics: Topic[] = JSON.parse(data);

@@ -17,7 +17,7 @@ export interface SignIn {
   at: number;
 }
 
-/** Browsers that may use the console. A one-time link becomes a cookie, of which only a hash is kept. */
+/** Browsers that may use the console. A one-time link becomes a cookie and a key. Only a hash of both is kept. */
 export class SignIns {
   /** When each unused link expires, by the hash of its code. */
   readonly #links = new Map<string, number>();
@@ -30,26 +30,26 @@ export class SignIns {
     return code;
   }
 
-  /** The cookie's value, unless the link is used, expired or made up. */
-  async redeem(code: string, browser: string): Promise<string | undefined> {
+  /** What the browser must keep, unless the link is used, expired or made up. */
+  async redeem(code: string, browser: string): Promise<{ cookie: string; key: string } | undefined> {
     const { db, access, now } = this.uses;
     const key = hashToken(code);
     const isValid = (this.#links.get(key) ?? 0) > now();
     this.#links.delete(key);
     if (!isValid) return undefined;
-    const [id, token] = [key.slice(0, 8), newToken()];
+    const [id, secrets] = [key.slice(0, 8), { cookie: newToken(), key: newToken() }];
     await db.write((tx) => {
       tx.run("delete from sign_ins where at <= ?", now() - SIGN_IN_MS);
       tx.run(
         "insert into sign_ins values (?, ?, ?, ?)",
         id,
-        hashToken(token),
+        hashToken(secrets.cookie + secrets.key),
         JSON.stringify(excerpt(browser, 150)),
         now(),
       );
       access.record(tx, "console", `Signed in a browser as ${id}.`);
     });
-    return token;
+    return secrets;
   }
 
   identify(token: string | undefined): string | undefined {

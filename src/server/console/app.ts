@@ -24,14 +24,18 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-/** Everything under /console. The page itself holds no data, and all else needs the cookie. */
+/** Everything under /console. The page itself holds no data, and all else needs the cookie and the key. */
 export function createConsole(hub: Hub): Hono<Env> {
   const { signIns } = hub;
   const feed = new Feed(hub);
   const app = new Hono<Env>().basePath("/console");
   // Browsers share cookies between ports, so two hubs would otherwise sign each other out.
   const cookieName = (): string => `switchboard_${hub.http.address.port}`;
-  const signInOf = (exchange: Exchange): string | undefined => signIns.identify(getCookie(exchange, cookieName()));
+  const signInOf = (exchange: Exchange): string | undefined => {
+    // A server on another port is sent the cookie too, but cannot read the key. Images and streams can set no header.
+    const key = exchange.req.header("x-console-key") ?? exchange.req.query("key") ?? "";
+    return signIns.identify((getCookie(exchange, cookieName()) ?? "") + key);
+  };
   const requireSignIn = (exchange: Exchange): string => {
     const signIn = signInOf(exchange);
     if (!signIn) throw new Refusal("unauthenticated", "You are signed out. For a link, run: switchboard console");
@@ -48,19 +52,19 @@ export function createConsole(hub: Hub): Hono<Env> {
   app.get(ASSET_ROUTE, (exchange) => serveAsset(exchange.req.param("name")));
   app.get("/login", async (exchange) => {
     const { req } = exchange;
-    const token =
+    const secrets =
       exchange.env.incoming.method === "GET" &&
       (await signIns.redeem(req.query("code") ?? "", req.header("user-agent") ?? "unknown"));
     const secure = req.header("x-forwarded-proto") === "https";
-    if (token)
-      setCookie(exchange, cookieName(), token, {
+    if (secrets)
+      setCookie(exchange, cookieName(), secrets.cookie, {
         httpOnly: true,
         sameSite: "Strict",
         path: "/console",
         maxAge: SIGN_IN_MS / SECOND,
         secure,
       });
-    if (token || signInOf(exchange)) return exchange.redirect("/console", 303);
+    if (secrets) return exchange.redirect(`/console?key=${secrets.key}`, 303);
     return req.header("accept")?.includes("text/html")
       ? serveAsset("index.html", 401)
       : exchange.text("This link has been used, or has expired. For a new one, run: switchboard console\n", 401);

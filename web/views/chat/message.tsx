@@ -3,6 +3,7 @@ import { useMemo } from "preact/hooks";
 import type { MessageView } from "../../../src/server/console/views/messages.ts";
 import { draftOf, startEditing } from "../../data/drafts.ts";
 import { connection } from "../../data/hub.ts";
+import { withKey } from "../../data/key.ts";
 import { type Pending, takeBack } from "../../data/pending.ts";
 import { useStore } from "../../data/store.ts";
 import { Problem, Time } from "../../parts/basics.tsx";
@@ -32,8 +33,8 @@ export function Message({ session, message }: { session: string; message: Messag
         {quote && <blockquote>{quote}</blockquote>}
         {content}
         {files.map(({ name, url }, i) => (
-          <a key={i} class="file" href={url} target="_blank" rel="noreferrer">
-            {url && /\.(?:png|jpe?g|gif|webp)$/i.test(name) ? <img src={url} alt={name} /> : name}
+          <a key={i} class="file" href={url && withKey(url)} target="_blank" rel="noreferrer">
+            {url && /\.(?:png|jpe?g|gif|webp)$/i.test(name) ? <img src={withKey(url)} alt={name} /> : name}
           </a>
         ))}
       </div>
