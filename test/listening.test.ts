@@ -12,7 +12,7 @@ const OTHER_CLIENT = [true, undefined];
 
 /** The verdict for a line of ancestors. The nearest has the highest pid, and the furthest has pid 1. */
 function judge(count, system, env = {}) {
-  const { listening, inferred } = judgeAncestors(ancestors(count, system), env);
+  const { listening, inferred } = judgeAncestors(ancestors(count, system), env, system.platform);
   return [listening, inferred];
 }
 
@@ -125,4 +125,15 @@ test.each([
     { platform: "darwin", run: blocked },
   ])
     expect(judge(4242, system, { CLAUDE_CODE_ENTRYPOINT: entry })).toEqual(verdict);
+});
+
+test.each([
+  ["cli", LISTENING],
+  ["sdk-cli", NOT_LISTENING],
+  [undefined, NOT_LISTENING],
+])("macOS: with the entry point %s, a -p that may be part of a prompt gives %s", (entry, verdict) => {
+  const run = (_ps, [, , columns]) => (columns === "args=" ? `claude explain mkdir -p ${FLAG}` : "0 claude");
+  expect(judge(1, { platform: "darwin", run, isFile: () => false }, { CLAUDE_CODE_ENTRYPOINT: entry })).toEqual(
+    verdict,
+  );
 });

@@ -28,11 +28,17 @@ export function detectListening(): Listening {
   return judgeAncestors(ancestors(process.ppid, THIS_SYSTEM), process.env);
 }
 
-export function judgeAncestors(processes: Iterable<Arguments>, env: NodeJS.ProcessEnv): Listening {
+export function judgeAncestors(
+  processes: Iterable<Arguments>,
+  env: NodeJS.ProcessEnv,
+  platform = process.platform,
+): Listening {
+  // On macOS a prompt's words look like flags, so Claude Code's own word counts for more.
+  const isAtTerminal = platform === "darwin" && env.CLAUDE_CODE_ENTRYPOINT === "cli";
   try {
     for (const args of processes) {
       const program = programOf(args);
-      if (isClaudeCode(program)) return { ...judgeArguments(args), inferred: true };
+      if (isClaudeCode(program)) return { ...judgeArguments(args, isAtTerminal), inferred: true };
       if (!WRAPPERS.includes(nameOf(program))) break;
     }
     return { listening: true, reason: "its parent is not Claude Code" };
@@ -44,7 +50,7 @@ export function judgeAncestors(processes: Iterable<Arguments>, env: NodeJS.Proce
   }
 }
 
-export function judgeArguments(args: readonly string[]): Listening {
+export function judgeArguments(args: readonly string[], isAtTerminal = false): Listening {
   const no = (reason: string): Listening => ({ listening: false, reason });
   const development = valuesOf(args, DEVELOPMENT_FLAG).filter(namesUs);
   const allowlisted = valuesOf(args, "--channels").filter(namesUs);
@@ -54,7 +60,7 @@ export function judgeArguments(args: readonly string[]): Listening {
     return { listening: true, reason: "--channels names it" };
   if (development.length === 0)
     return no("Claude Code was started with no channel flag that names it; use `switchboard run`");
-  if (args.some((arg) => /^(?:-[a-z]*p[a-z]*|--print|--input-format(?:=.*)?)$/.test(arg))) {
+  if (!isAtTerminal && args.some((arg) => /^(?:-[a-z]*p[a-z]*|--print|--input-format(?:=.*)?)$/.test(arg))) {
     return no("Claude Code ignores the development flag under -p and in the SDK; the inbox tool still works");
   }
   return { listening: true, reason: "the development channel flag names it" };
