@@ -1,17 +1,22 @@
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { MIGRATIONS } from "../src/hub/db/migrations/index.ts";
+import { openSqlite } from "../src/hub/db/sqlite.ts";
 import { SourceState } from "../src/hub/sources/source-state.ts";
 import { Bench } from "./support/in-process.ts";
 
 /** Each folder is a home as a release left it. None is ever changed: a new format gets a new folder. */
 
-test("every format has a fixture", () => {
-  expect(readdirSync("test/fixtures").sort()).toEqual(MIGRATIONS.map((_, i) => `format-${i + 1}`).sort());
+const FIXTURES = readdirSync("test/fixtures").sort();
+
+test("every released format has a fixture", () => {
+  const formats = MIGRATIONS.map((_, i) => `format-${i + 1}`);
+  const mayLackNewest = readFileSync("CHANGELOG.md", "utf8").includes("## Unreleased");
+  expect(mayLackNewest ? [formats, formats.slice(0, -1)] : [formats]).toContainEqual(FIXTURES);
 });
 
 test("the newest fixture has the very tables that a new home gets", () => {
-  const fixture = `test/fixtures/format-${MIGRATIONS.length}`;
+  const fixture = `test/fixtures/${FIXTURES.at(-1)}`;
   const [fresh, old] = [() => {}, (home) => cpSync(fixture, home.root, { recursive: true })].map((prepare) => {
     const bench = new Bench({}, prepare);
     onTestFinished(() => bench.close());
@@ -82,4 +87,28 @@ test("format 2 opens whole", async () => {
   expect(api.events).toMatchObject([{ meta: { event: "digest", count: "2", attempt: "2" } }]);
   await bench.tool(api, "ack", { event_ids: [api.events[0].meta.event_id] });
   expect((await bench.control("status")).events).toMatchObject({ queued: 0, done: 4 });
+});
+
+test("format 2's payloads in parts are joined, and its limit to every session becomes none", async () => {
+  const parts = ['{"id":12345678901234567890,"log":"', "日本語 😀".repeat(200_000), '\\u0000"}'];
+  let id: string;
+  const bench = new Bench({}, (home) => {
+    cpSync("test/fixtures/format-2", home.root, { recursive: true });
+    const file = openSqlite(home.database);
+    ({ id } = file.prepare("select id from events order by seq limit 1").get());
+    const insert = file.prepare("insert into payload_parts values (?, ?, ?, ?)");
+    for (const i of [2, 0, 1]) {
+      const start = parts.slice(0, i).join("").length;
+      insert.run([id, start, start + parts[i].length, Buffer.from(parts[i])]);
+    }
+    insert.run(["never-came", 0, 1, Buffer.from("1")]);
+    file.exec(`update bodies set payload = iif(seq = (select min(seq) from events), null, '"small"');
+      update people set sessions = '["*"]' where id = 'ann'`);
+    file.close();
+  });
+  onTestFinished(() => bench.close());
+  const { access, db } = bench.hub;
+  expect((await bench.control("showEvent", { id })).payload.text).toBe(parts.join(""));
+  expect(db.all("select distinct payload from bodies where length(payload) < 99")).toEqual([{ payload: '"small"' }]);
+  expect(["ann", "guest"].map((name) => access.find("http", name).sessions ?? null)).toEqual([null, ["site"]]);
 });

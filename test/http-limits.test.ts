@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { keepBytes } from "../src/hub/home/file-folder.ts";
 import { readBody } from "../src/server/body.ts";
 import { ByteBudget } from "../src/server/byte-budget.ts";
-import { assignConnection, trackConnection, watchWrite } from "../src/server/connections.ts";
+import { assignConnection, trackConnection, writeReply } from "../src/server/connections.ts";
 import { MIB, serve, signed } from "./support/listening-bench.ts";
 
 const dataOf = ({ text }) => [...text.matchAll(/^data: (.*)$/gm)].map((match) => match[1]);
@@ -127,19 +127,6 @@ test("a budget evicts whoever has held the most for the longest, and lets one re
   expect(evicted).toEqual(["stalled", "small", "huge"]);
 });
 
-test("room that a budget has reserved is never evicted, and leaves some for small requests", () => {
-  const [budget, evicted] = [new ByteBudget(80), []];
-  const open = (name, bytes) => budget.open(150, () => evicted.push(name)).add(bytes);
-  const release = budget.reserve(100);
-  expect(budget.reserve(1)).toBeUndefined();
-  open("large", 11);
-  open("small", 10);
-  expect(evicted).toEqual(["large"]);
-  release();
-  open("next", 70);
-  expect([evicted, budget.reserve(1)]).toEqual([["large"], expect.any(Function)]);
-});
-
 test("a sender's 1,001st connection is refused, until another closes", () => {
   const sockets = [];
   const connect = (sender) => {
@@ -156,13 +143,15 @@ test("a sender's 1,001st connection is refused, until another closes", () => {
   connect("busy");
 });
 
-test("a write that its reader does not take is cut after 30 s, and a second more for every 16 KB", () => {
+test("a write that its reader does not take is cut after 30 s, and a second more for every 16 KB", async () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const [small, large, taken] = [1, 2, 3].map(() => new PassThrough().on("error", () => {}));
-  watchWrite(small, 16);
-  watchWrite(large, 160_000);
-  watchWrite(taken, 16)();
+  const write = (response, bytes) => writeReply(response, "x".repeat(bytes), new AbortController().signal);
+  small.cork();
+  void write(small, 16);
+  void write(large, 160_000);
+  expect(await write(taken, 16)).toBe(true);
   const cutAfter = (ms) => vi.advanceTimersByTime(ms) && [small, large, taken].map(({ destroyed }) => destroyed);
   expect([30_000, 1, 10_000].map(cutAfter)).toEqual([
     [false, false, false],

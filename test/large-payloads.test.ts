@@ -1,8 +1,5 @@
-import fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { readPayload, writePayload } from "../src/base/json.ts";
-import { LargePayload } from "../src/base/large-payload.ts";
-import { partsOf } from "../src/base/payload-parts.ts";
 import { MIB, serve, signed } from "./support/listening-bench.ts";
 import { serveWorld } from "./support/world.ts";
 
@@ -12,21 +9,8 @@ const BODY = `{"id":12345678901234567890,"log":${JSON.stringify(LOG)},"level":"e
 async function start(config) {
   const served = await serve(config);
   const deliver = (body, headers) => served.call("/hooks/ci", body, { ...signed(body), ...headers });
-  const partsKept = () => served.hub.db.get("select count(distinct event_id) as n from payload_parts").n;
-  return { ...served, deliver, partsKept };
+  return { ...served, deliver };
 }
-
-test("parts hold exactly the payload's JSON, and never split a character", () => {
-  const check = (payload) => {
-    const parts = [...partsOf(payload)];
-    const texts = parts.map(({ bytes }) => Buffer.from(bytes).toString());
-    expect(texts.join("")).toBe(writePayload(payload));
-    expect(parts.map(({ length }) => length)).toEqual(texts.map(({ length }) => length));
-  };
-  fc.assert(fc.property(fc.jsonValue({ stringUnit: "binary" }), check), { seed: 1, numRuns: 200 });
-  for (const start of ["", "a"]) check({ [start + "😀".repeat(400_000)]: ["\ud83d", undefined], gone: undefined });
-  check(readPayload(BODY));
-});
 
 test("Claude reads a large payload in pages and by field, as it does a small one", async () => {
   const { bench, hub, deliver } = await start();
@@ -71,48 +55,13 @@ test("routes read a large payload, when it comes and when it is released", async
   expect([app.events.length, ops.events.length]).toEqual([0, 2]);
 });
 
-test("no part outlives a duplicate, a refusal, a killed hub or its event", async () => {
-  const { bench, hub, deliver, partsKept } = await start({ limits: { openEvents: 1 } });
+test("a large body is known again by its key, and refused if it is binary or too deep", async () => {
+  const { deliver } = await start();
   const key = { "idempotency-key": "one" };
   const { id } = await deliver(BODY, key);
   expect(await deliver(BODY, key)).toMatchObject({ id, duplicate: true });
-  expect(await deliver(BODY)).toMatchObject({ status: 503, error: expect.stringContaining("inbox is full") });
   expect(await deliver(Buffer.alloc(2 * MIB, 1))).toMatchObject({ status: 413, error: expect.stringMatching(/text/) });
   expect(await deliver(`${"[".repeat(101)}${" ".repeat(MIB)}`)).toMatchObject({ status: 400 });
-  await bench.settle();
-  expect(partsKept()).toBe(1);
-
-  const neverEnds = (async function* () {
-    yield* partsOf("half");
-    await new Promise(() => {});
-  })();
-  void hub.acceptor.acceptFrom("ci", { text: "half", payload: new LargePayload(neverEnds) });
-  await expect.poll(partsKept).toBe(2);
-  await hub.pruneOld();
-  expect(partsKept()).toBe(2);
-  bench.restart();
-  await bench.hub.pruneOld();
-  const kept = () => bench.hub.db.all("select distinct event_id as id from payload_parts");
-  expect(kept()).toEqual([{ id }]);
-
-  await bench.control("dropEvents", { ids: [id] });
-  await bench.pass(31 * 24 * 60 * 60_000);
-  await bench.hub.pruneOld();
-  expect(kept()).toEqual([]);
-});
-
-test("a later state that overtakes a large one is not replaced by it", async () => {
-  const { bench, hub } = await start();
-  const state = (text, payload) => hub.acceptor.acceptFrom("ci", { text, supersedes: "disk", payload });
-  const large = (msAgo) => new LargePayload(partsOf("large"), performance.now() - msAgo);
-  const older = await state("firing");
-  bench.time += 60_000;
-  const resolved = await state("resolved");
-  const overtaken = await state("still firing", large(30_000));
-  expect([older, resolved, overtaken].map(({ id }) => bench.state(id))).toEqual(["superseded", "queued", "superseded"]);
-  bench.time += 60_000;
-  const [first, second] = [await state("first", large(30_000)), await state("second", large(10_000))];
-  expect([resolved, first, second].map(({ id }) => bench.state(id))).toEqual(["superseded", "superseded", "queued"]);
 });
 
 test("a large body in an old encoding is kept, and Linear's time is checked in a large one", async () => {
@@ -129,15 +78,6 @@ test("a large body in an old encoding is kept, and Linear's time is checked in a
   expect([await statusAt(Date.now()), await statusAt(Date.now() - 120_000)]).toEqual([200, 401]);
 });
 
-test("a stop waits for a large delivery that has come whole", async () => {
-  const { listener, deliver, hub } = await start();
-  const storing = vi.spyOn(hub.payloads, "storeAhead");
-  const answer = deliver(BODY);
-  await vi.waitUntil(() => storing.mock.calls.length > 0, { timeout: 45_000, interval: 1 });
-  await listener.finish();
-  expect(await answer).toMatchObject({ status: 200, state: "queued" });
-});
-
 test("`events show --json` gives all of a large payload, and a large text keeps its end", async () => {
   const world = await serveWorld({ sources: { ci: { type: "webhook", secretEnv: "S" } } }, { S: "a-long-secret" });
   const deliver = (body) =>
@@ -145,5 +85,5 @@ test("`events show --json` gives all of a large payload, and a large text keeps 
   const shown = async (body) =>
     readPayload(await world.cli("events", "show", (await deliver(body)).id, "--json")).payload;
   expect(writePayload(await shown(BODY))).toBe(BODY);
-  expect(await shown(`${LOG}the end`)).toBe(`${LOG}the end`);
+  expect(await shown(`${LOG.repeat(5)}the end`)).toBe(`${LOG.repeat(5)}the end`);
 });

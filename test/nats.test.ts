@@ -7,7 +7,6 @@ import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { Objm } from "@nats-io/obj";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { takeThread } from "../src/base/large-payload.ts";
 import { describeWith, works } from "./support/needs.ts";
 import { ack, createWorld, eventsOf, freePort, serveWorld, startWorld, tempFolder, textsOf } from "./support/world.ts";
 
@@ -214,22 +213,6 @@ describeWith("nats-server and openssl", SERVER && works("openssl", "version"), "
     await expect
       .poll(async () => (await worker.call("listEvents", { limit: 9 })).map(({ summary }) => summary))
       .toContain("of11");
-  });
-
-  test("large messages that wait for their turn are not offered to anyone again", async () => {
-    const nats = await natsNode("max_payload: 2MB");
-    const worker = await startWorker(nats.url, { ackSeconds: 4 });
-    const claude = await worker.session();
-    const connection = await clientOf(nats);
-    const [signs, thread] = [connection.subscribe("$JS.ACK.>"), await takeThread("payload")];
-    onTestFinished(thread.end);
-    const message = JSON.stringify({ v: 1, text: "large", payload: "x".repeat(1_500_000) });
-    for (let i = 0; i < 2; i++) await jetstream(connection).publish(subject, message);
-    const inProgress = new Set();
-    for await (const { subject: ticket } of signs) if (inProgress.add(ticket).size === 2) break;
-    expect(eventsOf(claude)).toEqual([]);
-    await thread.end();
-    await expect.poll(() => textsOf(claude)).toEqual(["large", "large"]);
   });
 
   test("many events that no worker can take hold up no other, are reported, and go to a session that opens", async () => {

@@ -68,7 +68,7 @@ test("a home of the first release opens whole", async () => {
   expect((await bench.join("later")).events.map(({ content }) => content)).toEqual(["queued"]);
 });
 
-test("a session of the first release rejoins, keeps what it holds, and gets the verdict on its open prompt", async () => {
+test("a session of the first release is refused, and told what to do", async () => {
   const bench = openReleasedHome();
   const server = await serveLink(bench.hub, {});
   const heard = [];
@@ -77,14 +77,9 @@ test("a session of the first release rejoins, keeps what it holds, and gets the 
   onTestFinished(() => bench.hub.stop().then(server.close));
   const [greet, join] = JSON.parse(readFileSync("test/upgrade/session.json", "utf8"));
   join.params.session.pid = process.pid;
-  expect(await peer.call("greet", greet.params)).toMatchObject({ link: 1 });
-  expect(await peer.call("join", join.params)).toEqual({ name: "app", settled: [] });
-
-  await peer.call("tool", { key: "k", name: "ack", input: { event_ids: [PUSHED] } });
-  expect([bench.state(PUSHED), bench.state("claimed")]).toEqual(["done", "pushed"]);
-  const speaker = { source: "http", id: "dev" };
-  await bench.hub.intake.intercept({ speaker, chat: "http:dev", text: "yes okhks" });
-  await expect
-    .poll(() => heard.flatMap((params) => params.events ?? params))
-    .toMatchObject([{ requestId: "okhks", behavior: "allow" }]);
+  await peer.call("greet", greet.params);
+  const advice = /this client 0\.1\.0.*restart Claude Code sessions/;
+  await expect(peer.call("join", join.params)).rejects.toThrow(advice);
+  expect(heard).toMatchObject([{ events: [{ content: expect.stringMatching(advice) }] }]);
+  expect(bench.state(PUSHED)).toBe("pushed");
 });

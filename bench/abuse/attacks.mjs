@@ -1,5 +1,6 @@
 // Each hostile input, with its sizes: the stated limit, then ten times the size at which it is known to do harm.
 // `play` resolves with the outcome of each thing that it sent. What an attack does in `prepare` is not measured.
+// `isStranger` marks input that passes no signature or token, which has tighter bounds.
 import { setTimeout as delay } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { repeat } from "../harness.mjs";
@@ -66,6 +67,7 @@ export const ATTACKS = [
   },
   {
     "Unfinished 25 MiB uploads with no secret": {
+      isStranger: true,
       sizes: [30, 300],
       play({ port }, n) {
         const [body, headers] = [Buffer.alloc(UPLOAD - 1, "x"), { ...FORGED, "Content-Length": UPLOAD }];
@@ -73,15 +75,18 @@ export const ATTACKS = [
       },
     },
     "Form of `&a&a` with no secret, MiB": {
+      isStranger: true,
       sizes: [25, 240],
       play: ({ port }, n) => post(port, "/hooks/ci", wrap("payload=", n * MIB, "&a"), FORGED),
     },
     "Form of escapes with no secret, which Gitea's signature makes us decode, MiB": {
+      isStranger: true,
       sizes: [25],
       play: ({ port }, n) =>
         post(port, "/hooks/gitea", wrap("payload=", n * MIB, "a%20+"), { "X-Gitea-Signature": "0".repeat(64) }),
     },
     "Three gzip bodies with no secret, MiB each when expanded": {
+      isStranger: true,
       sizes: [25, 250],
       play({ port }, n) {
         const body = Buffer.concat(Array(n).fill(gzipSync(Buffer.alloc(MIB))));
@@ -89,6 +94,7 @@ export const ATTACKS = [
       },
     },
     "Idle connections": {
+      isStranger: true,
       sizes: [1000, 10_000],
       play: async ({ port }, n) =>
         hold((await repeat(n / 100, () => delay(15).then(() => many(100, () => send(port))))).flat(), delay(300)),
@@ -172,10 +178,12 @@ export const ATTACKS = [
   },
   {
     "One stranger's button presses": {
+      isStranger: true,
       sizes: [30, 1200],
       play: ({ port }, n) => say(port, n, () => ({ press: "eve", data: "allow:1" })),
     },
     Strangers: {
+      isStranger: true,
       sizes: [30, 1200],
       play: ({ port }, n) => say(port, n, (i) => ({ sender: { id: `stranger${n}x${i}` } })),
     },

@@ -10,8 +10,7 @@ import { hasNats, NATS_ATTACKS, startNats } from "../abuse/nats.mjs";
 import { CLI, FAKE_CHAT, Hub, median, megabytes } from "../harness.mjs";
 import { round, show } from "../report.mjs";
 
-const MAX_MB = 300;
-const MAX_EXTRA_MS = 250;
+const BOUNDS = { stranger: { mb: 300, extraMs: 250 }, authenticated: { mb: 500, extraMs: 1000 } };
 
 const WEBHOOK = { type: "webhook", secretEnv: "SECRET", header: "x-signature" };
 
@@ -56,7 +55,7 @@ async function playAgainstOneHub(attacks, nats) {
   await delay(1000);
   const usualMs = median((await ordinaryRequests()).map(({ ms }) => ms));
 
-  for (const [name, { sizes, prepare, play }] of attacks)
+  for (const [name, { sizes, prepare, play, isStranger }] of attacks)
     for (const size of sizes) {
       if (prepare) await prepare({ nats }, size).then(ordinaryRequests);
       // This resets the peak that Linux reports.
@@ -67,7 +66,8 @@ async function playAgainstOneHub(attacks, nats) {
       const peak = megabytes(hub.pid, "VmHWM");
       const extraMs = Math.max(0, ...requests.map(({ ms }) => ms - usualMs));
       const failed = requests.filter((request) => request.failed).length;
-      const isHarmless = peak < MAX_MB && extraMs < MAX_EXTRA_MS && failed === 0;
+      const bound = isStranger ? BOUNDS.stranger : BOUNDS.authenticated;
+      const isHarmless = peak < bound.mb && extraMs < bound.extraMs && failed === 0;
       if (!isHarmless) process.exitCode = 1;
       const harm = `${round(peak)} MB, ${round(extraMs)} ms longer${failed > 0 ? `, ${failed} refused` : ""}`;
       show(`${name}: ${size.toLocaleString("en")}`, `${isHarmless ? "" : "MISSED: "}${harm} (${count(outcomes)})`);

@@ -1,5 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { type Span, scan } from "./json-scan.ts";
+import { MIB } from "./units.ts";
+
+/** Payloads over this size are handled one at a time, which bounds memory. */
+export const LARGE_BYTES = MIB;
 
 /** What JSON from outside may hold. Memory goes with the number of names and values, more than with bytes. */
 const LIMITS = { depth: 100, items: 300_000 };

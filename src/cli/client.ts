@@ -48,10 +48,8 @@ export async function reachHub(home: Home): Promise<Socket | undefined> {
 async function talk<Result>(socket: Socket, home: Home, use: (hub: HubPeer) => Promise<Result>): Promise<Result> {
   const hub = hubPeer(socket, home);
   try {
-    const theirs = await hub.call("greet", { versions: OUR_VERSIONS });
-    const skew = describeSkew(theirs, OUR_VERSIONS);
-    if (skew && theirs.link !== OUR_VERSIONS.link) throw new Refusal("conflict", skew);
-    if (skew) console.error(skew);
+    const skew = describeSkew(await hub.call("greet", { versions: OUR_VERSIONS }), OUR_VERSIONS);
+    if (skew) throw new Refusal("conflict", skew);
     return await use(hub);
   } finally {
     hub.close();

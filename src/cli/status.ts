@@ -37,10 +37,9 @@ function describe({
   faults,
 }: Status): string[] {
   const section = (title: string, lines: string[]): string[][] => lines.map((line, i) => [i === 0 ? title : "", line]);
-  const sessionLines = sessions.flatMap(({ name, standing, listening, reason, project, pushed, seen, skew }) => [
+  const sessionLines = sessions.flatMap(({ name, standing, listening, reason, project, pushed, seen }) => [
     `${name}: ${standing}${listening ? "" : ` (${reason})`}`,
     `  ${project}; holds ${pushed} pushed, ${seen} seen`,
-    ...(skew ? [`  ${skew}`] : []),
   ]);
   return table([
     [

@@ -47,7 +47,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
   const pruneOld = (): Promise<void> =>
     prune({
       ...parts,
-      others: [parts.payloads, approvals, parts.audit, registry, parts.sourceState, runs.table, hosting, parts.budget],
+      others: [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting, parts.budget],
     });
 
   return {

@@ -21,7 +21,6 @@ import { Database } from "./db/database.ts";
 import { Acceptor } from "./events/accept.ts";
 import { KnownKeyTable } from "./events/known-keys.ts";
 import { Lifecycle } from "./events/lifecycle.ts";
-import { Payloads } from "./events/payloads.ts";
 import { supersedeOnReturn } from "./events/superseding.ts";
 import { openLog } from "./home/log.ts";
 import { Settings } from "./home/settings.ts";
@@ -102,8 +101,7 @@ function withDelivery(parts: ReturnType<typeof withAccess>) {
   const { db, settings, access, now } = parts;
   const lifecycle = new Lifecycle(db, now);
   const knownKeys = new KnownKeyTable(db, now);
-  const payloads = new Payloads(db, lifecycle.events);
-  const acceptor = new Acceptor({ db, settings, lifecycle, payloads, knownKeys, now });
+  const acceptor = new Acceptor({ db, settings, lifecycle, knownKeys, now });
   supersedeOnReturn(lifecycle);
 
   const outbox = new Outbox(db, settings, now);
@@ -122,7 +120,7 @@ function withDelivery(parts: ReturnType<typeof withAccess>) {
   const digests = new Digests({ lifecycle, acceptor });
   const dispatcher = new Dispatcher({ ...parts, lifecycle, outbox, ties, routing, digests });
 
-  const events = { lifecycle, payloads, knownKeys, acceptor, projects, mutes, routing, digests, dispatcher };
+  const events = { lifecycle, knownKeys, acceptor, projects, mutes, routing, digests, dispatcher };
   return { ...parts, ...events, outbox, history, outboxSender, registry, ties, held, away };
 }
 

@@ -90,7 +90,6 @@ export const turnReport = z.object({
   fromTerminal: z.boolean(),
   seen: ids,
   probablyJoined: ids,
-  soleEvent: z.string().optional(),
   /** The events that began the turn, if nothing else joined it. Otherwise empty. */
   soleEvents: ids.optional(),
   reminded: ids,

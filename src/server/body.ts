@@ -1,8 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { setImmediate as endOfRound } from "node:timers/promises";
 import { Refusal } from "../base/errors.ts";
-import { collectCopiesOf } from "../base/garbage.ts";
-import { LARGE_BYTES } from "../base/large-payload.ts";
 import { takingTurns } from "../base/taking-turns.ts";
 import { describeSize, MIB, SECOND } from "../base/units.ts";
 import { ByteBudget, type Share } from "./byte-budget.ts";
@@ -18,7 +15,6 @@ const UNPACED_BYTES = 64 * 1024;
 const BYTES_A_TURN = MIB;
 
 const nextTurn = takingTurns();
-const beingStored = new Set<Promise<unknown>>();
 
 /** Apart, so that nobody without a token or a secret can evict someone who has one. */
 const BUDGETS = { known: new ByteBudget(32 * MIB), unverified: new ByteBudget(32 * MIB) };
@@ -45,10 +41,8 @@ export function readBody(
       chunks = undefined;
       clearTimeout(silence);
       share?.release();
-      if (Buffer.isBuffer(result)) {
-        collectCopiesOf(result.length);
-        resolve(result);
-      } else reject(result);
+      if (Buffer.isBuffer(result)) resolve(result);
+      else reject(result);
     };
     const silence = setTimeout(() => finish(stalled()), SILENCE_MS);
     const take = (): Buffer => {
@@ -75,27 +69,6 @@ export function readBody(
     });
     request.on("error", () => finish(new Refusal("invalid", "The connection ended before the body did.")));
   });
-}
-
-/** Keeps a large delivery in the budget while `work` reads it, so that further ones cannot pile up behind it. */
-export async function whileHolding<Result>(bytes: number, work: () => Promise<Result>): Promise<Result> {
-  if (bytes <= LARGE_BYTES) return work();
-  const release = BUDGETS.unverified.reserve(bytes);
-  if (!release) throw evicted();
-  const working = work();
-  beingStored.add(working);
-  return working.finally(() => {
-    beingStored.delete(working);
-    release();
-  });
-}
-
-/** Resolves once the large deliveries that have come whole have their answers. */
-export async function largeDeliveriesAnswered(): Promise<void> {
-  while (beingStored.size > 0) {
-    await Promise.allSettled(beingStored);
-    await endOfRound();
-  }
 }
 
 /** For a request that is answered before all of it has come. Node would read the rest at full speed, however long. */

@@ -17,7 +17,6 @@ interface Holder {
 export class ByteBudget {
   readonly #holders = new Set<Holder>();
   #total = 0;
-  #reserved = 0;
 
   constructor(private readonly maxBytes: number) {}
 
@@ -39,19 +38,8 @@ export class ByteBudget {
     };
   }
 
-  /** Takes room that no eviction frees. Returns what gives it back, or undefined if too much is taken already. */
-  reserve(bytes: number): (() => void) | undefined {
-    if (this.#reserved > 0 && this.#reserved + bytes > this.maxBytes) return undefined;
-    this.#reserved += bytes;
-    return () => {
-      this.#reserved -= bytes;
-    };
-  }
-
   #isOver(holder: Holder, ownBytes: number): boolean {
-    if (this.#total + this.#reserved === holder.bytes) return holder.bytes > Math.max(this.maxBytes, ownBytes);
-    // Some room always stays, for small requests.
-    return this.#total > Math.max(this.maxBytes - this.#reserved, this.maxBytes / 8);
+    return this.#total > (this.#total === holder.bytes ? Math.max(this.maxBytes, ownBytes) : this.maxBytes);
   }
 
   #release(holder: Holder): void {

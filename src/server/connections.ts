@@ -55,18 +55,25 @@ export function assignConnection(socket: Socket, sender: string): void {
   socket.once("close", () => bySender.delete(sender, socket));
 }
 
-/** Breaks the connection if its reader is too slow to take these bytes. Call the result once they are written. */
-export function watchWrite(response: ServerResponse, bytes: number): () => void {
-  const cut = (): void => void response.destroy(new Error("The reader has stalled."));
-  const timer = setTimeout(cut, STALL_MS + bytes / SLOWEST_BYTES_PER_MS);
-  const share = unwritten.open(bytes, cut);
-  const done = (): void => {
-    clearTimeout(timer);
-    share.release();
-    response.off("close", done);
-  };
-  response.once("close", done);
-  share.add(bytes);
-  if (response.destroyed) done();
-  return done;
+/** Resolves when the system has taken the text, with false if it never will. A reader that is too slow is cut off. */
+export function writeReply(response: ServerResponse, text: string, signal: AbortSignal): Promise<boolean> {
+  const bytes = Buffer.from(text);
+  return new Promise((resolve) => {
+    const cut = (): void => void response.destroy(new Error("The reader has stalled."));
+    const timer = setTimeout(cut, STALL_MS + bytes.length / SLOWEST_BYTES_PER_MS);
+    const share = unwritten.open(bytes.length, cut);
+    const giveUp = (): void => resolve(false);
+    const end = (isWritten = false): void => {
+      clearTimeout(timer);
+      share.release();
+      response.off("close", end);
+      signal.removeEventListener("abort", giveUp);
+      resolve(isWritten);
+    };
+    response.once("close", end);
+    signal.addEventListener("abort", giveUp);
+    share.add(bytes.length);
+    if (response.destroyed) end();
+    else response.write(bytes, (error) => end(!error && !response.socket?.destroyed));
+  });
 }

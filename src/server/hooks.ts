@@ -1,7 +1,7 @@
 import { Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { WebhookRequest } from "../sources/source.ts";
-import { readBody, whileHolding } from "./body.ts";
+import { readBody } from "./body.ts";
 import { decoderFor } from "./encoding.ts";
 import { type Exchange, json } from "./exchange.ts";
 
@@ -29,9 +29,7 @@ export async function receiveWebhook(
     const { source } = running;
     const answer =
       source.screen?.(request) ??
-      (await withBody(request, exchange, settings.config.limits.uploadBytes).then((whole) =>
-        whileHolding(whole.body.length, async () => source.receive?.(whole)),
-      ));
+      (await withBody(request, exchange, settings.config.limits.uploadBytes).then((whole) => source.receive?.(whole)));
     if (answer && "status" in answer) {
       if ([401, 403].includes(answer.status))
         audit.addStranger(`webhook ${running.name}`, `Refused with ${answer.status}.`);

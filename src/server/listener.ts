@@ -3,15 +3,12 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
-import { within } from "../base/time.ts";
 import { MINUTE, SECOND } from "../base/units.ts";
 import type { Hub } from "../hub/hub.ts";
 import { createHandler } from "./app.ts";
-import { largeDeliveriesAnswered } from "./body.ts";
 import { trackConnection } from "./connections.ts";
 
 const RETRY_MS = SECOND;
-const FINISH_MS = 8 * SECOND;
 
 /** Keeps the HTTP port in step with the config. A port that is busy is a fault to show, and to try again. */
 export class Listener {
@@ -26,15 +23,6 @@ export class Listener {
 
   sync(): Promise<void> {
     return this.#inTurn(() => this.#bind());
-  }
-
-  /** Takes no more connections, and gives what is being stored time to be answered, since few services send again. */
-  async finish(): Promise<void> {
-    this.#open?.server.close();
-    await within(FINISH_MS, largeDeliveriesAnswered()).catch(() =>
-      this.hub.log.warn("A large delivery was cut off by the stop. Its sender was not told that it is stored."),
-    );
-    this.close();
   }
 
   close(): void {

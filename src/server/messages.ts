@@ -10,9 +10,9 @@ import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";
 import { readBody } from "./body.ts";
+import { writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
 import { type AuthUses, authenticate, refuseWithinLimit } from "./guard.ts";
-import { pauseBeforeReply, writeReply } from "./paced-writes.ts";
 import { readQuery } from "./query.ts";
 
 type Uses = AuthUses & Pick<Hub, "db" | "access" | "lifecycle" | "outbox" | "mailboxes" | "dispatcher" | "intake">;
@@ -82,9 +82,6 @@ export async function getEventState(hub: Uses, exchange: Exchange): Promise<Resp
   const head = JSON.stringify({ id: event.id, state: event.state, reason: event.reason ?? undefined });
   outgoing.writeHead(200, { "content-type": "application/json" }).write(`${head.slice(0, -1)},"replies":[`);
   for (let afterId = 0; !signal.aborted; ) {
-    const pause = pauseBeforeReply();
-    if (pause) await pause;
-    if (signal.aborted) break;
     const [reply] = hub.outbox.answering(event.id, 1, afterId);
     if (!reply || !(await writeReply(outgoing, (afterId ? "," : "") + JSON.stringify(viewMessage(reply)), signal)))
       break;

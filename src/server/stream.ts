@@ -6,10 +6,10 @@ import { SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
+import { writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
 import { type AuthUses, authenticate } from "./guard.ts";
 import { viewMessage } from "./messages.ts";
-import { pauseBeforeReply, writeReply } from "./paced-writes.ts";
 
 type Uses = AuthUses & Pick<Hub, "db" | "access" | "outbox" | "mailboxes" | "approvals">;
 
@@ -44,7 +44,6 @@ export async function streamEvents(hub: Uses, exchange: Exchange): Promise<Respo
     await hub.mailboxes.stream(chat, lastId ? Number(lastId) : undefined, {
       signal: connection.signal,
       begin: (id) => outgoing.write(`: connected as ${sender}\nid: ${id}\n\n`),
-      pause: pauseBeforeReply,
       show: (row) => writeReply(outgoing, frame(row, render(row)), connection.signal),
       // A reader that leaves data unread resets the connection, where one that has read everything closes it.
       hasBroken: () => incoming.socket.errored !== null,

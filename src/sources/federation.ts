@@ -7,7 +7,6 @@ export interface ForwardedEvent {
   /** The source at which it first came in. */
   source?: string;
   meta?: Record<string, unknown>;
-  /** A value, or a `LargePayload`. */
   payload?: unknown;
   /** Set if someone waits for a reply. */
   chat?: string;

@@ -1,4 +1,4 @@
-import { answerJobs } from "../base/thread.ts";
+import { parentPort } from "node:worker_threads";
 import { parse } from "./parse.ts";
 
-answerJobs((text: string) => JSON.stringify(parse(text)));
+parentPort?.on("message", (text: string) => parentPort?.postMessage(JSON.stringify(parse(text))));

@@ -1,11 +1,16 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { builtFile } from "../base/built.ts";
 import { serially } from "../base/serial.ts";
-import { Thread } from "../base/thread.ts";
+import { within } from "../base/time.ts";
 import { SECOND } from "../base/units.ts";
 
 const IDLE_MS = SECOND;
+const DEADLINE_MS = 10 * SECOND;
+const resourceLimits = { maxOldGenerationSizeMb: 48, maxYoungGenerationSizeMb: 8 };
 
-const thread = new Thread("markdown", 10 * SECOND, { maxOldGenerationSizeMb: 48, maxYoungGenerationSizeMb: 8 });
 const inTurn = serially();
+let worker: Worker | undefined;
 let idleTimer: NodeJS.Timeout | undefined;
 
 /**
@@ -15,8 +20,23 @@ let idleTimer: NodeJS.Timeout | undefined;
 export function parseInThread(text: string): Promise<string> {
   return inTurn(async () => {
     clearTimeout(idleTimer);
-    const json = await thread.ask<string>(text);
-    idleTimer = setTimeout(thread.end, IDLE_MS).unref();
-    return json;
+    // The error listener also covers a thread that fails while idle, which would otherwise end the process.
+    worker ??= new Worker(builtFile("markdown-worker.js"), { resourceLimits, execArgv: [] }).on("error", endThread);
+    worker.postMessage(text);
+    try {
+      const [json] = await within(DEADLINE_MS, once(worker, "message"));
+      worker?.unref();
+      idleTimer = setTimeout(endThread, IDLE_MS).unref();
+      return json as string;
+    } catch (error) {
+      await endThread();
+      throw error;
+    }
   });
+}
+
+async function endThread(): Promise<void> {
+  const ending = worker;
+  worker = undefined;
+  await ending?.terminate();
 }

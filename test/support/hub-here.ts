@@ -28,7 +28,7 @@ export async function serveHere(home, env) {
   let stopped;
   const stop = () => {
     stopped ??= (async () => {
-      await listener.finish();
+      listener.close();
       await Promise.all([hub.stop(), link.close()]);
       hub.db.close();
       unlock();

@@ -63,9 +63,8 @@ function checkStatus(
     ...configFaults,
     ...sources.map(({ name, fault }) => `Source ${name}: ${fault}`),
   ];
-  const checkSession = ({ name, listening, reason, stalled, standing, skew }: Status["sessions"][number]): Finding => {
+  const checkSession = ({ name, listening, reason, stalled, standing }: Status["sessions"][number]): Finding => {
     const check = `Session ${name}`;
-    if (skew) return warn(check, "it is from another release", skew);
     if (!listening)
       return warn(
         check,

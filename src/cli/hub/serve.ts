@@ -51,7 +51,7 @@ export async function serve(home: Home, { background }: { background?: boolean }
     await delay(LOOK_MS, undefined, { signal: ending.signal }).catch(() => {});
   }
 
-  await listener.finish();
+  listener.close();
   for (const outcome of await Promise.allSettled([hub.stop(), link.close()]))
     if (outcome.status === "rejected") log.error(outcome.reason);
   db.close();

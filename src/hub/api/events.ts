@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
-import { describeDuration, describeSize } from "../../base/units.ts";
-import { BUILT_IN_SOURCES, type Route } from "../../config/sources.ts";
+import { describeDuration, describeSize, MIB } from "../../base/units.ts";
+import { BUILT_IN_SOURCES } from "../../config/sources.ts";
 import { method } from "../../link/peer.ts";
 import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
@@ -11,7 +11,6 @@ import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow, EventState } from "../events/event.ts";
 import { EVENT_STATES, holderOf, isOpen } from "../events/event.ts";
-import type { Page } from "../events/payload-questions.ts";
 import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
@@ -35,6 +34,12 @@ export interface EventSummary {
   waiting?: string;
 }
 
+/** Some of a long text, and the length of the whole. */
+export interface Page {
+  text: string;
+  length: number;
+}
+
 export interface EventDetail extends EventSummary {
   content: string;
   meta: Meta;
@@ -51,7 +56,6 @@ type Uses = Pick<
   | "settings"
   | "audit"
   | "lifecycle"
-  | "payloads"
   | "acceptor"
   | "outbox"
   | "registry"
@@ -61,6 +65,8 @@ type Uses = Pick<
   | "runs"
 >;
 
+/** A whole payload may not fit in one answer on the link. */
+const PAGE_LENGTH = 4 * MIB;
 const AT_ONCE = 1000;
 const selection = z.object({
   ids: z.array(z.string()),
@@ -70,7 +76,7 @@ const selection = z.object({
 
 /** Looking at events, and moving them by hand. `by` names the way in, for the audit log. */
 export function eventMethods(
-  { db, settings, audit, lifecycle, payloads, acceptor, outbox, registry, held, dispatcher, mutes, runs }: Uses,
+  { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs }: Uses,
   by: string,
 ) {
   const { events, tallies } = lifecycle;
@@ -78,6 +84,10 @@ export function eventMethods(
     const event = events.find(id);
     if (!event) throw new Refusal("not-found", `There is no event ${id}. List them with: switchboard events`);
     return event;
+  };
+  const payloadPage = (event: EventRow, offset: number): Page | undefined => {
+    const whole = events.payloadText(event);
+    return whole ? { text: whole.slice(offset, offset + PAGE_LENGTH), length: whole.length } : undefined;
   };
   const whyItWaits = ({ state, address, source }: EventRow): string | undefined =>
     state === "queued" ? dispatcher.explain(unpackAddress(address), source) : undefined;
@@ -166,24 +176,20 @@ export function eventMethods(
         ...summarise(row),
         content: events.fullText(row) ?? content,
         meta,
-        payload: payloads.page(id, 0),
+        payload: payloadPage(row, 0),
         replies,
         run: runs.table.lastOn(id),
       };
     }),
     readPayload: method(z.object({ id: z.string(), offset: z.int().min(0) }), ({ id, offset }) => {
-      const page = payloads.page(id, offset);
+      const page = payloadPage(find(id), offset);
       if (!page?.text) throw new Refusal("not-found", `The payload of event ${id} ends before ${offset}.`);
       return page;
     }),
     retryEvents: changeEach("Retried", (tx, chosen) => held.retry(tx, chosen)),
     dropEvents: changeEach("Dropped", drop),
-    releaseEvents: method(selection, async (which) => {
-      const routes = new Map<string, Route | undefined>();
-      for (const id of which.ids) routes.set(id, await acceptor.routeOnRelease(find(id)));
-      return changeEach("Released", (tx, chosen) => {
-        for (const event of chosen) acceptor.release(tx, event, routes.get(event.id));
-      }).run(which);
+    releaseEvents: changeEach("Released", (tx, chosen) => {
+      for (const event of chosen) acceptor.release(tx, event);
     }),
     mute: method(z.object({ source: z.string(), ms: z.number().min(0) }), ({ source: given, ms }) => {
       const names = [...Object.keys(settings.config.sources), ...BUILT_IN_SOURCES];

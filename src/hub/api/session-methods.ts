@@ -26,8 +26,7 @@ export function sessionMethods(
 ): HubApi {
   const { prompts } = approvals;
   let driver: ChannelDriver | undefined;
-  let skew: string | undefined;
-  let understood = false;
+  let refusal: string | undefined = "A session must greet the hub first.";
   const joined = (): ChannelDriver => {
     if (!driver) throw new Refusal("unavailable", "This session has not joined the hub.");
     return driver;
@@ -35,14 +34,18 @@ export function sessionMethods(
 
   return {
     greet: method(greetParams, ({ versions }) => {
-      skew = describeSkew(OUR_VERSIONS, versions);
-      understood = versions.link === OUR_VERSIONS.link;
+      refusal = describeSkew(OUR_VERSIONS, versions);
       return OUR_VERSIONS;
     }),
     join: method(joinParams, async ({ session: info, pushed }) => {
-      if (!understood) throw new Refusal("conflict", skew ?? "A session must greet the hub first.");
+      if (refusal) {
+        // Its user would otherwise just stop getting events. A session shows an id once, however often it tries again.
+        const notice = { content: `Tell the user: ${refusal}`, meta: { event_id: "version-mismatch" } };
+        if (info.listening && info.ready) peer.call("push", { events: [notice] }).catch(() => {});
+        throw new Refusal("conflict", refusal);
+      }
       const result = await channels.join(info, peer, pushed);
-      driver = Object.assign(result.driver, { skew });
+      driver = result.driver;
       // When it is the hub that leaves, sessions keep what they hold.
       void peer.closed.then(() => isStopping() || channels.leave(result.driver));
       return { name: driver.session.name, settled: result.settled };

@@ -19,7 +19,6 @@ export interface SessionStatus {
   pushed: number;
   seen: number;
   repositories: readonly string[];
-  skew?: string;
 }
 
 export interface Status {
@@ -97,10 +96,10 @@ export function readStatus(hub: Uses): Status {
     sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
     sessions: hub.registry.all.flatMap((session) => {
       const { id, kind, name, pid, project, listening, confirmed, stalled, standing, repositories, driver } = session;
-      const { reason = "it has not reconnected since the hub restarted", skew } = driver?.describe() ?? {};
+      const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
       const held = { pushed: total(tallies.heldBy(id, "pushed")), seen: total(tallies.heldBy(id, "seen")) };
       return kind === "channel"
-        ? { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, skew, ...held }
+        ? { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, ...held }
         : [];
     }),
     projects: hub.hosting.status(),

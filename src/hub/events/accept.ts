@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
-import { LargePayload } from "../../base/large-payload.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import type { Clock } from "../../base/units.ts";
 import { describeSize } from "../../base/units.ts";
@@ -15,8 +14,7 @@ import { packAddress, unpackAddress } from "./address.ts";
 import type { EventRow } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
 import type { Body, Lifecycle } from "./lifecycle.ts";
-import type { Payloads } from "./payloads.ts";
-import { applyRoute, findRoute, findRouteByStored, type Match } from "./routes.ts";
+import { applyRoute, findRoute, type Match } from "./routes.ts";
 import { supersedeEarlier } from "./superseding.ts";
 
 export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
@@ -29,13 +27,10 @@ export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
   prompt?: string;
   messageId?: string;
   sentAt?: number;
-  /** In place of a payload that is stored apart: its size, the route that was found by it, and when it came. */
-  large?: { bytes: number; match: Match; arrivedAt: number };
 }
 
 interface Uses {
   db: Database;
-  payloads: Payloads;
   settings: Settings;
   lifecycle: Lifecycle;
   knownKeys: KnownKeyTable;
@@ -49,30 +44,14 @@ export class Acceptor {
   /** Stores a one-way event from a source. */
   acceptFrom(source: string, { repository, branch, ...incoming }: IncomingEvent): Promise<Receipt> {
     const address: Address = { lane: "webhook", ...repositoryAddress(repository, branch) };
-    return this.prepare({ ...incoming, source, address }, (event) =>
-      this.uses.db.write((tx) => this.accept(tx, event)),
-    );
-  }
-
-  /** Stores a large payload ahead of its event, and finds its route. `write` gets the event in the form to accept. */
-  prepare<Result>(event: NewEvent, write: (event: NewEvent) => Promise<Result>): Promise<Result> {
-    if (!(event.payload instanceof LargePayload)) return write(event);
-    const { settings, payloads, now } = this.uses;
-    const { id = newEventId(now()) } = event;
-    const arrivedAt = Math.round(now() - (performance.now() - event.payload.since));
-    return payloads.storeAhead(id, event.payload, async (bytes) => {
-      const stored = { ...event, id, payload: undefined };
-      const match = event.filtered ? {} : await findRouteByStored(payloads, settings.config.routes, stored);
-      return write({ ...stored, large: { bytes, match, arrivedAt } });
-    });
+    return this.uses.db.write((tx) => this.accept(tx, { ...incoming, source, address }));
   }
 
   /** Stores an event, unless it is a duplicate. */
   accept(tx: Tx, event: NewEvent): Receipt {
     const { settings, knownKeys } = this.uses;
-    const { source, keys = [], address, large } = event;
-    if (event.payload instanceof LargePayload) throw new TypeError("A large payload must go through prepare first.");
-    const { route, number }: Match = large?.match ?? (event.filtered ? {} : findRoute(settings.config.routes, event));
+    const { source, keys = [], address } = event;
+    const { route, number }: Match = event.filtered ? {} : findRoute(settings.config.routes, event);
     const filtered = event.filtered ?? (route?.drop ? `Dropped by route ${number}.` : undefined);
     const duplicate = this.findDuplicate(source, keys);
     // Once the config admits it, a delivery that was filtered may be sent again.
@@ -88,10 +67,9 @@ export class Acceptor {
   store(tx: Tx, event: NewEvent, route?: Route, filtered?: string): EventRow {
     const { settings, lifecycle, now } = this.uses;
     const { source, address, id = newEventId(now()), order: rank = null } = event;
-    const arrivedAt = event.large?.arrivedAt;
     const isState = event.supersedes && (!filtered || rank !== null);
     const supersedes = isState ? JSON.stringify([source, event.supersedes]) : null;
-    const later = supersedes ? supersedeEarlier(tx, lifecycle, supersedes, { id, rank, arrivedAt }) : undefined;
+    const later = supersedes ? supersedeEarlier(tx, lifecycle, supersedes, { id, rank }) : undefined;
 
     const instruction = route?.prompt ?? event.prompt;
     const prompt = instruction ? `${instruction}\n\n` : "";
@@ -103,7 +81,6 @@ export class Acceptor {
       Object.assign({}, ours, { event: event.kind }, event.meta, ours),
     );
     body.payload = event.payload;
-    body.bytesApart = event.large?.bytes;
     Object.assign(body.content, {
       textAt: prompt.length || undefined,
       subject: event.subject ?? event.supersedes,
@@ -122,22 +99,21 @@ export class Acceptor {
       supersedes,
       rank,
     } as const;
-    return lifecycle.add(tx, row, body, arrivedAt);
+    return lifecycle.add(tx, row, body);
   }
 
-  /** The route that a filtered event would have taken, had nothing stopped it. */
-  async routeOnRelease(event: EventRow): Promise<Route | undefined> {
-    const { lifecycle, settings, payloads } = this.uses;
-    const { id, source, kind } = event;
-    const text = lifecycle.events.content(event)?.content ?? "";
+  /** Lets a filtered event through, by the route that it would have taken had nothing stopped it. */
+  release(tx: Tx, event: EventRow): void {
+    const { lifecycle, settings } = this.uses;
     const routes = settings.config.routes.filter(({ drop }) => !drop);
-    const routed = { id, source, kind: kind ?? undefined, address: unpackAddress(event.address), text };
-    return (await findRouteByStored(payloads, routes, routed)).route;
-  }
-
-  /** Lets a filtered event through. */
-  release(tx: Tx, event: EventRow, route: Route | undefined): void {
-    this.uses.lifecycle.apply(tx, [event], {
+    const { route } = findRoute(routes, {
+      source: event.source,
+      kind: event.kind ?? undefined,
+      address: unpackAddress(event.address),
+      text: lifecycle.events.content(event)?.content ?? "",
+      payload: routes.some(({ where }) => where) ? lifecycle.events.payload(event) : undefined,
+    });
+    lifecycle.apply(tx, [event], {
       type: "release",
       readdress: (address) => ({ ...applyRoute(route, address, event.source), digest: undefined, urgent: true }),
     });

@@ -1,4 +1,4 @@
-import { isContainer } from "../../base/json.ts";
+import { isContainer, readPayload } from "../../base/json.ts";
 import type { Database } from "../db/database.ts";
 import { asStored, readJson } from "../db/json.ts";
 import type { Param, Tx } from "../db/transaction.ts";
@@ -159,7 +159,12 @@ export class EventTable {
     );
   }
 
-  /** The payload as JSON, if it is stored with the event. `Payloads` reads one of any size. */
+  payload(event: EventRow): unknown {
+    const text = this.payloadText(event);
+    return text && readPayload(text);
+  }
+
+  /** The payload as JSON. */
   payloadText({ seq }: EventRow): string | undefined {
     this.#saveForReading();
     const sql = "select payload from bodies where seq = ? and json_valid(payload)";

@@ -68,8 +68,6 @@ export interface Body {
   /** Set when the content had to be cut. */
   fullText?: string;
   payload?: unknown;
-  /** The size of a payload that is stored apart. */
-  bytesApart?: number;
 }
 
 type NewRow = Omit<EventRow, "seq" | "session" | "size" | "acceptedAt" | "since" | "state"> & {
@@ -98,13 +96,13 @@ export class Lifecycle {
     this.#subscribers.push(subscriber);
   }
 
-  add(tx: Tx, given: NewRow, body: Body, arrivedAt?: number): EventRow {
+  add(tx: Tx, given: NewRow, body: Body): EventRow {
     const [columns, at] = [columnsOf(body), this.now()];
     const row = Object.assign(given, {
       seq: this.#table.lastSeq + 1,
       session: "",
-      size: sizeOf(columns) + (body.bytesApart ?? 0),
-      acceptedAt: arrivedAt ?? at,
+      size: sizeOf(columns),
+      acceptedAt: at,
       since: at,
     });
     this.#table.insert(tx, row, body.content, columns);

@@ -1,7 +1,6 @@
-import { bodyOfText, mismatch, type Routable } from "../../config/routes.ts";
+import { bodyOfText, mismatch } from "../../config/routes.ts";
 import type { Route } from "../../config/sources.ts";
 import type { Address } from "./address.ts";
-import type { Payloads } from "./payloads.ts";
 
 /** Finds the config's route for an event, and applies it to the event's address. */
 
@@ -21,27 +20,11 @@ export interface Match {
 
 export function findRoute(routes: readonly Route[], event: Routed): Match {
   if (routes.length === 0) return {};
+  const { source, kind, address, text } = event;
   let parsed = event.payload;
-  const routable = { ...describe(event), body: (): unknown => (parsed ??= bodyOfText(event.text)) };
-  return matchAt(
-    routes,
-    routes.findIndex((route) => !mismatch(route, routable)),
-  );
-}
-
-/** The same for an event whose payload is stored. That may be large, so it is read only if a route looks at it. */
-export async function findRouteByStored(
-  payloads: Payloads,
-  routes: readonly Route[],
-  event: Routed & { id: string },
-): Promise<Match> {
-  const { number = 0 } = findRoute(
-    routes.map((route) => ({ ...route, where: undefined })),
-    event,
-  );
-  if (!routes[number - 1]?.where) return matchAt(routes, number - 1);
-  const index = await payloads.ask(event.id, "route", { ...describe(event), routes });
-  return index === undefined ? findRoute(routes, event) : matchAt(routes, index);
+  const routable = { source, kind, isChat: Boolean(address.chat), body: (): unknown => (parsed ??= bodyOfText(text)) };
+  const index = routes.findIndex((route) => !mismatch(route, routable));
+  return index < 0 ? {} : { route: routes[index], number: index + 1 };
 }
 
 export function applyRoute(route: Route | undefined, address: Address, source: string): Address {
@@ -55,12 +38,4 @@ export function applyRoute(route: Route | undefined, address: Address, source: s
     urgent: urgent || undefined,
     report,
   };
-}
-
-function describe({ source, kind, address }: Routed): Omit<Routable, "body"> {
-  return { source, kind, isChat: Boolean(address.chat) };
-}
-
-function matchAt(routes: readonly Route[], index: number): Match {
-  return index < 0 ? {} : { route: routes[index], number: index + 1 };
 }

@@ -16,11 +16,10 @@ export function supersedeEarlier(
   tx: Tx,
   lifecycle: Lifecycle,
   key: string,
-  { id, rank, arrivedAt = Infinity }: Pick<EventRow, "id" | "rank"> & { arrivedAt?: number },
+  { id, rank }: Pick<EventRow, "id" | "rank">,
 ): EventRow | undefined {
   const others = lifecycle.events.sharing(key);
-  // Others can overtake an event that takes long to store.
-  const later = others.find((other) => isLater(other, { rank, seq: other.acceptedAt > arrivedAt ? 0 : Infinity }));
+  const later = others.find((other) => isLater(other, { rank, seq: Infinity }));
   const waiting = later ? [] : others.filter(({ state }) => state === "queued" || state === "parked");
   lifecycle.apply(tx, waiting, { type: "supersede", reason: `Replaced by ${id}.` });
   return later;

@@ -1,4 +1,4 @@
-import { LARGE_BYTES } from "../../base/large-payload.ts";
+import { LARGE_BYTES } from "../../base/json.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import type { Federation, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";
@@ -7,7 +7,6 @@ import type { Address } from "../events/address.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Payloads } from "../events/payloads.ts";
 import { DAMAGED, firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Outbox } from "../outbox/outbox.ts";
@@ -18,12 +17,11 @@ export interface EdgeUses {
   db: Database;
   settings: Settings;
   lifecycle: Lifecycle;
-  payloads: Payloads;
   outbox: Outbox;
 }
 
 /** The hub's part in handing events to the source `name`, and in hearing what became of them. */
-export function edgeSide({ db, settings, lifecycle, payloads, outbox }: EdgeUses, name: string): EdgeSide {
+export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: string): EdgeSide {
   const { events, tallies } = lifecycle;
   const forwarded = `Forwarded to ${name}.`;
   const isOurs = ({ forward, fetching }: Address): boolean => forward === name.toLowerCase() && !fetching;
@@ -50,7 +48,7 @@ export function edgeSide({ db, settings, lifecycle, payloads, outbox }: EdgeUses
         text: events.fullText(row) ?? stored.content,
         source: row.source,
         meta: stored.meta,
-        payload: payloads.toPassOn(row.id),
+        payload: events.payload(row),
         chat,
         to,
         repository,

@@ -6,7 +6,6 @@ import { SECOND } from "../../base/units.ts";
 import type { EndedClaim, Federation, ForwardedEvent, Ticket } from "../../sources/federation.ts";
 import { chatId } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
 import type { Acceptor, NewEvent } from "../events/accept.ts";
 import type { Address } from "../events/address.ts";
 import { unpackAddress } from "../events/address.ts";
@@ -78,7 +77,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
     take(forwarded, ticket, isRedelivery) {
       const { id } = forwarded;
       const event = toEvent(name, forwarded, ticket, isRedelivery);
-      const store = (tx: Tx, prepared: NewEvent): { lacking?: string } => {
+      return db.write((tx) => {
         const known = events.find(id);
         if (known && known.source !== name)
           throw new Refusal(
@@ -88,16 +87,13 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
         if (!known) {
           const { address } = event;
           if (!hasTaker(address)) return { lacking: describeNeed(address) };
-          acceptor.accept(tx, prepared);
+          acceptor.accept(tx, event);
           if (address.chat && ticket.results) claims.saveReplyRoute(tx, address.chat, ticket.results, id);
         }
         claims.save(tx, name, id, ticket);
         tx.afterCommit(() => toCheck.add(id));
         return {};
-      };
-      const write = (prepared: NewEvent): ReturnType<Federation["take"]> => db.write((tx) => store(tx, prepared));
-      // A large payload is stored only if its event will be.
-      return events.find(id) || !hasTaker(event.address) ? write(event) : acceptor.prepare(event, write);
+      });
     },
 
     tickets: () => claims.all(name),

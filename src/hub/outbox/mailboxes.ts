@@ -15,8 +15,6 @@ export interface Reader {
   signal: AbortSignal;
   /** Gives it the id from which to resume if it gets nothing more. */
   begin(id: number): void;
-  /** What to wait for before loading the next message, if anything. */
-  pause(): Promise<void> | undefined;
   /** Resolves with whether the message was written. */
   show(row: OutboxRow): Promise<boolean>;
   /** Whether it ended in a way that may have lost what was written. */
@@ -104,9 +102,6 @@ export class Mailboxes {
     let cursor = Math.min(afterId ?? skip(0), lastId);
     reader.begin(cursor);
     while (!signal.aborted) {
-      const pause = reader.pause();
-      if (pause) await pause;
-      if (signal.aborted) break;
       const [row] = outbox.after(chat, 1, skip(cursor));
       if (row) {
         cursor = row.id;

@@ -20,8 +20,6 @@ export interface DriverStatus {
   pid: number;
   /** Why it is or is not listening. */
   reason: string;
-  /** Set when it and the hub come from different releases. */
-  skew?: string;
   /** What its owner would not be told while away. */
   blindSpot?: string;
 }

@@ -1,11 +1,11 @@
 import { Refusal } from "../../base/errors.ts";
+import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json.ts";
+import { takingTurns } from "../../base/taking-turns.ts";
 import { KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import { holderOf } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
-import { pageOf } from "../events/payload-questions.ts";
-import type { Payloads } from "../events/payloads.ts";
 import { DAMAGED } from "../events/presentation.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
 import type { ToolHandler } from "./tool.ts";
@@ -13,16 +13,19 @@ import { mayTouch } from "./tool.ts";
 
 const PAGE_BYTES = 32 * KIB;
 
+const nextTurn = takingTurns();
+
 export interface GetEventUses {
   db: Database;
   lifecycle: Lifecycle;
-  payloads: Payloads;
   held: HeldEvents;
 }
 
-export function getEventTool({ db, lifecycle, payloads, held }: GetEventUses): ToolHandler<"get_event"> {
+export function getEventTool({ db, lifecycle, held }: GetEventUses): ToolHandler<"get_event"> {
   const { events } = lifecycle;
   return async ({ event_id: id, path, offset = 0 }, { session }) => {
+    // Each read loads the whole payload, and Claude may ask for many at once.
+    if ((events.find(id)?.size ?? 0) > LARGE_BYTES) await nextTurn();
     const row = events.find(id);
     if (!row || !mayTouch(events, session, row))
       throw new Refusal("not-found", `There is no event ${id}. Settled events are kept for a limited time.`);
@@ -43,13 +46,12 @@ export function getEventTool({ db, lifecycle, payloads, held }: GetEventUses): T
         ),
       );
 
-    const found = path
-      ? await payloads.ask(id, "field", { path, offset })
-      : (payloads.page(id, offset) ?? pageOf(events.fullText(row) ?? event.content, offset));
-    if (!found) throw new Refusal("invalid", "This event is plain text and has no fields. Leave out path.");
-    const { text, length } = found;
+    const text = path
+      ? fieldOf(events.payload(row), path)
+      : (events.payloadText(row) ?? events.fullText(row) ?? event.content);
+    const { length } = text;
     if (offset > length) throw new Refusal("invalid", `offset is past the end, which is ${length}.`);
-    const page = cutToBytes(text.slice(0, PAGE_BYTES + 1), PAGE_BYTES);
+    const page = cutToBytes(text.slice(offset, offset + PAGE_BYTES + 1), PAGE_BYTES);
     const end = offset + page.length;
     const { truncated: _cutInPush, ...meta } = event.meta;
     const head = JSON.stringify({
@@ -60,4 +62,15 @@ export function getEventTool({ db, lifecycle, payloads, held }: GetEventUses): T
     const more = end < length ? `\n[continues: call get_event with offset ${end}]` : "";
     return { text: `${head}\n${page}${more}` };
   };
+}
+
+function fieldOf(payload: unknown, path: string): string {
+  if (payload === undefined)
+    throw new Refusal("invalid", "This event is plain text and has no fields. Leave out path.");
+  const value = valueAt(payload, path);
+  if (value !== undefined) return typeof value === "string" ? value : writePayload(value);
+  const parent = valueAt(payload, path.replace(/\.?[^.]*$/, ""));
+  const near = isContainer(parent) ? parent : payload;
+  const keys = isContainer(near) ? Object.keys(near).slice(0, 100) : [];
+  throw new Refusal("not-found", `The payload has no ${path}. Nearby fields: ${keys.join(", ").slice(0, 4 * KIB)}`);
 }

@@ -180,7 +180,6 @@ export class Hooks {
       outcome,
       words,
       seen: [...seen],
-      soleEvent: soleEvents.length === 1 ? soleEvents[0] : undefined,
       soleEvents,
       probablyJoined,
       fromTerminal,

@@ -13,12 +13,12 @@ import { connect, credsAuthenticator, type NatsConnection, nanos } from "@nats-i
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { writePayload } from "../../base/json.ts";
-import { LargePayload } from "../../base/large-payload.ts";
 import { DAY, describeSize, KIB, MIB, SECOND } from "../../base/units.ts";
-import { CHUNK_BYTES, chunksOf, readObject } from "./objects.ts";
+import { readObject } from "./objects.ts";
 import type { NatsOptions } from "./options.ts";
 
 const KEEP_MS = 30 * DAY;
+const CHUNK_BYTES = 128 * KIB;
 const TIMEOUT_MS = 5 * SECOND;
 /** The numbers of JetStream's errors. */
 const [NO_STORAGE_LEFT, OVER_MAX_MSG_SIZE, NOT_CLUSTERED] = [10047, 10054, 10074];
@@ -102,21 +102,19 @@ export class Streams {
    * Resolves on JetStream's acknowledgement, with whether it already had this id. A message that is too large for the
    * server or the stream goes to the object store, and a pointer to it is published. Throws a Refusal if that is refused.
    */
-  async publish(subject: string, id: string, message: object & { payload?: unknown }): Promise<boolean> {
+  async publish(subject: string, id: string, message: object): Promise<boolean> {
     const send = async (data: Uint8Array): Promise<boolean> =>
       (await this.#js.publish(subject, data, { msgID: id })).duplicate;
-    const { payload, ...rest } = message;
-    const isLarge = payload instanceof LargePayload;
-    const bytes = Buffer.from(writePayload(isLarge ? rest : message));
+    const bytes = Buffer.from(writePayload(message));
     try {
-      if (!isLarge && bytes.length <= this.#maxBytes) return await send(bytes);
+      if (bytes.length <= this.#maxBytes) return await send(bytes);
     } catch (error) {
       if (!hasCode(error, OVER_MAX_MSG_SIZE)) throw error;
     }
     try {
       const object = id.replace(/[^\w-]/g, "_");
       const options = { max_chunk_size: Math.min(CHUNK_BYTES, this.#maxBytes) };
-      await (await this.#objectStore()).put({ name: object, options }, chunksOf(bytes, isLarge ? payload : undefined));
+      await (await this.#objectStore()).putBlob({ name: object, options }, bytes);
       return await send(Buffer.from(JSON.stringify({ v: 1, object })));
     } catch (error) {
       if (!hasCode(error, OVER_MAX_MSG_SIZE) && !hasCode(error, NO_STORAGE_LEFT)) throw error;

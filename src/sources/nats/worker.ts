@@ -1,6 +1,5 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
 import { Refusal } from "../../base/errors.ts";
-import { LARGE_BYTES, readInThread } from "../../base/large-payload.ts";
 import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
 import type { EndedClaim } from "../federation.ts";
@@ -29,11 +28,10 @@ export async function pullEvents(
     for await (const message of await consumer.fetch({ max_messages: room, expires: 2 * SECOND })) {
       const object = pointedAt(message.data);
       const store = (): Promise<void> => take(run, context, passedOn, message, object);
-      // Small ones share a transaction. Large ones are in memory one at a time, and must not go to another meanwhile.
-      const isLarge = object !== undefined || message.data.length > LARGE_BYTES;
-      const keeping = isLarge ? setInterval(() => signal.aborted || message.working(), ackMs / 4) : undefined;
+      // Small ones share a transaction. Objects are in memory one at a time, and must not go to another meanwhile.
+      const keeping = object ? setInterval(() => signal.aborted || message.working(), ackMs / 4) : undefined;
       // If it cannot be stored now, JetStream brings it again.
-      storing.push((isLarge ? inTurn(store) : store()).catch(() => {}).finally(() => clearInterval(keeping)));
+      storing.push((object ? inTurn(store) : store()).catch(() => {}).finally(() => clearInterval(keeping)));
     }
     await Promise.all(storing);
   }
@@ -47,12 +45,8 @@ async function take(
   object: string | undefined,
 ): Promise<void> {
   try {
-    // The message's own bytes are copied, as they belong to the client's buffer, which cannot go to a thread.
-    const body = object ? await run.streams.getObject(object, run.federation.maxBytes()) : new Uint8Array(message.data);
-    if (body.length <= LARGE_BYTES) return await offer(run, passedOn, message, readEnvelope(body));
-    await readInThread("envelope", { body }, (read: { envelope: Envelope; hasPayload: boolean }, payload) =>
-      offer(run, passedOn, message, read.hasPayload ? { ...read.envelope, payload } : read.envelope),
-    );
+    const body = object ? await run.streams.getObject(object, run.federation.maxBytes()) : message.data;
+    await offer(run, passedOn, message, readEnvelope(body));
   } catch (error) {
     if (error instanceof ObjectTooLarge)
       return passOn(passedOn, message, positionOf(message), "a session on a hub with a higher limits.uploadBytes");

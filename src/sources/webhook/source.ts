@@ -1,15 +1,12 @@
 import * as z from "zod";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import { LARGE_BYTES, readInThread } from "../../base/large-payload.ts";
-import { defineSource, type Receipt, type Source, type SourceContext, type WebhookRequest } from "../source.ts";
+import { defineSource, type Source, type SourceContext, type WebhookRequest } from "../source.ts";
 import { acceptMention, replying } from "./forges/replies.ts";
 import { type Cause, Health } from "./health.ts";
-import type { Interpreted } from "./interpret.ts";
 import type { WebhookOptions } from "./options.ts";
 import { providerOf } from "./providers.ts";
 import { kindHeaderOf, readRequest, unauthorized, verifyRequest } from "./request/receive.ts";
 import type { Verdict } from "./request/verify.ts";
-import type { Job } from "./request/webhook-worker.ts";
 
 const OUTSIDE_ISSUES = "outside issues";
 
@@ -36,15 +33,6 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
   };
   const outsideIssues = z.array(z.string()).default([]).parse(context.load(OUTSIDE_ISSUES));
   const readOptions = { ...options, outsideIssues };
-  const accept = async (interpreted: Interpreted | undefined): Promise<Receipt | undefined> => {
-    health.accepted(Date.now());
-    if (interpreted?.outsideIssue) {
-      if (!outsideIssues.includes(interpreted.outsideIssue)) outsideIssues.push(interpreted.outsideIssue);
-      await context.save(OUTSIDE_ISSUES, outsideIssues);
-    }
-    if (interpreted?.message) return acceptMention(options, context, health, interpreted.message);
-    return interpreted && context.acceptEvent(interpreted.event);
-  };
   return {
     screen(request) {
       const verdict = verifyRequest(options, secrets, request, Date.now());
@@ -54,11 +42,14 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
       try {
         const verdict = verifyRequest(options, secrets, request, Date.now());
         if (verdict !== "verified") return refuse(verdict, request);
-        if (request.body.length <= LARGE_BYTES) return await accept(readRequest(readOptions, request));
-        const job: Job = { options: readOptions, headers: [...request.headers], body: request.body };
-        return await readInThread("webhook", job, (read: Interpreted | undefined, payload) =>
-          accept(read && { ...read, event: { ...read.event, payload } }),
-        );
+        const interpreted = readRequest(readOptions, request);
+        health.accepted(Date.now());
+        if (interpreted?.outsideIssue) {
+          if (!outsideIssues.includes(interpreted.outsideIssue)) outsideIssues.push(interpreted.outsideIssue);
+          await context.save(OUTSIDE_ISSUES, outsideIssues);
+        }
+        if (interpreted?.message) return await acceptMention(options, context, health, interpreted.message);
+        return interpreted && (await context.acceptEvent(interpreted.event));
       } catch (error) {
         // A hub that cannot store anything says so by itself.
         if (error instanceof Refusal && error.kind !== "unavailable")

@@ -81,13 +81,13 @@ function Sessions({ sessions }: { sessions: SessionStatus[] }): JSX.Element {
   );
 }
 
-function adviceFor({ skew, listening, stalled, reason }: SessionStatus): string | undefined {
+function adviceFor({ listening, stalled, reason }: SessionStatus): string | undefined {
   if (stalled)
     return (
       "If it is not just busy, Claude Code has not registered the channel, and drops what is pushed to it. " +
       "Read its start-up notice, run `switchboard doctor`, and start it again with `switchboard run`."
     );
-  return listening ? skew : `It gets no pushes: ${reason}. Start it with \`switchboard run\`.`;
+  return listening ? undefined : `It gets no pushes: ${reason}. Start it with \`switchboard run\`.`;
 }
 
 function Sources({ status: { sources, mutes } }: { status: HubStatus }): JSX.Element {

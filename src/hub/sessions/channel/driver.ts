@@ -1,4 +1,3 @@
-import { within } from "../../../base/time.ts";
 import { SECOND } from "../../../base/units.ts";
 import type { Peer } from "../../../link/peer.ts";
 import type { AnsweredPrompt, SessionApi, SessionInfo, SessionState } from "../../../link/session-messages.ts";
@@ -16,7 +15,6 @@ export type SessionLink = Pick<Peer<SessionApi>, "call">;
 export class ChannelDriver implements SessionDriver {
   /** When its last turn ended. */
   idleSince = 0;
-  skew?: string;
   state: SessionState;
   /** Pushes that it has not yet written to Claude Code. */
   #unwritten = 0;
@@ -61,10 +59,7 @@ export class ChannelDriver implements SessionDriver {
 
   /** A verdict must not lie in the socket of a suspended session, and fire after the hub has given up on it. */
   async answer(_key: string, answer: AnsweredPrompt): Promise<void> {
-    const life = CONFIRM_VERDICT_MS - SECOND;
-    const expiresAt = Date.now() + life;
-    // Sessions of the first release ignore `expiresAt`, so an empty push first shows that this one is awake.
-    await within(life, this.link.call("push", { events: [] }));
+    const expiresAt = Date.now() + CONFIRM_VERDICT_MS - SECOND;
     await this.link.call("verdict", { ...answer, expiresAt });
   }
 
@@ -81,7 +76,7 @@ export class ChannelDriver implements SessionDriver {
   }
 
   describe(): DriverStatus {
-    return { pid: this.info.pid, reason: this.info.reason, skew: this.skew, blindSpot: this.#blindSpot() };
+    return { pid: this.info.pid, reason: this.info.reason, blindSpot: this.#blindSpot() };
   }
 
   #blindSpot(): string | undefined {

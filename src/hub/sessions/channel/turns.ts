@@ -124,7 +124,8 @@ export class ChannelTurns {
     if (
       only?.chat &&
       open.length === 1 &&
-      only.id === report.soleEvent &&
+      report.soleEvents?.length === 1 &&
+      only.id === report.soleEvents[0] &&
       report.words.trim() &&
       this.uses.access.isApproverChat(only.chat)
     ) {

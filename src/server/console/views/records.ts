@@ -1,17 +1,18 @@
 import * as z from "zod";
 import { groupBy, total } from "../../../base/collections.ts";
 import { readPayload, writePayload } from "../../../base/json.ts";
+import { KIB } from "../../../base/units.ts";
 import { auditParams } from "../../../hub/api/control.ts";
 import { eventMethods } from "../../../hub/api/events.ts";
 import { readableDetail } from "../../../hub/approvals/prompt-text.ts";
 import { EVENT_STATES } from "../../../hub/events/event.ts";
-import { PAGE_LENGTH } from "../../../hub/events/payload-questions.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";
 
 /** A search is counted this far. */
 const MAX_COUNTED = 1000;
+const MAX_PAYLOAD_SHOWN = 256 * KIB;
 
 /** What the Events and Audit views ask. */
 export function recordMethods(hub: Hub) {
@@ -21,9 +22,11 @@ export function recordMethods(hub: Hub) {
     ...{ listEvents, retryEvents, dropEvents, releaseEvents },
     showEvent: method(showEvent.params, async (params) => {
       const { payload, ...event } = await showEvent.run(params);
-      const isPayloadCut = payload !== undefined && payload.length > PAGE_LENGTH;
+      const isPayloadCut = payload !== undefined && payload.length > MAX_PAYLOAD_SHOWN;
       const payloadText =
-        !payload || isPayloadCut ? payload?.text.slice(0, PAGE_LENGTH) : writePayload(readPayload(payload.text), 2);
+        !payload || isPayloadCut
+          ? payload?.text.slice(0, MAX_PAYLOAD_SHOWN)
+          : writePayload(readPayload(payload.text), 2);
       return { ...event, payloadText, isPayloadCut };
     }),
     countEvents: method(z.object({ source: z.string().optional(), search: z.string().optional() }), (filter) => {

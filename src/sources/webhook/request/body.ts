@@ -1,12 +1,14 @@
 import { Refusal } from "../../../base/errors.ts";
-import { jsonOrText } from "../../../base/json.ts";
+import { jsonOrText, LARGE_BYTES } from "../../../base/json.ts";
 
 const MAX_FORM_FIELDS = 1000;
 const PAYLOAD_FIELD = "payload=";
-const [PERCENT, PLUS, SPACE] = Buffer.from("%+ ");
+const [PERCENT, PLUS, SPACE, TAB, LF, CR] = Buffer.from("%+ \t\n\r");
 
 /** A body is told by its content, since curl calls everything a form. Call this only once the request is verified. */
 export function parseBody(raw: Buffer, contentType: string, hasTemplate: boolean): unknown {
+  if (raw.length > LARGE_BYTES && isBinary(raw))
+    throw new Refusal("too-large", "The body is large, and much of it is not text. Send JSON or UTF-8 text.");
   const text = new TextDecoder().decode(formPayload(raw) ?? raw);
   if (!text.trim()) throw new Refusal("invalid", "The body is empty.");
   // A line such as `level=error msg="disk full"` is text, unless a template expects fields.
@@ -15,6 +17,16 @@ export function parseBody(raw: Buffer, contentType: string, hasTemplate: boolean
     /^[\w.%+[\]-]{1,200}=/.test(text) &&
     (hasTemplate || !/\s/.test(text.trimEnd()));
   return isForm ? parseForm(text.trimEnd()) : jsonOrText(text);
+}
+
+/** Stored as JSON, a control character takes six bytes. */
+function isBinary(raw: Buffer): boolean {
+  let controls = 0;
+  for (let at = 0; at < raw.length; at++) {
+    const byte = raw[at] as number;
+    if (byte < 0x20 && byte !== TAB && byte !== LF && byte !== CR) controls++;
+  }
+  return controls > raw.length / 4;
 }
 
 /** The JSON that a forge sends in a form's `payload` field. Whatever follows that field is not looked at. */

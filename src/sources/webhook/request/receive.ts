@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { LARGE_BYTES } from "../../../base/json.ts";
+import { KIB } from "../../../base/units.ts";
 import type { WebhookRequest } from "../../source.ts";
 import { type Interpreted, interpret } from "../interpret.ts";
 import type { WebhookOptions } from "../options.ts";
@@ -6,6 +8,9 @@ import type { ReadOptions } from "../provider.ts";
 import { providerOf } from "../providers.ts";
 import { parseBody } from "./body.ts";
 import { bestOf, type Verdict } from "./verify.ts";
+
+/** A large body of plain text would be stored twice, as the event's text and as its payload. Only the latter is whole. */
+const MAX_TEXT_LENGTH = 256 * KIB;
 
 type Request = Pick<WebhookRequest, "headers" | "body">;
 
@@ -43,6 +48,8 @@ export function readRequest(options: ReadOptions, { headers, body }: Request): I
   const kind = kindHeaderOf(options, headers);
   const payload = parseBody(asBuffer(body), headers.get("content-type") ?? "", Boolean(options.template));
   const interpreted = interpret(options, payload, kind);
+  if (interpreted && body.length > LARGE_BYTES)
+    interpreted.event.text = interpreted.event.text.slice(0, MAX_TEXT_LENGTH);
   const keys = interpreted?.event.keys;
   const id = firstHeader(headers, options.idHeader ? [options.idHeader] : idHeaders);
   if (id) keys?.push({ key: `delivery ${id}` });

@@ -1,6 +1,5 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import { jsonOrText } from "../../../base/json.ts";
-import { LARGE_BYTES } from "../../../base/large-payload.ts";
 import { MINUTE, SECOND } from "../../../base/units.ts";
 import type { WebhookOptions } from "../options.ts";
 import { Fields } from "../summary/fields.ts";
@@ -130,16 +129,9 @@ export const grafanaSignature: Verifier = (delivery, key) => {
 export const linearSignature: Verifier = (delivery, secret) => {
   const verdict = signedBody("linear-signature")(delivery, secret);
   if (verdict !== "verified") return verdict;
-  return Math.abs(delivery.now - linearTime(delivery.body ?? Buffer.alloc(0))) <= MINUTE ? "verified" : "stale";
+  const time = new Fields(jsonOrText(new TextDecoder().decode(delivery.body))).number("webhookTimestamp");
+  return Math.abs(delivery.now - time) <= MINUTE ? "verified" : "stale";
 };
-
-/** A large body is searched, as parsing it would hold up the hub. Inside a text the quotes would be escaped. */
-function linearTime(body: Buffer): number {
-  if (body.length <= LARGE_BYTES)
-    return new Fields(jsonOrText(new TextDecoder().decode(body))).number("webhookTimestamp");
-  const at = body.lastIndexOf('"webhookTimestamp"');
-  return Number(/^"\w+"\s*:\s*(\d+)/.exec(body.toString("latin1", at, at + 100))?.[1]);
-}
 
 /** The configured header holds the secret itself, Buildkite's signature, or an HMAC with or without a label. */
 export const customProof: Verifier = (delivery, key) => {
