@@ -1,15 +1,22 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
-// CI runs the real client's suite by itself, through scripts/test-real-client.
-const skipsRealClient = process.env.SWITCHBOARD_TEST_ALL && !process.env.SWITCHBOARD_TEST_CLAUDE;
+// Files are chosen by what they hold and not by their paths, so that moving one cannot keep it from running.
+const holds = (text: string) => (file: string) => readFileSync(file, "utf8").includes(text);
+const [usesRealClient, playsLong, mocksModules] = [holds("/real-claude.ts"), holds("env.MODE"), holds("vi.mock(")];
 
-const files = readdirSync("test")
-  .filter((name) => name.endsWith(".test.ts") && !(skipsRealClient && name.startsWith("real-client")))
-  .map((name) => `test/${name}`);
-const mocksModules = (file: string): boolean => readFileSync(file, "utf8").includes("vi.mock(");
+function chooseFiles(mode: string): string[] {
+  const all = readdirSync("test", { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".test.ts"))
+    .map((name) => `test/${name.replaceAll("\\", "/")}`);
+  if (mode === "long") return all.filter(playsLong);
+  if (mode === "real-client") return all.filter(usesRealClient);
+  // CI runs the real client's suites by themselves, through scripts/test-real-client.
+  return process.env.SWITCHBOARD_TEST_ALL ? all.filter((file) => !usesRealClient(file)) : all;
+}
 
 export default defineConfig(({ mode }) => {
+  const files = chooseFiles(mode);
   const settings = {
     // These only end a test that hangs. Many tests start real processes, which a loaded machine starts slowly.
     testTimeout: 180_000,

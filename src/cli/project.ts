@@ -11,7 +11,7 @@ import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
-import type { ProjectStatus } from "../hub/sessions/hosted/hosting.ts";
+import type { ProjectStatus } from "../hub/hosting/hosting.ts";
 import { askClaude, commandOf, describeMissing, describeTooOld, SIGNED_OUT, versionOf } from "../link/hosted-client.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import type { JsonOption } from "./output.ts";

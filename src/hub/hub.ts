@@ -19,7 +19,7 @@ export type Hub = ReturnType<typeof createHub>;
 export function createHub(home: Home, now: Clock = Date.now) {
   const parts = createParts(home, now);
   const { db, log, settings, sources, lifecycle, registry, dispatcher, outboxSender, approvals } = parts;
-  const { channels, hosting, runs, progress, stalls } = parts;
+  const { terminals, hosting, runs, progress, stalls } = parts;
 
   const stopping = new AbortController();
   let forProjects: Group[] = [];
@@ -33,11 +33,11 @@ export function createHub(home: Home, now: Clock = Date.now) {
 
   /** Applies the rules that time triggers, and repeats whatever a full disk held up. Each is a job of its own. */
   const tick = (): void => {
-    channels.dropAbsent();
+    terminals.dropAbsent();
     hosting.tick();
     stalls.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
-    db.writeLater((tx) => channels.checkHearing(tx));
+    db.writeLater((tx) => terminals.checkHearing(tx));
     db.writeLater((tx) => expireEvents(tx, parts));
     db.writeLater((tx) => runs.endAbandoned(tx));
     db.writeLater((tx) => progress.update(tx));

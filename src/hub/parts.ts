@@ -24,6 +24,15 @@ import { Lifecycle } from "./events/lifecycle.ts";
 import { supersedeOnReturn } from "./events/superseding.ts";
 import { openLog } from "./home/log.ts";
 import { Settings } from "./home/settings.ts";
+import { Budget } from "./hosting/budget.ts";
+import { conversationCommands } from "./hosting/commands.ts";
+import { Conversations } from "./hosting/conversations.ts";
+import { Hosting } from "./hosting/hosting.ts";
+import { Projects } from "./hosting/projects.ts";
+import { Setbacks } from "./hosting/setbacks.ts";
+import { Troubles } from "./hosting/troubles.ts";
+import { HostedTurns } from "./hosting/turns.ts";
+import { Worktrees } from "./hosting/worktrees.ts";
 import { linkEventsToOutbox } from "./outbox/event-notices.ts";
 import { HistoryTable } from "./outbox/history.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
@@ -33,27 +42,18 @@ import { Digests } from "./routing/digests.ts";
 import { Dispatcher } from "./routing/dispatcher.ts";
 import { Mutes } from "./routing/mutes.ts";
 import { Routing } from "./routing/routing.ts";
+import { Stalls } from "./runs/fault-reports.ts";
 import { Progress } from "./runs/progress.ts";
 import { Reports } from "./runs/reports.ts";
 import { Runs } from "./runs/runs.ts";
-import { Stalls } from "./runs/stalls.ts";
 import { Away } from "./sessions/away.ts";
-import { ChannelSessions } from "./sessions/channel/channel-sessions.ts";
-import { ChannelTurns } from "./sessions/channel/turns.ts";
 import { ChatTies } from "./sessions/chat-ties.ts";
 import { HeldEvents } from "./sessions/held-events.ts";
-import { Budget } from "./sessions/hosted/budget.ts";
-import { conversationCommands } from "./sessions/hosted/commands.ts";
-import { Conversations } from "./sessions/hosted/conversations.ts";
-import { Hosting } from "./sessions/hosted/hosting.ts";
-import { Projects } from "./sessions/hosted/projects.ts";
-import { Setbacks } from "./sessions/hosted/setbacks.ts";
-import { Troubles } from "./sessions/hosted/troubles.ts";
-import { HostedTurns } from "./sessions/hosted/turns.ts";
-import { Worktrees } from "./sessions/hosted/worktrees.ts";
 import { Registry } from "./sessions/registry.ts";
 import { SourceState } from "./sources/source-state.ts";
 import { Sources } from "./sources/sources.ts";
+import { TerminalSessions } from "./terminals/sessions.ts";
+import { TerminalTurns } from "./terminals/turns.ts";
 import { Tools } from "./tools/tools.ts";
 
 /**
@@ -153,8 +153,8 @@ function withWork(delivery: ReturnType<typeof withDelivery>) {
   const tools = new Tools({ ...delivery, mailboxes, runs, fetcher, faults });
   const parts = { ...delivery, approvals, prompts, mailboxes, reports, runs, progress, stalls, faults, fetcher, tools };
 
-  const channels = new ChannelSessions(parts);
-  const channelTurns = new ChannelTurns(parts);
+  const terminals = new TerminalSessions(parts);
+  const terminalTurns = new TerminalTurns(parts);
 
   const conversations = new Conversations(db, now);
   const troubles = new Troubles(now);
@@ -164,7 +164,7 @@ function withWork(delivery: ReturnType<typeof withDelivery>) {
   const setbacks = new Setbacks(hosted);
   const turns = new HostedTurns({ ...hosted, setbacks });
   const hosting: Hosting = new Hosting({ ...hosted, setbacks, turns });
-  return { ...parts, channels, channelTurns, conversations, budget, hosting };
+  return { ...parts, terminals, terminalTurns, conversations, budget, hosting };
 }
 
 /** What people write to the hub: messages, commands and verdicts. */

@@ -63,13 +63,13 @@ export class Bench {
       for (const event of params.events ?? []) (event.meta.notice ? client.notices : client.events).push(event);
     };
     const announced = client.events.map(({ meta }) => meta.event_id);
-    client.driver = (await this.hub.channels.join(client.info, { call }, announced)).driver;
+    client.driver = (await this.hub.terminals.join(client.info, { call }, announced)).driver;
     client.session = client.driver.session;
     await this.settle();
   }
 
   async leave(client) {
-    this.hub.channels.leave(client.driver);
+    this.hub.terminals.leave(client.driver);
     await this.settle();
   }
 

@@ -50,7 +50,7 @@ export async function serveLink(hub: Hub, control: Methods): Promise<LinkServer>
     },
     async close() {
       server.close();
-      const farewells = hub.channels.drivers.map(({ link }) => link.call("stopping", {}));
+      const farewells = hub.terminals.drivers.map(({ link }) => link.call("stopping", {}));
       await Promise.race([Promise.allSettled(farewells), delay(FAREWELL_MS)]);
       for (const socket of sockets) socket.destroySoon();
     },

@@ -6,9 +6,9 @@ import { noParams } from "../../link/session-messages.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { OUTCOMES } from "../../link/tool-inputs.ts";
 import { firstLine } from "../events/presentation.ts";
+import { resumeLine } from "../hosting/conversations.ts";
 import type { Hub } from "../hub.ts";
 import type { Run, RunOutcome } from "../runs/run-table.ts";
-import { resumeLine } from "../sessions/hosted/conversations.ts";
 
 export interface RunSummary {
   id: number;

@@ -15,19 +15,19 @@ import {
 } from "../../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
 import type { Hub } from "../hub.ts";
-import type { ChannelDriver } from "../sessions/channel/driver.ts";
+import type { TerminalDriver } from "../terminals/driver.ts";
 
-type Uses = Pick<Hub, "db" | "now" | "channels" | "channelTurns" | "tools" | "approvals" | "isStopping">;
+type Uses = Pick<Hub, "db" | "now" | "terminals" | "terminalTurns" | "tools" | "approvals" | "isStopping">;
 
 /** What `switchboard mcp` may ask of the hub, on one connection. */
 export function sessionMethods(
-  { db, now, channels, channelTurns, tools, approvals, isStopping }: Uses,
+  { db, now, terminals, terminalTurns, tools, approvals, isStopping }: Uses,
   peer: Peer<SessionApi>,
 ): HubApi {
   const { prompts } = approvals;
-  let driver: ChannelDriver | undefined;
+  let driver: TerminalDriver | undefined;
   let refusal: string | undefined = "A session must greet the hub first.";
-  const joined = (): ChannelDriver => {
+  const joined = (): TerminalDriver => {
     if (!driver) throw new Refusal("unavailable", "This session has not joined the hub.");
     return driver;
   };
@@ -44,10 +44,10 @@ export function sessionMethods(
         if (info.listening && info.ready) peer.call("push", { events: [notice] }).catch(() => {});
         throw new Refusal("conflict", refusal);
       }
-      const result = await channels.join(info, peer, pushed);
+      const result = await terminals.join(info, peer, pushed);
       driver = result.driver;
       // When it is the hub that leaves, sessions keep what they hold.
-      void peer.closed.then(() => isStopping() || channels.leave(result.driver));
+      void peer.closed.then(() => isStopping() || terminals.leave(result.driver));
       return { name: driver.session.name, settled: result.settled };
     }),
     update: method(sessionState, (state) => {
@@ -60,11 +60,11 @@ export function sessionMethods(
       db.write((tx) => prompts.withdraw(tx, key, outcome, took)),
     ),
     canAsk: method(noParams, () => prompts.canAsk(joined().session)),
-    receipt: method(receiptParams, ({ ids }) => db.write((tx) => channelTurns.receipt(tx, joined().session, ids))),
+    receipt: method(receiptParams, ({ ids }) => db.write((tx) => terminalTurns.receipt(tx, joined().session, ids))),
     turnEnded: method(turnReport, (report) =>
       db.write((tx) => {
         if (report.outcome === "cleared") approvals.conversationEnded(tx, joined().session.id);
-        return channelTurns.ended(tx, joined().session, report);
+        return terminalTurns.ended(tx, joined().session, report);
       }),
     ),
   };

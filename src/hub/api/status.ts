@@ -3,9 +3,9 @@ import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
 import type { EventState } from "../events/event.ts";
 import { EVENT_STATES } from "../events/event.ts";
+import type { ProjectStatus } from "../hosting/hosting.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";
-import type { ProjectStatus } from "../sessions/hosted/hosting.ts";
 
 export interface SessionStatus {
   name: string;

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Grounds } from "../../agents/claude/grounds.ts";
 import { maskTokens } from "../../base/mask.ts";
 import type { Clock } from "../../base/units.ts";
 import { MINUTE } from "../../base/units.ts";
@@ -17,7 +18,6 @@ import type { Settings } from "../home/settings.ts";
 import type { Session } from "../sessions/session.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
-import type { Grounds } from "./grounds.ts";
 import type { Standing } from "./policy.ts";
 import { accountOf, decide } from "./policy.ts";
 import type { MessageUses } from "./prompt-messages.ts";

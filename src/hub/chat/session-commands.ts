@@ -54,7 +54,7 @@ export function sessionCommands({
     registry.all.filter(({ kind, name }) => kind === "channel" && mayReach(only, name));
   const projectsOf = ({ only }: Asker): Project[] => projects.all.filter(({ name }) => mayReach(only, name));
   const standingOf = (taker: Session | Project): string =>
-    taker instanceof Session ? taker.standing : `a project, ${registry.standingIn(taker.folder)}`;
+    taker instanceof Session ? taker.standing : `a project, ${registry.activityIn(taker.folder)}`;
 
   const list = (asker: Asker): string => {
     const current = takerOf(asker);

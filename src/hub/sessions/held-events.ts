@@ -35,7 +35,7 @@ export class HeldEvents {
   workingFor(chat: string): Session[] {
     const holders = [...this.uses.lifecycle.tallies.inChat(chat)].map(({ holder }) => holder);
     return this.uses.registry.all.filter(
-      ({ id, busy, confinedTo }) => busy && (holders.includes(id) || confinedTo?.chats.has(chat)),
+      ({ id, busy, reach }) => busy && (holders.includes(id) || reach?.chats.has(chat)),
     );
   }
 

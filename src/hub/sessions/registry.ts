@@ -39,7 +39,7 @@ export class Registry {
   }
 
   /** What the hosted sessions of a project's folder are doing. */
-  standingIn(folder: string): "asleep" | "awake" | "working" {
+  activityIn(folder: string): "asleep" | "awake" | "working" {
     const running = this.hostedIn(folder);
     return running.some(({ busy }) => busy) ? "working" : running.length > 0 ? "awake" : "asleep";
   }

@@ -43,7 +43,7 @@ export class Session implements SessionRow {
    * Set for a session that may touch only its own events and these chats: those that wrote to it, and, with `reply`
    * alone, those that get its reports.
    */
-  confinedTo?: { chats: Set<string>; reportChats: Set<string> };
+  reach?: { chats: Set<string>; reportChats: Set<string> };
 
   constructor(row: SessionRow) {
     this.id = row.id;

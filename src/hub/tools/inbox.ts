@@ -59,7 +59,7 @@ export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {
       const list = `${count(lines.length, "open event")}. Settle each with the tool that its "next" names.\n${lines.join("\n")}${more}`;
       return { text: lines.length > 0 ? list : "No open events.", seen: listed.map(({ id }) => id) };
     });
-    const problems = session.confinedTo ? [] : faults();
+    const problems = session.reach ? [] : faults();
     return { text: text + problems.map((fault) => `\nFault to tell the user about: ${fault}`).join(""), seen };
   };
 }
@@ -80,10 +80,10 @@ function candidates(
     mayReach(only, session.name) &&
     (!repository || hasRepository(session.repositories, repository));
   const mayClaim = (queue: Queue): boolean => {
-    if (session.confinedTo) return events.some(({ id }) => id === queue.address.digest);
+    if (session.reach) return events.some(({ id }) => id === queue.address.digest);
     return take ? mayTake(queue.address) : routing.mayClaim(queue, session);
   };
-  for (const other of take && !session.confinedTo ? registry.all.filter((candidate) => candidate !== session) : []) {
+  for (const other of take && !session.reach ? registry.all.filter((candidate) => candidate !== session) : []) {
     const theirs = lifecycle.events
       .heldBy(other.id, PAGE_EVENTS)
       .filter(({ address }) => mayTake(unpackAddress(address)));

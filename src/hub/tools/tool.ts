@@ -23,8 +23,8 @@ export type ToolHandler<Name extends ToolName> = (
   call: Call,
 ) => ToolResult | Promise<ToolResult>;
 
-export function checkChat(access: Access, { confinedTo }: Session, chat: string, isReply = false): void {
-  const isInReach = !confinedTo || confinedTo.chats.has(chat) || (isReply && confinedTo.reportChats.has(chat));
+export function checkChat(access: Access, { reach }: Session, chat: string, isReply = false): void {
+  const isInReach = !reach || reach.chats.has(chat) || (isReply && reach.reportChats.has(chat));
   if (access.admitsChat(chat) && isInReach) return;
   throw new Refusal(
     "forbidden",
@@ -34,16 +34,16 @@ export function checkChat(access: Access, { confinedTo }: Session, chat: string,
 
 /** Whether the session may read or settle this event. */
 export function mayTouch(events: Events, session: Session, event: EventRow): boolean {
-  if (!session.confinedTo || event.session === session.id) return true;
+  if (!session.reach || event.session === session.id) return true;
   const { digest } = unpackAddress(event.address);
   return digest !== undefined && events.find(digest)?.session === session.id;
 }
 
 /** Whether the session may have this file, which is in the folder that holds every chat's attachments. */
-export function mayOpen(history: HistoryTable, { confinedTo }: Session, path: string): boolean {
+export function mayOpen(history: HistoryTable, { reach }: Session, path: string): boolean {
   const isIn = (chat: string): boolean =>
     history
       .latest(chat, MESSAGES_WITH_FILES)
       .some(({ attachments = [] }) => attachments.some((file) => file.path && basename(file.path) === basename(path)));
-  return !confinedTo || [...confinedTo.chats].some(isIn);
+  return !reach || [...reach.chats].some(isIn);
 }

@@ -1,0 +1,89 @@
+import { Refusal } from "../../base/errors.ts";
+import { describeUsd } from "../../base/units.ts";
+import { sourceOfChat } from "../access/chat-id.ts";
+import type { Asker, Command } from "../chat/commands.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { Acceptor } from "../events/accept.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Routing } from "../routing/routing.ts";
+import type { Registry } from "../sessions/registry.ts";
+import type { Budget } from "./budget.ts";
+import type { Conversation, Conversations } from "./conversations.ts";
+import { topicOfChat } from "./conversations.ts";
+import type { Hosting } from "./hosting.ts";
+import type { ListedProject, Projects } from "./projects.ts";
+
+interface Uses {
+  acceptor: Acceptor;
+  lifecycle: Lifecycle;
+  registry: Registry;
+  routing: Routing;
+  projects: Projects;
+  conversations: Conversations;
+  budget: Budget;
+  hosting: Hosting;
+}
+
+type OnConversation = (tx: Tx, asker: Asker, project: ListedProject, conversation?: Conversation) => string;
+
+/** The chat commands that act on a chat's own hosted conversation. */
+export function conversationCommands({
+  acceptor,
+  lifecycle,
+  registry,
+  routing,
+  projects,
+  conversations,
+  budget,
+  hosting,
+}: Uses): Record<string, Command> {
+  const command = (name: string, does: string, run: OnConversation, refuse = (why: string) => why): Command => ({
+    help: `/${name}: ${does}`,
+    run(tx, asker) {
+      const { chat, only, to } = asker;
+      const decision = routing.decide({ lane: "direct", chat, only, to, urgent: true });
+      const project = "project" in decision ? projects.inFolder(decision.project.folder) : undefined;
+      if (project) return run(tx, asker, project, conversations.find(project.folder, topicOfChat(chat)));
+      return refuse(
+        "session" in decision
+          ? `/${name} is not possible from chat: ${decision.session.name} is a terminal session. Type ${name === "new" ? "/clear" : "it"} at the terminal.`
+          : `/${name} needs a project that the hub runs, and this chat has none. See /sessions.`,
+      );
+    },
+  });
+
+  const refuseNew = (why: string): never => {
+    throw new Refusal("conflict", why);
+  };
+  const startAfresh: OnConversation = (tx, _asker, { name }, conversation) => {
+    if (conversation && registry.get(conversation.id)?.busy)
+      refuseNew(`${name} is still working. Wait for it or send /stop, and then /new.`);
+    if (conversation) hosting.endConversation(tx, conversation);
+    return `Your next message starts a new conversation in ${name}.`;
+  };
+
+  return {
+    new: {
+      ...command("new", "start a new conversation, with any words that follow", startAfresh, refuseNew),
+      takes: "message",
+    },
+
+    compact: command("compact", "shorten what Claude remembers", (tx, { chat, only }, { name }, conversation) => {
+      if (!conversation?.isStarted) return `This chat has no conversation in ${name} yet.`;
+      if ([...lifecycle.tallies.inChat(chat)].some(({ state }) => state !== "parked"))
+        return `${name} still has work from this chat. Send /compact once it has answered.`;
+      const quoted = { id: conversation.id, name, project: conversation.folder, hosted: true };
+      acceptor.store(tx, {
+        source: sourceOfChat(chat),
+        text: "/compact",
+        address: { lane: "direct", chat, only, quoted, own: "compaction" },
+      });
+      return "Compacting the conversation.";
+    }),
+
+    cost: command("cost", "what this conversation has cost", (_tx, _asker, project, conversation) => {
+      const today = `${describeUsd(budget.spentToday(project))} of its ${describeUsd(project.settings.dailyUsd)}`;
+      return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}.`;
+    }),
+  };
+}

@@ -1,0 +1,148 @@
+import { randomUUID } from "node:crypto";
+import { tmpdir } from "node:os";
+import { dirname, join, sep } from "node:path";
+import { readGrounds } from "../../agents/claude/grounds.ts";
+import type { ControlRequest } from "../../agents/claude/protocol.ts";
+import { Refusal } from "../../base/errors.ts";
+import { realPath } from "../../base/files.ts";
+import { claudeConfigDir, type Home } from "../../config/home.ts";
+import { askDialog, type Decision, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
+import type { AnsweredPrompt } from "../../link/session-messages.ts";
+import { toolInputs } from "../../link/tool-inputs.ts";
+import { excerpt } from "../../protocol/event.ts";
+import { MAX_INPUT_LENGTH, revealHidden } from "../../protocol/permission.ts";
+import type { Asked, Prompts } from "../approvals/prompts.ts";
+import type { Database } from "../db/database.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Settings } from "../home/settings.ts";
+import { tellChats } from "../outbox/event-notices.ts";
+import type { HistoryTable } from "../outbox/history.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { Session } from "../sessions/session.ts";
+import { mayOpen } from "../tools/tool.ts";
+import { SERVER_NAME } from "./launch.ts";
+import { screen } from "./screen.ts";
+
+export interface PermissionUses {
+  db: Database;
+  home: Home;
+  settings: Settings;
+  lifecycle: Lifecycle;
+  outbox: Outbox;
+  history: HistoryTable;
+  prompts: Prompts;
+}
+
+type Request = Extract<ControlRequest, { subtype: "can_use_tool" }>;
+
+const TOO_LONG = `This call has over ${MAX_INPUT_LENGTH} characters, which no approver can be shown. Do it in smaller steps.`;
+
+/** Takes a hosted session's permission requests to the approvers, and brings their answers back. */
+export class HostedPermissions {
+  allowRules: readonly string[] = [];
+  readonly #waiting = new Map<string, (answer?: AnsweredPrompt) => void>();
+  #hasToldWhyNot = false;
+
+  constructor(
+    private readonly uses: PermissionUses,
+    private readonly session: Session,
+    private readonly claudeId: string,
+  ) {}
+
+  get isWaiting(): boolean {
+    return this.#waiting.size > 0;
+  }
+
+  async decide(asked: Request, cancelled: AbortSignal): Promise<Decision> {
+    const { tool_name: toolName, input, description = "" } = asked;
+    const grounds = readGrounds(asked);
+    // Plan mode would ask about our own tools.
+    if (Object.keys(toolInputs).some((tool) => toolName === `mcp__${SERVER_NAME}__${tool}`))
+      return { behavior: "allow", updatedInput: input };
+    if (!this.uses.prompts.canAsk(this.session)) return this.#refuse(toolName);
+    const json = JSON.stringify(input);
+    // There is no terminal at which to read the rest.
+    if (json.length > MAX_INPUT_LENGTH) return { behavior: "deny", message: TOO_LONG };
+    const unanswered: Decision = { behavior: "deny", message: "Nobody answered the permission prompt." };
+    if (DIALOG_TOOLS.includes(toolName))
+      return (
+        (await askDialog(toolName, input, (request, details) => this.#ask({ request, details, grounds }, cancelled))) ??
+        unanswered
+      );
+
+    const request = { requestId: newRequestId(), toolName: revealHidden(toolName), description, preview: json };
+    const answer = await this.#ask({ request, input: json, grounds }, cancelled);
+    if (answer?.behavior === "allow") return { behavior: "allow", updatedInput: input };
+    return answer ? { behavior: "deny", message: `Permission was denied. ${answer.text ?? ""}`.trim() } : unanswered;
+  }
+
+  /** Throws if Claude Code no longer waits for it. */
+  answer(key: string, answer: AnsweredPrompt): void {
+    const settle = this.#waiting.get(key);
+    if (!settle) throw new Refusal("conflict", "Claude Code has withdrawn that prompt.");
+    settle(answer);
+  }
+
+  /** Denies what waits on a prompt that has closed with no answer, as one that expired has. */
+  releaseClosed(): void {
+    for (const [key, settle] of this.#waiting) if (this.uses.prompts.table.find(key)?.outcome) settle();
+  }
+
+  /** Answers the hook that Claude Code calls before each tool that could read a file. */
+  screen({ input }: Extract<ControlRequest, { subtype: "hook_callback" }>): object {
+    const { home, history } = this.uses;
+    const [attachments, transcripts, output] = [
+      home.files,
+      join(claudeConfigDir(), "projects"),
+      join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`),
+    ].map(realPath) as [string, string, string];
+    const isOwn = (path: string): boolean =>
+      dirname(path) === attachments ? mayOpen(history, this.session, path) : path.split(sep).includes(this.claudeId);
+    // In these modes the owner has chosen not to be asked about commands.
+    const isUnasked = ["auto", "bypassPermissions"].includes(input.permission_mode ?? "");
+    const screening = screen(
+      { tool: input.tool_name, input: input.tool_input, cwd: input.cwd },
+      {
+        folder: this.session.workFolder ?? this.session.project,
+        sharedFolders: [attachments, transcripts, output],
+        isOwn,
+        allowRules: isUnasked ? [input.tool_name] : this.allowRules,
+      },
+    );
+    const { decision: permissionDecision, reason: permissionDecisionReason } = screening ?? {};
+    return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason } };
+  }
+
+  async #ask(asked: Omit<Asked, "key">, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
+    const { db, prompts } = this.uses;
+    if (cancelled.aborted) return undefined;
+    const key = randomUUID();
+    const answered = new Promise<AnsweredPrompt | undefined>((settle) => this.#waiting.set(key, settle));
+    cancelled.addEventListener("abort", () => {
+      this.#waiting.get(key)?.();
+      db.writeLater((tx) => prompts.withdraw(tx, key, "Closed: Claude Code withdrew it."));
+    });
+    try {
+      await db.write((tx) => prompts.open(tx, this.session, { ...asked, key }));
+      return await answered;
+    } finally {
+      this.#waiting.delete(key);
+    }
+  }
+
+  #refuse(toolName: string): Decision {
+    const { db, settings, lifecycle } = this.uses;
+    const why = settings.config.permissions.relay
+      ? "this hub has no approver for this project. Its owner can add one with --approver, or list the tool in the project's allowedTools"
+      : "permissions.relay is off. The hub's owner can turn it on, or list the tool in the project's allowedTools";
+    const text = `Claude was refused the use of ${excerpt(toolName, 80)}, because ${why}.`;
+    // Once a process is enough. Claude's own answer will say the rest.
+    if (!this.#hasToldWhyNot)
+      db.writeLater((tx) => tellChats(tx, this.uses, lifecycle.events.heldBy(this.session.id), () => text));
+    this.#hasToldWhyNot = true;
+    return {
+      behavior: "deny",
+      message: `Nobody can approve this, because ${why}. Do not try it again; say what you needed.`,
+    };
+  }
+}

@@ -1,0 +1,113 @@
+import type { HostedTurnEnd } from "../../agents/claude/turn-state.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { EventRow } from "../events/event.ts";
+import { holderOf } from "../events/event.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import { nameEvents } from "../events/presentation.ts";
+import { answerWithNotice } from "../outbox/event-notices.ts";
+import type { Runs } from "../runs/runs.ts";
+import type { HeldEvents } from "../sessions/held-events.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Budget } from "./budget.ts";
+import type { Conversations, HostedProcess } from "./conversations.ts";
+import type { FinalTextUses } from "./final-text.ts";
+import { answerChats, postText } from "./final-text.ts";
+import type { Setbacks } from "./setbacks.ts";
+import type { Troubles } from "./troubles.ts";
+
+interface Uses extends FinalTextUses {
+  lifecycle: Lifecycle;
+  held: HeldEvents;
+  runs: Runs;
+  budget: Budget;
+  conversations: Conversations;
+  troubles: Troubles;
+  setbacks: Setbacks;
+}
+
+/** Stores the beginning and the end of each hosted turn, and settles the events that it covered. */
+export class HostedTurns {
+  constructor(private readonly uses: Uses) {}
+
+  /** `isStored`: Claude Code has echoed the message, and so has a conversation to resume. */
+  seen(tx: Tx, { session, conversation }: HostedProcess, ids: readonly string[], isStored: boolean): void {
+    const events = this.#held(session, ids);
+    this.uses.held.see(tx, session, events, true);
+    this.uses.runs.begin(tx, session, events);
+    if (isStored) this.uses.conversations.change(tx, conversation.id, { isStarted: true });
+  }
+
+  spent(tx: Tx, { session, conversation: { id } }: HostedProcess, usd: number): void {
+    const { runs, budget, conversations } = this.uses;
+    const run = runs.begin(tx, session, [], usd > 0 ? "Claude went on by itself" : undefined);
+    if (run) budget.add(tx, run, usd);
+    conversations.change(tx, id, { costUsd: (conversations.get(id)?.costUsd ?? 0) + usd });
+  }
+
+  ended(tx: Tx, hosted: HostedProcess, end: HostedTurnEnd): void {
+    const { runs, conversations, setbacks } = this.uses;
+    const { session, conversation } = hosted;
+    const { how, text = "", costUsd } = end;
+    const events = this.#held(session, end.ids);
+    runs.begin(tx, session, events);
+    if (costUsd !== undefined) this.spent(tx, hosted, costUsd);
+    conversations.touch(tx, conversation.id);
+
+    if (how === "interim") answerChats(tx, this.uses, hosted, events, { text, isFinal: false });
+    else if (how === "finished") this.#finished(tx, hosted, events, end);
+    else if (how === "stopped") this.#stopped(tx, hosted, events);
+    else if (how === "overran") setbacks.overran(tx, hosted);
+    else if (how === "failed") setbacks.failed(tx, hosted, end);
+    else if (how === "lost") setbacks.lost(tx, hosted);
+    else setbacks.overBudget(tx, hosted, end);
+  }
+
+  /** Events that Claude has settled with `reply` are no longer held, so their chats do not get the final text as well. */
+  #held(session: Session, ids: readonly string[]): EventRow[] {
+    return ids.length === 0
+      ? []
+      : this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
+  }
+
+  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "" }: HostedTurnEnd): void {
+    const { lifecycle, outbox, runs, held, troubles } = this.uses;
+    const { session, project, conversation } = hosted;
+    const hasText = text.trim() !== "";
+    const outcomes = new Map(runs.concluded(session.id).map(({ eventId, outcome }) => [eventId, outcome]));
+    const settledEarlier = lifecycle.events.findAll([...outcomes.keys()]);
+    // Claude acks a message to give it an outcome. Unless that was "ignored", its sender still waits for an answer.
+    const acked = settledEarlier.filter(
+      ({ id, chat }) => hasText && chat && outcomes.get(id) !== "ignored" && outbox.answering(id).length === 0,
+    );
+    answerChats(tx, this.uses, hosted, [...events, ...acked], { text, isFinal: true });
+    // With no events at all, Claude began the turn itself, as when a background command has ended.
+    if (ids.length === 0 && conversation.chat && hasText) postText(tx, this.uses, session, conversation.chat, text);
+
+    const settled = held.settle(tx, session, events);
+    runs.conclude(tx, session, hasText ? settled : runs.failUnansweredMentions(tx, session, settled));
+    // Where a person joined a webhook's turn, the last words are for them, and not for whoever gets its report.
+    const covered = [...settledEarlier, ...settled];
+    const isMixed = covered.some(({ chat }) => chat) && covered.some(({ chat }) => !chat);
+    runs.end(tx, session.id, { how: "finished", text: isMixed ? undefined : text });
+    tx.afterCommit(() => troubles.clear(project.name));
+  }
+
+  /** A message that waited behind the turn never reached Claude, and its sender must not think that it did. */
+  #stopped(tx: Tx, { session }: HostedProcess, events: EventRow[]): void {
+    const { lifecycle, outbox, held, runs } = this.uses;
+    const seen = events.filter(({ state }) => state === "seen");
+    const unseen = events.filter(({ state }) => state !== "seen");
+    const canBeTold = unseen.filter(({ chat }) => chat && outbox.takesNotices(chat));
+    answerWithNotice(tx, this.uses, seen, `${session.name} was stopped before it answered.`);
+    held.settle(tx, session, seen);
+    const names = nameEvents(lifecycle.events, canBeTold);
+    answerWithNotice(tx, this.uses, canBeTold, `${session.name} never saw ${names}. Send it again to have it run.`);
+    lifecycle.apply(tx, canBeTold, { type: "filter", reason: "The turn was stopped before Claude saw this." });
+    lifecycle.apply(
+      tx,
+      unseen.filter((event) => !canBeTold.includes(event)),
+      { type: "refund" },
+    );
+    runs.end(tx, session.id, { how: "stopped" });
+  }
+}

@@ -1,0 +1,162 @@
+import { count, HOUR, SECOND } from "../../base/units.ts";
+import type { Database } from "../db/database.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { EventRow, EventState } from "../events/event.ts";
+import { holderOf, OPEN_STATES } from "../events/event.ts";
+import { nameEvents } from "../events/presentation.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { OutboxSender } from "../outbox/sender.ts";
+import type { Digests } from "../routing/digests.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Cause, CauseUses } from "./current-faults.ts";
+import { findCauses, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
+import type { Stall } from "./fault-report-table.ts";
+import { StallTable } from "./fault-report-table.ts";
+import type { Reports } from "./reports.ts";
+
+/** A source's fault is not known again until a little after a restart, so nothing counts as over before this. */
+const SETTLE_AFTER_START_MS = 10 * SECOND;
+/** A trouble that lasts is not told again sooner than this, even if it grows. */
+const REPEAT_MS = HOUR;
+
+interface Uses extends CauseUses {
+  db: Database;
+  outbox: Outbox;
+  outboxSender: OutboxSender;
+  digests: Digests;
+  reports: Reports;
+}
+
+/** Tells people once when work has stopped, and again when that is over. Causes that come together make one message. */
+export class Stalls {
+  readonly #table: StallTable;
+  readonly #startedAt: number;
+  #isDiskFaultTold = false;
+  /** By source, when its storm last made a digest. */
+  readonly #stormedAt = new Map<string, number>();
+
+  constructor(private readonly uses: Uses) {
+    this.#table = new StallTable(uses.db);
+    this.#startedAt = uses.now();
+    uses.digests.onStorm((tx, source, n) => this.#storm(tx, source, n));
+    uses.lifecycle.onMove((tx, moves, { type }) => {
+      const holder = type === "requeue" && moves[0] ? holderOf(moves[0].before) : "";
+      if (holder && !uses.registry.get(holder))
+        this.#sessionEnded(
+          tx,
+          holder,
+          moves.map(({ event }) => event),
+        );
+    });
+  }
+
+  /** A turn failed on these events. Those whose chat can hear of it have been told already. */
+  turnFailed(tx: Tx, session: Session, events: readonly EventRow[], why: string): void {
+    const unheard = events.filter(({ chat }) => !chat || !this.uses.outbox.takesNotices(chat));
+    if (unheard.length === 0) return;
+    const text = `${session.name} could not work on ${nameEvents(this.uses.lifecycle.events, unheard)}: ${why}`;
+    this.#raise(
+      tx,
+      { key: `failed ${session.project}`, text, over: `What ${session.name} had failed on is settled.` },
+      unheard,
+      OPEN_STATES,
+    );
+  }
+
+  /** Runs every few seconds. */
+  check(tx: Tx): void {
+    const { now } = this.uses;
+    const known = this.#table.all;
+    const current = new Map<string, Stall>(
+      findCauses(this.uses).map((cause) => [cause.key, { since: now(), ...known.get(cause.key), ...cause }]),
+    );
+    for (const stall of known.values()) if (this.#stillHolds(stall)) current.set(stall.key, stall);
+
+    const due: Stall[] = [];
+    for (const stall of current.values()) {
+      const before = known.get(stall.key);
+      const { size = 0, leastSize = size } = stall;
+      const hasGrown = size > leastSize && this.#isLongAgo(stall.toldAt);
+      // One that concerned a single chat is news again once it concerns more.
+      const isNews = !stall.isTold || hasGrown || (before?.chat !== undefined && !stall.chat);
+      if (isNews && Math.abs(now() - stall.since) >= (stall.graceMs ?? 0)) {
+        due.push(stall);
+        this.#table.save(tx, { ...stall, isTold: true, toldAt: now(), leastSize: size });
+      } else if (!before || size < leastSize) this.#table.save(tx, { ...stall, leastSize: size });
+    }
+    const isSettled = Math.abs(now() - this.#startedAt) >= SETTLE_AFTER_START_MS;
+    const ended = [...known.values()].filter(
+      ({ key }) => !current.has(key) && (isSettled || !key.startsWith("source ")),
+    );
+    for (const { key } of ended) this.#table.delete(tx, key);
+    this.#tell(tx, "Work has stopped.", due);
+    this.#tell(
+      tx,
+      "",
+      ended.flatMap(({ isTold, over, chat }) => (isTold ? { text: over, chat } : [])),
+      true,
+    );
+  }
+
+  /** With the disk full, nothing can go through the outbox, so this one message goes around it. */
+  checkDisk(): void {
+    const { db, reports, outboxSender } = this.uses;
+    if (Boolean(db.fault) === this.#isDiskFaultTold) return;
+    this.#isDiskFaultTold = Boolean(db.fault);
+    if (!db.fault) db.writeLater((tx) => this.#tell(tx, "", [{ text: "The hub can store events again." }], true));
+    else for (const chat of reports.defaultTargets()) outboxSender.sendUnstored(chat, `Work has stopped. ${db.fault}`);
+  }
+
+  #storm(tx: Tx, source: string, n: number): void {
+    const text = `A storm: ${count(n, "event")} from ${source}. Claude gets one digest of them. To quiet it: switchboard mute ${source} 1h`;
+    if (this.#isLongAgo(this.#stormedAt.get(source))) this.#tell(tx, "", [{ text }]);
+    tx.afterCommit(() => this.#stormedAt.set(source, this.uses.now()));
+  }
+
+  #isLongAgo(time = 0): boolean {
+    return Math.abs(this.uses.now() - time) >= REPEAT_MS;
+  }
+
+  #sessionEnded(tx: Tx, id: string, events: EventRow[]): void {
+    const ref = this.uses.registry.refOf(id);
+    // The hub starts a hosted session again by itself, and says so if that fails.
+    if (!ref || ref.hosted) return;
+    const text = `Session ${ref.name} ended with ${nameEvents(this.uses.lifecycle.events, events)} open, and no other has taken over. Start one in ${ref.project}.`;
+    const cause = {
+      key: `ended ${ref.project}`,
+      text,
+      over: `What ${ref.name} left open has been taken over.`,
+      graceMs: TAKE_OVER_MS,
+      chat: soleChat(events.map(({ chat }) => chat)),
+    };
+    this.#raise(tx, cause, events, ["queued"]);
+  }
+
+  #raise(tx: Tx, cause: Cause, events: readonly EventRow[], states: readonly EventState[]): void {
+    const stall: Stall = {
+      ...cause,
+      since: this.uses.now(),
+      whileAny: { ids: events.slice(0, 20).map(({ id }) => id), states },
+    };
+    const known = this.#table.all.get(cause.key);
+    if (!known || (known.isTold && this.#isLongAgo(known.toldAt))) this.#table.save(tx, stall);
+  }
+
+  #stillHolds({ whileAny }: Stall): boolean {
+    return (
+      whileAny !== undefined &&
+      this.uses.lifecycle.events.findAll(whileAny.ids).some(({ state }) => whileAny.states.includes(state))
+    );
+  }
+
+  #tell(tx: Tx, heading: string, items: Pick<Cause, "text" | "chat">[], silent = false): void {
+    const { reports, outbox, settings } = this.uses;
+    for (const chat of items.length > 0 ? reports.defaultTargets() : []) {
+      const lines = items.filter((item) => item.chat !== chat).map(({ text }) => settings.maskOurs(text));
+      const text = [heading, ...(lines.length > 1 ? lines.map((line) => `- ${line}`) : lines)]
+        .filter(Boolean)
+        .join("\n");
+      if (lines.length > 0) outbox.post(tx, { chat, kind: "report", body: { passages: [{ text }], silent } });
+    }
+  }
+}

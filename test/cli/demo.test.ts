@@ -1,0 +1,65 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { CLI, isRunning, tempFolder } from "../support/world.ts";
+
+function startDemo() {
+  const [user, temporary] = [tempFolder(), tempFolder()];
+  const env = {
+    PATH: process.env.PATH,
+    HOME: user,
+    CLAUDE_CONFIG_DIR: user,
+    SWITCHBOARD_HOME: user,
+    TMPDIR: temporary,
+  };
+  const child = spawn(process.execPath, [CLI, "demo"], { env, cwd: user });
+  const closed = once(child, "close");
+  onTestFinished(() => child.kill() && closed);
+  const demo = {
+    child,
+    output: "",
+    type: (line) => child.stdin.write(`${line}\n`),
+    async shows(pattern) {
+      await expect.poll(() => demo.output).toMatch(pattern);
+      return pattern.exec(demo.output);
+    },
+    async endsCleanly() {
+      expect(await closed, demo.output).toEqual([0, null]);
+      expect([...readdirSync(user), ...readdirSync(temporary)]).toEqual([]);
+    },
+  };
+  for (const stream of [child.stdout, child.stderr])
+    stream.setEncoding("utf8").on("data", (text) => (demo.output += text));
+  return demo;
+}
+
+test("the demo follows an alert to its report, and then takes commands and requests", async () => {
+  const demo = startDemo();
+  const [, pid] = await demo.shows(
+    /1\. .*DiskFull.*2\. .*Process (\d+) .*not Claude.*3\. .*\(id (\w+)\).*rm logs.*4\. .*"yes \2".*Allow sent.*5\. .*Done: .*was approved.*ran nothing/s,
+  );
+  expect(isRunning(Number(pid))).toBe(true);
+
+  const [, token, url, page] = await demo.shows(/curl -d .*X-Sender: ([\w-]+)\S* (\S+)\s+Or in a browser:\s+(\S+)\n/);
+  expect((await fetch(page)).ok).toBe(true);
+  await fetch(url, { method: "POST", body: "from curl", headers: { "x-sender": token } });
+  await demo.shows(/\[Claude would read\] <channel .*>from curl</);
+  demo.type("ask make clean");
+  const [, id] = await demo.shows(/\[the sender reads\] Session stand-in .*\(id (\w+)\)/);
+  demo.type(`no ${id}`);
+  await demo.shows(/gets the verdict\] deny/);
+  demo.type(`send /use shop\nsend who are you?`);
+  await demo.shows(/\[the sender reads\] This is the demo's scripted stand-in, not Claude/);
+
+  demo.type("quit");
+  await demo.endsCleanly();
+  expect(isRunning(Number(pid))).toBe(false);
+});
+
+test("a demo that is interrupted in its story leaves nothing behind", async () => {
+  const demo = startDemo();
+  await once(demo.child.stdout, "data");
+  demo.child.kill("SIGINT");
+  await demo.endsCleanly();
+});
