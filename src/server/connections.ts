@@ -33,7 +33,7 @@ export function trackConnection(socket: Socket): void {
 }
 
 /**
- * For a request that can wait. Node accepts one connection in each round of its event loop, so a delivery behind a burst
+ * For work that can wait. Node accepts one connection in each round of its event loop, so a delivery behind a burst
  * of them waits for all the work that those rounds do.
  */
 export function afterWaitingConnections(): Promise<void> {

@@ -10,7 +10,7 @@ import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";
 import { readBody } from "./body.ts";
-import { writeReply } from "./connections.ts";
+import { afterWaitingConnections, writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
 import { type AuthUses, authenticate, refuseWithinLimit } from "./guard.ts";
 import { readQuery } from "./query.ts";
@@ -82,6 +82,8 @@ export async function getEventState(hub: Uses, exchange: Exchange): Promise<Resp
   const head = JSON.stringify({ id: event.id, state: event.state, reason: event.reason ?? undefined });
   outgoing.writeHead(200, { "content-type": "application/json" }).write(`${head.slice(0, -1)},"replies":[`);
   for (let afterId = 0; !signal.aborted; ) {
+    await afterWaitingConnections();
+    if (signal.aborted) break;
     const [reply] = hub.outbox.answering(event.id, 1, afterId);
     if (!reply || !(await writeReply(outgoing, (afterId ? "," : "") + JSON.stringify(viewMessage(reply)), signal)))
       break;

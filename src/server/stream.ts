@@ -2,11 +2,12 @@ import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { SetMap } from "../base/collections.ts";
 import { Refusal } from "../base/errors.ts";
-import { SECOND } from "../base/units.ts";
+import { KIB, SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
-import { writeReply } from "./connections.ts";
+import { sourceText } from "../text/passage.ts";
+import { afterWaitingConnections, writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
 import { type AuthUses, authenticate } from "./guard.ts";
 import { viewMessage } from "./messages.ts";
@@ -15,6 +16,8 @@ type Uses = AuthUses & Pick<Hub, "db" | "access" | "outbox" | "mailboxes" | "app
 
 const KEEP_ALIVE_MS = 25 * SECOND;
 const MAX_STREAMS = 64;
+/** Writing one of this length to every stream at once would hold up new connections. */
+const LONG_REPLY = 64 * KIB;
 
 const streams = new SetMap<string, ServerResponse>();
 
@@ -44,7 +47,10 @@ export async function streamEvents(hub: Uses, exchange: Exchange): Promise<Respo
     await hub.mailboxes.stream(chat, lastId ? Number(lastId) : undefined, {
       signal: connection.signal,
       begin: (id) => outgoing.write(`: connected as ${sender}\nid: ${id}\n\n`),
-      show: (row) => writeReply(outgoing, frame(row, render(row)), connection.signal),
+      show: async (row) => {
+        if (sourceText(row.body.passages).length > LONG_REPLY) await afterWaitingConnections();
+        return !connection.signal.aborted && writeReply(outgoing, frame(row, render(row)), connection.signal);
+      },
       // A reader that leaves data unread resets the connection, where one that has read everything closes it.
       hasBroken: () => incoming.socket.errored !== null,
     });

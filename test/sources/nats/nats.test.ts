@@ -214,9 +214,9 @@ describeWith("nats-server and openssl", SERVER && works("openssl", "version"), "
       " the end",
       " the end",
     ]);
-    expect(await worker.call("listEvents", { state: "filtered", limit: 9 })).toMatchObject([
-      { reason: expect.stringContaining("over 8 MiB") },
-    ]);
+    await expect
+      .poll(() => worker.call("listEvents", { state: "filtered", limit: 9 }))
+      .toMatchObject([{ reason: expect.stringContaining("over 8 MiB") }]);
     expect((await worker.call("listEvents", { limit: 9 })).length).toBe(3);
     await worker.configure({ sources: fleet(nats.url) });
     await expect
