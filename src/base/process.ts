@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { setTimeout as delay } from "node:timers/promises";
 import { ancestors, THIS_SYSTEM } from "./ancestors.ts";
 import { codeOf } from "./errors.ts";
 
@@ -11,7 +12,7 @@ export function isRunning(pid: number): boolean {
 }
 
 /** Whether that process runs with this argument. After a reboot, its pid may be some other program's. */
-export function hasArgument(pid: number, argument: string): boolean {
+function hasArgument(pid: number, argument: string): boolean {
   try {
     const [args = []] = isRunning(pid) ? ancestors(pid, THIS_SYSTEM) : [];
     return args.some((each) => each.includes(argument));
@@ -27,5 +28,14 @@ export function signalGroup(pid: number, signal: NodeJS.Signals): void {
     else if (isRunning(pid)) spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true });
   } catch (error) {
     if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
+}
+
+/** Ends a process that an earlier run of this program left behind, if it still runs with this argument. */
+export async function endLeftover(pid: number, argument: string): Promise<void> {
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    if (hasArgument(pid, argument)) signalGroup(pid, signal);
+    const deadline = performance.now() + 5000;
+    while (hasArgument(pid, argument) && performance.now() < deadline) await delay(50);
   }
 }

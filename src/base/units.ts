@@ -16,6 +16,12 @@ export function describeDuration(ms: number): string {
   return `${Math.floor(ms / DAY)}d`;
 }
 
+/** In words, in the largest unit that it is a whole number of. */
+export function describeSpan(ms: number): string {
+  if (ms % DAY === 0) return count(ms / DAY, "day");
+  return ms % HOUR === 0 ? count(ms / HOUR, "hour") : count(ms / MINUTE, "minute");
+}
+
 export function describeSize(bytes: number): string {
   if (bytes < KIB) return `${bytes} bytes`;
   return bytes < MIB ? `${Math.round(bytes / KIB)} KiB` : `${Number((bytes / MIB).toFixed(1))} MiB`;

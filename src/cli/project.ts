@@ -1,23 +1,21 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse } from "node:path";
-import * as z from "zod";
+import { isSignedOut, isTooOld, versionOf } from "../agents/claude/client.ts";
+import { describeProcessFailure, describeWithCure } from "../agents/claude/failure-text.ts";
 import { Refusal } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
-import { jsonOrText } from "../base/json.ts";
 import { withValue } from "../base/jsonc.ts";
 import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
+import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
-import type { ProjectStatus } from "../hub/hosting/hosting.ts";
-import { askClaude, commandOf, describeMissing, describeTooOld, SIGNED_OUT, versionOf } from "../link/hosted-client.ts";
+import type { ProjectStatus } from "../hub/hosting/status.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import type { JsonOption } from "./output.ts";
 import { print, report } from "./output.ts";
-
-const authStatus = z.object({ loggedIn: z.boolean() });
 
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
   const home = findHome();
@@ -127,12 +125,12 @@ function readFolder(given: string): string {
 
 /** Resolves with Claude Code's version, if it can run hosted sessions. */
 async function checkClaude(config: Config): Promise<string> {
-  const command = commandOf(config);
-  const [version, auth = ""] = await Promise.all([versionOf(command), askClaude(command, "auth", "status")]);
-  const isSignedOut = authStatus.safeParse(jsonOrText(auth)).data?.loggedIn === false;
-  const problem = version
-    ? (describeTooOld(version) ?? (isSignedOut ? SIGNED_OUT : undefined))
-    : describeMissing(command[0]);
-  if (problem || !version) throw new Refusal("unavailable", `${problem} Nothing was saved.`);
-  return version;
+  const command = commandOf(config.hosting);
+  const [version, needsSignIn] = await Promise.all([versionOf(command), isSignedOut(command)]);
+  const refuse = (why: string): never => {
+    throw new Refusal("unavailable", `${why} Nothing was saved.`);
+  };
+  if (!version) return refuse(describeProcessFailure({ code: "client-missing", program: command[0] }));
+  if (isTooOld(version)) refuse(describeProcessFailure({ code: "client-too-old", version }));
+  return needsSignIn ? refuse(describeWithCure("authentication_failed")) : version;
 }

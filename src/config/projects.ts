@@ -41,6 +41,11 @@ export const projectsSchema = z.record(z.string(), projectSchema).superRefine((p
   }
 });
 
+export function commandOf({ command }: z.output<typeof hostingSchema>): [program: string, ...args: string[]] {
+  const [program = "claude", ...args] = command;
+  return [program.startsWith("~") ? expandPath(program) : program, ...args];
+}
+
 export const hostingSchema = section({
   command: listOf(identifier)
     .default(["claude"])

@@ -5,7 +5,6 @@ import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";
 import type { Parts } from "./parts.ts";
 import { createParts } from "./parts.ts";
-import type { Group } from "./routing/queue-index.ts";
 import type { Connect } from "./sources/running-source.ts";
 import { expireEvents } from "./upkeep/expiry.ts";
 import { prune } from "./upkeep/prune.ts";
@@ -19,35 +18,34 @@ export type Hub = ReturnType<typeof createHub>;
 export function createHub(home: Home, now: Clock = Date.now) {
   const parts = createParts(home, now);
   const { db, log, settings, sources, lifecycle, registry, dispatcher, outboxSender, approvals } = parts;
-  const { terminals, hosting, runs, progress, stalls } = parts;
+  const { terminals, hosting, runs, progress, faultReports } = parts;
 
   const stopping = new AbortController();
-  let forProjects: Group[] = [];
   db.withEachCommit("recording that a session has ended", (tx) => registry.recordEnds(tx));
   db.withEachCommit("passing events to sessions", (tx) => {
-    forProjects = [];
-    if (!stopping.signal.aborted) forProjects = dispatcher.dispatch(tx);
+    if (stopping.signal.aborted) return;
+    dispatcher.dispatch(tx);
+    tx.afterCommit(() => hosting.supervisor.wake());
   });
-  db.withEachCommit("starting hosted sessions", (tx) => hosting.scheduler.schedule(tx, forProjects));
   db.beforeCommit((tx) => lifecycle.save(tx));
 
   /** Applies the rules that time triggers, and repeats whatever a full disk held up. Each is a job of its own. */
   const tick = (): void => {
     terminals.dropAbsent();
     hosting.tick();
-    stalls.checkDisk();
+    faultReports.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
     db.writeLater((tx) => terminals.checkHearing(tx));
     db.writeLater((tx) => expireEvents(tx, parts));
     db.writeLater((tx) => runs.endAbandoned(tx));
     db.writeLater((tx) => progress.update(tx));
-    db.writeLater((tx) => stalls.check(tx));
+    db.writeLater((tx) => faultReports.check(tx));
     parts.fetcher.resume();
   };
   const pruneOld = (): Promise<void> =>
     prune({
       ...parts,
-      others: [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting, parts.budget],
+      others: [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting],
     });
 
   return {

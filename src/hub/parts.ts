@@ -24,15 +24,9 @@ import { Lifecycle } from "./events/lifecycle.ts";
 import { supersedeOnReturn } from "./events/superseding.ts";
 import { openLog } from "./home/log.ts";
 import { Settings } from "./home/settings.ts";
-import { Budget } from "./hosting/budget.ts";
 import { conversationCommands } from "./hosting/commands.ts";
-import { Conversations } from "./hosting/conversations.ts";
-import { Hosting } from "./hosting/hosting.ts";
+import { createHosting, type Hosting } from "./hosting/hosting.ts";
 import { Projects } from "./hosting/projects.ts";
-import { Setbacks } from "./hosting/setbacks.ts";
-import { Troubles } from "./hosting/troubles.ts";
-import { HostedTurns } from "./hosting/turns.ts";
-import { Worktrees } from "./hosting/worktrees.ts";
 import { linkEventsToOutbox } from "./outbox/event-notices.ts";
 import { HistoryTable } from "./outbox/history.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
@@ -42,7 +36,7 @@ import { Digests } from "./routing/digests.ts";
 import { Dispatcher } from "./routing/dispatcher.ts";
 import { Mutes } from "./routing/mutes.ts";
 import { Routing } from "./routing/routing.ts";
-import { Stalls } from "./runs/fault-reports.ts";
+import { FaultReports } from "./runs/fault-reports.ts";
 import { Progress } from "./runs/progress.ts";
 import { Reports } from "./runs/reports.ts";
 import { Runs } from "./runs/runs.ts";
@@ -126,15 +120,15 @@ function withDelivery(parts: ReturnType<typeof withAccess>) {
 
 /** What happens while a session works: prompts, tools, runs and their reports. Then the two kinds of session. */
 function withWork(delivery: ReturnType<typeof withDelivery>) {
-  const { db, settings, sources, http, now } = delivery;
+  const { db, settings, sources, http } = delivery;
   const approvals = createApprovals(delivery);
   const { prompts } = approvals;
   const mailboxes = new Mailboxes({ ...delivery, openPrompts: () => prompts.table.open().map(({ id }) => id) });
   const reports = new Reports(delivery);
   const runs = new Runs({ ...delivery, reports });
   const progress = new Progress({ ...delivery, runs, prompts });
-  const projectTroubles = (): [string, string][] => hosting.troubles();
-  const stalls = new Stalls({ ...delivery, reports, projectTroubles });
+  const projectFaults = (): [string, string][] => hosting.faults();
+  const faultReports = new FaultReports({ ...delivery, reports, projectFaults });
   const faults = (): string[] =>
     [
       ...[
@@ -142,29 +136,35 @@ function withWork(delivery: ReturnType<typeof withDelivery>) {
         db.fault,
         ...db.stepFaults.values(),
         ...delivery.projects.faults,
+        hosting.supervisor.failure,
         http.address.fault,
         ...reports.faults(),
         ...approvals.faults(),
       ],
       ...sources.all.map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
-      ...projectTroubles().map(([name, text]) => `Project ${name}: ${text}`),
+      ...projectFaults().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);
   const fetcher = new FileFetcher(delivery);
   const tools = new Tools({ ...delivery, mailboxes, runs, fetcher, faults });
-  const parts = { ...delivery, approvals, prompts, mailboxes, reports, runs, progress, stalls, faults, fetcher, tools };
+  const parts = {
+    ...delivery,
+    approvals,
+    prompts,
+    mailboxes,
+    reports,
+    runs,
+    progress,
+    faultReports,
+    faults,
+    fetcher,
+    tools,
+  };
 
   const terminals = new TerminalSessions(parts);
   const terminalTurns = new TerminalTurns(parts);
 
-  const conversations = new Conversations(db, now);
-  const troubles = new Troubles(now);
-  const worktrees = new Worktrees({ db, conversations });
-  const budget = new Budget(db, runs.table, now);
-  const hosted = { ...parts, conversations, troubles, worktrees, budget };
-  const setbacks = new Setbacks(hosted);
-  const turns = new HostedTurns({ ...hosted, setbacks });
-  const hosting: Hosting = new Hosting({ ...hosted, setbacks, turns });
-  return { ...parts, terminals, terminalTurns, conversations, budget, hosting };
+  const hosting: Hosting = createHosting(parts);
+  return { ...parts, terminals, terminalTurns, conversations: hosting.conversations, hosting };
 }
 
 /** What people write to the hub: messages, commands and verdicts. */

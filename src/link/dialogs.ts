@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import * as z from "zod";
-import type { PermissionRequest } from "../protocol/permission.ts";
+import type { Decision, PermissionRequest } from "../protocol/permission.ts";
 import { revealExceptEmoji } from "../protocol/permission.ts";
 import type { AnsweredPrompt, PromptDetails } from "./session-messages.ts";
 
@@ -20,8 +20,6 @@ const questionsInput = z.looseObject({
   ),
 });
 const planInput = z.looseObject({ plan: z.string().optional() });
-
-export type Decision = { behavior: "allow"; updatedInput: object } | { behavior: "deny"; message: string };
 
 /** Puts one prompt to the approvers. Resolves with undefined if it closes with no answer. */
 type Ask = (request: PermissionRequest, details: PromptDetails) => Promise<AnsweredPrompt | undefined>;

@@ -73,3 +73,6 @@ export function previewWarning(preview: string): string | undefined {
   }
   return preview.includes("[REDACTED]") ? "Claude Code masked part of this preview." : undefined;
 }
+
+/** The answer to a request for permission, as a hook or a host gives it. */
+export type Decision = { behavior: "allow"; updatedInput: object } | { behavior: "deny"; message: string };

@@ -28,11 +28,11 @@ export async function startHostedBench(projects = { app: {} }, { hosting, ...con
     return release;
   };
   const called = (n) => bench.until(() => claude.model.requests.length).toBe(n);
-  const asleep = () =>
-    bench
-      .until(async () => (await status()).projects.every(({ standing }) => standing === "asleep"))
-      .toBe(true)
-      .then(() => bench.settle());
+  const asleep = async () => {
+    await bench.settle();
+    await bench.until(async () => (await status()).projects.every(({ standing }) => standing === "asleep")).toBe(true);
+    await bench.settle();
+  };
   return { bench, claude, model: claude.model, root, git, status, held, called, asleep };
 }
 

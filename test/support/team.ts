@@ -14,7 +14,7 @@ import { obeyEvents } from "./obedient-model.ts";
 import { createStandIn } from "./stand-in.ts";
 import { tempFolder } from "./world.ts";
 
-/** Just after the first release wrote test/upgrade/rows.sql. It is 09:02 UTC. */
+/** Just after the first release wrote test/hub/db/first-release/rows.sql. It is 09:02 UTC. */
 const UPGRADED_AT = 1798275750000;
 const NIGHTLY = readTimetable("0 2 * * *", "UTC");
 
@@ -137,9 +137,9 @@ export class Team {
   }
 
   async #start(meanwhile) {
-    const ended = this.hub.hosting.scheduler.drivers.map((driver) => driver.ended);
+    const ended = this.hub.hosting.stop();
     this.bench.restart(meanwhile);
-    await Promise.all(ended);
+    await ended;
     await this.hub.applySettings();
     await this.hub.sources.loaded();
     this.hub.start();
@@ -157,7 +157,7 @@ export class Team {
 
 /** Without what belongs to NATS, which this team does not use. Its terminal session has ended. */
 function writeReleasedDatabase(home, root) {
-  const rows = readFileSync("test/upgrade/rows.sql", "utf8").replaceAll("/projects/", `${root}/`);
+  const rows = readFileSync("test/hub/db/first-release/rows.sql", "utf8").replaceAll("/projects/", `${root}/`);
   const file = openSqlite(home.database);
   file.exec(`begin; ${FORMAT_1}; ${rows}; pragma user_version = 1;
     delete from events where source in ('fleet', 'hook');

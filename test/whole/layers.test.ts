@@ -35,6 +35,11 @@ test("no two folders of the hub import each other, even by way of one that lies 
   expect(mutual).toEqual([]);
 });
 
+test("only src/agents knows how Claude Code's process talks", () => {
+  const outside = importsIn("src").filter(([file]) => !file.startsWith(join("src", "agents")));
+  expect(outside.filter(([, target]) => /agents.claude.(?:protocol|process)\.ts$/.test(target))).toEqual([]);
+});
+
 test("each folder of tests mirrors one of the source, apart from those for the whole product", () => {
   const files = readdirSync("test", { recursive: true }).filter((file) => file.endsWith(".test.ts"));
   const folders = new Set(files.map(dirname));

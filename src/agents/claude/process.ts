@@ -1,13 +1,14 @@
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import spawn from "cross-spawn";
-import { codeOf, messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { readLines } from "../../base/lines.ts";
 import { signalGroup } from "../../base/process.ts";
 import { withUsersUmask } from "../../base/umask.ts";
 import { describeSize, MIB, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
+import type { Command } from "./client.ts";
 import type { ClaudeMessage, ControlRequest } from "./protocol.ts";
 import { claudeMessage } from "./protocol.ts";
 
@@ -15,18 +16,13 @@ import { claudeMessage } from "./protocol.ts";
 const MAX_LINE_BYTES = 32 * MIB;
 const KILL_AFTER_MS = 5 * SECOND;
 
-export interface Launch {
-  command: string;
-  args: string[];
-  folder: string;
-  env: NodeJS.ProcessEnv;
-}
-
-export interface Exit {
-  /** Set if it could not be started at all, such as ENOENT. */
-  spawnCode?: string;
+interface Exit {
+  /** It could not be started at all. */
+  isMissing?: boolean;
+  /** It ended because it was asked to. */
+  isAsked?: boolean;
   /** How it ended, for people. */
-  text: string;
+  how: string;
 }
 
 interface Listener {
@@ -45,11 +41,13 @@ export class ClaudeProcess {
   readonly #asked = new Map<string, { resolve(answer: unknown): void; reject(error: Error): void }>();
   readonly #answering = new Map<string, AbortController>();
   #stderr = "";
-  #fault?: string;
+  #failure?: string;
   #hasExited = false;
 
   constructor(
-    { command, args, folder, env }: Launch,
+    [command, ...args]: Command,
+    folder: string,
+    env: NodeJS.ProcessEnv,
     private readonly listener: Listener,
   ) {
     // In a group of its own, so that what it has started can be ended with it.
@@ -62,19 +60,18 @@ export class ClaudeProcess {
       this.#stderr = (this.#stderr + text).slice(-500);
     });
     const onTooLong = (): void => {
-      this.#fault = `it wrote a line of over ${describeSize(MAX_LINE_BYTES)}`;
+      this.#failure = `it wrote a line of over ${describeSize(MAX_LINE_BYTES)}`;
       this.end();
     };
     if (child.stdout) readLines(child.stdout, MAX_LINE_BYTES, (line) => this.#receive(line), onTooLong);
     this.exited = new Promise<Exit>((resolve) => {
-      child.on("error", (error) => resolve({ spawnCode: codeOf(error), text: messageOf(error) }));
+      child.on("error", (error) => resolve({ isMissing: true, how: messageOf(error) }));
       child.on("exit", (code, signal) => {
-        const finish = (): void =>
-          resolve({
-            text:
-              this.#fault ??
-              `${signal ?? `exit code ${code}`}${this.#stderr.trim() && `: ${excerpt(this.#stderr, 500)}`}`,
-          });
+        const finish = (): void => {
+          const words = this.#stderr.trim() && `: ${excerpt(this.#stderr, 500)}`;
+          const how = this.#failure ?? `${signal ?? `exit code ${code}`}${words}`;
+          resolve({ how, isAsked: !this.#failure && (signal === "SIGTERM" || code === 143) });
+        };
         // Its last lines may still be in the pipe, which a program that it started could also hold open.
         child.on("close", finish);
         setTimeout(finish, SECOND / 2);
@@ -91,7 +88,7 @@ export class ClaudeProcess {
     return this.#child.pid;
   }
 
-  /** Returns the message's id. Unless it is a command of ours, Claude Code takes `@path` and a leading `/` as mere text. */
+  /** Returns the message's id. */
   say(content: string, isCommand = false): string {
     const uuid = randomUUID();
     this.#write({ type: "user", uuid, client_composed: !isCommand || undefined, message: { role: "user", content } });

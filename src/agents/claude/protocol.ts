@@ -1,29 +1,44 @@
 import * as z from "zod";
-import { groundsFields } from "./grounds.ts";
 
 /** What `claude -p` writes in its stream-json format, as far as we read it. Each release adds types and fields. */
 
 const text = z.string().optional().catch(undefined);
+const number = z.number().optional().catch(undefined);
+/** A mark in a form that we do not know still counts. */
+const mark = z.boolean().nullish().catch(true);
+
+const askRequest = z.object({
+  subtype: z.literal("can_use_tool"),
+  tool_name: z.string(),
+  tool_use_id: text,
+  input: z.looseObject({}),
+  description: text,
+  title: text,
+  decision_reason: text,
+  decision_reason_type: text,
+  blocked_path: text,
+  matched_ask_rule: z.object({ tool_name: text, rule_content: text }).nullish().catch({}),
+  suppress_always_allow_rule: mark,
+  requires_user_interaction: mark,
+  auto_mode_unchecked: mark,
+  permission_suggestions: z.array(z.unknown()).optional().catch(undefined),
+});
+export type AskRequest = z.output<typeof askRequest>;
+
+const mcpMessage = z.object({
+  id: z.union([z.string(), z.number()]).optional(),
+  method: z.string(),
+  params: z.unknown().optional(),
+});
+export type McpMessage = z.output<typeof mcpMessage>;
 
 const controlRequest = z.discriminatedUnion("subtype", [
-  groundsFields.extend({
-    subtype: z.literal("can_use_tool"),
-    tool_name: z.string(),
-    input: z.looseObject({}),
-    description: text,
-  }),
+  askRequest,
   z.object({
     subtype: z.literal("hook_callback"),
     input: z.object({ tool_name: z.string(), tool_input: z.looseObject({}), cwd: z.string(), permission_mode: text }),
   }),
-  z.object({
-    subtype: z.literal("mcp_message"),
-    message: z.object({
-      id: z.union([z.string(), z.number()]).optional(),
-      method: z.string(),
-      params: z.unknown().optional(),
-    }),
-  }),
+  z.object({ subtype: z.literal("mcp_message"), message: mcpMessage }),
 ]);
 export type ControlRequest = z.output<typeof controlRequest>;
 
@@ -34,7 +49,7 @@ const result = z.object({
   /** The turn's final text, or what went wrong. */
   result: text,
   errors: z.array(z.string()).catch([]),
-  api_error_status: z.number().optional().catch(undefined),
+  api_error_status: number,
   /** Up to 64 of the messages that the turn covered. A turn that Claude began by itself covers none. */
   user_message_uuids: z.array(z.string()).catch([]),
   /** The conversation's running total. */
@@ -43,19 +58,32 @@ const result = z.object({
 });
 export type ResultMessage = z.output<typeof result>;
 
+const textParts = z.array(z.object({ text })).transform((parts) => parts.flatMap((part) => part.text ?? []).join("\n"));
+const block = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.unknown().optional() }),
+  z.object({
+    type: z.literal("tool_result"),
+    tool_use_id: z.string(),
+    content: z.union([z.string(), textParts]).catch(""),
+    is_error: z.boolean().catch(false),
+  }),
+]);
+const withBlocks = z.object({
+  parent_tool_use_id: text,
+  message: z.object({ content: z.array(block.optional().catch(undefined)).catch([]) }),
+});
+
 export const claudeMessage = z.discriminatedUnion("type", [
   result,
   z.object({ type: z.literal("system"), subtype: z.string(), tasks: z.array(z.object({ task_type: text })).catch([]) }),
-  z.object({ type: z.literal("user"), uuid: text }),
+  withBlocks.extend({ type: z.literal("user"), uuid: text }),
+  /** `error` names a failure, such as `rate_limit`. */
+  withBlocks.extend({ type: z.literal("assistant"), error: text }),
   z.object({ type: z.literal("command_lifecycle"), command_uuid: z.string(), state: z.string() }),
   z.object({
-    type: z.literal("assistant"),
-    /** Names a failure, such as `rate_limit`. */
-    error: text,
-    parent_tool_use_id: text,
-    message: z.object({
-      content: z.array(z.object({ type: z.string(), name: text, input: z.unknown().optional() })).catch([]),
-    }),
+    type: z.literal("rate_limit_event"),
+    rate_limit_info: z.object({ status: z.string(), resetsAt: number }),
   }),
   // A request that we do not know must still be answered, or Claude Code would wait for ever.
   z.object({

@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/units.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
+import type { AgentEvent, Interruption, TurnEnd } from "./events.ts";
 import type { ClaudeMessage, ResultMessage } from "./protocol.ts";
 
 /** Claude Code begins a turn of its own within a moment of a background agent's end. */
@@ -10,28 +11,11 @@ const INTERRUPT_MS = 10 * SECOND;
 /** Claude Code has no name for these answers of the API. */
 const FAILURE_BY_STATUS: Record<number, string> = { 402: "billing_error", 408: "server_error" };
 
-export type Interruption = "stopped" | "overran" | "over-budget";
-
-export interface HostedTurnEnd {
-  /** "interim": Claude has answered for now, and a background agent works on. "lost": the conversation cannot be resumed. */
-  how: "finished" | "interim" | "failed" | "stopped" | "overran" | "over-budget" | "lost";
-  /** The events that the turn covered. */
-  ids: string[];
-  /** Claude's final text, or what went wrong. */
-  text?: string;
-  /** Claude Code's name for a failure. */
-  failure?: string;
-  /** Claude used a tool. */
-  hasActed?: boolean;
-  /** What it cost, beyond what was counted while it ran. Left out if Claude Code gave no result. */
-  costUsd?: number;
-}
-
 /** Follows the turns of one process from what it prints, and works out how each ended. It does no I/O. */
 export class TurnState {
   /** The events of each message that no result has covered yet, by the message's id. */
   readonly sent = new Map<string, string[]>();
-  interrupted?: { why: Interruption; at: number };
+  #interrupted?: { why: Interruption; at: number };
   /** Events whose turn has ended while a background agent works on. */
   #deferred: string[] = [];
   /** The messages that the turn has taken up. A result names at most 64 of them. */
@@ -57,14 +41,22 @@ export class TurnState {
     return this.awaitsResult || this.#deferred.length + this.#agents > 0;
   }
 
+  get isInterrupted(): boolean {
+    return this.#interrupted !== undefined;
+  }
+
   get hasIgnoredInterrupt(): boolean {
-    return this.interrupted !== undefined && Math.abs(this.now() - this.interrupted.at) > INTERRUPT_MS;
+    return this.#interrupted !== undefined && Math.abs(this.now() - this.#interrupted.at) > INTERRUPT_MS;
   }
 
   /** The background agents have ended, and Claude has begun no turn about them. */
   get hasFallenQuiet(): boolean {
     const isQuiet = this.#agents === 0 && !this.#isInTurn && this.now() - this.#agentsChangedAt > AFTER_AGENTS_MS;
     return isQuiet && this.#deferred.length > 0;
+  }
+
+  interrupt(why: Interruption): void {
+    this.#interrupted ??= { why, at: this.now() };
   }
 
   /** Adds the time since the last call, if it was spent working, and returns the turn's total. */
@@ -75,9 +67,10 @@ export class TurnState {
     return this.#workedMs;
   }
 
-  follow(message: ClaudeMessage): void {
+  /** Returns the receipt that this message is, if it is one. */
+  follow(message: ClaudeMessage): AgentEvent[] {
     if (message.type === "assistant") {
-      this.#hasActed ||= message.message.content.some(({ type }) => type === "tool_use");
+      this.#hasActed ||= message.message.content.some((block) => block?.type === "tool_use");
       if (!message.parent_tool_use_id) this.#failure = message.error;
     } else if (message.type === "command_lifecycle" && message.state === "started")
       this.#started.add(message.command_uuid);
@@ -87,10 +80,14 @@ export class TurnState {
       this.#agents = message.tasks.filter(({ task_type: type = "" }) => /agent|workflow/.test(type)).length;
       this.#agentsChangedAt = this.now();
     }
+    const isEcho = message.type === "user";
+    const isStart = message.type === "command_lifecycle" && message.state === "started";
+    const ids = this.sent.get((isEcho && message.uuid) || (isStart && message.command_uuid) || "");
+    return ids ? [{ type: "seen", ids, isStored: isEcho }] : [];
   }
 
   /** `isSpent`: the process is of no more use. Ending it also ends its background agents and what it has queued. */
-  finish(result: ResultMessage): { end: HostedTurnEnd; isSpent: boolean } {
+  finish(result: ResultMessage): { end: TurnEnd; isSpent: boolean } {
     const { is_error: isError, api_error_status: status = 0 } = result;
     const covered = [...new Set([...this.#started, ...result.user_message_uuids])];
     this.#started.clear();
@@ -103,22 +100,22 @@ export class TurnState {
     if (how === "interim") this.#deferred = ids;
     const text = result.result ?? result.errors.join(" ");
     return {
-      end: this.close({ how, ids, text }),
+      end: this.#close({ how, ids, text }),
       isSpent: how === "stopped" ? hasMore : how !== "finished" && how !== "interim",
     };
   }
 
   /** Ends a turn for which no result will come. */
-  finishWithoutResult(): HostedTurnEnd {
-    const how = this.interrupted?.why ?? "finished";
-    return this.close({ how, ids: this.#take(this.interrupted ? [...this.sent.keys()] : []) });
+  finishWithoutResult(): TurnEnd {
+    const how = this.#interrupted?.why ?? "finished";
+    return this.#close({ how, ids: this.#take(this.#interrupted ? [...this.sent.keys()] : []) });
   }
 
   /** Completes the turn's end with what was noted on the way, and makes ready for the next. */
-  close(end: HostedTurnEnd): HostedTurnEnd {
+  #close(end: TurnEnd): TurnEnd {
     const whole = { ...end, failure: this.#failure, hasActed: this.#hasActed };
     if (end.how !== "interim") [this.#workedMs, this.#hasActed] = [0, false];
-    [this.interrupted, this.#failure] = [undefined, undefined];
+    [this.#interrupted, this.#failure] = [undefined, undefined];
     return whole;
   }
 
@@ -128,9 +125,9 @@ export class TurnState {
     return ids;
   }
 
-  #howItEnded({ is_error: isError, subtype, startup_failure_reason: startup }: ResultMessage): HostedTurnEnd["how"] {
+  #howItEnded({ is_error: isError, subtype, startup_failure_reason: startup }: ResultMessage): TurnEnd["how"] {
     if (startup === "resume_target_not_found") return "lost";
-    if (this.interrupted && (isError || this.#agents > 0)) return this.interrupted.why;
+    if (this.#interrupted && (isError || this.#agents > 0)) return this.#interrupted.why;
     if (subtype === "error_max_budget_usd") return "over-budget";
     return isError ? "failed" : this.#agents > 0 ? "interim" : "finished";
   }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { win32 } from "node:path";
+import { HOSTING_NEEDS } from "../../agents/claude/client.ts";
 import { isBelow } from "../../base/version.ts";
 import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
-import { HOSTING_NEEDS } from "../../link/hosted-client.ts";
 import { offeredRules } from "../../link/permission-rules.ts";
 import { findObstacles, readManagedSettings, WITHOUT_CHANNELS } from "../channel-availability.ts";
 import { enabledPlugins, findPlugin, findServerEntry, missingRules, readSettings } from "../claude-files.ts";

@@ -55,7 +55,7 @@ export function sessionMethods(
       db.writeLater(() => {});
     }),
     tool: method(toolParams, ({ key, name, input }) => tools.run(name, input, { session: joined().session, key })),
-    prompt: method(promptParams, (asked) => db.write((tx) => prompts.open(tx, joined().session, asked))),
+    prompt: method(promptParams, (asked) => db.write((tx) => prompts.open(tx, joined().session.ref, asked))),
     closePrompt: method(closePromptParams, ({ key, outcome, took }) =>
       db.write((tx) => prompts.withdraw(tx, key, outcome, took)),
     ),

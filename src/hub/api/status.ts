@@ -3,9 +3,10 @@ import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
 import type { EventState } from "../events/event.ts";
 import { EVENT_STATES } from "../events/event.ts";
-import type { ProjectStatus } from "../hosting/hosting.ts";
+import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";
+import { can } from "../sessions/kinds.ts";
 
 export interface SessionStatus {
   name: string;
@@ -95,10 +96,10 @@ export function readStatus(hub: Uses): Status {
     http: hub.http.address,
     sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
     sessions: hub.registry.all.flatMap((session) => {
-      const { id, kind, name, pid, project, listening, confirmed, stalled, standing, repositories, driver } = session;
+      const { id, name, pid, project, listening, confirmed, stalled, standing, repositories, driver } = session;
       const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
       const held = { pushed: total(tallies.heldBy(id, "pushed")), seen: total(tallies.heldBy(id, "seen")) };
-      return kind === "channel"
+      return can(session).hasTerminal
         ? { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, ...held }
         : [];
     }),

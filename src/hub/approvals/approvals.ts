@@ -1,16 +1,12 @@
-import { isRunning } from "../../base/process.ts";
-import { SECOND } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Log } from "../home/log.ts";
+import { can } from "../sessions/kinds.ts";
 import { Grants } from "./grants.ts";
 import { accountOf, isCurrent } from "./policy.ts";
 import type { PromptUses } from "./prompts.ts";
 import { Prompts } from "./prompts.ts";
 import { ruleFaults } from "./rules.ts";
 import { Verdicts } from "./verdicts.ts";
-
-/** How long the prompts of a terminal session stay open after its link has dropped, if its process still runs. */
-const REJOIN_MS = 10 * SECOND;
 
 /** What the rest of the hub uses of approvals. */
 export interface Approvals {
@@ -31,14 +27,10 @@ export function createApprovals(uses: PromptUses & { log: Log }): Approvals {
   const grants = new Grants(uses);
   const prompts = new Prompts(uses, grants);
   const { table } = prompts;
-  const dropped = new Map<string, { pid: number; at: number }>();
 
   const closeOrphans = (tx: Tx): void => {
-    for (const [id, { pid, at }] of dropped)
-      if (Math.abs(now() - at) >= REJOIN_MS || !isRunning(pid)) dropped.delete(id);
     for (const prompt of table.unclosed())
-      if (!registry.get(prompt.session) && !dropped.has(prompt.session))
-        prompts.close(tx, prompt, "Closed: its session ended.");
+      if (prompts.presenceOf(prompt) === "gone") prompts.close(tx, prompt, "Closed: its session ended.");
   };
   const conversationEnded = (tx: Tx, sessionId: string): void => {
     grants.drop(tx, ({ session }) => session === sessionId);
@@ -57,11 +49,7 @@ export function createApprovals(uses: PromptUses & { log: Log }): Approvals {
     }
   };
 
-  registry.onEnd((tx, { id, kind, pid }) => {
-    if (kind === "hosted") return closeOrphans(tx);
-    dropped.set(id, { pid, at: now() });
-    conversationEnded(tx, id);
-  });
+  registry.onEnd((tx, session) => (can(session).resumes ? closeOrphans(tx) : conversationEnded(tx, session.id)));
   access.changes.listen(() => db.writeLater(tick));
 
   return {

@@ -11,6 +11,7 @@ import type { Ruling } from "./policy.ts";
 import type { Decision, Prompt, PromptTable } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";
 import { promptTitle } from "./prompt-view.ts";
+import type { Recipient } from "./recipients.ts";
 
 interface Uses {
   db: Database;
@@ -19,6 +20,7 @@ interface Uses {
   now: Clock;
   table: PromptTable;
   grants: Grants;
+  recipientOf(prompt: Prompt): Recipient | undefined;
   close(tx: Tx, prompt: Prompt, outcome: string): void;
   announce(tx: Tx, prompt: Prompt, news: string): void;
 }
@@ -59,15 +61,17 @@ export class Deliveries {
     }
   }
 
-  async #deliver({ id, key, session, request }: Prompt, { behavior, text }: Decision): Promise<boolean> {
-    const { db, registry, table } = this.uses;
-    const sending = async (): Promise<boolean> => {
-      const driver = registry.get(session)?.driver;
-      await driver?.answer(key, { requestId: request.requestId, behavior, ...(text && { text }) });
-      return driver !== undefined;
-    };
+  async #deliver(sent: Prompt, { behavior, text }: Decision): Promise<boolean> {
+    const { db, table, recipientOf } = this.uses;
+    const { id, request } = sent;
     this.#underWay.add(id);
-    const isTaken = await within(CONFIRM_VERDICT_MS, sending()).catch(() => false);
+    const sending = recipientOf(sent)?.take(sent, { requestId: request.requestId, behavior, ...(text && { text }) });
+    const isTaken =
+      sending !== undefined &&
+      (await within(
+        CONFIRM_VERDICT_MS,
+        sending.then(() => true),
+      ).catch(() => false));
     const storing = db.write((tx) => {
       const prompt = table.get(id);
       if (prompt && isTaken) this.confirm(tx, prompt);

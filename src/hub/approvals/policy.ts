@@ -1,6 +1,5 @@
-import { HOUR, MINUTE } from "../../base/units.ts";
+import { describeSpan, HOUR, MINUTE } from "../../base/units.ts";
 import type { Rule } from "../../config/permissions.ts";
-import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
 import type { Person } from "../access/people.ts";
 import { mayReach } from "../access/people.ts";
@@ -20,6 +19,7 @@ export interface Request extends Call {
   /** False for a hosted session, in which a prompt that nobody answers would wait for ever. */
   hasTerminal: boolean;
   openedAt: number;
+  deadline: number;
 }
 
 export interface Vote {
@@ -102,9 +102,14 @@ export function decide(request: Request, { rules, approvers, votes, grants, now 
     const no = valid.find(({ behavior }) => behavior === "deny");
     if (no) return { behavior: "deny", basis: "votes", votes: [no], text: no.text };
 
-    const minutes = demand.denyAfterMinutes ?? (request.hasTerminal ? Infinity : MAX_PROMPT_MINUTES);
+    const minutes =
+      demand.denyAfterMinutes ?? (request.hasTerminal ? Infinity : (request.deadline - request.openedAt) / MINUTE);
     if (now - request.openedAt >= minutes * MINUTE)
-      return { behavior: "deny", basis: "time-out", text: `It was not approved within ${minutes} minutes.` };
+      return {
+        behavior: "deny",
+        basis: "time-out",
+        text: `It was not approved within ${describeSpan(minutes * MINUTE)}.`,
+      };
 
     if (yeses.length >= quorum) {
       const text = yeses.flatMap((vote) => vote.text ?? []).join("\n") || undefined;

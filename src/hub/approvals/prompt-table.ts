@@ -31,7 +31,11 @@ export type Delivery = "sending" | "confirmed" | "unconfirmed";
 export interface Prompt extends PromptBody {
   id: number;
   key: string;
+  /** The session that asked. */
   session: string;
+  /** The name of what waits for the answer. */
+  recipient: string;
+  deadline: number;
   /** What rules match. Null once it has closed. */
   input: string | null;
   decision?: Decision;
@@ -51,14 +55,20 @@ export class PromptTable {
     private readonly now: Clock,
   ) {}
 
-  insert(tx: Tx, { key, session, input }: Pick<Prompt, "key" | "session" | "input">, body: PromptBody): Prompt {
+  insert(
+    tx: Tx,
+    { waitsMs, ...row }: Pick<Prompt, "key" | "session" | "input" | "recipient"> & { waitsMs: number },
+    body: PromptBody,
+  ): Prompt {
+    const { key, session, input, recipient } = row;
     const openedAt = this.now();
+    const deadline = openedAt + waitsMs;
     this.#isKnownEmpty = false;
     const { rowId } = tx.run(
-      "insert into prompts (key, session, code, body, input, opened_at) values (?, ?, ?, ?, ?, ?)",
-      ...[key, session, body.request.requestId, JSON.stringify(body), input, openedAt],
+      "insert into prompts (key, session, code, body, input, opened_at, recipient, deadline) values (?, ?, ?, ?, ?, ?, ?, ?)",
+      ...[key, session, body.request.requestId, JSON.stringify(body), input, openedAt, recipient, deadline],
     );
-    return { ...body, id: rowId, key, session, input, delivery: null, outcome: null, openedAt };
+    return { ...body, ...row, id: rowId, deadline, delivery: null, outcome: null, openedAt };
   }
 
   setDecision(tx: Tx, id: number, decision: Decision, delivery: Delivery): void {
@@ -122,7 +132,8 @@ export class PromptTable {
 
   #select(where: string, ...params: (string | number)[]): Prompt[] {
     type Stored = Omit<Prompt, keyof PromptBody | "decision"> & { body: string; decision: string | null };
-    const columns = "id, key, session, body, input, decision, delivery, outcome, opened_at as openedAt";
+    const columns =
+      "id, key, session, recipient, deadline, body, input, decision, delivery, outcome, opened_at as openedAt";
     return this.db.all<Stored>(`select ${columns} from prompts ${where}`, ...params).flatMap(({ body, ...row }) => {
       const whole = readJson<PromptBody>(body);
       return whole ? { ...whole, ...row, decision: readJson<Decision>(row.decision ?? undefined) } : [];

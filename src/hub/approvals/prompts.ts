@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
-import type { Grounds } from "../../agents/claude/grounds.ts";
 import { maskTokens } from "../../base/mask.ts";
 import type { Clock } from "../../base/units.ts";
-import { MINUTE } from "../../base/units.ts";
+import { describeSpan, MINUTE } from "../../base/units.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -14,8 +13,9 @@ import type { Person } from "../access/people.ts";
 import { mayReach } from "../access/people.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { SessionRef } from "../events/address.ts";
 import type { Settings } from "../home/settings.ts";
-import type { Session } from "../sessions/session.ts";
+import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
 import type { Standing } from "./policy.ts";
@@ -27,8 +27,10 @@ import { PromptTable } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
 import type { PromptView } from "./prompt-view.ts";
 import { isDialog, promptTitle, viewOf } from "./prompt-view.ts";
+import { type Recipient, sessionRecipient } from "./recipients.ts";
 
 const MAX_REASON_BYTES = 500;
+const SESSION = { name: "session", waitsMs: MAX_PROMPT_MINUTES * MINUTE };
 
 export interface PromptUses extends MessageUses {
   db: Database;
@@ -46,7 +48,10 @@ export interface Asked {
   details?: PromptDetails;
   /** The tool's whole input as JSON, where the driver knows it. A preview may be cut or masked. */
   input?: string;
-  grounds?: Grounds;
+  /** Why Claude Code asks, and whether it wants a person to answer each time. */
+  grounds?: { reasons: string[]; asksEachTime: boolean };
+  /** Who gets the answer, by its name in `addRecipient`, and how long the prompt stays open. Default: the session, for 12 hours. */
+  recipient?: { name: string; waitsMs: number };
   /** The ids of the events that the turn is about. Default: those that the session holds. */
   events?: readonly string[];
 }
@@ -56,36 +61,48 @@ export class Prompts {
   readonly table: PromptTable;
   readonly messages: PromptMessages;
   readonly deliveries: Deliveries;
+  readonly #recipients: Map<string, Recipient>;
 
   constructor(
     private readonly uses: PromptUses,
     private readonly grants: Grants,
   ) {
+    this.#recipients = new Map([[SESSION.name, sessionRecipient(uses.registry, uses.now)]]);
     this.table = new PromptTable(uses.db, uses.now);
     this.messages = new PromptMessages(uses);
     this.deliveries = new Deliveries({
       ...uses,
       table: this.table,
       grants,
+      recipientOf: ({ recipient }) => this.#recipients.get(recipient),
       close: (tx, prompt, outcome) => this.#finish(tx, prompt, outcome),
       announce: (tx, prompt, news) => this.messages.announce(tx, prompt, news, this.standing(prompt).entitled),
     });
   }
 
+  addRecipient(name: string, recipient: Recipient): void {
+    this.#recipients.set(name, recipient);
+  }
+
+  presenceOf(prompt: Prompt): ReturnType<Recipient["presence"]> {
+    return this.#recipients.get(prompt.recipient)?.presence(prompt) ?? "gone";
+  }
+
   /** Whether anybody could answer a prompt from this session. */
-  canAsk(session: Session): boolean {
+  canAsk(session: SessionRef): boolean {
     return this.uses.settings.config.permissions.relay && this.approverChats(session).length > 0;
   }
 
   /** The direct chats of the approvers who may reach this session. */
-  approverChats({ id, name }: Session): string[] {
+  approverChats({ id, name }: SessionRef): string[] {
     const approvers = this.uses.access.approvers().filter(({ sessions }) => mayReach(sessions, name));
     return this.messages.chatsOf(approvers, id);
   }
 
-  open(tx: Tx, session: Session, { key, request, details = {}, input: given, grounds, events: named }: Asked): void {
+  open(tx: Tx, session: SessionRef, asked: Asked): void {
     const { settings, audit } = this.uses;
-    const hosted = session.kind === "hosted";
+    const { key, request, details = {}, input: given, grounds, events: named, recipient = SESSION } = asked;
+    const hosted = !can(session).hasTerminal;
     if (!(hosted || settings.config.permissions.relay) || this.table.find(key)) return;
     // Only the ids that Claude Code makes must not repeat. Those of dialogs and hosted prompts are ours.
     const isTheirs = (prompt: Prompt): boolean => prompt.session === session.id && !isDialog(prompt);
@@ -100,7 +117,13 @@ export class Prompts {
     const askers = this.messages.nameAskers(events).map(show);
     const prompt = this.table.insert(
       tx,
-      { key, session: session.id, input: settings.maskOurs(whole) },
+      {
+        key,
+        session: session.id,
+        input: settings.maskOurs(whole),
+        recipient: recipient.name,
+        waitsMs: recipient.waitsMs,
+      },
       {
         ...details,
         hosted,
@@ -149,10 +172,10 @@ export class Prompts {
   standing(prompt: Prompt): Standing {
     const { settings, access, now } = this.uses;
     const { relay, rules } = settings.config.permissions;
-    const { session, sessionName, digest, asksEachTime, openedAt, request } = prompt;
+    const { session, sessionName, digest, asksEachTime, openedAt, deadline, request } = prompt;
     return decide(
       {
-        ...{ session, sessionName, digest, asksEachTime, openedAt },
+        ...{ session, sessionName, digest, asksEachTime, openedAt, deadline },
         toolName: request.toolName,
         input: prompt.input ?? request.preview,
         isPreview: !digest && !isDialog(prompt),
@@ -174,9 +197,9 @@ export class Prompts {
     const standing = this.standing(prompt);
     if (prompt.delivery === "sending") return standing;
     const ruling = prompt.repeated ? undefined : standing.ruling;
-    if (ruling && this.uses.registry.get(prompt.session)?.connected) void this.deliveries.send(tx, prompt, ruling);
-    else if (this.uses.now() - prompt.openedAt >= MAX_PROMPT_MINUTES * MINUTE)
-      this.close(tx, prompt, "Expired after 12 hours.");
+    if (ruling && this.presenceOf(prompt) === "here") void this.deliveries.send(tx, prompt, ruling);
+    else if (this.uses.now() >= prompt.deadline)
+      this.close(tx, prompt, `Expired after ${describeSpan(prompt.deadline - prompt.openedAt)}.`);
     else if (!ruling) this.messages.offer(tx, prompt, standing);
     return standing;
   }

@@ -26,7 +26,7 @@ const ONLY_APPROVERS = "Only an approver can answer permission prompts. The owne
 /** Takes what people say to prompts as votes. A refusal is thrown, once it is in the audit log. */
 export class Verdicts {
   constructor(
-    private readonly uses: Pick<PromptUses, "db" | "settings" | "audit" | "access" | "registry">,
+    private readonly uses: Pick<PromptUses, "db" | "settings" | "audit" | "access">,
     private readonly prompts: Prompts,
   ) {}
 
@@ -103,7 +103,7 @@ export class Verdicts {
   }
 
   #find(approver: Person, code: string, promptId?: number, isInGroup = false): Prompt {
-    const { settings, registry } = this.uses;
+    const { settings } = this.uses;
     if (!settings.config.permissions.relay)
       throw new Refusal("forbidden", "Permission relay is turned off, so answer at the terminal.");
     const all = this.prompts.table.withCode(code).filter(({ id }) => promptId === undefined || id === promptId);
@@ -119,7 +119,7 @@ export class Verdicts {
     if (rival) throw conflict(`Two sessions wait on id ${code}. Use the buttons, or answer at the terminal.`);
     if (prompt.repeated) throw conflict(ANSWER_AT_TERMINAL);
     if (prompt.delivery === "sending") throw conflict(`Prompt ${code} is closed to votes: a verdict is on its way.`);
-    if (!registry.get(prompt.session)?.connected)
+    if (this.prompts.presenceOf(prompt) !== "here")
       throw conflict(`Session ${prompt.sessionName} is not connected. Try again, or answer at the terminal.`);
     return prompt;
   }

@@ -15,6 +15,7 @@ import type { Routing } from "../routing/routing.ts";
 import type { Away } from "../sessions/away.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
+import { can } from "../sessions/kinds.ts";
 import type { Registry } from "../sessions/registry.ts";
 import { Session } from "../sessions/session.ts";
 import type { Asker, Command } from "./commands.ts";
@@ -51,7 +52,7 @@ export function sessionCommands({
     return "session" in decision ? decision.session : "project" in decision ? decision.project : undefined;
   };
   const terminalsOf = ({ only }: Asker): Session[] =>
-    registry.all.filter(({ kind, name }) => kind === "channel" && mayReach(only, name));
+    registry.all.filter((session) => can(session).hasTerminal && mayReach(only, session.name));
   const projectsOf = ({ only }: Asker): Project[] => projects.all.filter(({ name }) => mayReach(only, name));
   const standingOf = (taker: Session | Project): string =>
     taker instanceof Session ? taker.standing : `a project, ${registry.activityIn(taker.folder)}`;
@@ -130,7 +131,7 @@ export function sessionCommands({
     // A member may stop only the conversation that the hub runs for their own chat.
     if (
       asker.role !== "approver" &&
-      !(session?.kind === "hosted" && workingHere.includes(session)) &&
+      !(session && can(session).belongsToChat && workingHere.includes(session)) &&
       (name || taker instanceof Session || session)
     )
       return "Only an approver can do that.";

@@ -1,5 +1,5 @@
 import type { Clock } from "../../base/units.ts";
-import { DAY, describeUsd } from "../../base/units.ts";
+import { DAY } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Project } from "../routing/router.ts";
@@ -10,6 +10,7 @@ import type { ListedProject } from "./projects.ts";
 export class Budget {
   /** By folder, so that an idle hub need not ask the database. */
   readonly #known = new Map<string, { day: number; usd: number }>();
+  #onSpent: (tx: Tx) => void = () => {};
 
   constructor(
     private readonly db: Database,
@@ -24,6 +25,12 @@ export class Budget {
     tx.run("insert into spending values (?1, ?2, ?3) on conflict do update set usd = usd + ?3", by.project, day, usd);
     this.#known.delete(by.project);
     tx.onRollback(() => this.#known.delete(by.project));
+    this.#onSpent(tx);
+  }
+
+  /** Names the one listener that runs in each transaction that spends. */
+  onSpent(listener: (tx: Tx) => void): void {
+    this.#onSpent = listener;
   }
 
   spentToday({ folder }: Project): number {
@@ -47,13 +54,5 @@ export class Budget {
 
   leftToday(project: ListedProject): number {
     return project.settings.dailyUsd - this.spentToday(project);
-  }
-
-  /** Once nothing is left, what to tell people. */
-  troubleOf(project: ListedProject): string | undefined {
-    const { name, settings } = project;
-    return this.leftToday(project) > 0
-      ? undefined
-      : `It has reached its limit of ${describeUsd(settings.dailyUsd)} a day. Work goes on at midnight, or once projects.${name}.dailyUsd is raised in the config.`;
   }
 }

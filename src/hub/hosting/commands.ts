@@ -7,9 +7,8 @@ import type { Acceptor } from "../events/accept.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Routing } from "../routing/routing.ts";
 import type { Registry } from "../sessions/registry.ts";
-import type { Budget } from "./budget.ts";
-import type { Conversation, Conversations } from "./conversations.ts";
-import { topicOfChat } from "./conversations.ts";
+import type { Conversation } from "./conversations.ts";
+import { topicOf } from "./conversations.ts";
 import type { Hosting } from "./hosting.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
@@ -19,9 +18,7 @@ interface Uses {
   registry: Registry;
   routing: Routing;
   projects: Projects;
-  conversations: Conversations;
-  budget: Budget;
-  hosting: Hosting;
+  hosting: Pick<Hosting, "conversations" | "budget" | "endConversation">;
 }
 
 type OnConversation = (tx: Tx, asker: Asker, project: ListedProject, conversation?: Conversation) => string;
@@ -33,9 +30,7 @@ export function conversationCommands({
   registry,
   routing,
   projects,
-  conversations,
-  budget,
-  hosting,
+  hosting: { conversations, budget, endConversation },
 }: Uses): Record<string, Command> {
   const command = (name: string, does: string, run: OnConversation, refuse = (why: string) => why): Command => ({
     help: `/${name}: ${does}`,
@@ -43,7 +38,7 @@ export function conversationCommands({
       const { chat, only, to } = asker;
       const decision = routing.decide({ lane: "direct", chat, only, to, urgent: true });
       const project = "project" in decision ? projects.inFolder(decision.project.folder) : undefined;
-      if (project) return run(tx, asker, project, conversations.find(project.folder, topicOfChat(chat)));
+      if (project) return run(tx, asker, project, conversations.find(project.folder, topicOf(chat)));
       return refuse(
         "session" in decision
           ? `/${name} is not possible from chat: ${decision.session.name} is a terminal session. Type ${name === "new" ? "/clear" : "it"} at the terminal.`
@@ -58,7 +53,7 @@ export function conversationCommands({
   const startAfresh: OnConversation = (tx, _asker, { name }, conversation) => {
     if (conversation && registry.get(conversation.id)?.busy)
       refuseNew(`${name} is still working. Wait for it or send /stop, and then /new.`);
-    if (conversation) hosting.endConversation(tx, conversation);
+    if (conversation) endConversation(tx, conversation);
     return `Your next message starts a new conversation in ${name}.`;
   };
 

@@ -2,80 +2,68 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { shellWord } from "../../base/shell.ts";
 import type { Clock } from "../../base/units.ts";
-import { isWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
 import type { Param, Tx } from "../db/transaction.ts";
-import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
-import type { Session } from "../sessions/session.ts";
 import type { ListedProject } from "./projects.ts";
+
+/** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
+export type Phase = "asleep" | "preparing" | "running" | "finishing";
 
 /** One of Claude Code's conversations, which any number of processes may carry on, one after another. */
 export interface Conversation {
   /** Also the id of the session that carries it on. */
   id: string;
   folder: string;
-  /** What it is for: one chat, or one subject of one-way events. */
-  topic: string;
-  chat?: string;
-  /** For one of one-way events: the chat that first quoted its report. No other chat may join it. */
-  joinedBy?: string;
+  /** The chat that it was begun for. */
+  chat: string | null;
+  /** For one that no chat began: the chat that first quoted its report. No other chat may join it. */
+  joinedBy: string | null;
   /** Claude Code's own id for it. */
   claudeId: string;
   /** Claude Code has stored it, so it must be resumed and not begun. */
-  isStarted?: boolean;
+  isStarted: 0 | 1;
   /** What all its turns have cost. */
   costUsd: number;
+  phase: Phase;
   /** The name of its worktree. */
-  worktree?: string;
+  worktree: string | null;
   /** Its worktree holds changes, and was left in place. */
-  isWorktreeKept?: boolean;
-  /** A turn ran past this `turnMinutes`. Its events wait until the limit changes, or something newer comes. */
-  overran?: { minutes: number; throughSeq: number };
+  isWorktreeKept: 0 | 1;
+  usedAt: number;
+  endedAt: number | null;
 }
 
-/** One process of a conversation. */
-export interface HostedProcess {
-  session: Session;
-  project: ListedProject;
-  conversation: Conversation;
-}
+const COLUMNS: Record<keyof Conversation, string> = {
+  id: "id",
+  folder: "folder",
+  chat: "chat",
+  joinedBy: "joined_by",
+  claudeId: "claude_id",
+  isStarted: "is_started",
+  costUsd: "cost_usd",
+  phase: "phase",
+  worktree: "worktree",
+  isWorktreeKept: "is_worktree_kept",
+  usedAt: "used_at",
+  endedAt: "ended_at",
+};
+const SELECT = `select ${Object.entries(COLUMNS).map(([field, column]) => `${column} as ${field}`)} from conversations`;
 
-/** The event that `/compact` makes. It waits its turn like any message, and Claude Code gets the command. */
-export function isCompaction({ address }: EventRow): boolean {
-  return unpackAddress(address).own === "compaction";
-}
-
-/** The conversation that an event belongs to, unless it quotes another. */
-export function topicOf({ chat, source, id }: EventRow, subject: string | undefined): string {
+/** A topic is what leads events to a conversation: a chat, or a subject of one source's events. */
+export function topicOf(...names: [chat: string] | [source: string, subject: string]): string {
   // As JSON, since a subject may hold any character.
-  return chat ? topicOfChat(chat) : JSON.stringify([source, subject ?? id]);
+  return JSON.stringify(names);
 }
 
-export function topicOfChat(chat: string): string {
-  return JSON.stringify([chat]);
-}
-
-export function newConversation(
-  { folder, settings }: ListedProject,
-  topic: string,
-  chat: string | undefined,
-): Conversation {
+export function newConversation({ folder, settings }: ListedProject, chat: string | null): Conversation {
   const id = randomUUID();
-  return {
-    id,
-    folder,
-    topic,
-    chat,
-    claudeId: randomUUID(),
-    costUsd: 0,
-    worktree: settings.worktree ? `switchboard-${id.slice(0, 8)}` : undefined,
-  };
+  const worktree = settings.worktree ? `switchboard-${id.slice(0, 8)}` : null;
+  const unused = { joinedBy: null, isStarted: 0, costUsd: 0, isWorktreeKept: 0, usedAt: 0, endedAt: null } as const;
+  return { id, folder, chat, claudeId: "", phase: "asleep", worktree, ...unused };
 }
 
-export function worktreeFolder({ folder, worktree }: Conversation): string | undefined {
-  return worktree && join(folder, ".claude", "worktrees", worktree);
+export function workFolderOf({ folder, worktree }: Conversation): string {
+  return worktree ? join(folder, ".claude", "worktrees", worktree) : folder;
 }
 
 /** What the owner runs to take the conversation over. */
@@ -97,61 +85,63 @@ export class Conversations {
   }
 
   find(folder: string, topic: string): Conversation | undefined {
-    return this.#select("where folder = ? and topic = ? and ended_at is null", folder, topic)[0];
-  }
-
-  /** Only if it has not ended. */
-  findById(folder: string, id: string): Conversation | undefined {
-    return this.#select("where id = ? and folder = ? and ended_at is null", id, folder)[0];
+    return this.#select(
+      "where id = (select conversation from topics where folder = ? and topic = ?)",
+      folder,
+      topic,
+    )[0];
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */
   usedBefore(time: number, limit: number, folder: string | null = null): Conversation[] {
-    return this.#select(
-      "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2",
-      time,
-      limit,
-      folder,
-    );
+    const where =
+      "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
+    return this.#select(where, time, limit, folder);
   }
 
   /** Those that hold words from this chat or its threads. */
   ofChat(chat: string): Conversation[] {
-    return this.#select("where ended_at is null").filter((each) => isWithin(each.chat ?? each.joinedBy ?? "", chat));
+    return this.#select("where ended_at is null and instr(ifnull(chat, joined_by) || '/', ? || '/') = 1", chat);
   }
 
-  withKeptWorktrees(): Conversation[] {
-    return this.#select(`where instr(body, '"isWorktreeKept":true')`);
+  awake(): Conversation[] {
+    return this.#select("where phase != 'asleep'");
   }
 
-  /** Stores it, as used now. */
-  use(tx: Tx, conversation: Conversation): void {
-    const sql =
-      "insert into conversations values (?1, ?2, ?3, ?4, ?5, null) on conflict (id) do update set body = ?4, used_at = ?5";
-    tx.run(sql, conversation.id, conversation.folder, conversation.topic, JSON.stringify(conversation), this.now());
+  withKeptWorktrees(folder: string): Conversation[] {
+    return this.#select("where is_worktree_kept and folder = ?", folder);
   }
 
-  touch(tx: Tx, id: string): void {
-    tx.run("update conversations set used_at = ? where id = ?", this.now(), id);
+  add(tx: Tx, conversation: Conversation): void {
+    const fields = Object.keys(COLUMNS) as (keyof Conversation)[];
+    const sql = `insert into conversations (${Object.values(COLUMNS)}) values (${fields.map(() => "?")})`;
+    tx.run(sql, ...fields.map((field) => conversation[field]));
+  }
+
+  /** From now on, events on this topic go to it. */
+  addTopic(tx: Tx, { id, folder }: Conversation, topic: string): void {
+    tx.run("replace into topics values (?, ?, ?)", folder, topic, id);
   }
 
   change(tx: Tx, id: string, change: Partial<Conversation>): void {
-    const conversation = this.get(id);
-    if (conversation)
-      tx.run("update conversations set body = ? where id = ?", JSON.stringify({ ...conversation, ...change }), id);
+    const columns = Object.keys(change).map((field) => `${COLUMNS[field as keyof Conversation]} = ?`);
+    tx.run(`update conversations set ${columns} where id = ?`, ...Object.values(change), id);
+  }
+
+  touch(tx: Tx, id: string): void {
+    this.change(tx, id, { usedAt: this.now() });
   }
 
   end(tx: Tx, id: string): void {
-    tx.run("update conversations set ended_at = ? where id = ?", this.now(), id);
+    this.change(tx, id, { endedAt: this.now() });
+    tx.run("delete from topics where conversation = ?", id);
   }
 
   prune(tx: Tx, before: number): void {
-    tx.run(`delete from conversations where ended_at < ? and not instr(body, '"isWorktreeKept":true')`, before);
+    tx.run("delete from conversations where ended_at < ? and not is_worktree_kept", before);
   }
 
   #select(where: string, ...params: Param[]): Conversation[] {
-    return this.db
-      .all<{ body: string }>(`select body from conversations ${where}`, ...params)
-      .flatMap(({ body }) => readJson<Conversation>(body) ?? []);
+    return this.db.all(`${SELECT} ${where}`, ...params);
   }
 }

@@ -2,14 +2,14 @@ import { groupBy } from "../../base/collections.ts";
 import { KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
+import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Settings } from "../home/settings.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { ReplyPostingUses } from "../sessions/replies.ts";
 import { postReply } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
-import type { HostedProcess } from "./conversations.ts";
-import { isCompaction } from "./conversations.ts";
+import type { Conversation } from "./conversations.ts";
 
 const MAX_REPLY_BYTES = 190 * KIB;
 
@@ -22,7 +22,7 @@ export interface FinalTextUses extends ReplyPostingUses {
 export function answerChats(
   tx: Tx,
   uses: FinalTextUses,
-  { session, conversation }: HostedProcess,
+  { session, conversation }: { session: Session; conversation: Conversation },
   events: readonly EventRow[],
   { text, isFinal }: { text: string; isFinal: boolean },
 ): void {
@@ -31,7 +31,7 @@ export function answerChats(
     const answers = isFinal ? ofChat.map(({ id }) => id) : [];
     if (text.trim()) postText(tx, uses, session, chat, text, answers);
     else if (isFinal) {
-      const notice = ofChat.every(isCompaction)
+      const notice = ofChat.every(({ address }) => unpackAddress(address).own === "compaction")
         ? "The conversation is compacted."
         : `${session.name} finished, and had nothing more to say.`;
       uses.outbox.notify(tx, chat, notice, answers);

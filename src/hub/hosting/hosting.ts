@@ -1,156 +1,219 @@
-import { existsSync } from "node:fs";
+import type { Clock } from "../../base/units.ts";
 import { DAY } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import type { Access } from "../access/access.ts";
 import type { Approvals } from "../approvals/approvals.ts";
+import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Log } from "../home/log.ts";
+import type { Settings } from "../home/settings.ts";
+import type { HistoryTable } from "../outbox/history.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { Dispatcher } from "../routing/dispatcher.ts";
+import type { FaultReports } from "../runs/fault-reports.ts";
+import type { Reports } from "../runs/reports.ts";
+import type { Runs } from "../runs/runs.ts";
+import type { ChatTies } from "../sessions/chat-ties.ts";
+import type { HeldEvents } from "../sessions/held-events.ts";
+import type { Registry } from "../sessions/registry.ts";
+import type { Tools } from "../tools/tools.ts";
+import { Budget } from "./budget.ts";
 import type { Conversation } from "./conversations.ts";
-import { resumeLine, worktreeFolder } from "./conversations.ts";
-import { folderGone } from "./obstacles.ts";
-import { Orphans } from "./orphans.ts";
-import type { ListedProject } from "./projects.ts";
-import type { SchedulerUses } from "./scheduler.ts";
-import { Scheduler } from "./scheduler.ts";
+import { Conversations } from "./conversations.ts";
+import type { HostedProcess } from "./driver.ts";
+import { HostedDriver } from "./driver.ts";
+import { Failures } from "./failures.ts";
+import { reviewFaults } from "./fault-review.ts";
+import { Faults } from "./faults.ts";
+import { HostedPermissions } from "./permissions.ts";
+import { isPaused } from "./plan.ts";
+import { Processes } from "./processes.ts";
+import type { Projects } from "./projects.ts";
+import type { ProjectStatus } from "./status.ts";
+import { faultOfProject, projectStatus } from "./status.ts";
+import { Supervisor } from "./supervisor.ts";
+import { toolServer } from "./tool-server.ts";
+import { HostedTurns } from "./turns.ts";
+import { WaitNotices } from "./wait-notices.ts";
 
 /** A one-way event's conversation ends this long after its last turn. A chat's lasts until `/new`. */
 const SUBJECT_MS = 7 * DAY;
-const LISTED_CONVERSATIONS = 5;
 
-export interface ProjectStatus {
-  name: string;
-  path: string;
-  isDefault: boolean;
-  standing: "asleep" | "awake" | "working";
-  spentTodayUsd: number;
-  dailyUsd: number;
-  /** What keeps it from working. */
-  trouble?: string;
-  /** The last thing that went wrong without stopping it. */
-  remark?: string;
-  /** Those that run, and the latest few others. */
-  conversations: {
-    id: string;
-    chat?: string;
-    pid?: number;
-    busy: boolean;
-    tool?: string;
-    costUsd: number;
-    resume?: string;
-  }[];
-  /** Worktrees that hold changes. */
-  keptWorktrees: string[];
+interface Uses {
+  db: Database;
+  home: Home;
+  settings: Settings;
+  log: Log;
+  access: Access;
+  lifecycle: Lifecycle;
+  outbox: Outbox;
+  history: HistoryTable;
+  registry: Registry;
+  ties: ChatTies;
+  held: HeldEvents;
+  projects: Projects;
+  dispatcher: Dispatcher;
+  approvals: Approvals;
+  reports: Reports;
+  runs: Runs;
+  faultReports: FaultReports;
+  tools: Tools;
+  now: Clock;
 }
 
-/** The life of hosted sessions beyond a single turn: time limits, ends of conversations, and what an earlier hub left. */
-export class Hosting {
-  readonly scheduler: Scheduler;
-  readonly #orphans: Orphans;
+export type Hosting = ReturnType<typeof createHosting>;
 
-  constructor(private readonly uses: SchedulerUses & { approvals: Approvals }) {
-    this.scheduler = new Scheduler(uses);
-    this.#orphans = new Orphans(uses);
-    uses.access.onRemoval((tx, chat) => {
-      for (const conversation of uses.conversations.ofChat(chat)) this.endConversation(tx, conversation);
-    });
-  }
+/** Makes the parts of this folder, and returns what the rest of the hub uses of them. */
+export function createHosting(uses: Uses) {
+  const { db, home, settings, log, access, lifecycle, outbox, history, registry, ties, held } = uses;
+  const { projects, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
+  const conversations = new Conversations(db, now);
+  const budget = new Budget(db, runs.table, now);
+  const faults = new Faults(db, now);
+  const notices = new WaitNotices({ db, outbox, ties, faults });
+  const failures = new Failures({
+    settings,
+    lifecycle,
+    outbox,
+    registry,
+    runs,
+    faultReports,
+    projects,
+    conversations,
+    faults,
+    notices,
+  });
+  const turns = new HostedTurns({
+    db,
+    settings,
+    log,
+    lifecycle,
+    outbox,
+    registry,
+    ties,
+    held,
+    projects,
+    runs,
+    conversations,
+    budget,
+    faults,
+    failures,
+  });
+  const createDriver = (hosted: HostedProcess): HostedDriver => {
+    const permissions = new HostedPermissions(
+      { db, home, settings, lifecycle, outbox, history, prompts: approvals.prompts },
+      hosted.session,
+      hosted.conversation.claudeId,
+    );
+    return new HostedDriver(
+      { db, log, turns, permissions, serveTools: toolServer(tools, settings, hosted.session), now },
+      hosted,
+    );
+  };
+  const processes = new Processes({
+    db,
+    home,
+    settings,
+    log,
+    registry,
+    projects,
+    conversations,
+    budget,
+    failures,
+    createDriver,
+  });
+  const supervisor = new Supervisor({
+    db,
+    settings,
+    log,
+    lifecycle,
+    dispatcher,
+    reports,
+    projects,
+    conversations,
+    faults,
+    processes,
+    notices,
+    now,
+  });
 
-  async applySettings(): Promise<void> {
-    await this.uses.projects.refresh();
-    // The edit may be the remedy.
-    this.uses.troubles.clear();
-    this.scheduler.planAgain();
-  }
-
-  /** Runs every few seconds. */
-  tick(): void {
-    const { projects, troubles, registry, budget, log } = this.uses;
-    projects.refresh().catch(log.warn);
-    this.#orphans.end().catch(log.warn);
-    this.scheduler.planAgain();
-    // With nothing left to try, no turn would ever show that the trouble is over.
-    for (const { name, folder } of projects.all)
-      if (!troubles.isPaused(name) && !this.scheduler.wanted.has(name) && registry.activityIn(folder) === "asleep")
-        troubles.clear(name);
-    for (const driver of this.scheduler.drivers) {
-      const project = projects.inFolder(driver.project.folder);
-      if (project) driver.tick(project.settings, budget.leftToday(project) <= 0);
-      else driver.end();
-    }
-  }
-
-  endConversation(tx: Tx, conversation: Conversation): void {
-    const { conversations, approvals, worktrees } = this.uses;
+  const review = (tx: Tx): void => reviewFaults(tx, { registry, dispatcher, projects, budget, faults, now });
+  const planAgain = (tx: Tx): void => {
+    review(tx);
+    supervisor.planAgain();
+  };
+  const endConversation = (tx: Tx, conversation: Conversation): void => {
     conversations.end(tx, conversation.id);
     approvals.conversationEnded(tx, conversation.id);
-    const driver = this.scheduler.drivers.find(({ session }) => session.id === conversation.id);
-    tx.afterCommit(() => {
-      driver?.end();
-      void Promise.resolve(driver?.ended).then(() => worktrees.tidy(conversation));
-    });
-  }
+    for (const fault of faults.all) if (fault.conversation === conversation.id) faults.clear(tx, fault);
+    tx.afterCommit(() => void processes.end(conversation));
+  };
 
-  prune(tx: Tx, before: number): void {
-    const { conversations, projects, now } = this.uses;
-    for (const conversation of conversations.usedBefore(now() - SUBJECT_MS, 1000))
-      if (!conversation.chat || !projects.inFolder(conversation.folder)) this.endConversation(tx, conversation);
-    conversations.prune(tx, before);
-  }
+  let hasSettings = false;
+  budget.onSpent(review);
+  access.onRemoval((tx, chat) => {
+    for (const conversation of conversations.ofChat(chat)) endConversation(tx, conversation);
+  });
+  lifecycle.onMove((tx, moves, { type }) => {
+    if (type !== "retry") return;
+    // The owner asks for it now, whatever stood in its way.
+    faults.retryNow(tx);
+    for (const fault of faults.all)
+      if (moves.some(({ event }) => event.session === fault.conversation && event.session)) faults.clear(tx, fault);
+  });
 
-  /** Resolves once no process of ours is left, nor any of an earlier hub. */
-  async stop(): Promise<void> {
-    const { drivers } = this.scheduler;
-    for (const driver of drivers) driver.end();
-    await Promise.all([...drivers.map(({ ended }) => ended), this.#orphans.end()]);
-  }
+  return {
+    conversations,
+    budget,
+    supervisor,
+    endConversation,
+    stop: (): Promise<void> => processes.stop(),
 
-  /** What keeps projects from working, by their names. */
-  troubles(): [project: string, text: string][] {
-    return this.uses.projects.all.flatMap((project): [string, string][] => {
-      const text = this.#troubleOf(project);
-      return text ? [[project.name, text]] : [];
-    });
-  }
+    async applySettings(): Promise<void> {
+      await projects.refresh();
+      const isEdit = hasSettings;
+      hasSettings = true;
+      db.writeLater((tx) => {
+        // The edit may be the cure.
+        if (isEdit) faults.retryNow(tx);
+        planAgain(tx);
+      });
+    },
 
-  /** Whether a turn could start in the project of this name. */
-  canWork(name: string): boolean {
-    const project = this.uses.projects.all.find((each) => each.name === name);
-    return project !== undefined && !this.#standingTrouble(project) && !this.uses.troubles.isPaused(name);
-  }
+    /** Runs every few seconds. */
+    tick(): void {
+      if (!hasSettings) return;
+      projects.refresh().catch(log.warn);
+      db.writeLater(planAgain);
+      for (const driver of processes.drivers) {
+        const project = projects.inFolder(driver.project.folder);
+        if (project) driver.tick(project.settings, budget.leftToday(project) <= 0);
+        else driver.end();
+      }
+    },
 
-  status(): ProjectStatus[] {
-    const { projects, conversations, registry, budget, setbacks } = this.uses;
-    const kept = projects.all.some(({ settings }) => settings.worktree) ? conversations.withKeptWorktrees() : [];
-    return projects.all.map((project) => {
-      const { name, folder, isDefault, settings } = project;
-      const running = registry.hostedIn(folder);
-      const latest = conversations
-        .usedBefore(Number.MAX_SAFE_INTEGER, LISTED_CONVERSATIONS, folder)
-        .filter(({ id }) => !registry.get(id));
-      return {
-        name,
-        path: folder,
-        isDefault,
-        standing: registry.activityIn(folder),
-        spentTodayUsd: budget.spentToday(project),
-        dailyUsd: settings.dailyUsd,
-        trouble: this.#troubleOf(project),
-        remark: setbacks.remarks.get(name),
-        conversations: [...running.flatMap(({ id }) => conversations.get(id) ?? []), ...latest].map((conversation) => {
-          const { id, chat, costUsd } = conversation;
-          const { pid, busy = false, activity } = registry.get(id) ?? {};
-          return { id, chat, pid, busy, tool: activity?.tool, costUsd, resume: resumeLine(conversation) };
-        }),
-        keptWorktrees: kept
-          .flatMap((each) => (each.folder === folder && worktreeFolder(each)) || [])
-          .filter((path) => existsSync(path)),
-      };
-    });
-  }
+    prune(tx: Tx, before: number): void {
+      for (const conversation of conversations.usedBefore(now() - SUBJECT_MS, 1000))
+        if (!conversation.chat || !projects.inFolder(conversation.folder)) endConversation(tx, conversation);
+      conversations.prune(tx, before);
+      budget.prune(tx, before);
+    },
 
-  #troubleOf(project: ListedProject): string | undefined {
-    return this.#standingTrouble(project) ?? this.uses.troubles.textOf(project.name);
-  }
+    /** What keeps projects from working, in words, by their names. */
+    faults: (): [project: string, text: string][] =>
+      projects.all.flatMap(({ name }): [string, string][] => {
+        const text = faultOfProject(faults, name);
+        return text ? [[name, text]] : [];
+      }),
 
-  /** One that shows without trying to start a turn. */
-  #standingTrouble(project: ListedProject): string | undefined {
-    return existsSync(project.folder) ? this.uses.budget.troubleOf(project) : folderGone(project).message;
-  }
+    /** Whether a turn could start in the project of this name. */
+    canWork(name: string): boolean {
+      const fault = faults.find({ project: name, conversation: "" });
+      return projects.all.some((each) => each.name === name) && !(fault && isPaused(fault, now()));
+    },
+
+    status: (): ProjectStatus[] =>
+      projects.all.map((project) => projectStatus({ registry, conversations, budget, faults, failures }, project)),
+  };
 }

@@ -1,16 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
-import { readGrounds } from "../../agents/claude/grounds.ts";
-import type { ControlRequest } from "../../agents/claude/protocol.ts";
+import type { Host, ProposedCall } from "../../agents/claude/agent.ts";
+import type { Ask } from "../../agents/claude/events.ts";
+import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { Refusal } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
-import { askDialog, type Decision, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
+import { askDialog, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { toolInputs } from "../../link/tool-inputs.ts";
 import { excerpt } from "../../protocol/event.ts";
-import { MAX_INPUT_LENGTH, revealHidden } from "../../protocol/permission.ts";
+import { type Decision, MAX_INPUT_LENGTH, revealHidden } from "../../protocol/permission.ts";
 import type { Asked, Prompts } from "../approvals/prompts.ts";
 import type { Database } from "../db/database.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
@@ -20,10 +21,9 @@ import type { HistoryTable } from "../outbox/history.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Session } from "../sessions/session.ts";
 import { mayOpen } from "../tools/tool.ts";
-import { SERVER_NAME } from "./launch.ts";
 import { screen } from "./screen.ts";
 
-export interface PermissionUses {
+interface Uses {
   db: Database;
   home: Home;
   settings: Settings;
@@ -33,18 +33,15 @@ export interface PermissionUses {
   prompts: Prompts;
 }
 
-type Request = Extract<ControlRequest, { subtype: "can_use_tool" }>;
-
 const TOO_LONG = `This call has over ${MAX_INPUT_LENGTH} characters, which no approver can be shown. Do it in smaller steps.`;
 
 /** Takes a hosted session's permission requests to the approvers, and brings their answers back. */
 export class HostedPermissions {
-  allowRules: readonly string[] = [];
   readonly #waiting = new Map<string, (answer?: AnsweredPrompt) => void>();
   #hasToldWhyNot = false;
 
   constructor(
-    private readonly uses: PermissionUses,
+    private readonly uses: Uses,
     private readonly session: Session,
     private readonly claudeId: string,
   ) {}
@@ -53,9 +50,9 @@ export class HostedPermissions {
     return this.#waiting.size > 0;
   }
 
-  async decide(asked: Request, cancelled: AbortSignal): Promise<Decision> {
-    const { tool_name: toolName, input, description = "" } = asked;
-    const grounds = readGrounds(asked);
+  async decide(ask: Ask, cancelled: AbortSignal): Promise<Decision> {
+    const { tool: toolName, input, description, reasons, asksEachTime } = ask;
+    const grounds = { reasons, asksEachTime };
     // Plan mode would ask about our own tools.
     if (Object.keys(toolInputs).some((tool) => toolName === `mcp__${SERVER_NAME}__${tool}`))
       return { behavior: "allow", updatedInput: input };
@@ -88,29 +85,19 @@ export class HostedPermissions {
     for (const [key, settle] of this.#waiting) if (this.uses.prompts.table.find(key)?.outcome) settle();
   }
 
-  /** Answers the hook that Claude Code calls before each tool that could read a file. */
-  screen({ input }: Extract<ControlRequest, { subtype: "hook_callback" }>): object {
+  screen(call: ProposedCall): ReturnType<Host["screen"]> {
     const { home, history } = this.uses;
-    const [attachments, transcripts, output] = [
-      home.files,
-      join(claudeConfigDir(), "projects"),
-      join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`),
-    ].map(realPath) as [string, string, string];
-    const isOwn = (path: string): boolean =>
-      dirname(path) === attachments ? mayOpen(history, this.session, path) : path.split(sep).includes(this.claudeId);
+    const attachments = realPath(home.files);
+    const output = join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`);
     // In these modes the owner has chosen not to be asked about commands.
-    const isUnasked = ["auto", "bypassPermissions"].includes(input.permission_mode ?? "");
-    const screening = screen(
-      { tool: input.tool_name, input: input.tool_input, cwd: input.cwd },
-      {
-        folder: this.session.workFolder ?? this.session.project,
-        sharedFolders: [attachments, transcripts, output],
-        isOwn,
-        allowRules: isUnasked ? [input.tool_name] : this.allowRules,
-      },
-    );
-    const { decision: permissionDecision, reason: permissionDecisionReason } = screening ?? {};
-    return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason } };
+    const isUnasked = ["auto", "bypassPermissions"].includes(call.permissionMode ?? "");
+    return screen(call, {
+      folder: this.session.workFolder ?? this.session.project,
+      sharedFolders: [attachments, ...[join(claudeConfigDir(), "projects"), output].map(realPath)],
+      isOwn: (path) =>
+        dirname(path) === attachments ? mayOpen(history, this.session, path) : path.split(sep).includes(this.claudeId),
+      allowRules: isUnasked ? [call.tool] : call.allowRules,
+    });
   }
 
   async #ask(asked: Omit<Asked, "key">, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
@@ -123,7 +110,7 @@ export class HostedPermissions {
       db.writeLater((tx) => prompts.withdraw(tx, key, "Closed: Claude Code withdrew it."));
     });
     try {
-      await db.write((tx) => prompts.open(tx, this.session, { ...asked, key }));
+      await db.write((tx) => prompts.open(tx, this.session.ref, { ...asked, key }));
       return await answered;
     } finally {
       this.#waiting.delete(key);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { ControlRequest } from "../../agents/claude/protocol.ts";
+import type { Host } from "../../agents/claude/agent.ts";
+import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { valueAt } from "../../base/json.ts";
 import { VERSION } from "../../base/version.ts";
 import type { Handlers } from "../../channel/json-rpc.ts";
@@ -10,16 +11,11 @@ import type { ToolName } from "../../link/tool-inputs.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Tools } from "../tools/tools.ts";
-import { SERVER_NAME } from "./launch.ts";
 
-type McpMessage = Extract<ControlRequest, { subtype: "mcp_message" }>["message"];
+export type ToolServer = Host["serve"];
 
 /** Answers the MCP messages that a hosted Claude Code sends through its own pipes. */
-export function toolServer(
-  tools: Tools,
-  settings: Settings,
-  session: Session,
-): (message: McpMessage, cancelled: AbortSignal) => Promise<object> {
+export function toolServer(tools: Tools, settings: Settings, session: Session): ToolServer {
   const forward = (name: ToolName): Tool => ({
     ...toolListing(name),
     async run(input) {
@@ -47,6 +43,6 @@ export function toolServer(
       : id === undefined
         ? { result: {} }
         : { error: { code: -32601, message: "Method not found" } };
-    return { mcp_response: { jsonrpc: "2.0", id: id ?? 0, ...answer } };
+    return { jsonrpc: "2.0", id: id ?? 0, ...answer };
   };
 }

@@ -1,19 +1,24 @@
-import type { HostedTurnEnd } from "../../agents/claude/turn-state.ts";
+import type { TurnEnd } from "../../agents/claude/events.ts";
+import { KIB } from "../../base/units.ts";
+import { excerpt } from "../../protocol/event.ts";
+import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
 import { holderOf } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { nameEvents } from "../events/presentation.ts";
+import type { Log } from "../home/log.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Budget } from "./budget.ts";
-import type { Conversations, HostedProcess } from "./conversations.ts";
+import type { Conversations } from "./conversations.ts";
+import type { HostedProcess } from "./driver.ts";
+import type { Failures } from "./failures.ts";
+import type { Faults } from "./faults.ts";
 import type { FinalTextUses } from "./final-text.ts";
 import { answerChats, postText } from "./final-text.ts";
-import type { Setbacks } from "./setbacks.ts";
-import type { Troubles } from "./troubles.ts";
 
 interface Uses extends FinalTextUses {
   lifecycle: Lifecycle;
@@ -21,8 +26,10 @@ interface Uses extends FinalTextUses {
   runs: Runs;
   budget: Budget;
   conversations: Conversations;
-  troubles: Troubles;
-  setbacks: Setbacks;
+  faults: Faults;
+  failures: Failures;
+  db: Database;
+  log: Log;
 }
 
 /** Stores the beginning and the end of each hosted turn, and settles the events that it covered. */
@@ -34,7 +41,7 @@ export class HostedTurns {
     const events = this.#held(session, ids);
     this.uses.held.see(tx, session, events, true);
     this.uses.runs.begin(tx, session, events);
-    if (isStored) this.uses.conversations.change(tx, conversation.id, { isStarted: true });
+    if (isStored) this.uses.conversations.change(tx, conversation.id, { isStarted: 1 });
   }
 
   spent(tx: Tx, { session, conversation: { id } }: HostedProcess, usd: number): void {
@@ -44,8 +51,8 @@ export class HostedTurns {
     conversations.change(tx, id, { costUsd: (conversations.get(id)?.costUsd ?? 0) + usd });
   }
 
-  ended(tx: Tx, hosted: HostedProcess, end: HostedTurnEnd): void {
-    const { runs, conversations, setbacks } = this.uses;
+  ended(tx: Tx, hosted: HostedProcess, end: TurnEnd): void {
+    const { runs, conversations, failures } = this.uses;
     const { session, conversation } = hosted;
     const { how, text = "", costUsd } = end;
     const events = this.#held(session, end.ids);
@@ -56,10 +63,18 @@ export class HostedTurns {
     if (how === "interim") answerChats(tx, this.uses, hosted, events, { text, isFinal: false });
     else if (how === "finished") this.#finished(tx, hosted, events, end);
     else if (how === "stopped") this.#stopped(tx, hosted, events);
-    else if (how === "overran") setbacks.overran(tx, hosted);
-    else if (how === "failed") setbacks.failed(tx, hosted, end);
-    else if (how === "lost") setbacks.lost(tx, hosted);
-    else setbacks.overBudget(tx, hosted, end);
+    else failures.ofTurn(tx, hosted, end);
+  }
+
+  strayLine(hosted: HostedProcess, line: string): void {
+    const { db, log, settings, failures } = this.uses;
+    const { name } = hosted.project;
+    const text = `Claude Code wrote something in ${name} that is not JSON, which was skipped. The hub's log has it.`;
+    db.writeLater((tx) => {
+      if (failures.lastHarmless.get(name) === text) return;
+      log.warn(`Not JSON: ${excerpt(settings.mask(line.slice(0, KIB)), 500)}`, { project: name });
+      failures.harmless(tx, hosted, text);
+    });
   }
 
   /** Events that Claude has settled with `reply` are no longer held, so their chats do not get the final text as well. */
@@ -69,8 +84,8 @@ export class HostedTurns {
       : this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
   }
 
-  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "" }: HostedTurnEnd): void {
-    const { lifecycle, outbox, runs, held, troubles } = this.uses;
+  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "" }: TurnEnd): void {
+    const { lifecycle, outbox, runs, held, faults } = this.uses;
     const { session, project, conversation } = hosted;
     const hasText = text.trim() !== "";
     const outcomes = new Map(runs.concluded(session.id).map(({ eventId, outcome }) => [eventId, outcome]));
@@ -89,7 +104,10 @@ export class HostedTurns {
     const covered = [...settledEarlier, ...settled];
     const isMixed = covered.some(({ chat }) => chat) && covered.some(({ chat }) => !chat);
     runs.end(tx, session.id, { how: "finished", text: isMixed ? undefined : text });
-    tx.afterCommit(() => troubles.clear(project.name));
+    for (const id of ["", conversation.id]) {
+      const fault = faults.find({ project: project.name, conversation: id });
+      if (fault && fault.retryAt !== null) faults.clear(tx, fault);
+    }
   }
 
   /** A message that waited behind the turn never reached Claude, and its sender must not think that it did. */

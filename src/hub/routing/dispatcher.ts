@@ -34,16 +34,23 @@ interface Uses {
 
 /** Moves queued events to sessions. It runs at the end of every transaction, so a push costs no second sync. */
 export class Dispatcher {
+  /** What is ready for projects, where the hub has to start a session. */
+  forProjects: readonly Group[] = [];
   readonly #index: QueueIndex;
   /** The groups whose taker has been told that more is waiting. A group that has emptied is made anew. */
   #announced = new WeakSet<Group>();
 
   constructor(private readonly uses: Uses) {
-    this.#index = new QueueIndex({ tallies: uses.lifecycle.tallies, ties: uses.ties, routing: uses.routing });
+    const {
+      lifecycle: { tallies, events },
+      ties,
+      routing,
+    } = uses;
+    this.#index = new QueueIndex({ tallies, events, ties, routing });
   }
 
-  /** Pushes what running sessions have room for. Returns what is ready for projects, where a session must be started. */
-  dispatch(tx: Tx): Group[] {
+  /** Pushes what running sessions have room for. */
+  dispatch(tx: Tx): void {
     this.#refresh(tx);
     const paced = this.#index.groups.map((group) => ({ group, pace: this.#paceOf(group) }));
     for (const { group, pace } of paced)
@@ -56,7 +63,7 @@ export class Dispatcher {
       if (taker instanceof Session) this.#feed(tx, taker, groups);
       else forProjects.push(...groups);
     }
-    return forProjects;
+    this.forProjects = forProjects;
   }
 
   /** Moves events to a session, and returns them as Claude reads them. One that is damaged is parked instead. */

@@ -1,6 +1,7 @@
 import { obtain } from "../../base/collections.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Lane } from "../events/address.ts";
+import type { Events } from "../events/event-table.ts";
 import type { Queue, Tallies, Tally } from "../events/tallies.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { Session } from "../sessions/session.ts";
@@ -17,7 +18,10 @@ export interface Group {
   paceKey: string;
   /** Its taker has had these events once, and may only pull them. */
   isAvoided: boolean;
+  /** In the order in which they began to wait. */
   queues: Set<Queue>;
+  /** Those that have joined since whoever serves the group last emptied this. */
+  arrivals: Set<Queue>;
   /** Differs after each change to its queues. */
   version: number;
 }
@@ -41,7 +45,7 @@ export class QueueIndex {
   #changes = 0;
   #fingerprint?: ReturnType<Routing["fingerprint"]>;
 
-  constructor(private readonly uses: { tallies: Tallies; ties: ChatTies; routing: Routing }) {
+  constructor(private readonly uses: { tallies: Tallies; events: Events; ties: ChatTies; routing: Routing }) {
     uses.ties.onChange((chat) => this.#changedChats.add(chat));
     uses.tallies.onChange(({ key, state, holder, address }) => {
       if (state === "queued") this.#changedQueues.add(key);
@@ -55,7 +59,7 @@ export class QueueIndex {
 
   /** Routes what has changed. Calls `onWait` for each of those queues that has no taker. */
   refresh(tx: Tx, onWait: (queue: Queue, wait: Wait) => void): void {
-    const { tallies, routing } = this.uses;
+    const { tallies, events, routing } = this.uses;
     const [before, fingerprint, keys] = [this.#fingerprint, routing.fingerprint(), this.#changedQueues];
     if (before?.possible !== fingerprint.possible) for (const { key } of tallies.in("queued")) keys.add(key);
     // A new order among the same sessions changes nothing for a queue that none of them may have.
@@ -68,14 +72,16 @@ export class QueueIndex {
       this.#fingerprint = undefined;
     });
 
+    const routed: [Queue, Taker][] = [];
     for (const key of keys) {
-      this.#remove(key);
       const queue = tallies.get(key);
       const decision = queue && routing.decide(queue.address, queue.source);
-      if (!queue || !decision) continue;
-      if ("wait" in decision) onWait(queue, decision);
-      else this.#place(queue, "session" in decision ? decision.session : decision.project);
+      if (!queue || !decision || "wait" in decision) this.#remove(key);
+      else routed.push([queue, "session" in decision ? decision.session : decision.project]);
+      if (queue && decision && "wait" in decision) onWait(queue, decision);
     }
+    const place = ([queue]: [Queue, Taker]): number => (this.#placed.has(queue.key) ? 0 : events.headOf(queue).seq);
+    for (const [queue, taker] of routed.sort((a, b) => place(a) - place(b))) this.#place(queue, taker);
     keys.clear();
     this.#changedChats.clear();
     for (const [key, { queues }] of this.#groups) if (queues.size === 0) this.#groups.delete(key);
@@ -91,11 +97,17 @@ export class QueueIndex {
       paceKey,
       isAvoided,
       queues: new Set<Queue>(),
+      arrivals: new Set<Queue>(),
       version: 0,
     }));
     // A session that left and came back at once is another object under the same id.
     group.taker = taker;
-    group.queues.add(queue);
+    const before = this.#placed.get(queue.key);
+    if (before?.group !== group || before.queue !== queue) {
+      this.#remove(queue.key);
+      group.queues.add(queue);
+      group.arrivals.add(queue);
+    }
     group.version = ++this.#changes;
     this.#placed.set(queue.key, { queue, group });
   }
@@ -104,6 +116,7 @@ export class QueueIndex {
     const placed = this.#placed.get(key);
     if (!placed) return;
     placed.group.queues.delete(placed.queue);
+    placed.group.arrivals.delete(placed.queue);
     placed.group.version = ++this.#changes;
     this.#placed.delete(key);
   }

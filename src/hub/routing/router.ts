@@ -2,6 +2,7 @@ import { sameName } from "../../base/glob.ts";
 import { hasRepository } from "../../base/repository.ts";
 import { mayReach } from "../access/people.ts";
 import type { Address, SessionRef } from "../events/address.ts";
+import { can } from "../sessions/kinds.ts";
 
 /** A session as routing sees it. */
 export interface Candidate extends SessionRef {
@@ -58,7 +59,8 @@ export function route<Session extends Candidate>(
   const allowed = narrow(address, ties, listeners);
   const project = projectFor(allowed.otherwise, projects);
   // A quote goes on with the conversation that it quotes, and a conversation that is at work keeps its chat.
-  if (project && allowed.tie?.hosted && [address.quoted, ties.holder].includes(allowed.tie)) return { project };
+  if (project && allowed.tie && can(allowed.tie).resumes && [address.quoted, ties.holder].includes(allowed.tie))
+    return { project };
 
   const fresh = allowed.sessions.filter((session) => !address.avoid?.includes(session.id));
   const [session] = (fresh.length > 0 || project ? fresh : allowed.sessions).toSorted(compare(address));

@@ -10,17 +10,19 @@ import type { Registry } from "../sessions/registry.ts";
 import type { Sources } from "../sources/sources.ts";
 
 /** A reason why work has stopped, as it stands now. */
-export interface Cause {
-  /** The same for as long as it is the same trouble. */
+export interface CurrentFault {
+  /** The same for as long as it is the same fault. */
   key: string;
   text: string;
   /** What is said once it is over. */
   over: string;
   /** How long it must last before anyone is told. */
   graceMs?: number;
+  /** After a restart, it takes a while to be known again. */
+  isSlowToShow?: boolean;
   /** The one chat that it concerns. That chat has been told already, in other words. */
   chat?: string;
-  /** How many events it concerns, for a cause that is news again when they have become more. */
+  /** How many events it concerns, for a fault that is news again when they have become more. */
   size?: number;
 }
 
@@ -30,7 +32,7 @@ const SOURCE_GRACE_MS = 2 * MINUTE;
 /** Waits for further destinations are told as one. */
 const MAX_DESTINATIONS = 10;
 
-export interface CauseUses {
+export interface FaultSources {
   settings: Settings;
   sources: Sources;
   lifecycle: Lifecycle;
@@ -38,19 +40,13 @@ export interface CauseUses {
   mutes: Mutes;
   dispatcher: Dispatcher;
   /** What keeps hosted projects from working, by their names. */
-  projectTroubles(): [project: string, text: string][];
+  projectFaults(): [project: string, text: string][];
   now: Clock;
 }
 
-/** The causes that can be read from the hub's present state. */
-export function findCauses(uses: CauseUses): Cause[] {
-  return [
-    ...longWaits(uses),
-    ...parked(uses),
-    ...deafSessions(uses),
-    ...failingSources(uses),
-    ...troubledProjects(uses),
-  ];
+/** The faults that can be read from the hub's present state. */
+export function currentFaults(uses: FaultSources): CurrentFault[] {
+  return [...longWaits(uses), ...parked(uses), ...deafSessions(uses), ...failingSources(uses), ...faultyProjects(uses)];
 }
 
 /** The chat that all of these belong to, if there is one. */
@@ -59,14 +55,14 @@ export function soleChat(chats: Iterable<string | null | undefined>): string | u
   return others.length === 0 ? (first ?? undefined) : undefined;
 }
 
-function longWaits({ settings, lifecycle, mutes, dispatcher, now }: CauseUses): Cause[] {
+function longWaits({ settings, lifecycle, mutes, dispatcher, now }: FaultSources): CurrentFault[] {
   const limit = settings.config.reports.waitMinutes * MINUTE;
   const late = [...lifecycle.tallies.in("queued")].filter((queue) => {
     const { digest, batchSeconds = 0 } = queue.address;
     const since = mutes.waitingSince(queue, lifecycle.events.headOf(queue).since);
     return !digest && now() - since > limit + batchSeconds * SECOND;
   });
-  // Each destination is a cause of its own, so that an event for a name that nobody runs does not hide the next wait.
+  // Each destination is a fault of its own, so that an event for a name that nobody runs does not hide the next wait.
   const byDestination = [
     ...groupBy(late, ({ address: { to, repository, project } }) => to ?? repository ?? project ?? ""),
   ];
@@ -85,7 +81,7 @@ function longWaits({ settings, lifecycle, mutes, dispatcher, now }: CauseUses): 
   });
 }
 
-function parked({ lifecycle: { tallies, events } }: CauseUses): Cause[] {
+function parked({ lifecycle: { tallies, events } }: FaultSources): CurrentFault[] {
   const queues = tallies.in("parked");
   const [oldest] = queues.size > 0 ? events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1) : [];
   if (!oldest) return [];
@@ -95,7 +91,7 @@ function parked({ lifecycle: { tallies, events } }: CauseUses): Cause[] {
   return [{ key: "parked", text, over: "No event is parked any more.", chat, size: total(queues) }];
 }
 
-function deafSessions({ registry, lifecycle }: CauseUses): Cause[] {
+function deafSessions({ registry, lifecycle }: FaultSources): CurrentFault[] {
   return registry.listeners.flatMap(({ id, name, stalled, busy }) => {
     const pushed = [...lifecycle.tallies.heldBy(id, "pushed")];
     if (!stalled || busy || pushed.length === 0) return [];
@@ -110,7 +106,7 @@ function deafSessions({ registry, lifecycle }: CauseUses): Cause[] {
   });
 }
 
-function failingSources({ sources }: CauseUses): Cause[] {
+function failingSources({ sources }: FaultSources): CurrentFault[] {
   return sources.all.flatMap(({ name, fault }) =>
     fault
       ? {
@@ -118,13 +114,14 @@ function failingSources({ sources }: CauseUses): Cause[] {
           text: `The source ${name} is failing: ${fault}`,
           over: `The source ${name} no longer fails.`,
           graceMs: SOURCE_GRACE_MS,
+          isSlowToShow: true,
         }
       : [],
   );
 }
 
-function troubledProjects({ projectTroubles, lifecycle: { tallies } }: CauseUses): Cause[] {
-  return projectTroubles().map(([name, text]) => ({
+function faultyProjects({ projectFaults, lifecycle: { tallies } }: FaultSources): CurrentFault[] {
+  return projectFaults().map(([name, text]) => ({
     key: `project ${name}`,
     text: `The project ${name} cannot work. ${text}`,
     over: `The project ${name} is no longer held up.`,

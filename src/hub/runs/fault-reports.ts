@@ -7,19 +7,20 @@ import { nameEvents } from "../events/presentation.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { OutboxSender } from "../outbox/sender.ts";
 import type { Digests } from "../routing/digests.ts";
+import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Cause, CauseUses } from "./current-faults.ts";
-import { findCauses, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
-import type { Stall } from "./fault-report-table.ts";
-import { StallTable } from "./fault-report-table.ts";
+import type { CurrentFault, FaultSources } from "./current-faults.ts";
+import { currentFaults, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
+import type { FaultReport } from "./fault-report-table.ts";
+import { FaultReportTable } from "./fault-report-table.ts";
 import type { Reports } from "./reports.ts";
 
-/** A source's fault is not known again until a little after a restart, so nothing counts as over before this. */
+/** A fault that is slow to show does not count as over until the hub has run for this long. */
 const SETTLE_AFTER_START_MS = 10 * SECOND;
-/** A trouble that lasts is not told again sooner than this, even if it grows. */
+/** A fault that lasts is not told again sooner than this, even if it grows. */
 const REPEAT_MS = HOUR;
 
-interface Uses extends CauseUses {
+interface Uses extends FaultSources {
   db: Database;
   outbox: Outbox;
   outboxSender: OutboxSender;
@@ -27,16 +28,16 @@ interface Uses extends CauseUses {
   reports: Reports;
 }
 
-/** Tells people once when work has stopped, and again when that is over. Causes that come together make one message. */
-export class Stalls {
-  readonly #table: StallTable;
+/** Tells people once when work has stopped, and again when that is over. Faults that come together make one message. */
+export class FaultReports {
+  readonly #table: FaultReportTable;
   readonly #startedAt: number;
   #isDiskFaultTold = false;
   /** By source, when its storm last made a digest. */
   readonly #stormedAt = new Map<string, number>();
 
   constructor(private readonly uses: Uses) {
-    this.#table = new StallTable(uses.db);
+    this.#table = new FaultReportTable(uses.db);
     this.#startedAt = uses.now();
     uses.digests.onStorm((tx, source, n) => this.#storm(tx, source, n));
     uses.lifecycle.onMove((tx, moves, { type }) => {
@@ -67,26 +68,26 @@ export class Stalls {
   check(tx: Tx): void {
     const { now } = this.uses;
     const known = this.#table.all;
-    const current = new Map<string, Stall>(
-      findCauses(this.uses).map((cause) => [cause.key, { since: now(), ...known.get(cause.key), ...cause }]),
+    const current = new Map<string, FaultReport>(
+      currentFaults(this.uses).map((fault) => [fault.key, { since: now(), ...known.get(fault.key), ...fault }]),
     );
-    for (const stall of known.values()) if (this.#stillHolds(stall)) current.set(stall.key, stall);
+    for (const report of known.values()) if (this.#stillHolds(report)) current.set(report.key, report);
 
-    const due: Stall[] = [];
-    for (const stall of current.values()) {
-      const before = known.get(stall.key);
-      const { size = 0, leastSize = size } = stall;
-      const hasGrown = size > leastSize && this.#isLongAgo(stall.toldAt);
+    const due: FaultReport[] = [];
+    for (const report of current.values()) {
+      const before = known.get(report.key);
+      const { size = 0, leastSize = size } = report;
+      const hasGrown = size > leastSize && this.#isLongAgo(report.toldAt);
       // One that concerned a single chat is news again once it concerns more.
-      const isNews = !stall.isTold || hasGrown || (before?.chat !== undefined && !stall.chat);
-      if (isNews && Math.abs(now() - stall.since) >= (stall.graceMs ?? 0)) {
-        due.push(stall);
-        this.#table.save(tx, { ...stall, isTold: true, toldAt: now(), leastSize: size });
-      } else if (!before || size < leastSize) this.#table.save(tx, { ...stall, leastSize: size });
+      const isNews = !report.isTold || hasGrown || (before?.chat !== undefined && !report.chat);
+      if (isNews && Math.abs(now() - report.since) >= (report.graceMs ?? 0)) {
+        due.push(report);
+        this.#table.save(tx, { ...report, isTold: true, toldAt: now(), leastSize: size });
+      } else if (!before || size < leastSize) this.#table.save(tx, { ...report, leastSize: size });
     }
     const isSettled = Math.abs(now() - this.#startedAt) >= SETTLE_AFTER_START_MS;
     const ended = [...known.values()].filter(
-      ({ key }) => !current.has(key) && (isSettled || !key.startsWith("source ")),
+      ({ key, isSlowToShow }) => !current.has(key) && (isSettled || !isSlowToShow),
     );
     for (const { key } of ended) this.#table.delete(tx, key);
     this.#tell(tx, "Work has stopped.", due);
@@ -120,36 +121,36 @@ export class Stalls {
   #sessionEnded(tx: Tx, id: string, events: EventRow[]): void {
     const ref = this.uses.registry.refOf(id);
     // The hub starts a hosted session again by itself, and says so if that fails.
-    if (!ref || ref.hosted) return;
+    if (!ref || can(ref).resumes) return;
     const text = `Session ${ref.name} ended with ${nameEvents(this.uses.lifecycle.events, events)} open, and no other has taken over. Start one in ${ref.project}.`;
-    const cause = {
+    const fault = {
       key: `ended ${ref.project}`,
       text,
       over: `What ${ref.name} left open has been taken over.`,
       graceMs: TAKE_OVER_MS,
       chat: soleChat(events.map(({ chat }) => chat)),
     };
-    this.#raise(tx, cause, events, ["queued"]);
+    this.#raise(tx, fault, events, ["queued"]);
   }
 
-  #raise(tx: Tx, cause: Cause, events: readonly EventRow[], states: readonly EventState[]): void {
-    const stall: Stall = {
-      ...cause,
+  #raise(tx: Tx, fault: CurrentFault, events: readonly EventRow[], states: readonly EventState[]): void {
+    const report: FaultReport = {
+      ...fault,
       since: this.uses.now(),
       whileAny: { ids: events.slice(0, 20).map(({ id }) => id), states },
     };
-    const known = this.#table.all.get(cause.key);
-    if (!known || (known.isTold && this.#isLongAgo(known.toldAt))) this.#table.save(tx, stall);
+    const known = this.#table.all.get(fault.key);
+    if (!known || (known.isTold && this.#isLongAgo(known.toldAt))) this.#table.save(tx, report);
   }
 
-  #stillHolds({ whileAny }: Stall): boolean {
+  #stillHolds({ whileAny }: FaultReport): boolean {
     return (
       whileAny !== undefined &&
       this.uses.lifecycle.events.findAll(whileAny.ids).some(({ state }) => whileAny.states.includes(state))
     );
   }
 
-  #tell(tx: Tx, heading: string, items: Pick<Cause, "text" | "chat">[], silent = false): void {
+  #tell(tx: Tx, heading: string, items: Pick<CurrentFault, "text" | "chat">[], silent = false): void {
     const { reports, outbox, settings } = this.uses;
     for (const chat of items.length > 0 ? reports.defaultTargets() : []) {
       const lines = items.filter((item) => item.chat !== chat).map(({ text }) => settings.maskOurs(text));

@@ -11,6 +11,7 @@ import { nameEvents } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Away } from "../sessions/away.ts";
+import { can } from "../sessions/kinds.ts";
 import type { Run } from "./run-table.ts";
 
 const HEADINGS: Record<Outcome, string> = {
@@ -35,7 +36,7 @@ interface Uses {
 export class Reports {
   constructor(private readonly uses: Uses) {}
 
-  /** The chats that hear of outcomes and stalls unless a route names others. */
+  /** The chats that hear of outcomes and faults unless a route names others. */
   defaultTargets(sessionName?: string): string[] {
     const { settings, access } = this.uses;
     const approvers = access
@@ -56,7 +57,7 @@ export class Reports {
     const { lifecycle, outbox, away } = this.uses;
     const isLoud = outcome === "needs-human" || outcome === "failed";
     // Whoever sits at the terminal has seen the rest.
-    const isWantedByDefault = isLoud || (outcome === "done" && (by.hosted || away.isOn));
+    const isWantedByDefault = isLoud || (outcome === "done" && (!can(by).hasTerminal || away.isOn));
     const deliveries = events
       .filter((event) => (isLoud || !event.chat) && (isWantedByDefault || unpackAddress(event.address).report))
       .flatMap((event) => this.targetsOf(event, by.name).map((chat) => ({ chat, event })));

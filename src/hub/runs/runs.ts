@@ -10,6 +10,7 @@ import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Outbox } from "../outbox/outbox.ts";
+import { can } from "../sessions/kinds.ts";
 import type { Registry } from "../sessions/registry.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Reports } from "./reports.ts";
@@ -45,9 +46,8 @@ export class Runs {
 
   constructor(private readonly uses: Uses) {
     this.table = new RunTable(uses.db, uses.now);
-    uses.registry.onEnd((tx, { id, kind }) => {
-      // A hosted session's setbacks also have chats to tell.
-      if (kind === "channel") this.end(tx, id, { how: "failed", text: ENDED_MID_TURN });
+    uses.registry.onEnd((tx, session) => {
+      if (!can(session).reportsTurns) this.end(tx, session.id, { how: "failed", text: ENDED_MID_TURN });
     });
   }
 

@@ -3,6 +3,7 @@ import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
+import { can } from "./kinds.ts";
 import { refOf, Session } from "./session.ts";
 import { SessionTable } from "./session-table.ts";
 
@@ -35,7 +36,7 @@ export class Registry {
   }
 
   hostedIn(folder: string): Session[] {
-    return this.all.filter(({ kind, project }) => kind === "hosted" && project === folder);
+    return this.all.filter((session) => can(session).resumes && session.project === folder);
   }
 
   /** What the hosted sessions of a project's folder are doing. */
@@ -84,7 +85,7 @@ export class Registry {
 
   /** `name`, or that with a number. A passing `claude -p` must not take the name that routes and /use point at. */
   freeName(name: string, isListening: boolean): string {
-    const rivals = isListening ? this.listeners : this.all.filter(({ kind }) => kind === "channel");
+    const rivals = isListening ? this.listeners : this.all.filter((session) => can(session).hasTerminal);
     for (let n = 1; ; n++) {
       const candidate = n === 1 ? name : `${name}-${n}`;
       if (!rivals.some((session) => sameName(session.name, candidate))) return candidate;

@@ -1,7 +1,6 @@
 import type { SessionRef } from "../events/address.ts";
 import type { SessionDriver } from "./driver.ts";
-
-export type SessionKind = "channel" | "hosted";
+import type { SessionKind } from "./kinds.ts";
 
 export interface SessionRow {
   id: string;

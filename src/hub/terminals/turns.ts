@@ -13,7 +13,7 @@ import { firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";
 import { answerWithNotice, tellChats } from "../outbox/event-notices.ts";
 import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Stalls } from "../runs/fault-reports.ts";
+import type { FaultReports } from "../runs/fault-reports.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { Away } from "../sessions/away.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
@@ -34,7 +34,7 @@ interface Uses extends ReplyPostingUses {
   dispatcher: Dispatcher;
   prompts: Prompts;
   runs: Runs;
-  stalls: Stalls;
+  faultReports: FaultReports;
   now: Clock;
 }
 
@@ -89,7 +89,7 @@ export class TerminalTurns {
       const failure = `Session ${session.name} could not finish: ${describeFailure(words)}.`;
       tellChats(tx, this.uses, held, () => `${failure} Your message stays open; write again to have it retried.`);
       this.#reportIfAway(tx, session, report, failure, held);
-      this.uses.stalls.turnFailed(tx, session, held, `${describeFailure(words)}. It stays open in that session.`);
+      this.uses.faultReports.turnFailed(tx, session, held, `${describeFailure(words)}. It stays open in that session.`);
     } else {
       tellChats(
         tx,

@@ -1,7 +1,8 @@
 import { cpSync } from "node:fs";
 import Sqlite from "libsql";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { groundsFields, readGrounds } from "../../../src/agents/claude/grounds.ts";
+import { readAsk } from "../../../src/agents/claude/events.ts";
+import { claudeMessage } from "../../../src/agents/claude/protocol.ts";
 import { HOUR, MINUTE, SECOND } from "../../../src/base/units.ts";
 import { readableDetail } from "../../../src/hub/approvals/prompt-text.ts";
 import { Session } from "../../../src/hub/sessions/session.ts";
@@ -50,7 +51,14 @@ async function setUp(...rules) {
 const behaviors = ({ verdicts }) => verdicts.map(({ behavior }) => behavior);
 
 describe("why Claude Code asks", () => {
-  const groundsOf = (fields) => readGrounds(groundsFields.parse(fields));
+  const groundsOf = (fields) =>
+    readAsk(
+      claudeMessage.parse({
+        type: "control_request",
+        request_id: "",
+        request: { subtype: "can_use_tool", tool_name: "Bash", input: {}, ...fields },
+      }).request,
+    );
 
   test.each([
     { suppress_always_allow_rule: true },

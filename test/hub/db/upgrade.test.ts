@@ -10,7 +10,7 @@ import { connectIfRunning } from "../../../src/link/connect.ts";
 import { Peer } from "../../../src/link/peer.ts";
 import { Bench } from "../../support/in-process.ts";
 
-/** test/fixtures/first-release holds a home that the first release wrote, and what a session of that release sent to rejoin it. */
+/** test/hub/db/first-release holds a home that the first release wrote, and what a session of that release sent to rejoin it. */
 
 const [FORWARDED, PUSHED] = ["my46xvwr3830a33820", "my46y4l8616d38b0a8"];
 const COOKIE = "swb_HzrOUS037Xw6iN_HyM8boXsA6u-oAmKr";
@@ -19,7 +19,7 @@ function openReleasedHome() {
   const bench = new Bench({ sources: { chat: { type: "module", module: "./chat.mjs" } } }, (home) => {
     const file = openSqlite(home.database);
     file.exec(
-      `begin; ${FORMAT_1}; ${readFileSync("test/fixtures/first-release/rows.sql", "utf8")}; pragma user_version = 1`,
+      `begin; ${FORMAT_1}; ${readFileSync("test/hub/db/first-release/rows.sql", "utf8")}; pragma user_version = 1`,
     );
     file.exec(`update sessions set pid = ${process.pid}; commit`);
     file.close();
@@ -77,7 +77,7 @@ test("a session of the first release is refused, and told what to do", async () 
   const hear = { params: z.unknown(), run: (params) => void heard.push(params) };
   const peer = new Peer(await connectIfRunning(bench.home), { push: hear, verdict: hear, stopping: hear });
   onTestFinished(() => bench.hub.stop().then(server.close));
-  const [greet, join] = JSON.parse(readFileSync("test/fixtures/first-release/session.json", "utf8"));
+  const [greet, join] = JSON.parse(readFileSync("test/hub/db/first-release/session.json", "utf8"));
   join.params.session.pid = process.pid;
   await peer.call("greet", greet.params);
   const advice = /this client 0\.1\.0.*restart Claude Code sessions/;

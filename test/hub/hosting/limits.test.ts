@@ -150,7 +150,9 @@ test("with nothing open, a tick asks the database nothing about projects, runs, 
     for (const read of reads) read.mockClear();
     await bench.pass(2 * SECOND);
     const asked = reads.flatMap(({ mock }) => mock.calls.map(([sql]) => sql));
-    return asked.filter((sql) => /from (runs|run_events|progress|stalls|conversations|events|spending)\b/.test(sql));
+    return asked.filter((sql) =>
+      /from (runs|run_events|progress|fault_reports|faults|conversations|events|spending)\b/.test(sql),
+    );
   };
   // The pruning that follows a start may fall into one tick.
   await bench.until(askedInOneTick).toEqual([]);

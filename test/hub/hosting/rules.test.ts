@@ -318,6 +318,20 @@ describe("when it goes wrong", () => {
     expect([model.requests[0].includes("attempt="), (await status()).faults]).toEqual([false, []]);
   });
 
+  test("a fault, its pause and who was told outlast a restart", async () => {
+    const { bench, claude, model, status, asleep } = await startHostedBench();
+    model.script.push({ status: 529 }, "at last");
+    await bench.say("bob", "hello");
+    await bench.sees("bob", "overloaded");
+    await asleep();
+    await bench.restartWhole();
+    await bench.pass(SECOND);
+    expect([claude.starts().length, (await status()).faults]).toEqual([1, [expect.stringContaining("overloaded")]]);
+    await bench.pass(SECOND);
+    await bench.sees("bob", "at last");
+    expect(bench.shown("bob")).toHaveLength(2);
+  });
+
   test("a very large line counts as a crash", async () => {
     const { bench, claude, asleep } = await startHostedBench();
     claude.set({ line: 33 * 2 ** 20 });

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { describeUsd } from "../../../src/base/units.ts";
-import type { ProjectStatus } from "../../../src/hub/hosting/hosting.ts";
+import type { ProjectStatus } from "../../../src/hub/hosting/status.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
 import { linkTo } from "../../data/route.ts";

@@ -13,4 +13,39 @@ export const FORMAT_3 = `
 
   -- A limit to every session is no limit.
   update people set sessions = null where sessions = '["*"]';
+
+  -- Conversations get real columns, and the topics that lead to them a table of their own.
+  alter table conversations rename to old_conversations;
+  create table conversations (
+    id text primary key, folder text not null, chat text, joined_by text, claude_id text not null,
+    is_started integer not null, cost_usd real not null, phase text not null, worktree text,
+    is_worktree_kept integer not null, used_at integer not null, ended_at integer
+  );
+  create index conversations_by_use on conversations (folder, used_at);
+  create table topics (folder text, topic text, conversation text not null, primary key (folder, topic)) without rowid;
+  create index topics_by_conversation on topics (conversation);
+  delete from old_conversations where not json_valid(body);
+  insert into conversations select
+    id, folder, body ->> 'chat', body ->> 'joinedBy', body ->> 'claudeId', ifnull(body ->> 'isStarted', 0),
+    ifnull(body ->> 'costUsd', 0), iif(id in (select id from sessions where ended_at is null), 'running', 'asleep'),
+    body ->> 'worktree', ifnull(body ->> 'isWorktreeKept', 0), used_at, ended_at
+    from old_conversations;
+  insert into topics select folder, topic, id from old_conversations where ended_at is null;
+
+  -- A fault is of a project, or of one conversation in it.
+  create table faults (
+    project text, conversation text, code text not null, detail text not null, failures integer not null,
+    raised_at integer not null, retry_at integer, told text not null, primary key (project, conversation)
+  ) without rowid;
+  insert into faults select
+    sessions.name, id, 'overran', json_set(body -> 'overran', '$.code', 'overran'), 1, used_at, null,
+    json_array(body ->> 'chat')
+    from old_conversations join sessions using (id) where body ->> 'overran' is not null and old_conversations.ended_at is null;
+  drop table old_conversations;
+  alter table stalls rename to fault_reports;
+
+  -- A prompt says who gets its answer, and until when.
+  alter table prompts add recipient text not null default 'session';
+  alter table prompts add deadline integer not null default 0;
+  update prompts set deadline = opened_at + 12 * 3600000;
 `;

@@ -1,0 +1,41 @@
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import spawn from "cross-spawn";
+import * as z from "zod";
+import { jsonOrText } from "../../base/json.ts";
+import { SECOND } from "../../base/units.ts";
+import { isBelow } from "../../base/version.ts";
+
+/** What can be asked of the installed Claude Code without starting a conversation. */
+
+export type Command = readonly [program: string, ...args: string[]];
+
+/** Older releases do not say which messages a turn covered, or why they cannot start. */
+export const HOSTING_NEEDS = "2.1.336";
+
+export function isTooOld(version: string | undefined): boolean {
+  return !version || isBelow(version, HOSTING_NEEDS);
+}
+
+/** Undefined if it cannot be started. */
+export async function versionOf(command: Command): Promise<string | undefined> {
+  return /\d+\.\d+\.\d+/.exec(await outputOf(command, "--version"))?.[0];
+}
+
+export async function isSignedOut(command: Command): Promise<boolean> {
+  return z.object({ loggedIn: z.literal(false) }).safeParse(jsonOrText(await outputOf(command, "auth", "status")))
+    .success;
+}
+
+/** Whatever its exit code. */
+function outputOf([program, ...first]: Command, ...args: string[]): Promise<string> {
+  const child = spawn(program, [...first, ...args], {
+    stdio: ["ignore", "pipe", "ignore"],
+    timeout: 30 * SECOND,
+    windowsHide: true,
+  });
+  return Promise.all([child.stdout ? text(child.stdout) : "", once(child, "close")]).then(
+    ([output]) => output,
+    () => "",
+  );
+}

@@ -1,0 +1,46 @@
+import type { Command } from "./client.ts";
+
+/** The name under which Claude knows the host's tools. */
+export const SERVER_NAME = "switchboard";
+
+/** All that a running process cannot be told has changed. When any of it does, the process has to be replaced. */
+export interface LaunchSettings {
+  command: Command;
+  permissionMode: string;
+  model?: string;
+  worktree?: string;
+  removedTools: readonly string[];
+  /** The tools whose every call the host wants to see first. */
+  screenedTools: readonly string[];
+  /** In the form of Claude Code's settings file. */
+  clientSettings: object;
+}
+
+export interface Launch {
+  settings: LaunchSettings;
+  folder: string;
+  env: NodeJS.ProcessEnv;
+  /** Claude Code's id for the conversation. */
+  claudeId: string;
+  isResumed: boolean;
+  /** What the conversation has cost so far, and what this process may add. */
+  spentUsd: number;
+  budgetUsd: number;
+}
+
+/** Nothing that a sender wrote is part of it. */
+export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch): Command {
+  const { command, permissionMode, model, worktree, removedTools, clientSettings } = settings;
+  return [
+    ...command,
+    ...["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--replay-user-messages"],
+    // The mode is always named. Left to itself, a session can move into auto mode, which asks nobody.
+    ...["--permission-prompt-tool", "stdio", "--permission-mode", permissionMode],
+    ...[isResumed ? "--resume" : "--session-id", claudeId, "--max-budget-usd", String(budgetUsd)],
+    ...["--settings", JSON.stringify(clientSettings), "--disallowedTools", removedTools.join()],
+    // The host's tools are served over the same pipes, so they need no process, port or token.
+    ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: { type: "sdk", name: SERVER_NAME } } })],
+    ...(model ? ["--model", model] : []),
+    ...(worktree ? ["--worktree", worktree] : []),
+  ];
+}

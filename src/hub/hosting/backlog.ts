@@ -1,0 +1,103 @@
+import { obtain } from "../../base/collections.ts";
+import { unpackAddress } from "../events/address.ts";
+import type { EventRow } from "../events/event.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Queue } from "../events/tallies.ts";
+import type { Group } from "../routing/queue-index.ts";
+import type { Conversation, Conversations } from "./conversations.ts";
+import { newConversation, topicOf, workFolderOf } from "./conversations.ts";
+import type { Work } from "./plan.ts";
+import type { ListedProject, Projects } from "./projects.ts";
+
+export const EVENTS_PER_TURN = 20;
+/** One-way events of many subjects share a queue, so more of them are read. */
+const ONE_WAY_EVENTS = 100;
+
+export interface WaitingWork extends Work {
+  listed: ListedProject;
+  /** The topic of a conversation that is not stored yet. */
+  newTopic?: string;
+  stored: Conversation;
+  events: EventRow[];
+}
+
+interface Uses {
+  lifecycle: Lifecycle;
+  projects: Projects;
+  conversations: Conversations;
+}
+
+/**
+ * The front of the backlog, by conversation: people first, and then whoever has waited longest. From each group it
+ * reads the first `depth` queues, those that have just come, and those of `chatsAtWork`, so a long backlog costs no more.
+ */
+export function readBacklog(
+  uses: Uses,
+  groups: readonly Group[],
+  depth: number,
+  chatsAtWork: readonly string[],
+): WaitingWork[] {
+  const { lifecycle, projects, conversations } = uses;
+  const front = groups.flatMap((group) => {
+    const listed = projects.all.find(({ name }) => name === group.taker.name);
+    const rank = (event: EventRow): number => (group.lane === "webhook" ? 2 : event.chat ? 0 : 1);
+    return listed
+      ? frontOf(lifecycle, group, depth, chatsAtWork).map((event) => ({ event, listed, rank: rank(event) }))
+      : [];
+  });
+  front.sort((a, b) => a.rank - b.rank || a.event.seq - b.event.seq);
+
+  const works = new Map<string, WaitingWork>();
+  /** A quote goes on with the conversation that it quotes, unless that would show one chat's words to another. */
+  const quotedBy = ({ address, chat }: EventRow, folder: string): Conversation | undefined => {
+    const { quoted } = unpackAddress(address);
+    const conversation = quoted && conversations.get(quoted.id);
+    if (conversation?.folder !== folder || conversation.endedAt) return undefined;
+    const joining = works.get(conversation.id)?.events.find((event) => event.chat)?.chat;
+    return (conversation.chat ?? conversation.joinedBy ?? joining ?? chat) === chat ? conversation : undefined;
+  };
+  for (const { event, listed } of front) {
+    const { id, chat, source, seq } = event;
+    const topic = chat ? topicOf(chat) : topicOf(source, lifecycle.events.content(event)?.subject ?? id);
+    const known = quotedBy(event, listed.folder) ?? conversations.find(listed.folder, topic);
+    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => {
+      const stored = known ?? newConversation(listed, chat);
+      const planned = { project: listed.name, conversation: stored.id, folder: workFolderOf(stored) };
+      return {
+        ...planned,
+        isFromPerson: false,
+        lastSeq: 0,
+        listed,
+        stored,
+        newTopic: known ? undefined : topic,
+        events: [],
+      };
+    });
+    work.events.push(event);
+    work.isFromPerson ||= chat !== null;
+    work.lastSeq = Math.max(work.lastSeq, seq);
+  }
+  return [...works.values()];
+}
+
+function frontOf(
+  { events, tallies }: Lifecycle,
+  group: Group,
+  depth: number,
+  chatsAtWork: readonly string[],
+): EventRow[] {
+  const queues = new Set<Queue>();
+  for (const queue of group.queues) if (queues.add(queue).size >= depth) break;
+  for (const queue of group.arrivals) queues.add(queue);
+  group.arrivals.clear();
+  const chats = new Set([...chatsAtWork, ...[...queues].flatMap(({ address }) => address.chat ?? [])]);
+  const ofChat = (chat: string): Queue[] => [...tallies.inChat(chat)].filter((queue) => group.queues.has(queue));
+  return [
+    // One more than a turn takes, to show whether anything newer waits behind a turn that overran.
+    ...[...chats].flatMap((chat) => events.oldestIn(ofChat(chat), EVENTS_PER_TURN + 1)),
+    ...events.oldestIn(
+      [...queues].filter(({ address }) => !address.chat),
+      ONE_WAY_EVENTS + depth,
+    ),
+  ];
+}

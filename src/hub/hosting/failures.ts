@@ -1,0 +1,129 @@
+import type { TurnEnd } from "../../agents/claude/events.ts";
+import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
+import { excerpt } from "../../protocol/event.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Settings } from "../home/settings.ts";
+import { tellChats } from "../outbox/event-notices.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { FaultReports } from "../runs/fault-reports.ts";
+import type { Runs } from "../runs/runs.ts";
+import { ENDED_MID_TURN } from "../runs/runs.ts";
+import type { Registry } from "../sessions/registry.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Conversations } from "./conversations.ts";
+import type { HostedProcess } from "./driver.ts";
+import { describeFault } from "./fault-text.ts";
+import type { FaultDetail, Faults } from "./faults.ts";
+import type { Projects } from "./projects.ts";
+import type { WaitNotices } from "./wait-notices.ts";
+
+interface Uses {
+  settings: Settings;
+  lifecycle: Lifecycle;
+  outbox: Outbox;
+  registry: Registry;
+  runs: Runs;
+  faultReports: FaultReports;
+  projects: Projects;
+  conversations: Conversations;
+  faults: Faults;
+  notices: WaitNotices;
+}
+
+/** What each way in which an attempt can fail means for its events, and for whoever waits on them. */
+export class Failures {
+  /** By project, the last failure that did not stop the work. */
+  readonly lastHarmless = new Map<string, string>();
+
+  constructor(private readonly uses: Uses) {
+    // As when the hub is stopped or killed, or the project is removed.
+    uses.registry.onEnd((tx, session) => {
+      if (session.kind === "hosted") this.#endRun(tx, session, ENDED_MID_TURN);
+    });
+  }
+
+  /** Only a crash may be the events' doing, so only a crash costs them an attempt. */
+  ofProcess(tx: Tx, hosted: HostedProcess, failure: FaultDetail, hasStarted: boolean): void {
+    const { settings } = this.uses;
+    if (failure.code === "crash") {
+      const masked = { ...failure, how: settings.mask(failure.how) };
+      this.#endRun(tx, hosted.session, describeProcessFailure(masked));
+      this.#raise(tx, hosted, hasStarted ? hosted.conversation.id : "", masked);
+    } else {
+      this.#raise(tx, hosted, "", "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure);
+      this.#refund(tx, hosted.session);
+    }
+  }
+
+  ofTurn(tx: Tx, hosted: HostedProcess, { how, failure = "", text = "", hasActed }: TurnEnd): void {
+    const { session, project, conversation } = hosted;
+    if (how === "overran") this.#overran(tx, hosted);
+    else if (how === "lost") {
+      this.uses.conversations.change(tx, conversation.id, { isStarted: 0, costUsd: 0 });
+      this.harmless(tx, hosted, `${project.name} could not resume its earlier conversation, so it starts a new one.`);
+      this.#endRun(tx, session, "Its conversation could not be resumed.");
+      this.#refund(tx, session);
+    } else if (how === "over-budget") {
+      // If the day's budget is spent, that is a fault of its own. Otherwise a new process gets what is left.
+      this.#endRun(
+        tx,
+        session,
+        `It reached its limit on spending, which is projects.${project.name}.dailyUsd in the config.`,
+      );
+      this.#refund(tx, session, hasActed);
+    } else if (hasOutsideCause(failure)) {
+      this.#endRun(tx, session, describeFailure(failure));
+      this.#raise(tx, hosted, "", { code: "service", failure });
+      this.#refund(tx, session, hasActed);
+    } else {
+      this.#endRun(tx, session, text);
+      this.ofProcess(tx, hosted, { code: "crash", how: excerpt(text, 300) }, true);
+    }
+  }
+
+  harmless(tx: Tx, { session, project }: HostedProcess, text: string): void {
+    this.lastHarmless.set(project.name, text);
+    tellChats(tx, this.uses, this.uses.lifecycle.events.heldBy(session.id), () => text);
+  }
+
+  #overran(tx: Tx, hosted: HostedProcess): void {
+    const { projects, lifecycle, faultReports } = this.uses;
+    const { session, project, conversation } = hosted;
+    const events = lifecycle.events.heldBy(session.id);
+    const minutes = (projects.inFolder(project.folder) ?? project).settings.turnMinutes;
+    const detail = { code: "overran", minutes, throughSeq: lifecycle.events.lastSeq } as const;
+    const why = describeFault({ project: project.name, detail });
+    this.#raise(tx, hosted, conversation.id, detail, null);
+    faultReports.turnFailed(tx, session, events, why);
+    this.#endRun(tx, session, why);
+    lifecycle.apply(tx, events, { type: "requeue" });
+  }
+
+  #raise(tx: Tx, { session, project }: HostedProcess, conversation: string, detail: FaultDetail, retryAt?: null): void {
+    const { faults, notices, lifecycle } = this.uses;
+    const fault = faults.raise(tx, { project: project.name, conversation }, detail, retryAt);
+    notices.tellOfFault(tx, fault, lifecycle.events.heldBy(session.id));
+  }
+
+  /** A chat that has had an early answer, such as "on it", holds nothing open and would not hear otherwise. */
+  #endRun(tx: Tx, session: Session, why: string): void {
+    const { runs, lifecycle, settings } = this.uses;
+    const waiting = new Set(lifecycle.events.heldBy(session.id).map(({ chat }) => chat));
+    const answered = lifecycle.events
+      .findAll(runs.concluded(session.id).map(({ eventId }) => eventId))
+      .filter(({ chat }) => chat && !waiting.has(chat));
+    const text = `${session.name} broke off after it had answered. ${excerpt(settings.mask(why), 300)}`;
+    tellChats(tx, this.uses, answered, () => text);
+    runs.end(tx, session.id, { how: "failed", text: why, isCutShort: answered.length > 0 });
+  }
+
+  /** The events go back as if they had never been tried. */
+  #refund(tx: Tx, session: Session, hasActed = false): void {
+    const { lifecycle } = this.uses;
+    lifecycle.apply(tx, lifecycle.events.heldBy(session.id), {
+      type: "refund",
+      readdress: (address) => (hasActed ? { ...address, begun: true } : address),
+    });
+  }
+}

@@ -1,0 +1,46 @@
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import type { Clock } from "../../base/units.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { Dispatcher } from "../routing/dispatcher.ts";
+import type { Registry } from "../sessions/registry.ts";
+import type { Budget } from "./budget.ts";
+import type { Fault, FaultDetail, Faults } from "./faults.ts";
+import { isPaused } from "./plan.ts";
+import type { ListedProject, Projects } from "./projects.ts";
+
+interface Uses {
+  registry: Registry;
+  dispatcher: Dispatcher;
+  projects: Projects;
+  budget: Budget;
+  faults: Faults;
+  now: Clock;
+}
+
+/** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */
+export function reviewFaults(tx: Tx, uses: Uses): void {
+  const { projects, budget, faults } = uses;
+  for (const fault of faults.all) if (isOver(fault, uses)) faults.clear(tx, fault);
+  for (const project of projects.all) {
+    const [scope, detail] = [{ project: project.name, conversation: "" }, evidentFault(project, budget)];
+    if (detail && !isDeepStrictEqual(detail, faults.find(scope)?.detail)) faults.raise(tx, scope, detail, null);
+  }
+}
+
+function evidentFault(project: ListedProject, budget: Budget): FaultDetail | undefined {
+  if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
+  return budget.leftToday(project) > 0 ? undefined : { code: "budget", dailyUsd: project.settings.dailyUsd };
+}
+
+function isOver(fault: Fault, { registry, dispatcher, projects, budget, now }: Uses): boolean {
+  const { detail } = fault;
+  const project = projects.all.find(({ name }) => name === fault.project);
+  if (!project) return true;
+  if (detail.code === "folder-gone" || detail.code === "budget")
+    return evidentFault(project, budget)?.code !== detail.code;
+  if (detail.code === "overran") return detail.minutes !== project.settings.turnMinutes;
+  // With nothing left to try, no turn would ever show that it is over.
+  const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);
+  return !isPaused(fault, now()) && !isWanted && registry.activityIn(project.folder) !== "working";
+}

@@ -1,0 +1,38 @@
+import { describeProcessFailure, describeWithCure } from "../../agents/claude/failure-text.ts";
+import { count, describeUsd } from "../../base/units.ts";
+import type { Fault } from "./faults.ts";
+import type { Wait } from "./plan.ts";
+
+/** What is wrong, and what would end it. */
+export function describeFault({ project, detail }: Pick<Fault, "project" | "detail">): string {
+  switch (detail.code) {
+    case "service":
+      return describeWithCure(detail.failure);
+    case "folder-gone":
+      return `Its folder, ${detail.folder}, is gone. Bring it back, or run: switchboard project remove ${project}`;
+    case "budget":
+      return `It has reached its limit of ${describeUsd(detail.dailyUsd)} a day. Work goes on at midnight, or once projects.${project}.dailyUsd is raised in the config.`;
+    case "overran":
+      return `The turn reached its limit of ${count(detail.minutes, "minute")}. Raise projects.${project}.turnMinutes in the config to have it go on, or write again.`;
+    case "crash":
+      return `${describeProcessFailure(detail)} It is tried again.`;
+    default:
+      return describeProcessFailure(detail);
+  }
+}
+
+/** Why work for this project waits. */
+export function describeWait(project: string, wait: Wait): string {
+  switch (wait.wait) {
+    case "fault":
+      return `${project} cannot answer now. ${describeFault(wait.fault)}`;
+    case "folder":
+      return `${project} is working on something else.`;
+    case "slot":
+      return `The hub may run ${count(wait.maxSessions, "session")} at once, and has no room.`;
+    case "own-turn":
+      return `Its conversation in ${project} is in the middle of a turn, and others are waiting.`;
+    case "ending":
+      return `A session of ${project} starts as soon as another has ended.`;
+  }
+}

@@ -1,0 +1,182 @@
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import type { Launch } from "../../agents/claude/launch.ts";
+import { messageOf } from "../../base/errors.ts";
+import { endLeftover } from "../../base/process.ts";
+import type { Home } from "../../config/home.ts";
+import type { Database } from "../db/database.ts";
+import type { Tx } from "../db/transaction.ts";
+import type { Log } from "../home/log.ts";
+import type { Settings } from "../home/settings.ts";
+import type { Registry } from "../sessions/registry.ts";
+import { Session } from "../sessions/session.ts";
+import type { Budget } from "./budget.ts";
+import type { Conversation, Conversations, Phase } from "./conversations.ts";
+import { workFolderOf } from "./conversations.ts";
+import type { HostedDriver, HostedProcess } from "./driver.ts";
+import type { Failures } from "./failures.ts";
+import type { FaultDetail } from "./faults.ts";
+import { childEnvironment, launchSettingsOf } from "./launch.ts";
+import type { Running } from "./plan.ts";
+import type { ListedProject, Projects } from "./projects.ts";
+import { removeUnchangedWorktree } from "./worktrees.ts";
+
+/** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
+const BUDGET_SLACK = 1.25;
+
+interface Uses {
+  db: Database;
+  home: Home;
+  settings: Settings;
+  log: Log;
+  registry: Registry;
+  projects: Projects;
+  conversations: Conversations;
+  budget: Budget;
+  failures: Failures;
+  createDriver(hosted: HostedProcess): HostedDriver;
+}
+
+/** Takes each conversation that has been started through its phases: preparing, running and finishing. */
+export class Processes {
+  isStopping = false;
+  /** By conversation. One that an earlier hub left has no driver. */
+  readonly #awake = new Map<string, { conversation: Conversation; driver?: HostedDriver; asleep: Promise<void> }>();
+
+  constructor(private readonly uses: Uses) {
+    for (const conversation of uses.conversations.awake()) {
+      const session = uses.registry.get(conversation.id);
+      // Such a process can get no approval and can answer nobody.
+      const ending = endLeftover(session?.pid ?? 0, conversation.claudeId);
+      this.#awake.set(conversation.id, {
+        conversation,
+        asleep: ending.then(() => this.#finish(conversation, session)),
+      });
+    }
+  }
+
+  get drivers(): HostedDriver[] {
+    return [...this.#awake.values()].flatMap(({ driver }) => driver ?? []);
+  }
+
+  find(conversation: string): HostedDriver | undefined {
+    return this.#awake.get(conversation)?.driver;
+  }
+
+  /** Changes when a process comes, goes, or begins or ends a turn. */
+  fingerprint(): string {
+    return [...this.#awake].map(([id, { driver }]) => [id, driver?.phase, driver?.session.busy]).join();
+  }
+
+  running(): Running[] {
+    return [...this.#awake.values()].map(({ conversation, driver }) => ({
+      conversation: conversation.id,
+      folder: workFolderOf(conversation),
+      phase: driver?.phase ?? "finishing",
+      isBusy: driver?.session.busy ?? true,
+      idleSince: driver?.idleSince ?? 0,
+      isOutdated: driver !== undefined && this.#isOutdated(driver),
+    }));
+  }
+
+  start(tx: Tx, project: ListedProject, conversation: Conversation): HostedDriver {
+    const { registry, createDriver } = this.uses;
+    const { id } = conversation;
+    // A full disk may have kept the end of its last session, which had the same id, from being stored.
+    registry.recordEnds(tx);
+    const row = { id, name: project.name, project: project.folder, pid: 0, listening: false, confirmed: true };
+    const session = new Session({ ...row, kind: "hosted" });
+    const driver = createDriver({ session, project, conversation });
+    session.driver = driver;
+    session.workFolder = workFolderOf(conversation);
+    session.reach = { chats: new Set(), reportChats: new Set() };
+    registry.save(tx, session);
+    tx.afterCommit(() => this.#awake.set(id, { conversation, driver, asleep: this.#run(driver) }));
+    return driver;
+  }
+
+  /** For a conversation that has ended. */
+  async end(conversation: Conversation): Promise<void> {
+    const awake = this.#awake.get(conversation.id);
+    awake?.driver?.end();
+    await (awake ? awake.asleep : this.#finish(conversation));
+  }
+
+  /** Resolves once no process of ours is left, nor any of an earlier hub. */
+  async stop(): Promise<void> {
+    this.isStopping = true;
+    for (const driver of this.drivers) driver.end();
+    await Promise.all([...this.#awake.values()].map(({ asleep }) => asleep));
+  }
+
+  async #run(driver: HostedDriver): Promise<void> {
+    const { db, failures } = this.uses;
+    const { session, conversation } = driver;
+    const failure = await this.#work(driver).catch(
+      (error: unknown) => ({ code: "crash", how: messageOf(error) }) as const,
+    );
+    driver.end();
+    if (failure) db.writeLater((tx) => failures.ofProcess(tx, driver, failure, driver.hasStarted));
+    await this.#finish(conversation, session);
+  }
+
+  /** Resolves once the process has gone, with why if something went wrong. */
+  async #work(driver: HostedDriver): Promise<FaultDetail | undefined> {
+    const { db, registry } = this.uses;
+    const { session, project, conversation } = driver;
+    if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
+    // Its pid is stored before it gets any work, so that a later hub can always find it.
+    return driver.run(this.#launchOf(driver), () =>
+      db.write((tx) => {
+        registry.save(tx, session);
+        this.#enter(tx, conversation, "running");
+      }),
+    );
+  }
+
+  async #finish(conversation: Conversation, session?: Session): Promise<void> {
+    const { db, conversations, registry, log } = this.uses;
+    const { id, chat, worktree } = conversation;
+    // Nobody may ever come back to a one-way event, so its worktree does not wait for the conversation's end.
+    if (worktree && (!chat || conversations.get(id)?.endedAt)) {
+      db.writeLater((tx) => this.#enter(tx, conversation, "finishing"));
+      const isGone = await removeUnchangedWorktree(conversation).catch(log.warn);
+      db.writeLater((tx) => conversations.change(tx, id, { isWorktreeKept: isGone ? 0 : 1 }));
+    }
+    if (session) registry.remove(session);
+    // What it held returns to the queue in this commit, and no plan may overtake that.
+    await db.write((tx) => this.#enter(tx, conversation, "asleep")).catch(() => {});
+    this.#awake.delete(id);
+    db.writeLater(() => {});
+  }
+
+  #enter(tx: Tx, { id }: Conversation, phase: Phase): void {
+    this.uses.conversations.change(tx, id, { phase });
+  }
+
+  #launchOf({ project, conversation }: HostedProcess): Launch {
+    const { home, settings, budget } = this.uses;
+    return {
+      settings: launchSettingsOf(home, settings.config, project, conversation),
+      folder: project.folder,
+      env: childEnvironment(home, settings),
+      claudeId: conversation.claudeId,
+      isResumed: conversation.isStarted === 1,
+      spentUsd: conversation.costUsd,
+      budgetUsd: budget.leftToday(project),
+    };
+  }
+
+  #isOutdated({ project: launched, conversation, launch, leftUsd }: HostedDriver): boolean {
+    const { home, settings, projects, budget } = this.uses;
+    const project = projects.inFolder(launched.folder);
+    if (!project || !launch) return false;
+    const budgetUsd = budget.leftToday(project);
+    return (
+      leftUsd > budgetUsd * BUDGET_SLACK ||
+      budgetUsd > leftUsd * BUDGET_SLACK ||
+      project.name !== launched.name ||
+      !isDeepStrictEqual(launch.settings, launchSettingsOf(home, settings.config, project, conversation))
+    );
+  }
+}

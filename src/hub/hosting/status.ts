@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import type { Registry } from "../sessions/registry.ts";
+import type { Budget } from "./budget.ts";
+import type { Conversations } from "./conversations.ts";
+import { resumeLine, workFolderOf } from "./conversations.ts";
+import type { Failures } from "./failures.ts";
+import { describeFault } from "./fault-text.ts";
+import type { Faults } from "./faults.ts";
+import type { ListedProject } from "./projects.ts";
+
+const LISTED_CONVERSATIONS = 5;
+
+/** Its keys are those of `status --json`. */
+export interface ProjectStatus {
+  name: string;
+  path: string;
+  isDefault: boolean;
+  standing: "asleep" | "awake" | "working";
+  spentTodayUsd: number;
+  dailyUsd: number;
+  /** Its fault. */
+  trouble?: string;
+  /** Its last failure that did not stop the work. */
+  remark?: string;
+  /** Those that run, and the latest few others. */
+  conversations: {
+    id: string;
+    chat?: string;
+    pid?: number;
+    busy: boolean;
+    tool?: string;
+    costUsd: number;
+    resume?: string;
+  }[];
+  /** Worktrees that hold changes. */
+  keptWorktrees: string[];
+}
+
+interface Uses {
+  registry: Registry;
+  conversations: Conversations;
+  budget: Budget;
+  faults: Faults;
+  failures: Failures;
+}
+
+export function projectStatus(
+  { registry, conversations, budget, faults, failures }: Uses,
+  project: ListedProject,
+): ProjectStatus {
+  const { name, folder, isDefault, settings } = project;
+  const running = registry.hostedIn(folder).flatMap(({ id }) => conversations.get(id) ?? []);
+  const latest = conversations
+    .usedBefore(Number.MAX_SAFE_INTEGER, LISTED_CONVERSATIONS, folder)
+    .filter(({ id }) => !registry.get(id));
+  return {
+    name,
+    path: folder,
+    isDefault,
+    standing: registry.activityIn(folder),
+    spentTodayUsd: budget.spentToday(project),
+    dailyUsd: settings.dailyUsd,
+    trouble: faultOfProject(faults, name),
+    remark: failures.lastHarmless.get(name),
+    conversations: [...running, ...latest].map((conversation) => {
+      const { id, chat, costUsd } = conversation;
+      const { pid, busy = false, activity } = registry.get(id) ?? {};
+      return {
+        id,
+        chat: chat ?? undefined,
+        pid,
+        busy,
+        tool: activity?.tool,
+        costUsd,
+        resume: resumeLine(conversation),
+      };
+    }),
+    keptWorktrees: conversations.withKeptWorktrees(folder).map(workFolderOf).filter(existsSync),
+  };
+}
+
+/** In words: the project's own fault, or else the latest of its conversations'. A turn that overran is no fault of the hub. */
+export function faultOfProject(faults: Faults, project: string): string | undefined {
+  const fault =
+    faults.find({ project, conversation: "" }) ??
+    faults.all.findLast((each) => each.project === project && each.detail.code !== "overran");
+  return fault && describeFault(fault);
+}

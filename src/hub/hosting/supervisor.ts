@@ -1,0 +1,154 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../../base/errors.ts";
+import type { Clock } from "../../base/units.ts";
+import type { Database } from "../db/database.ts";
+import type { Tx } from "../db/transaction.ts";
+import { assign } from "../db/transaction.ts";
+import { unpackAddress } from "../events/address.ts";
+import type { EventRow } from "../events/event.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Log } from "../home/log.ts";
+import type { Settings } from "../home/settings.ts";
+import type { Dispatcher } from "../routing/dispatcher.ts";
+import type { Reports } from "../runs/reports.ts";
+import type { WaitingWork } from "./backlog.ts";
+import { EVENTS_PER_TURN, readBacklog } from "./backlog.ts";
+import type { Conversations } from "./conversations.ts";
+import type { HostedDriver } from "./driver.ts";
+import type { Faults } from "./faults.ts";
+import type { Step } from "./plan.ts";
+import { plan } from "./plan.ts";
+import type { Processes } from "./processes.ts";
+import type { Projects } from "./projects.ts";
+import type { WaitNotices } from "./wait-notices.ts";
+
+/** How many queues are read beyond those that could start or are held by a fault. */
+const SPARE_DEPTH = 10;
+
+interface Uses {
+  db: Database;
+  settings: Settings;
+  log: Log;
+  lifecycle: Lifecycle;
+  dispatcher: Dispatcher;
+  reports: Reports;
+  projects: Projects;
+  conversations: Conversations;
+  faults: Faults;
+  processes: Processes;
+  notices: WaitNotices;
+  now: Clock;
+}
+
+/** Makes a plan whenever something has changed, and carries it out. Each step is a write of its own, and fails alone. */
+export class Supervisor {
+  /** Why the last plan, or a step of it, failed. */
+  failure?: string;
+  /** What the last plan was made from. */
+  #planned?: string;
+  #isCarryingOut = false;
+
+  constructor(private readonly uses: Uses) {}
+
+  /** For when time has passed or the config has changed, which `wake` cannot see. */
+  planAgain(): void {
+    this.#planned = undefined;
+  }
+
+  /** Runs after each transaction. A plan reads many events, and most transactions have nothing to do with them. */
+  wake(): void {
+    const { dispatcher, processes, log } = this.uses;
+    if (this.#isCarryingOut || dispatcher.forProjects.length === 0) return;
+    const state = `${dispatcher.forProjects.map(({ version }) => version)} ${processes.fingerprint()}`;
+    if (state === this.#planned) return;
+    this.#planned = state;
+    this.#isCarryingOut = true;
+    void this.#carryOut().then((errors) => {
+      const [error] = errors;
+      if (error && !this.failure) log.error(error);
+      this.failure = error
+        ? `The hub fails at starting hosted sessions (${messageOf(error)}). Nothing is lost. Its log has more.`
+        : undefined;
+      this.#isCarryingOut = false;
+      this.wake();
+    });
+  }
+
+  plan(): Step<WaitingWork>[] {
+    const { settings, dispatcher, faults, processes, now } = this.uses;
+    const { maxSessions } = settings.config.hosting;
+    const depth = maxSessions + faults.all.length + SPARE_DEPTH;
+    const chatsAtWork = processes.drivers.flatMap(({ conversation }) => conversation.chat ?? []);
+    const waiting = readBacklog(this.uses, dispatcher.forProjects, depth, chatsAtWork);
+    return plan({ now: now(), maxSessions, faults: faults.all, running: processes.running(), waiting });
+  }
+
+  /** Resolves with what went wrong. */
+  async #carryOut(): Promise<unknown[]> {
+    try {
+      const outcomes = await Promise.allSettled(this.plan().map((step) => this.#take(step)));
+      return this.uses.db.fault
+        ? []
+        : outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
+    } catch (error) {
+      return [error];
+    }
+  }
+
+  async #take(step: Step<WaitingWork>): Promise<void> {
+    const { db, processes, notices } = this.uses;
+    if (step.step === "end") return processes.find(step.conversation)?.end();
+    if (step.step === "wait") return notices.tell(step.work, step.why);
+    await db.write((tx) => {
+      // Other writes may have come between the plan and this one.
+      const events = this.#stillWaiting(step.work);
+      const driver =
+        events.length > 0 &&
+        (step.step === "start" ? this.#start(tx, step.work) : processes.find(step.work.conversation));
+      if (driver && driver.phase !== "finishing") this.#deliver(tx, driver, events);
+    });
+  }
+
+  #stillWaiting({ conversation, events }: WaitingWork): EventRow[] {
+    const { lifecycle, conversations, processes } = this.uses;
+    if (processes.isStopping || conversations.get(conversation)?.endedAt) return [];
+    const addresses = new Map(events.map(({ id, address }) => [id, address]));
+    return lifecycle.events
+      .findAll(addresses.keys())
+      .filter(({ id, state, address }) => state === "queued" && address === addresses.get(id));
+  }
+
+  #start(tx: Tx, { listed, stored, newTopic }: WaitingWork): HostedDriver {
+    const { conversations, processes, now } = this.uses;
+    if (newTopic) {
+      conversations.add(tx, stored);
+      conversations.addTopic(tx, stored, newTopic);
+    }
+    // Claude Code refuses an id that it has met before, even from a process that stored nothing.
+    const change = {
+      claudeId: stored.isStarted ? stored.claudeId : randomUUID(),
+      phase: "preparing",
+      usedAt: now(),
+    } as const;
+    conversations.change(tx, stored.id, change);
+    return processes.start(tx, listed, { ...stored, ...change });
+  }
+
+  #deliver(tx: Tx, driver: HostedDriver, waiting: EventRow[]): void {
+    const { dispatcher, reports, conversations, faults } = this.uses;
+    const { session, conversation, project } = driver;
+    // A compaction is a message of its own.
+    const compactionAt = waiting.findIndex(({ address }) => unpackAddress(address).own === "compaction");
+    const events = waiting.slice(0, Math.min(EVENTS_PER_TURN, compactionAt < 0 ? Infinity : compactionAt || 1));
+    for (const event of events) {
+      if (event.chat) session.reach?.chats.add(event.chat);
+      else for (const chat of reports.targetsOf(event, project.name)) session.reach?.reportChats.add(chat);
+      if (event.chat && !conversation.chat) conversations.change(tx, conversation.id, { joinedBy: event.chat });
+    }
+    const scope = { project: project.name, conversation: conversation.id };
+    if (faults.find(scope)?.detail.code === "overran") faults.clear(tx, scope);
+    const pushes = dispatcher.push(tx, session, events);
+    assign(tx, session, "busy", true);
+    tx.afterCommit(() => driver.deliver(pushes, compactionAt === 0));
+  }
+}
