@@ -108,9 +108,9 @@ export class Team {
     const unfinished = async () => {
       await this.#approve();
       await this.bench.settle();
-      const { drivers } = this.hub.hosting.scheduler;
+      const drivers = this.hub.registry.all.flatMap(({ kind, driver }) => (kind === "hosted" && driver) || []);
       for (const driver of drivers) if (driver.session.pid) this.drivers.set(driver.session.pid, new WeakRef(driver));
-      const busy = drivers.filter(({ session, isEnding }) => session.busy || isEnding);
+      const busy = drivers.filter(({ session, phase }) => session.busy || phase !== "running");
       const unsent = this.hub.outbox.pendingChats().filter(({ chat }) => chat.startsWith("chat:"));
       const fetching = [...this.hub.lifecycle.tallies.in("queued")].filter(({ address }) => address.fetching);
       return [...busy.map(({ session }) => session.name), ...unsent, ...fetching];
