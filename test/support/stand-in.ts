@@ -18,7 +18,7 @@ export async function createStandIn() {
     model,
     state,
     set,
-    command: [process.execPath, resolve("test/support/claude-stand-in.mjs"), state],
+    command: [process.execPath, resolve("test/support/claude-stand-in/main.mjs"), state],
     /** The pid and arguments of each process so far. `rival` is another that was still on its conversation. */
     starts: () => read("starts"),
     /** Each shell command that was run, and its conversation. */
