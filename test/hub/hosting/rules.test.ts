@@ -230,16 +230,17 @@ describe("limits", () => {
   });
 
   test("the day's spending survives /new and a restart, and starts again at midnight", async () => {
-    const { bench, held, called } = await startHostedBench({ app: { dailyUsd: "0.005" } });
+    const { bench, held, called, asleep } = await startHostedBench({ app: { dailyUsd: "0.01" } });
     await bench.say("bob", "one");
     await bench.sees("bob", "ok");
     await bench.say("bob", "/new");
     await bench.restartWhole();
     const { id } = await bench.say("bob", "two");
-    await bench.sees("bob", "its limit of $0.005 a day");
+    await bench.sees("bob", "its limit of $0.010 a day");
+    await asleep();
     const release = held("done");
     await bench.pass(DAY);
-    await called(2);
+    await called(3);
     expect(bench.hub.faults()).toEqual([]);
     release();
     await bench.until(() => bench.state(id)).toBe("done");
