@@ -17,27 +17,32 @@ const frameSchema = z.object({
 });
 type Frame = z.output<typeof frameSchema>;
 
-/** A method that the other end may call. */
-export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown> {
+/** A method that the other end may call. Whoever serves it says who the caller is: the call itself cannot. */
+export interface Method<Params extends z.ZodType = z.ZodType, Result = unknown, Caller = unknown> {
   params: Params;
-  run(params: z.output<Params>): Result | Promise<Result>;
+  run(params: z.output<Params>, caller: Caller): Result | Promise<Result>;
 }
-export type Methods = Record<string, Method>;
+export type Methods<Caller = unknown> = Record<string, Method<z.ZodType, unknown, Caller>>;
 
-export function method<Params extends z.ZodType, Result>(
+export function method<Params extends z.ZodType, Result, Caller>(
   params: Params,
-  run: (params: z.output<Params>) => Result | Promise<Result>,
-): Method<Params, Result> {
+  run: (params: z.output<Params>, caller: Caller) => Result | Promise<Result>,
+): Method<Params, Result, Caller> {
   return { params, run };
 }
 
 export type ParamsOf<M extends Method> = z.input<M["params"]>;
 export type ResultOf<M extends Method> = Awaited<ReturnType<M["run"]>>;
 
-export async function invoke(methods: Methods, name: string, params: unknown): Promise<unknown> {
+export async function invoke<Caller>(
+  methods: Methods<Caller>,
+  name: string,
+  params: unknown,
+  by: Caller,
+): Promise<unknown> {
   const found = Object.hasOwn(methods, name) ? methods[name] : undefined;
   if (!found) throw new Refusal("not-found", `The running hub does not know "${name}". Run: switchboard restart`);
-  return found.run(validate(found.params, params, name));
+  return found.run(validate(found.params, params, name), by);
 }
 
 /** The connection ended before the answer came. The call may or may not have happened. */
@@ -56,6 +61,7 @@ export class Peer<Remote extends Methods> {
   constructor(
     private readonly socket: Socket,
     public methods: Methods = {},
+    private readonly caller?: unknown,
   ) {
     const drop = (): void => void socket.destroy();
     socket.on("error", drop);
@@ -103,7 +109,7 @@ export class Peer<Remote extends Methods> {
 
   #receive({ id, method: name, params, result, error }: Frame): void {
     if (name !== undefined) {
-      invoke(this.methods, name, params).then(
+      invoke(this.methods, name, params, this.caller).then(
         (answer) => this.#send({ id, result: answer }),
         (failure: unknown) => {
           const kind = failure instanceof Refusal ? failure.kind : "unavailable";

@@ -2,7 +2,7 @@ import type { RequestListener } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
-import type { Hub } from "../hub/hub.ts";
+import type { UsesOf } from "../hub/hub.ts";
 import { discardRest } from "./body.ts";
 import { afterWaitingConnections } from "./connections.ts";
 import { mountConsole } from "./console/mount.ts";
@@ -15,8 +15,11 @@ import { Metrics } from "./metrics.ts";
 import { withoutControls } from "./query.ts";
 import { streamEvents } from "./stream.ts";
 
+type Uses = UsesOf<typeof receiveWebhook | typeof postMessage | typeof streamEvents | typeof mountConsole> &
+  ConstructorParameters<typeof Metrics>[0];
+
 /** Answers every request. The commonest, a message posted to `/`, needs no routing and is spared Hono's cost. */
-export function createHandler(hub: Hub): RequestListener {
+export function createHandler(hub: Uses): RequestListener {
   const app = createApp(hub);
   const route = getRequestListener(
     async (request, env) => {
@@ -45,7 +48,7 @@ export function createHandler(hub: Hub): RequestListener {
   };
 }
 
-function createApp(hub: Hub): Hono<Env> {
+function createApp(hub: Uses): Hono<Env> {
   const metrics = new Metrics(hub);
   const app = new Hono<Env>();
 

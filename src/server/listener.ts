@@ -4,11 +4,13 @@ import type { AddressInfo } from "node:net";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
 import { MINUTE, SECOND } from "../base/units.ts";
-import type { Hub } from "../hub/hub.ts";
+import type { Hub, UsesOf } from "../hub/hub.ts";
 import { createHandler } from "./app.ts";
 import { trackConnection } from "./connections.ts";
 
 const RETRY_MS = SECOND;
+
+type Uses = Pick<Hub, "settings" | "http" | "home"> & UsesOf<typeof createHandler>;
 
 /** Keeps the HTTP port in step with the config. A port that is busy is a fault to show, and to try again. */
 export class Listener {
@@ -17,7 +19,7 @@ export class Listener {
   #retry?: NodeJS.Timeout;
   readonly #inTurn = serially();
 
-  constructor(private readonly hub: Hub) {
+  constructor(private readonly hub: Uses) {
     this.#handle = createHandler(hub);
   }
 

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createHome, findHome } from "../../src/config/home.ts";
+import { OWNER_AT_CLI } from "../../src/hub/access/principal.ts";
 import { controlMethods } from "../../src/hub/api/control.ts";
 import { createHub } from "../../src/hub/hub.ts";
 import { invoke } from "../../src/link/peer.ts";
@@ -84,6 +85,7 @@ export class Bench {
       controlMethods(this.hub, () => {}),
       name,
       params,
+      OWNER_AT_CLI,
     );
   }
 

@@ -10,6 +10,7 @@ import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOf
 import type { Group, GroupTable } from "./groups.ts";
 import type { PairingTable } from "./pairings.ts";
 import type { PeopleTable, Person, Role } from "./people.ts";
+import type { Actor } from "./principal.ts";
 import type { Policy } from "./source-access.ts";
 import { SourceAccessTable } from "./source-access.ts";
 
@@ -109,7 +110,11 @@ export class Access {
   /** Once only, so that a later removal holds. */
   admitOwner(tx: Tx, source: string, id: string): void {
     if (this.#sourceAccess.noteOwnerAdmitted(tx, source))
-      this.allow(tx, { source, id, name: null, role: "approver" }, `${source}, whose account it is`);
+      this.allow(
+        tx,
+        { source, id, name: null, role: "approver" },
+        { kind: "hub", actsFor: `${source}, whose account it is` },
+      );
   }
 
   useBot(tx: Tx, source: string, account: string): void {
@@ -118,10 +123,11 @@ export class Access {
 
   /** Replies to the old id still go out, for as long as the new one has access. */
   moveGroup(tx: Tx, source: string, from: string, to: string): void {
-    if (this.uses.groups.move(tx, source, from, to)) this.record(tx, source, `The group ${from} is now ${to}.`);
+    if (this.uses.groups.move(tx, source, from, to))
+      this.record(tx, { kind: "hub", actsFor: source }, `The group ${from} is now ${to}.`);
   }
 
-  allow(tx: Tx, account: Person, by: string, tokenHash?: string): void {
+  allow(tx: Tx, account: Person, by: Actor, tokenHash?: string): void {
     const { source, id, role, person, sessions } = account;
     this.uses.people.save(tx, account, tokenHash);
     this.uses.pairings.remove(tx, source, id);
@@ -135,7 +141,7 @@ export class Access {
   }
 
   /** From groups too. What they wrote directly and is still open goes with them. */
-  remove(tx: Tx, source: string, id: string, by: string): void {
+  remove(tx: Tx, source: string, id: string, by: Actor): void {
     const { people, groups } = this.uses;
     const theirGroups = groups.all().filter((group) => group.source === source && group.allow.includes(id));
     for (const group of theirGroups) groups.save(tx, { ...group, allow: group.allow.filter((other) => other !== id) });
@@ -149,17 +155,17 @@ export class Access {
     this.record(tx, by, `Removed ${source}:${id}.`);
   }
 
-  setPolicy(tx: Tx, source: string, policy: Policy, by: string): void {
+  setPolicy(tx: Tx, source: string, policy: Policy, by: Actor): void {
     this.#sourceAccess.setPolicy(tx, source, policy);
     this.record(tx, by, `Set the policy of ${source} to ${policy}.`);
   }
 
-  allowGroup(tx: Tx, group: Group, by: string): void {
+  allowGroup(tx: Tx, group: Group, by: Actor): void {
     this.uses.groups.save(tx, group);
     this.record(tx, by, `Opened the group ${group.source}:${group.id} to ${group.allow.join(", ") || "nobody"}.`);
   }
 
-  removeGroup(tx: Tx, source: string, id: string, by: string): void {
+  removeGroup(tx: Tx, source: string, id: string, by: Actor): void {
     if (!this.uses.groups.remove(tx, source, id))
       throw new Refusal("not-found", `${source} has no group ${id}. See: switchboard access list`);
     for (const listener of this.#onRemoval) listener(tx, chatId(source, { kind: "group", id }));
@@ -167,7 +173,7 @@ export class Access {
   }
 
   /** Writes a change of access to the audit log, and announces it. */
-  record(tx: Tx, by: string, detail: string): void {
+  record(tx: Tx, by: Actor, detail: string): void {
     this.uses.audit.add(tx, "access", by, detail);
     tx.afterCommit(() => this.changes.announce());
   }

@@ -4,6 +4,7 @@ import { cutToBytes } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import { asStored, readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
+import { type Actor, nameOf } from "./principal.ts";
 
 export interface AuditEntry {
   id: number;
@@ -33,7 +34,11 @@ export class AuditTable {
     this.#strangers = new PerMinute(now);
   }
 
-  add(tx: Tx, kind: AuditEntry["kind"], who: string, detail: string): void {
+  add(tx: Tx, kind: AuditEntry["kind"], by: Actor, detail: string): void {
+    this.#insert(tx, kind, nameOf(by), detail);
+  }
+
+  #insert(tx: Tx, kind: AuditEntry["kind"], who: string, detail: string): void {
     const entry = { kind, who: this.mask(who), detail: cutToBytes(this.mask(detail), MAX_DETAIL_BYTES) };
     tx.run("insert into audit (at, entry) values (?, ?)", this.now(), JSON.stringify(entry));
   }
@@ -43,7 +48,7 @@ export class AuditTable {
     const n = this.#strangers.add();
     if (n > STRANGERS_PER_MINUTE) return;
     const rest = n === STRANGERS_PER_MINUTE ? " Further refusals of strangers in this minute are not listed." : "";
-    this.db.writeLater((tx) => this.add(tx, "refusal", cutToBytes(who, 200), cutToBytes(detail, 500) + rest));
+    this.db.writeLater((tx) => this.#insert(tx, "refusal", cutToBytes(who, 200), cutToBytes(detail, 500) + rest));
   }
 
   /** Newest first. `before` is the `id` at which the previous page ended. */

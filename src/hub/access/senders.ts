@@ -3,6 +3,7 @@ import type { Tx } from "../db/transaction.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
 import type { PeopleTable, Person } from "./people.ts";
+import type { Principal } from "./principal.ts";
 import { hashToken, newToken } from "./tokens.ts";
 
 /** The people who come in over HTTP, known by their tokens. */
@@ -14,7 +15,7 @@ export class Senders {
   }
 
   /** Returns the token. The checks run in the transaction, so of two calls for one name only the first succeeds. */
-  add(tx: Tx, account: Pick<Person, "id" | "role" | "person" | "sessions">, by: string, token = newToken()): string {
+  add(tx: Tx, account: Pick<Person, "id" | "role" | "person" | "sessions">, by: Principal, token = newToken()): string {
     const name = account.id;
     if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name) || name.toLowerCase() === ANONYMOUS) {
       throw new Refusal("invalid", `A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);

@@ -6,6 +6,7 @@ import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Access } from "./access.ts";
+import { type Actor, OWNER_AT_CONSOLE } from "./principal.ts";
 import { hashToken, newToken } from "./tokens.ts";
 
 export const SIGN_IN_MS = 30 * DAY;
@@ -47,7 +48,7 @@ export class SignIns {
         JSON.stringify(excerpt(browser, 150)),
         now(),
       );
-      access.record(tx, "console", `Signed in a browser as ${id}.`);
+      access.record(tx, OWNER_AT_CONSOLE, `Signed in a browser as ${id}.`);
     });
     return secrets;
   }
@@ -64,7 +65,7 @@ export class SignIns {
   }
 
   /** "all" also ends the links that have not been used. */
-  revoke(tx: Tx, id: string, by: string): void {
+  revoke(tx: Tx, id: string, by: Actor): void {
     const { changes } = tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
     if (id === "all") this.#links.clear();
     else if (changes === 0) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);

@@ -4,6 +4,7 @@ import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import { HTTP } from "../access/chat-id.ts";
 import type { Role } from "../access/people.ts";
+import type { Principal } from "../access/principal.ts";
 import { POLICIES } from "../access/source-access.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
@@ -18,11 +19,19 @@ type Uses = Pick<
   "db" | "settings" | "people" | "groups" | "pairings" | "access" | "senders" | "sources" | "signIns" | "strangers"
 >;
 
-/** Changing who may talk. `by` names the way in, for the audit log. */
-export function accessMethods(
-  { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers }: Uses,
-  by: string,
-) {
+/** Changing who may talk. */
+export function accessMethods({
+  db,
+  settings,
+  people,
+  groups,
+  pairings,
+  access,
+  senders,
+  sources,
+  signIns,
+  strangers,
+}: Uses) {
   const chatSources = (): RunningSource[] => sources.all.filter(({ isChat }) => isChat);
   const find = async (name: string): Promise<RunningSource> => {
     // The source may have been saved a moment ago.
@@ -48,10 +57,13 @@ export function accessMethods(
   const toAccount = changedAccount.bind(null, { db, settings, people });
 
   return {
-    addSender: method(sender.extend({ token: z.string().optional() }), async ({ name, token, ...given }) => ({
-      token: await db.write((tx) => senders.add(tx, toAccount(HTTP, name, given), by, token)),
-    })),
-    changeSender: method(sender, ({ name, ...given }) =>
+    addSender: method(
+      sender.extend({ token: z.string().optional() }),
+      async ({ name, token, ...given }, by: Principal) => ({
+        token: await db.write((tx) => senders.add(tx, toAccount(HTTP, name, given), by, token)),
+      }),
+    ),
+    changeSender: method(sender, ({ name, ...given }, by: Principal) =>
       db.write((tx) => {
         if (!people.find(HTTP, name))
           throw new Refusal("not-found", `There is no sender "${name}". See: switchboard sender list`);
@@ -59,13 +71,15 @@ export function accessMethods(
       }),
     ),
     listSenders: method(noParams, () => senders.list()),
-    removeSender: method(z.object({ name: z.string() }), ({ name }) =>
+    removeSender: method(z.object({ name: z.string() }), ({ name }, by: Principal) =>
       db.write((tx) => access.remove(tx, HTTP, name, by)),
     ),
 
     newSignInCode: method(noParams, () => signIns.newLinkCode()),
     listSignIns: method(noParams, () => signIns.list()),
-    revokeSignIn: method(z.object({ id: z.string() }), ({ id }) => db.write((tx) => signIns.revoke(tx, id, by))),
+    revokeSignIn: method(z.object({ id: z.string() }), ({ id }, by: Principal) =>
+      db.write((tx) => signIns.revoke(tx, id, by)),
+    ),
 
     listAccess: method(noParams, () => ({
       policies: chatSources().map(({ name }) => ({ source: name, policy: access.policyOf(name) })),
@@ -74,8 +88,10 @@ export function accessMethods(
       pairings: pairings.latest(),
     })),
     findPairing: method(code, (given) => pairings.find(given.code)),
-    pair: method(code.extend({ role }), (given) => db.write((tx) => strangers.pair(tx, given.code, given.role, by))),
-    allow: method(named.extend(accountChange.shape), async ({ source, id, ...given }) => {
+    pair: method(code.extend({ role }), (given, by: Principal) =>
+      db.write((tx) => strangers.pair(tx, given.code, given.role, by)),
+    ),
+    allow: method(named.extend(accountChange.shape), async ({ source, id, ...given }, by: Principal) => {
       const running = await find(source);
       return db.write((tx) => {
         const account = toAccount(running.name, idIn(running, id, given.role), given);
@@ -83,19 +99,22 @@ export function accessMethods(
         return account;
       });
     }),
-    remove: method(named, async ({ source, id }) => {
+    remove: method(named, async ({ source, id }, by: Principal) => {
       // A source that has left the config may still have people.
       if (people.find(source, id)) return db.write((tx) => access.remove(tx, source, id, by));
       const running = await find(source);
       return db.write((tx) => access.remove(tx, running.name, idIn(running, id), by));
     }),
-    setPolicy: method(z.object({ source: z.string(), policy: z.enum(POLICIES) }), async ({ source, policy }) => {
-      const { name } = await find(source);
-      await db.write((tx) => access.setPolicy(tx, name, policy, by));
-    }),
+    setPolicy: method(
+      z.object({ source: z.string(), policy: z.enum(POLICIES) }),
+      async ({ source, policy }, by: Principal) => {
+        const { name } = await find(source);
+        await db.write((tx) => access.setPolicy(tx, name, policy, by));
+      },
+    ),
     allowGroup: method(
       named.extend({ allow: z.array(z.string()).optional(), requireMention: z.boolean() }),
-      async (given) => {
+      async (given, by: Principal) => {
         const running = await find(given.source);
         const known = people.all().flatMap(({ source, id }) => (source === running.name ? id : []));
         const group = { ...given, source: running.name, allow: given.allow?.map((id) => idIn(running, id)) ?? known };
@@ -103,7 +122,7 @@ export function accessMethods(
         return group;
       },
     ),
-    removeGroup: method(named, async ({ source, id }) => {
+    removeGroup: method(named, async ({ source, id }, by: Principal) => {
       const name = groups.find(source, id) ? source : (await find(source)).name;
       await db.write((tx) => access.removeGroup(tx, name, id, by));
     }),

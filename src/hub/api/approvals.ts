@@ -2,13 +2,14 @@ import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
+import type { Principal } from "../access/principal.ts";
 import { isNamed } from "../approvals/grants.ts";
 import { REMEMBER_MS } from "../approvals/policy.ts";
 import { summarize } from "../approvals/prompt-text.ts";
 import type { Hub } from "../hub.ts";
 
-/** What the owner may ask about permission prompts. `by` names the way in, for the audit log. */
-export function approvalMethods({ db, approvals: { prompts, grants } }: Pick<Hub, "db" | "approvals">, by: string) {
+/** What the owner may ask about permission prompts. */
+export function approvalMethods({ db, approvals: { prompts, grants } }: Pick<Hub, "db" | "approvals">) {
   return {
     listApprovals: method(noParams, () => ({
       prompts: prompts.table
@@ -25,7 +26,7 @@ export function approvalMethods({ db, approvals: { prompts, grants } }: Pick<Hub
       })),
     })),
     /** With no `id`, it forgets them all. */
-    forgetApprovals: method(z.object({ id: z.string().optional() }), async ({ id }) => {
+    forgetApprovals: method(z.object({ id: z.string().optional() }), async ({ id }, by: Principal) => {
       const forgotten = await db.write((tx) => grants.forget(tx, by, (grant) => isNamed(grant, id)));
       if (id !== undefined && forgotten === 0)
         throw new Refusal("not-found", `No remembered approval has the number ${id}. See: switchboard approvals`);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import type { Hub } from "../hub.ts";
+import type { UsesOf } from "../hub.ts";
 import { accessMethods } from "./access.ts";
 import { approvalMethods } from "./approvals.ts";
 import { eventMethods } from "./events.ts";
@@ -15,12 +15,14 @@ export const auditParams = z.object({
   before: z.int().optional(),
 });
 
+type Uses = UsesOf<typeof eventMethods | typeof accessMethods | typeof runMethods | typeof readStatus>;
+
 /** What the hub's owner may ask of it, from the command line. */
-export function controlMethods(hub: Hub, stop: () => void) {
+export function controlMethods(hub: Uses, stop: () => void) {
   return {
-    ...eventMethods(hub, "cli"),
-    ...accessMethods(hub, "cli"),
-    ...approvalMethods(hub, "cli"),
+    ...eventMethods(hub),
+    ...accessMethods(hub),
+    ...approvalMethods(hub),
     ...runMethods(hub),
     ...processMethods(hub, stop),
     status: method(noParams, async () => {

@@ -7,6 +7,7 @@ import { method } from "../../link/peer.ts";
 import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
 import { CLI } from "../access/chat-id.ts";
+import type { Principal } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow, EventState } from "../events/event.ts";
@@ -74,11 +75,20 @@ const selection = z.object({
   source: z.string().optional(),
 });
 
-/** Looking at events, and moving them by hand. `by` names the way in, for the audit log. */
-export function eventMethods(
-  { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs }: Uses,
-  by: string,
-) {
+/** Looking at events, and moving them by hand. */
+export function eventMethods({
+  db,
+  settings,
+  audit,
+  lifecycle,
+  acceptor,
+  outbox,
+  registry,
+  held,
+  dispatcher,
+  mutes,
+  runs,
+}: Uses) {
   const { events, tallies } = lifecycle;
   const find = (id: string): EventRow => {
     const event = events.find(id);
@@ -119,7 +129,7 @@ export function eventMethods(
 
   /** Applies `change` to the events with these ids, all or none, or else to every event in a state. */
   const changeEach = (verb: string, change: (tx: Tx, events: EventRow[]) => void) =>
-    method(selection, async ({ ids, state, source }) => {
+    method(selection, async ({ ids, state, source }, by: Principal) => {
       const apply = (tx: Tx, chosen: EventRow[]): EventRow[] => {
         if (chosen.length === 0) return chosen;
         audit.add(tx, "event", by, `${verb} ${chosen[0]?.id}, ${nameEvents(events, chosen)}.`);
@@ -191,7 +201,7 @@ export function eventMethods(
     releaseEvents: changeEach("Released", (tx, chosen) => {
       for (const event of chosen) acceptor.release(tx, event);
     }),
-    mute: method(z.object({ source: z.string(), ms: z.number().min(0) }), ({ source: given, ms }) => {
+    mute: method(z.object({ source: z.string(), ms: z.number().min(0) }), ({ source: given, ms }, by: Principal) => {
       const names = [...Object.keys(settings.config.sources), ...BUILT_IN_SOURCES];
       const source = names.find((name) => sameName(name, given));
       if (!source) throw new Refusal("not-found", `There is no source named ${given}. There are: ${names.join(", ")}.`);

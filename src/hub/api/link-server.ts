@@ -5,11 +5,14 @@ import { setTimeout as delay } from "node:timers/promises";
 import { createHome } from "../../config/home.ts";
 import { type Methods, Peer } from "../../link/peer.ts";
 import type { SessionApi } from "../../link/session-messages.ts";
+import { OWNER_AT_CLI, type Principal } from "../access/principal.ts";
 import { inodeOf } from "../db/identity.ts";
-import type { Hub } from "../hub.ts";
+import type { Hub, UsesOf } from "../hub.ts";
 import { sessionMethods } from "./session-methods.ts";
 
 const FAREWELL_MS = 500;
+
+type Uses = Pick<Hub, "home" | "log"> & UsesOf<typeof sessionMethods>;
 
 export interface LinkServer {
   /** Makes the socket's file again if it has been deleted, as cleaners of /tmp do. Connections that are open stay. */
@@ -18,7 +21,7 @@ export interface LinkServer {
 }
 
 /** Serves sessions and commands on the local socket. Use it only while holding the lock. */
-export async function serveLink(hub: Hub, control: Methods): Promise<LinkServer> {
+export async function serveLink(hub: Uses, control: Methods<Principal>): Promise<LinkServer> {
   const { socket: path } = hub.home;
   const isFile = process.platform !== "win32";
   const sockets = new Set<Socket>();
@@ -27,7 +30,8 @@ export async function serveLink(hub: Hub, control: Methods): Promise<LinkServer>
   const listen = async (): Promise<Server> => {
     const fresh = createServer((socket) => {
       sockets.add(socket);
-      const peer = new Peer<SessionApi>(socket);
+      // Only the owner can open the socket. A session's own methods act as the session that joined on it.
+      const peer = new Peer<SessionApi>(socket, {}, OWNER_AT_CLI);
       peer.methods = { ...control, ...sessionMethods(hub, peer) };
       void peer.closed.then(() => sockets.delete(socket));
     });

@@ -98,7 +98,12 @@ export class Deliveries {
 
   #record(tx: Tx, prompt: Prompt, decision: Decision, kind: "verdict" | "refusal", text: string): void {
     const who = decision.basis === "votes" ? decision.votes.map(({ account }) => account).join(", ") : "switchboard";
-    this.uses.audit.add(tx, kind, who, `${promptTitle(prompt)}: ${text} ${describeCall(prompt)}`);
+    this.uses.audit.add(
+      tx,
+      kind,
+      { kind: "hub", actsFor: who },
+      `${promptTitle(prompt)}: ${text} ${describeCall(prompt)}`,
+    );
   }
 }
 

@@ -2,6 +2,7 @@ import type { Clock } from "../../base/units.ts";
 import { describeDuration } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { AuditTable } from "../access/audit.ts";
+import type { Principal } from "../access/principal.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Grant } from "./policy.ts";
@@ -53,7 +54,7 @@ export class Grants {
   }
 
   /** On someone's request, which the audit log records. Returns how many there were. */
-  forget(tx: Tx, by: string, isMeant: (grant: StoredGrant) => boolean): number {
+  forget(tx: Tx, by: Principal, isMeant: (grant: StoredGrant) => boolean): number {
     const meant = this.current().filter(isMeant);
     for (const grant of meant) this.uses.audit.add(tx, "access", by, `Forgot approval ${this.describe(grant)}`);
     this.drop(tx, isMeant);

@@ -137,7 +137,12 @@ export class Prompts {
         askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
       },
     );
-    audit.add(tx, "prompt", session.name, describeOpening(prompt.request, describeCall(prompt)));
+    audit.add(
+      tx,
+      "prompt",
+      { kind: "session", name: session.name },
+      describeOpening(prompt.request, describeCall(prompt)),
+    );
     const { ruling, entitled } = this.review(tx, prompt);
     if (!ruling) this.messages.tellAskers(tx, prompt, events, entitled);
   }
@@ -206,7 +211,12 @@ export class Prompts {
 
   /** Closes it with no verdict of ours. */
   close(tx: Tx, prompt: Prompt, outcome: string): void {
-    this.uses.audit.add(tx, "closed", prompt.sessionName, `${promptTitle(prompt)}: ${outcome}`);
+    this.uses.audit.add(
+      tx,
+      "closed",
+      { kind: "session", name: prompt.sessionName },
+      `${promptTitle(prompt)}: ${outcome}`,
+    );
     this.#finish(tx, prompt, outcome);
   }
 

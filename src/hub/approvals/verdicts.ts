@@ -1,5 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import type { Person } from "../access/people.ts";
+import { asAccount } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Said } from "./answers.ts";
 import { fold, looksLikeAnswer, parseButton, parseSaid, toAnswer } from "./answers.ts";
@@ -58,7 +59,7 @@ export class Verdicts {
     const counting = db.write((tx) => this.#count(tx, speaker, said, promptId));
     const { prompt, answer, delivery } = await counting.catch(async (error: unknown) => {
       if (error instanceof Refusal && error.kind !== "unavailable")
-        await db.write((tx) => audit.add(tx, "refusal", accountOf(speaker), `${attempt}: ${error.message}`));
+        await db.write((tx) => audit.add(tx, "refusal", asAccount(speaker), `${attempt}: ${error.message}`));
       throw error;
     });
     if (!delivery || (await delivery)) return answer;
@@ -96,7 +97,7 @@ export class Verdicts {
       return { prompt, answer, delivery: deliveries.send(tx, prompt, ruling) };
     }
     const votes = describeVotes(this.prompts.view(prompt));
-    this.uses.audit.add(tx, "verdict", vote.account, `${promptTitle(prompt)}: ${votes} ${describeCall(prompt)}`);
+    this.uses.audit.add(tx, "verdict", asAccount(approver), `${promptTitle(prompt)}: ${votes} ${describeCall(prompt)}`);
     const others = entitled.filter((each) => accountOf(each) !== vote.account);
     messages.announce(tx, prompt, votes, others);
     return { prompt, answer: `Your yes is counted. ${votes}` };

@@ -1,10 +1,10 @@
 import type { Role } from "../access/people.ts";
+import type { Account } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 
 export interface Asker {
   chat: string;
-  /** `source:id`, for the audit log. */
-  who: string;
+  who: Account;
   role: Role;
   /** The only sessions and projects that they may reach. */
   only?: string[];

@@ -114,7 +114,7 @@ export class Intake {
   #askerOf({ speaker: { source, id, forgeable }, chat, to }: Admitted): Asker {
     const account = this.uses.access.find(source, id);
     const role = (!forgeable && account?.role) || "member";
-    return { chat, to, role, who: `${source}:${id}`, only: account?.sessions ?? undefined };
+    return { chat, to, role, who: { kind: "account", source, id }, only: account?.sessions ?? undefined };
   }
 }
 

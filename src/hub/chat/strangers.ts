@@ -7,6 +7,7 @@ import type { AuditTable } from "../access/audit.ts";
 import { directChatId } from "../access/chat-id.ts";
 import type { PairingTable } from "../access/pairings.ts";
 import type { Person, Role } from "../access/people.ts";
+import type { Principal } from "../access/principal.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Outbox } from "../outbox/outbox.ts";
@@ -64,7 +65,7 @@ export class Strangers {
     });
   }
 
-  pair(tx: Tx, code: string, role: Role, by: string): Person {
+  pair(tx: Tx, code: string, role: Role, by: Principal): Person {
     const { source, person: id, name } = this.uses.pairings.find(code);
     const account = { source, id, name, role };
     this.uses.access.allow(tx, account, by);

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { approvalMethods } from "../../hub/api/approvals.ts";
-import type { Hub } from "../../hub/hub.ts";
+import type { UsesOf } from "../../hub/hub.ts";
 import { invoke, method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import { mayManage, requireOwner } from "./owner.ts";
+import { type Browser, mayManage } from "./owner.ts";
 import { Subscriptions, subscriptionSchema } from "./push/subscriptions.ts";
 import { accessViewMethods } from "./views/access.ts";
 import { chatParams, readChat } from "./views/messages.ts";
@@ -23,50 +23,53 @@ const answerParams = z.object({
   }),
 });
 
+type Uses = UsesOf<
+  typeof readOverview | typeof readChat | typeof recordMethods | typeof runViewMethods | typeof accessViewMethods
+>;
+
 /** What any signed-in browser may ask. */
-function chatMethods(hub: Hub, signIn: string) {
+function memberMethods(hub: Uses) {
   const subscriptions = new Subscriptions(hub);
   return {
-    overview: method(noParams, () => readOverview(hub)),
-    chat: method(chatParams, (params) => readChat(hub, params)),
-    answer: method(answerParams, ({ promptId, said }) => {
-      const { source, id } = requireOwner(hub);
-      return hub.approvals.verdicts.give({ source, id }, said, promptId);
-    }),
-    showPush: method(noParams, async () => {
+    overview: method(noParams, (_, { account }: Browser) => readOverview(hub, account)),
+    chat: method(chatParams, (params, { account }: Browser) => readChat(hub, account, params)),
+    answer: method(answerParams, ({ promptId, said }, { account: { source, id } }: Browser) =>
+      hub.approvals.verdicts.give({ source, id }, said, promptId),
+    ),
+    showPush: method(noParams, async (_, { signIn }: Browser) => {
       const { subscription, problem } = subscriptions.find(signIn) ?? {};
       return { publicKey: (await subscriptions.keys()).publicKey, endpoint: subscription?.endpoint, problem };
     }),
-    setPush: method(z.object({ subscription: subscriptionSchema.nullable() }), ({ subscription }) =>
+    setPush: method(z.object({ subscription: subscriptionSchema.nullable() }), ({ subscription }, by: Browser) =>
       hub.db.write((tx) => {
-        if (subscription) subscriptions.save(tx, signIn, subscription);
-        else subscriptions.remove(tx, signIn);
-        hub.access.record(tx, "console", `Turned ${subscription ? "on" : "off"} pushes to the browser ${signIn}.`);
+        if (subscription) subscriptions.save(tx, by.signIn, subscription);
+        else subscriptions.remove(tx, by.signIn);
+        hub.access.record(tx, by, `Turned ${subscription ? "on" : "off"} pushes to the browser ${by.signIn}.`);
       }),
     ),
   };
 }
 
-/** What needs an owner who is an approver, with no limit on sessions. */
-function managingMethods(hub: Hub, signIn: string) {
+/** Every method is listed under the least role that may call it. */
+function methodsByRole(hub: Uses) {
   return {
-    ...recordMethods(hub),
-    ...runViewMethods(hub),
-    ...accessViewMethods(hub, signIn),
-    ...approvalMethods(hub, "console"),
+    member: memberMethods(hub),
+    owner: { ...recordMethods(hub), ...runViewMethods(hub), ...accessViewMethods(hub), ...approvalMethods(hub) },
   };
 }
 
-export type ConsoleApi = ReturnType<typeof chatMethods> & ReturnType<typeof managingMethods>;
+type ByRole = ReturnType<typeof methodsByRole>;
+export type ConsoleApi = ByRole["member"] & ByRole["owner"];
 
-/** Answers one call from the browser with this sign-in. */
-export function answerCall(hub: Hub, signIn: string, name: string, params: unknown): Promise<unknown> {
-  const owner = requireOwner(hub);
-  const managing = managingMethods(hub, signIn);
-  if (!Object.hasOwn(managing, name)) return invoke(chatMethods(hub, signIn), name, params);
-  if (mayManage(owner)) return invoke(managing, name, params);
-  throw new Refusal(
-    "forbidden",
-    `Only an approver with no limit on sessions can do that. To change the account ${owner.source}:${owner.id}, use: switchboard access allow`,
-  );
+/** Returns the function that answers a browser's call. */
+export function consoleApi(hub: Uses): (by: Browser, name: string, params: unknown) => Promise<unknown> {
+  const { member, owner } = methodsByRole(hub);
+  return (by, name, params) => {
+    if (!Object.hasOwn(owner, name)) return invoke(member, name, params, by);
+    if (mayManage(by.account)) return invoke(owner, name, params, by);
+    throw new Refusal(
+      "forbidden",
+      `Only an approver with no limit on sessions can do that. To change the account ${by.account.source}:${by.account.id}, use: switchboard access allow`,
+    );
+  };
 }

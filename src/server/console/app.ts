@@ -4,17 +4,18 @@ import { Refusal } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { MIB, SECOND } from "../../base/units.ts";
+import { OWNER_AT_CONSOLE } from "../../hub/access/principal.ts";
 import { SIGN_IN_MS } from "../../hub/access/sign-ins.ts";
-import type { Hub } from "../../hub/hub.ts";
+import type { Hub, UsesOf } from "../../hub/hub.ts";
 import { readBody } from "../body.ts";
 import { answerError, type Env, type Exchange, json } from "../exchange.ts";
 import { serveFile } from "../files.ts";
-import { answerCall } from "./api.ts";
+import { consoleApi } from "./api.ts";
 import { ASSET_ROUTE, serveAsset } from "./assets.ts";
 import { Feed } from "./feed.ts";
-import { requireOwner } from "./owner.ts";
+import { type Browser, findOwner } from "./owner.ts";
 import { say } from "./say.ts";
-import { isOwnersFile } from "./views/messages.ts";
+import { mayFetchFile } from "./views/messages.ts";
 
 const HEADERS = {
   "content-security-policy":
@@ -24,10 +25,13 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
+type Uses = Pick<Hub, "log"> & UsesOf<typeof consoleApi>;
+
 /** Everything under /console. The page itself holds no data, and all else needs the cookie and the key. */
-export function createConsole(hub: Hub): Hono<Env> {
+export function createConsole(hub: Uses): Hono<Env> {
   const { signIns } = hub;
   const feed = new Feed(hub);
+  const answerCall = consoleApi(hub);
   const app = new Hono<Env>().basePath("/console");
   // Browsers share cookies between ports, so two hubs would otherwise sign each other out.
   const cookieName = (): string => `switchboard_${hub.http.address.port}`;
@@ -36,11 +40,16 @@ export function createConsole(hub: Hub): Hono<Env> {
     const key = exchange.req.header("x-console-key") ?? exchange.req.query("key") ?? "";
     return signIns.identify((getCookie(exchange, cookieName()) ?? "") + key);
   };
-  const requireSignIn = (exchange: Exchange): string => {
+  const browserOf = (signIn: string | undefined): Browser | undefined => {
+    const account = findOwner(hub);
+    return signIn && account ? { ...OWNER_AT_CONSOLE, signIn, account } : undefined;
+  };
+  const requireSignIn = (exchange: Exchange): Browser => {
     const signIn = signInOf(exchange);
-    if (!signIn) throw new Refusal("unauthenticated", "You are signed out. For a link, run: switchboard console");
-    requireOwner(hub);
-    return signIn;
+    const browser = browserOf(signIn);
+    if (browser) return browser;
+    const remedy = signIn ? "The web chat is turned off. To turn it on" : "You are signed out. For a link";
+    throw new Refusal("unauthenticated", `${remedy}, run: switchboard console`);
   };
 
   app.use(async (exchange, next) => {
@@ -76,14 +85,14 @@ export function createConsole(hub: Hub): Hono<Env> {
   });
   app.get("/files/:name", (exchange) => {
     const name = exchange.req.param("name");
-    return serveFile(hub.home, name, () => isOwnersFile(hub, name));
+    return serveFile(hub.home, name, () => mayFetchFile(hub, requireSignIn(exchange).account, name));
   });
-  app.get("/live", (exchange) => feed.stream(exchange, () => signInOf(exchange) !== undefined));
+  app.get("/live", (exchange) => feed.stream(exchange, () => browserOf(signInOf(exchange))));
   app.post("/say", async (exchange) => json(await say(hub, exchange, () => requireSignIn(exchange))));
   app.post("/api/:method", async (exchange) => {
     const params = jsonOrText(decodeText(await readBody(exchange.env.incoming, MIB, "messageBytes"), "The body"));
     // Looked up again, since the browser may have been signed out while its body arrived.
-    return json((await answerCall(hub, requireSignIn(exchange), exchange.req.param("method"), params)) ?? null);
+    return json((await answerCall(requireSignIn(exchange), exchange.req.param("method"), params)) ?? null);
   });
   app.onError((error) => answerError(hub.log, error));
   return app;

@@ -2,19 +2,21 @@ import { once } from "node:events";
 import { streamSSE } from "hono/streaming";
 import { Changes } from "../../base/wait.ts";
 import { isWithin } from "../../hub/access/chat-id.ts";
-import type { Hub } from "../../hub/hub.ts";
+import type { Hub, UsesOf } from "../../hub/hub.ts";
 import { type Exchange, whileConnected } from "../exchange.ts";
-import { findOwner, ownerChat } from "./owner.ts";
+import { type Browser, ownerChat } from "./owner.ts";
 import { BEAT_MS, TOPICS, type Topic } from "./topics.ts";
 import { readOverview } from "./views/overview.ts";
 
 const GATHER_MS = 150;
 
+type Uses = Pick<Hub, "log" | "history"> & UsesOf<typeof readOverview>;
+
 /** Tells open pages which topics have changed, so that each asks only for those, and an idle one asks for nothing. */
 export class Feed {
   readonly #changes = new Changes();
 
-  constructor(private readonly hub: Hub) {
+  constructor(private readonly hub: Uses) {
     const noteChat = (chat: string | null): void => {
       if (chat && isWithin(chat, ownerChat(hub))) this.#changes.announce("chat");
     };
@@ -27,7 +29,7 @@ export class Feed {
   }
 
   /** Each event is a list of topics. An empty list says only that the hub is alive. */
-  stream(exchange: Exchange, isSignedIn: () => boolean): Response {
+  stream(exchange: Exchange, identify: () => Browser | undefined): Response {
     // nginx would otherwise hold the events back.
     exchange.header("x-accel-buffering", "no");
     return streamSSE(exchange, async (stream) => {
@@ -37,12 +39,13 @@ export class Feed {
       let lastOverview = "";
       const send = (): void => {
         gathering = undefined;
-        if (!isSignedIn() || !findOwner(this.hub)) {
+        const browser = identify();
+        if (!browser) {
           connection.abort();
           return;
         }
         // Sessions and faults change with no commit, so the overview is compared.
-        const overview = JSON.stringify(readOverview(this.hub));
+        const overview = JSON.stringify(readOverview(this.hub, browser.account));
         if (overview !== lastOverview) changed.add("overview");
         lastOverview = overview;
         void stream.writeSSE({ data: JSON.stringify([...changed]) });

@@ -1,10 +1,12 @@
 import { Refusal } from "../../base/errors.ts";
 import { directChatId } from "../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../hub/access/people.ts";
+import type { Principal } from "../../hub/access/principal.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { OWNER } from "../../sources/web/source.ts";
 
-type Uses = Pick<Hub, "settings" | "access">;
+/** Who makes a call from the console: with the id of their sign-in, and their account as it is at this moment. */
+export type Browser = Principal & { signIn: string; account: Person };
 
 /** The name of the web chat in the config, if it has one. */
 export function webSourceName({ settings }: Pick<Hub, "settings">): string | undefined {
@@ -17,25 +19,18 @@ export function ownerChat(hub: Pick<Hub, "settings">): string {
 }
 
 /** The account that every signed-in browser acts as, if it has access now. */
-export function findOwner(hub: Uses): Person | undefined {
+export function findOwner(hub: Pick<Hub, "settings" | "access">): Person | undefined {
   return hub.access.find(webSourceName(hub) ?? "", OWNER);
 }
 
-export function requireOwner(hub: Uses): Person {
-  const owner = findOwner(hub);
-  if (owner) return owner;
-  throw new Refusal("unauthenticated", "The web chat is turned off. To turn it on, run: switchboard console");
-}
-
-/** Whether the owner may read and write in the conversation with this session. With none, it is the one with any. */
+/** Whether they may read and write in the conversation with this session. With none, it is the one with any. */
 export function mayOpen({ sessions }: Person, session?: string): boolean {
   return !session || mayReach(sessions, session);
 }
 
-export function requireConversation(hub: Uses, session?: string): Person {
-  const owner = requireOwner(hub);
-  if (mayOpen(owner, session)) return owner;
-  throw new Refusal("forbidden", `You may talk only to: ${owner.sessions?.join(", ")}. Pick one from the list.`);
+export function requireConversation(account: Person, session?: string): void {
+  if (!mayOpen(account, session))
+    throw new Refusal("forbidden", `You may talk only to: ${account.sessions?.join(", ")}. Pick one from the list.`);
 }
 
 /** Someone who could change access could lift any limit on themselves, so a limited owner may only chat. */

@@ -9,7 +9,7 @@ import type { WebSource } from "../../sources/web/source.ts";
 import { readBody } from "../body.ts";
 import type { Exchange } from "../exchange.ts";
 import { refuseWithinLimit } from "../guard.ts";
-import { requireConversation } from "./owner.ts";
+import { type Browser, requireConversation } from "./owner.ts";
 
 const typedSchema = z.object({
   text: z.string(),
@@ -20,7 +20,11 @@ const typedSchema = z.object({
 });
 
 /** Passes on what the owner wrote: a form with the JSON field `message`, and any number of `file` fields. */
-export async function say(hub: Hub, exchange: Exchange, requireSignIn: () => void): Promise<Receipt> {
+export async function say(
+  hub: Pick<Hub, "settings" | "sources">,
+  exchange: Exchange,
+  requireSignIn: () => Browser,
+): Promise<Receipt> {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   // JSON can take six bytes for one of text.
   const body = await readBody(exchange.env.incoming, uploadBytes + 6 * messageBytes, "uploadBytes");
@@ -36,9 +40,9 @@ export async function say(hub: Hub, exchange: Exchange, requireSignIn: () => voi
     throw new Refusal("too-large", `Files may come to ${describeSize(uploadBytes)} in one message.`);
 
   // The browser may have been signed out while its body arrived.
-  requireSignIn();
-  const owner = requireConversation(hub, typed.session);
-  const running = hub.sources.get(owner.source);
+  const { account } = requireSignIn();
+  requireConversation(account, typed.session);
+  const running = hub.sources.get(account.source);
   await running?.loaded;
   if (!running?.source) throw new Refusal("unavailable", running?.fault ?? "The web chat is starting. Try again.");
   if (typed.session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
@@ -48,5 +52,5 @@ export async function say(hub: Hub, exchange: Exchange, requireSignIn: () => voi
     );
   return (running.source as WebSource)
     .say({ ...typed, files })
-    .catch((error: unknown) => refuseWithinLimit(owner, error));
+    .catch((error: unknown) => refuseWithinLimit(account, error));
 }

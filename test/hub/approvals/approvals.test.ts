@@ -210,7 +210,7 @@ test("a call that format 1 audited as JSON reads like a new one, and a new one i
     file.close();
   });
   onTestFinished(() => bench.close());
-  await bench.hub.db.write((tx) => bench.hub.audit.add(tx, "prompt", "app", detail));
+  await bench.hub.db.write((tx) => bench.hub.audit.add(tx, "prompt", { kind: "session", name: "app" }, detail));
   const entries = bench.hub.audit.latest({ limit: 9, search: "fghij" });
   expect(entries.map((entry) => [entry.detail, readableDetail(entry)])).toEqual([
     [detail, detail],

@@ -113,7 +113,7 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
       .toEqual([4, 3, 2, 1, 0].map((i) => `noise ${i}`));
 
     await site.hub.db.write((tx) => {
-      for (let i = 0; i < 210; i++) site.hub.audit.add(tx, "access", "cli", `Filler ${i}.`);
+      for (let i = 0; i < 210; i++) site.hub.audit.add(tx, "access", { kind: "owner", via: "cli" }, `Filler ${i}.`);
       site.hub.lifecycle.apply(tx, site.hub.lifecycle.events.latest({ limit: 2 }), { type: "park", reason: "Old." });
     });
     await go("Audit");

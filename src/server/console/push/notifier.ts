@@ -16,6 +16,8 @@ const AT_ONCE = 100;
 /** Push services want a way to reach the sender, and Apple's refuses `localhost`. */
 const NO_CONTACT = "mailto:switchboard@example.com";
 
+type Uses = Pick<Hub, "db" | "now" | "log" | "settings" | "access" | "outbox" | "approvals" | "isStopping">;
+
 /** Sends a Web Push to each subscribed browser when the web chat gets a prompt or a report. */
 export class Notifier {
   readonly #subscriptions: Subscriptions;
@@ -24,7 +26,7 @@ export class Notifier {
 
   /** Only tests give the last two. */
   constructor(
-    private readonly hub: Hub,
+    private readonly hub: Uses,
     private readonly post: PostPush = postToPublic,
     private readonly retryMs: readonly number[] = RETRY_MS,
   ) {

@@ -3,48 +3,46 @@ import { Refusal } from "../../../base/errors.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";
-import type { Hub } from "../../../hub/hub.ts";
+import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { noParams } from "../../../link/session-messages.ts";
-import { requireOwner } from "../owner.ts";
+import type { Browser } from "../owner.ts";
 import { Subscriptions } from "../push/subscriptions.ts";
-
-const BY = "console";
 
 const namedChange = accountChange.extend({ source: z.string(), id: z.string() });
 
 /** What the Access view asks. It changes the accounts that exist, and makes no tokens or sign-in links. */
-export function accessViewMethods(hub: Hub, signIn: string) {
+export function accessViewMethods(hub: Pick<Hub, "now"> & UsesOf<typeof accessMethods>) {
   const { db, people, pairings, access, settings, signIns } = hub;
-  const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn } = accessMethods(hub, BY);
+  const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn } = accessMethods(hub);
   return {
     ...{ pair, remove, removeGroup, setPolicy, revokeSignIn },
-    listAccess: method(noParams, async (none) => {
+    listAccess: method(noParams, async (none, by: Browser) => {
       const subscribed = new Set(new Subscriptions(hub).all().map((each) => each.signIn));
-      const { source, id } = requireOwner(hub);
+      const { source, id } = by.account;
       return {
-        ...(await listAccess.run(none)),
+        ...(await listAccess.run(none, by)),
         owner: { source, id },
         senders: people.all().filter((account) => account.source === HTTP),
         allowsAnonymous: settings.config.http.allowAnonymous,
         browsers: signIns
           .list()
-          .map((each) => ({ ...each, isThis: each.id === signIn, getsPushes: subscribed.has(each.id) })),
+          .map((each) => ({ ...each, isThis: each.id === by.signIn, getsPushes: subscribed.has(each.id) })),
       };
     }),
-    changeAccount: method(namedChange, ({ source, id, ...change }) =>
+    changeAccount: method(namedChange, ({ source, id, ...change }, by: Browser) =>
       db.write((tx) => {
         if (!people.find(source, id)) throw new Refusal("not-found", `${source}:${id} no longer has access.`);
         // A source may refuse a role to an account, as iMessage does for SMS.
         if (change.role) hub.sources.get(source)?.source?.personId?.(id, change.role);
-        access.allow(tx, changedAccount(hub, source, id, change), BY);
+        access.allow(tx, changedAccount(hub, source, id, change), by);
       }),
     ),
-    decline: method(z.object({ code: z.string() }), ({ code }) =>
+    decline: method(z.object({ code: z.string() }), ({ code }, by: Browser) =>
       db.write((tx) => {
         const { source, person } = pairings.find(code);
         pairings.remove(tx, source, person);
-        access.record(tx, BY, `Declined the request of ${source}:${person}.`);
+        access.record(tx, by, `Declined the request of ${source}:${person}.`);
       }),
     ),
   };

@@ -9,9 +9,11 @@ import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { plainTree, shownText, type Tree, treeOf } from "../../../text/tree.ts";
-import { mayManage, mayOpen, ownerChat, requireConversation, requireOwner } from "../owner.ts";
+import { mayManage, mayOpen, ownerChat, requireConversation } from "../owner.ts";
 
 const MAX_MESSAGES = 5000;
+
+type Uses = Pick<Hub, "db" | "settings" | "history" | "approvals" | "lifecycle" | "runs">;
 
 /** A message as the page shows it. Markdown is parsed here, which keeps the page's script small. */
 export interface MessageView {
@@ -46,15 +48,16 @@ export const chatParams = z.object({
 
 /** The latest messages, oldest first. One that the page already has is given as its version alone. */
 export function readChat(
-  hub: Hub,
+  hub: Uses,
+  account: Person,
   { session, limit, from, known }: z.output<typeof chatParams>,
 ): Promise<(MessageView | string)[]> {
-  const owner = requireConversation(hub, session);
-  const chat = chatId(owner.source, { kind: "person", id: owner.id, thread: session });
+  requireConversation(account, session);
+  const chat = chatId(account.source, { kind: "person", id: account.id, thread: session });
   const sql = "select count(*) as n from messages indexed by messages_by_chat where chat = ? and seq >= ?";
   const onScreen = from === undefined ? 0 : (hub.db.get<{ n: number }>(sql, chat, from)?.n ?? 0);
   const has = new Set(known);
-  const isShown = (message?: Message): boolean => !message?.prompt || maySeePrompt(hub, owner, message.prompt);
+  const isShown = (message?: Message): boolean => !message?.prompt || maySeePrompt(hub, account, message.prompt);
   const messages = hub.history.latest(chat, Math.min(MAX_MESSAGES, Math.max(limit, onScreen)));
   return Promise.all(
     messages.filter(isShown).map(async (message) => {
@@ -80,24 +83,23 @@ export function readChat(
 }
 
 /** A prompt's message stays in the chat after the owner has lost the role or the session that it was for. */
-function maySeePrompt({ approvals }: Hub, owner: Person, promptId: number): boolean {
-  if (mayManage(owner)) return true;
+function maySeePrompt({ approvals }: Uses, account: Person, promptId: number): boolean {
+  if (mayManage(account)) return true;
   const prompt = approvals.prompts.table.get(promptId);
-  return prompt !== undefined && owner.role === "approver" && mayReach(owner.sessions, prompt.sessionName);
+  return prompt !== undefined && account.role === "approver" && mayReach(account.sessions, prompt.sessionName);
 }
 
-/** Whether a message in a conversation that the owner may open carries the stored file. */
-export function isOwnersFile(hub: Hub, storedName: string): boolean {
-  const owner = requireOwner(hub);
+/** Whether a message in a conversation that they may open carries the stored file. */
+export function mayFetchFile(hub: Uses, account: Person, storedName: string): boolean {
   // "0" is the character after "/".
   const sql = `select distinct chat from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
     where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
   return hub.db
     .all<{ chat: string }>(sql, ownerChat(hub), sep + storedName)
-    .some(({ chat }) => mayOpen(owner, parseChatId(chat).place.thread));
+    .some(({ chat }) => mayOpen(account, parseChatId(chat).place.thread));
 }
 
-function stateOf({ lifecycle, runs }: Hub, eventId: string): MessageView["state"] {
+function stateOf({ lifecycle, runs }: Uses, eventId: string): MessageView["state"] {
   const state = lifecycle.events.find(eventId)?.state;
   return state === "done" && runs.table.lastOn(eventId)?.outcome === "stopped" ? "stopped" : state;
 }

@@ -1,12 +1,14 @@
 import { homedir } from "node:os";
 import { sep } from "node:path";
 import { chatId } from "../../../hub/access/chat-id.ts";
-import { mayReach } from "../../../hub/access/people.ts";
+import { mayReach, type Person } from "../../../hub/access/people.ts";
 import { readStatus, type Status } from "../../../hub/api/status.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
-import type { Hub } from "../../../hub/hub.ts";
-import { mayManage, mayOpen, requireOwner } from "../owner.ts";
+import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import { mayManage, mayOpen } from "../owner.ts";
 import { type Conversation, listConversations } from "./messages.ts";
+
+type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs"> & UsesOf<typeof readStatus>;
 
 /** A terminal session or a project that the owner can write to. */
 export interface Target {
@@ -37,12 +39,11 @@ export interface Overview {
   managed?: { status: Status; pairings: number };
 }
 
-export function readOverview(hub: Hub): Overview {
-  const owner = requireOwner(hub);
+export function readOverview(hub: Uses, account: Person): Overview {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   const { prompts } = hub.approvals;
   const status = readStatus(hub);
-  const conversations = listConversations(hub).filter(({ session }) => mayOpen(owner, session));
+  const conversations = listConversations(hub).filter(({ session }) => mayOpen(account, session));
   const targets = [
     ...status.sessions
       .filter(({ listening }) => listening)
@@ -52,16 +53,16 @@ export function readOverview(hub: Hub): Overview {
   return {
     // A terminal session comes before a project of the same name, as it does in routing.
     targets: targets.filter(
-      ({ name }, i) => mayReach(owner.sessions, name) && targets.findIndex((each) => each.name === name) === i,
+      ({ name }, i) => mayReach(account.sessions, name) && targets.findIndex((each) => each.name === name) === i,
     ),
     conversations,
     work: conversations.flatMap(({ session: thread }) => {
-      const work = workIn(hub, chatId(owner.source, { kind: "person", id: owner.id, thread }));
+      const work = workIn(hub, chatId(account.source, { kind: "person", id: account.id, thread }));
       return work ? { ...work, conversation: thread } : [];
     }),
-    prompts: prompts.openFor(owner).map((prompt) => prompts.view(prompt)),
+    prompts: prompts.openFor(account).map((prompt) => prompts.view(prompt)),
     limits: { messageBytes, uploadBytes },
-    managed: mayManage(owner) ? { status, pairings: hub.pairings.latest().length } : undefined,
+    managed: mayManage(account) ? { status, pairings: hub.pairings.latest().length } : undefined,
   };
 }
 
@@ -70,7 +71,7 @@ function fromHome(folder: string): string {
   return folder.startsWith(homedir() + sep) ? `~${folder.slice(homedir().length)}` : folder;
 }
 
-function workIn({ held, runs, prompts }: Hub, chat: string): Omit<Work, "conversation"> | undefined {
+function workIn({ held, runs, approvals: { prompts } }: Uses, chat: string): Omit<Work, "conversation"> | undefined {
   const [session] = held.workingFor(chat);
   if (!session) return undefined;
   const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id);

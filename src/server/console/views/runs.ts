@@ -3,40 +3,39 @@ import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/units.ts";
 import { chatId } from "../../../hub/access/chat-id.ts";
 import { runMethods } from "../../../hub/api/runs.ts";
-import type { Hub } from "../../../hub/hub.ts";
+import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { shownText, treeOf } from "../../../text/tree.ts";
-import { requireOwner } from "../owner.ts";
+import type { Browser } from "../owner.ts";
 
 /** What the Runs view asks, and the Stop button in Status. */
-export function runViewMethods(hub: Hub) {
+export function runViewMethods(hub: Pick<Hub, "db" | "history" | "registry" | "audit"> & UsesOf<typeof runMethods>) {
   const { db, history, registry, audit } = hub;
   const { listRuns, showRun, runsByDay } = runMethods(hub);
   return {
-    runsByDay: method(runsByDay.params, async (none) => ({
+    runsByDay: method(runsByDay.params, async (none, by: Browser) => ({
       // The days are the hub's, which may be in another time zone than the browser.
       today: new Date(hub.now() - new Date(hub.now()).getTimezoneOffset() * MINUTE).toJSON().slice(0, 10),
-      rows: await runsByDay.run(none),
+      rows: await runsByDay.run(none, by),
     })),
-    listRuns: method(listRuns.params, async (filter) =>
+    listRuns: method(listRuns.params, async (filter, by: Browser) =>
       Promise.all(
-        (await listRuns.run(filter)).map(async (run) => ({
+        (await listRuns.run(filter, by)).map(async (run) => ({
           ...run,
           summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200),
         })),
       ),
     ),
-    showRun: method(showRun.params, async (params) => {
-      const run = await showRun.run(params);
+    showRun: method(showRun.params, async (params, by: Browser) => {
+      const run = await showRun.run(params, by);
       return { ...run, tree: await treeOf(run.summary ?? "") };
     }),
 
     /** Puts the run's summary in the chat. A message that quotes it goes to the conversation that made it. */
-    carryOn: method(z.object({ id: z.int() }), async (params) => {
-      const { session, subject, summary = "" } = await showRun.run(params);
-      const { source, id: owner } = requireOwner(hub);
-      const chat = chatId(source, { kind: "person", id: owner, thread: session });
+    carryOn: method(z.object({ id: z.int() }), async (params, by: Browser) => {
+      const { session, subject, summary = "" } = await showRun.run(params, by);
+      const chat = chatId(by.account.source, { kind: "person", id: by.account.id, thread: session });
       const quote = { id: `run-${params.id}`, text: `Run ${params.id}: ${subject}` };
       const from = hub.runs.table.get(params.id)?.by;
       const text = `${asMarkdown(quote.text)}\n\n${summary}`;
@@ -44,11 +43,11 @@ export function runViewMethods(hub: Hub) {
       return { session, quote };
     }),
 
-    stopSession: method(z.object({ id: z.string() }), async ({ id }) => {
+    stopSession: method(z.object({ id: z.string() }), async ({ id }, by: Browser) => {
       const session = registry.get(id);
       const { isStopping, text } = session?.driver?.interrupt() ?? { text: "That turn has already ended." };
       if (!isStopping) throw new Refusal("conflict", text);
-      await db.write((tx) => audit.add(tx, "verdict", "console", `Stop for session ${session?.name}.`));
+      await db.write((tx) => audit.add(tx, "verdict", by, `Stop for session ${session?.name}.`));
     }),
   };
 }
