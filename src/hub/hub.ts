@@ -21,7 +21,7 @@ export type UsesOf<Functions> = [Functions] extends [(uses: infer Uses, ...rest:
 export function createHub(home: Home, now: Clock = Date.now) {
   const parts = createParts(home, now);
   const { db, log, settings, sources, lifecycle, registry, dispatcher, outboxSender, approvals } = parts;
-  const { terminals, hosting, runs, progress, faultReports } = parts;
+  const { terminals, hosting, runs, progress, faultReports, outbox, history, knownKeys, mutes } = parts;
 
   const stopping = new AbortController();
   db.withEachCommit("recording that a session has ended", (tx) => registry.recordEnds(tx));
@@ -39,17 +39,15 @@ export function createHub(home: Home, now: Clock = Date.now) {
     faultReports.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
     db.writeLater((tx) => terminals.checkHearing(tx));
-    db.writeLater((tx) => expireEvents(tx, parts));
+    db.writeLater((tx) => expireEvents(tx, { lifecycle, settings, mutes, now }));
     db.writeLater((tx) => runs.endAbandoned(tx));
     db.writeLater((tx) => progress.update(tx));
     db.writeLater((tx) => faultReports.check(tx));
     parts.fetcher.resume();
   };
+  const others = [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting];
   const pruneOld = (): Promise<void> =>
-    prune({
-      ...parts,
-      others: [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting],
-    });
+    prune({ db, home, settings, lifecycle, outbox, history, knownKeys, others, now });
 
   return {
     ...parts,
@@ -84,7 +82,10 @@ export function createHub(home: Home, now: Clock = Date.now) {
 
 /** What a running source may ask of the hub. */
 function connectTo(parts: Parts): Connect {
-  const { db, access, acceptor, lifecycle, gateway, hosting } = parts;
+  const { db, access, acceptor, lifecycle, gateway, hosting, settings, outbox, registry, routing, projects, now } =
+    parts;
+  const canWork = (project: string): boolean => hosting.canWork(project);
+  const forFederation = { db, settings, lifecycle, acceptor, outbox, registry, routing, projects, canWork, now };
   return (running) => {
     const { name, entry } = running;
     return {
@@ -98,9 +99,7 @@ function connectTo(parts: Parts): Connect {
         useAccount: (id) => db.write((tx) => access.useBot(tx, name, id)),
         moveGroup: (from, to) => db.write((tx) => access.moveGroup(tx, name, from, to)),
       },
-      federation: manifestOf(entry).federates
-        ? federationFor({ ...parts, canWork: (project) => hosting.canWork(project) }, name)
-        : undefined,
+      federation: manifestOf(entry).federates ? federationFor(forFederation, name) : undefined,
     };
   };
 }

@@ -50,14 +50,6 @@ import { TerminalSessions } from "./terminals/sessions.ts";
 import { TerminalTurns } from "./terminals/turns.ts";
 import { Tools } from "./tools/tools.ts";
 
-/**
- * Makes the hub's parts, each after those that it uses. Every stage is handed all the parts so far, and each part
- * names those that it takes in its own `…Uses` type.
- */
-export function createParts(home: Home, now: Clock) {
-  return withChat(withWork(withDelivery(withAccess(basics(home, now)))));
-}
-
 export type Parts = ReturnType<typeof createParts>;
 
 export interface HttpAddress {
@@ -66,20 +58,18 @@ export interface HttpAddress {
   fault?: string;
 }
 
-function basics(home: Home, now: Clock) {
+/** Makes the hub's parts, each after those that it uses, and gives each only those. */
+export function createParts(home: Home, now: Clock) {
   const settings = new Settings(home);
   const log = openLog(home.log, settings.mask);
   const db = new Database(home.database, log.error);
+  const base = { db, settings, now };
   const sourceState = new SourceState(db, now);
   const sources = new Sources({ db, home, settings, log, state: sourceState });
   /** Kept up to date by the HTTP listener. */
   const http: { address: HttpAddress } = { address: {} };
-  return { home, now, settings, log, db, sourceState, sources, http };
-}
 
-/** Who may send, approve and sign in. */
-function withAccess(parts: ReturnType<typeof basics>) {
-  const { db, settings, now } = parts;
+  // Who may send, approve and sign in.
   const audit = new AuditTable(db, now, settings.mask);
   const people = new PeopleTable(db, now);
   const groups = new GroupTable(db);
@@ -87,100 +77,76 @@ function withAccess(parts: ReturnType<typeof basics>) {
   const access = new Access({ db, settings, people, groups, pairings, audit });
   const senders = new Senders({ people, access });
   const signIns = new SignIns({ db, access, now });
-  return { ...parts, audit, people, groups, pairings, access, senders, signIns };
-}
 
-/** Events on their way in, messages on their way out, and which session gets what. */
-function withDelivery(parts: ReturnType<typeof withAccess>) {
-  const { db, settings, access, now } = parts;
+  // Events on their way in, and messages on their way out.
   const lifecycle = new Lifecycle(db, now);
   const knownKeys = new KnownKeyTable(db, now);
-  const acceptor = new Acceptor({ db, settings, lifecycle, knownKeys, now });
+  const acceptor = new Acceptor({ ...base, lifecycle, knownKeys });
   supersedeOnReturn(lifecycle);
-
   const outbox = new Outbox(db, settings, now);
   const history = new HistoryTable(db, now);
-  const outboxSender = new OutboxSender({ ...parts, outbox, history });
-  linkEventsToOutbox({ outbox, lifecycle });
+  const outboxSender = new OutboxSender({ ...base, log, outbox, history, sources, access });
+  const queues = { lifecycle, outbox };
+  linkEventsToOutbox(queues);
 
+  // Which session gets what.
   const registry = new Registry(db, now);
   const ties = new ChatTies(db);
-  const held = new HeldEvents({ lifecycle, outbox, registry, ties, now });
+  const held = new HeldEvents({ ...queues, registry, ties, now });
   const away = new Away({ db, registry, access });
-
   const projects = new Projects(settings);
+  const sessions = { registry, ties, held, projects };
   const mutes = new Mutes(db, now);
   const routing = new Routing({ registry, tallies: lifecycle.tallies, ties, access, mutes, projects });
   const digests = new Digests({ lifecycle, acceptor });
-  const dispatcher = new Dispatcher({ ...parts, lifecycle, outbox, ties, routing, digests });
+  const dispatcher = new Dispatcher({ ...queues, settings, access, ties, routing, digests, now });
 
-  const events = { lifecycle, knownKeys, acceptor, projects, mutes, routing, digests, dispatcher };
-  return { ...parts, ...events, outbox, history, outboxSender, registry, ties, held, away };
-}
-
-/** What happens while a session works: prompts, tools, runs and their reports. Then the two kinds of session. */
-function withWork(delivery: ReturnType<typeof withDelivery>) {
-  const { db, settings, sources, http } = delivery;
-  const approvals = createApprovals(delivery);
-  const { prompts } = approvals;
-  const mailboxes = new Mailboxes({ ...delivery, openPrompts: () => prompts.table.open().map(({ id }) => id) });
-  const reports = new Reports(delivery);
-  const runs = new Runs({ ...delivery, reports });
-  const progress = new Progress({ ...delivery, runs, prompts });
+  // What happens while a session works: prompts, runs, reports and tools.
+  const approvals = createApprovals({ ...base, ...queues, audit, access, registry, away });
+  const { prompts, verdicts } = approvals;
+  const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
+  const mailboxes = new Mailboxes({ ...queues, db, access, openPrompts });
+  const reports = new Reports({ ...queues, settings, access, away });
+  const runs = new Runs({ ...base, ...queues, registry, reports });
+  const progress = new Progress({ ...base, ...queues, access, sources, registry, runs, prompts });
   const projectFaults = (): [string, string][] => hosting.faults();
-  const faultReports = new FaultReports({ ...delivery, reports, projectFaults });
-  const faults = (): string[] =>
+  const watched = { sources, registry, mutes, dispatcher, projectFaults };
+  const faultReports = new FaultReports({ ...base, ...queues, ...watched, outboxSender, digests, reports });
+  const faults = ({ withSources = true } = {}): string[] =>
     [
-      ...[
-        ...settings.faults,
-        db.fault,
-        ...db.stepFaults.values(),
-        ...delivery.projects.faults,
-        hosting.supervisor.failure,
-        http.address.fault,
-        ...reports.faults(),
-        ...approvals.faults(),
-      ],
-      ...sources.all.map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
+      ...[...settings.faults, db.fault, ...db.stepFaults.values(), ...projects.faults, hosting.supervisor.failure],
+      ...[http.address.fault, ...reports.faults(), ...approvals.faults()],
+      ...(withSources ? sources.all : []).map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
       ...projectFaults().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);
-  const fetcher = new FileFetcher(delivery);
-  const tools = new Tools({ ...delivery, mailboxes, runs, fetcher, faults });
-  const parts = {
-    ...delivery,
-    approvals,
-    prompts,
-    mailboxes,
-    reports,
-    runs,
-    progress,
-    faultReports,
-    faults,
-    fetcher,
-    tools,
-  };
+  const fetcher = new FileFetcher({ db, home, settings, log, lifecycle, history, sources });
+  const forChats = { home, access, sources, history, mailboxes, fetcher };
+  const tools = new Tools({ ...base, ...queues, ...sessions, ...forChats, routing, runs, faults });
 
-  const terminals = new TerminalSessions(parts);
-  const terminalTurns = new TerminalTurns(parts);
+  // The two kinds of session.
+  const forTurns = { ...queues, ...sessions, access, dispatcher, runs, faultReports };
+  const terminals = new TerminalSessions({ db, registry, lifecycle, held, routing, now });
+  const terminalTurns = new TerminalTurns({ ...forTurns, settings, away, prompts, now });
+  const hosting: Hosting = createHosting({ ...base, ...forTurns, home, log, history, approvals, reports, tools });
 
-  const hosting: Hosting = createHosting(parts);
-  return { ...parts, terminals, terminalTurns, conversations: hosting.conversations, hosting };
-}
-
-/** What people write to the hub: messages, commands and verdicts. */
-function withChat(parts: ReturnType<typeof withWork>) {
-  const { verdicts } = parts.approvals;
+  // What people write to the hub: messages, commands and verdicts.
   const commands = new Commands({
-    ...sessionCommands(parts),
-    ...conversationCommands(parts),
-    ...approvalCommands(parts.approvals),
+    ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts }),
+    ...conversationCommands({ acceptor, lifecycle, registry, routing, projects, hosting }),
+    ...approvalCommands(approvals),
   });
-  const intake = new Intake({ ...parts, verdicts, commands });
-  const strangers = new Strangers(parts);
-  const gateway = new Gateway({ ...parts, verdicts, intake, strangers });
-  new Presence(parts);
-  clearUpAfterRemovals(parts);
-  followSessionLimits(parts);
-  forgetReplacedBots(parts);
-  return { ...parts, intake, strangers, gateway };
+  const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands });
+  const strangers = new Strangers({ db, access, audit, pairings, outbox, now });
+  const forMessages = { knownKeys, acceptor, history, verdicts, intake, fetcher };
+  const gateway = new Gateway({ ...base, ...queues, ...forMessages, access, groups, strangers, registry });
+  new Presence({ lifecycle, sources, history, log, now });
+  for (const follow of [clearUpAfterRemovals, followSessionLimits, forgetReplacedBots])
+    follow({ ...queues, access, knownKeys, ties, history });
+
+  return {
+    ...{ ...base, home, log, sourceState, sources, http, audit, people, groups, pairings, access, senders, signIns },
+    ...{ ...queues, knownKeys, acceptor, history, outboxSender, ...sessions, away, mutes, routing, dispatcher },
+    ...{ approvals, prompts, mailboxes, reports, runs, progress, faultReports, faults, fetcher, tools, digests },
+    ...{ terminals, terminalTurns, hosting, conversations: hosting.conversations, intake, strangers, gateway },
+  };
 }

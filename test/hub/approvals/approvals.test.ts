@@ -189,7 +189,11 @@ describe("a prompt", () => {
     bench.time = openedAt;
     const give = (requestId) => verdicts.give({ source: "tg", id: "1" }, { requestId, behavior: "allow" });
     await bench.hub.db.write((tx) =>
-      bench.hub.access.allow(tx, { source: "tg", id: "1", name: null, role: "approver" }, ""),
+      bench.hub.access.allow(
+        tx,
+        { source: "tg", id: "1", name: null, role: "approver" },
+        { kind: "owner", via: "cli" },
+      ),
     );
     await expect(give("fghij")).rejects.toThrow("closed. Deny sent by dev.");
     expect([input, await give(request.requestId), behaviors(client)]).toEqual([

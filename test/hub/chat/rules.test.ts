@@ -86,7 +86,11 @@ test("someone who is limited to some sessions reaches and sees no others", async
   const bench = await startChatBench();
   const { db, access } = bench.hub;
   await db.write((tx) =>
-    access.allow(tx, { source: "c", id: "bob", name: null, role: "member", sessions: ["web"] }, "test"),
+    access.allow(
+      tx,
+      { source: "c", id: "bob", name: null, role: "member", sessions: ["web"] },
+      { kind: "owner", via: "cli" },
+    ),
   );
   const infra = await bench.join("infra");
   for (const text of ["hello", "/use infra"]) await bench.say("bob", text);
