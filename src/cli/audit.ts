@@ -7,7 +7,7 @@ export async function audit(options: JsonOption & { limit?: number; search?: str
   const entries = (
     await withHub((hub) => hub.call("audit", { limit: options.limit ?? 100, search: options.search }))
   ).reverse();
-  const asRecorded = entries.map(({ endsInJson: _, ...entry }) => entry);
+  const asRecorded = entries.map(({ request: _, ...entry }) => entry);
   report(options, asRecorded, () =>
     entries.length > 0
       ? table(entries.map((each) => [each.at, each.kind, excerpt(each.who, 60), excerpt(readableDetail(each), 300)]))

@@ -10,7 +10,7 @@ import { describeProject } from "./project.ts";
 export async function status(options: JsonOption & { check?: boolean }): Promise<void> {
   const running = await withRunningHub((hub) => hub.call("status", {}));
   if (options.check && (!running || running.faults.length > 0)) process.exitCode = 1;
-  if (running) return report(options, running, describe);
+  if (running) return report(options, { ...running, otherFaults: undefined }, () => describe(running));
   const home = findHome();
   const { config, fault } = loadConfig(home);
   const faults = fault ? [fault] : unknownRouteSources(config);

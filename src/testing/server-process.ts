@@ -15,6 +15,16 @@ interface Listener {
   onStrayLine(line: string): void;
 }
 
+/** What was waited for cannot come, since the process has ended or never started. */
+export class ServerEnded extends Error {
+  constructor(
+    message: string,
+    readonly hadStarted: boolean,
+  ) {
+    super(message);
+  }
+}
+
 /** A child process that speaks JSON-RPC on stdio. */
 export class ServerProcess {
   readonly exited: Promise<number | string>;
@@ -70,8 +80,8 @@ export class ServerProcess {
     for (;;) {
       const found = look();
       if (found !== undefined) return found;
-      if (this.#ended || signal.aborted)
-        throw new Error(`Waited in vain for ${what}. ${this.#ended ?? `Nothing came in ${timeoutMs} ms.`}`);
+      if (this.#ended) throw new ServerEnded(`Waited in vain for ${what}. ${this.#ended}`, this.pid !== undefined);
+      if (signal.aborted) throw new Error(`Waited in vain for ${what}. Nothing came in ${timeoutMs} ms.`);
       await once(this.#news, "news", { signal }).catch(() => {});
     }
   }

@@ -4,6 +4,7 @@ import { isContainer } from "../../base/json.ts";
 import { count } from "../../base/units.ts";
 import { ALWAYS_LOAD, CHANNEL_CAPABILITY, MAX_INSTRUCTIONS, RELAY_CAPABILITY } from "../../protocol/wire.ts";
 import type { Handshake, ListedTool } from "../../testing/messages.ts";
+import { ServerEnded } from "../../testing/server-process.ts";
 import { type Simulator, type SimulatorOptions, simulate, type Violation } from "../../testing/simulator.ts";
 import { type Finding, fail, ok, warn } from "../doctor/finding.ts";
 
@@ -28,7 +29,7 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   try {
     claude = await simulate(server);
   } catch (error) {
-    return [fail("handshake", messageOf(error), handshakeRemedy(messageOf(error), server.command))];
+    return [fail("handshake", messageOf(error), handshakeRemedy(error, server.command))];
   }
   const findings = [
     checkCapabilities(claude.handshake),
@@ -78,11 +79,11 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   return findings;
 }
 
-function handshakeRemedy(problem: string, command: string): string {
-  if (problem.includes(`spawn ${command} `)) return `"${command}" could not be run. Check its spelling, and your PATH.`;
-  if (problem.includes("The server ended"))
-    return "It ended as it started. Run it by itself, and mend what it reports.";
-  return "The command must speak MCP on stdio, one JSON message a line, and answer initialize.";
+function handshakeRemedy(error: unknown, command: string): string {
+  if (!(error instanceof ServerEnded))
+    return "The command must speak MCP on stdio, one JSON message a line, and answer initialize.";
+  if (error.hadStarted) return "It ended as it started. Run it by itself, and mend what it reports.";
+  return `"${command}" could not be run. Check its spelling, and your PATH.`;
 }
 
 function checkCapabilities({ capabilities: { experimental = {}, tools }, protocolVersion = "" }: Handshake): Finding {

@@ -54,15 +54,10 @@ function checkTargets(config: Config, sessions: Status["sessions"] = []): Findin
 const listEvents = (state: string): string => `List them with: switchboard events --state ${state}`;
 
 function checkStatus(
-  { hub, http, sources, sessions, projects, waiting, parked, approvers, outbox, storageFault, faults }: Status,
+  { hub, http, sources, sessions, projects, waiting, parked, approvers, outbox, storageFault, otherFaults }: Status,
   configFaults: string[],
 ): Finding[] {
-  const shownElsewhere = [
-    storageFault,
-    http.fault,
-    ...configFaults,
-    ...sources.map(({ name, fault }) => `Source ${name}: ${fault}`),
-  ];
+  const shownElsewhere = [storageFault, http.fault, ...configFaults];
   const checkSession = ({ name, listening, reason, stalled, standing }: Status["sessions"][number]): Finding => {
     const check = `Session ${name}`;
     if (!listening)
@@ -81,7 +76,9 @@ function checkStatus(
   };
   return [
     storageFault ? fail("Hub", "it cannot store anything", storageFault) : ok("Hub", `${hub.version}, pid ${hub.pid}`),
-    ...faults.filter((fault) => !shownElsewhere.includes(fault)).map((fault) => fail("Hub", "it has a fault", fault)),
+    ...otherFaults
+      .filter((fault) => !shownElsewhere.includes(fault))
+      .map((fault) => fail("Hub", "it has a fault", fault)),
     http.url ? ok("Port", http.url) : fail("Port", "not listening", http.fault ?? "Fix the config."),
     ...sources.map(({ name, detail = "connecting", fault }) =>
       fault ? fail(`Source ${name}`, "not working", fault) : ok(`Source ${name}`, detail),

@@ -1,6 +1,7 @@
 import { PerMinute } from "../../base/per-minute.ts";
 import type { Clock } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
+import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
 import { asStored, readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -12,8 +13,8 @@ export interface AuditEntry {
   kind: "prompt" | "verdict" | "closed" | "refusal" | "access" | "event";
   who: string;
   detail: string;
-  /** Set on a prompt that release 0.1.0 recorded. */
-  endsInJson?: boolean;
+  /** Set on a prompt that release 0.1.0 recorded, whose `detail` ends in raw JSON. */
+  request?: Pick<PermissionRequest, "requestId" | "toolName" | "description" | "preview">;
 }
 
 const MAX_DETAIL_BYTES = 16 * 1024;

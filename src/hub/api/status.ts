@@ -41,6 +41,8 @@ export interface Status {
   away: boolean;
   storageFault?: string;
   faults: string[];
+  /** `faults` without those in `sources`, for a view that shows each beside its source. */
+  otherFaults: string[];
 }
 
 type Uses = Pick<
@@ -114,5 +116,6 @@ export function readStatus(hub: Uses): Status {
     away: hub.away.isOn,
     storageFault: hub.db.fault,
     faults: hub.faults(),
+    otherFaults: hub.faults({ withSources: false }),
   };
 }

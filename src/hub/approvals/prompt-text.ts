@@ -46,12 +46,11 @@ export function describeOpening(
 }
 
 /** An audit entry's text for people, which shows a call in the same way whichever release recorded it. */
-export function readableDetail({ detail, endsInJson }: AuditEntry): string {
-  const parts = endsInJson && /^(\S+) (\S+): (.*?) (\{\s*".*)$/s.exec(detail);
-  if (!parts) return detail;
-  const [, requestId = "", toolName = "", description = "", preview = ""] = parts;
+export function readableDetail({ detail, request }: AuditEntry): string {
+  if (!request) return detail;
+  const { toolName, description, preview } = request;
   const input = sourceText(inputBlocks(toolName, preview, description).flatMap(blockPassages));
-  return describeOpening({ requestId, description }, `${toolName}: ${input}`);
+  return describeOpening(request, `${toolName}: ${input}`);
 }
 
 /** One line, for a list of prompts. */

@@ -13,6 +13,8 @@ export interface MessageBody {
   attachments?: (Attachment & { path?: string })[];
   /** The session that wrote it. */
   from?: SessionRef;
+  /** Its first line only names that session. */
+  isLabelled?: boolean;
   /** It is a prompt or a notice, and none of Claude's business. */
   byHub?: boolean;
   /** The prompt that it shows. */

@@ -126,7 +126,9 @@ export class OutboxSender {
       sent.push(id ?? null);
       await this.#record((tx) => {
         this.uses.outbox.setSent(tx, row.id, sent);
-        if (row.kind !== "pairing") this.#remember(tx, row, id ?? `sent-${row.id}-${sent.length}`, piece, source);
+        const isLabelled = label.length > 0 && sent.length === 1;
+        if (row.kind !== "pairing")
+          this.#remember(tx, row, id ?? `sent-${row.id}-${sent.length}`, piece, source, isLabelled);
       });
     }
     await this.#record((tx) => this.uses.outbox.mark(tx, row, "sent"));
@@ -161,11 +163,12 @@ export class OutboxSender {
     id: string,
     piece: Part | StoredFile,
     source: Source,
+    isLabelled: boolean,
   ): void {
     const content =
       "path" in piece
         ? { text: "", attachments: [{ id, kind: "document", ...piece }] }
-        : { text: source.markup === "markdown" ? piece.text : piece.plain };
+        : { text: source.markup === "markdown" ? piece.text : piece.plain, isLabelled };
     this.uses.history.save(tx, chat, id, null, {
       ...content,
       from: body.from,

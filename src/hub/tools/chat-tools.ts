@@ -63,7 +63,8 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: C
           `An edit must be one message, of 1 to ${source.limits?.text ?? "any number of"} characters. Use reply for more.`,
         );
       await withPlainFallback(part, async (rendered, plain) => source.edit?.(place, id, rendered, plain));
-      await db.write((tx) => history.save(tx, chat, id, null, { text: settings.maskOurs(text), edited: true }));
+      const edit = { text: settings.maskOurs(text), edited: true, isLabelled: false };
+      await db.write((tx) => history.save(tx, chat, id, null, edit));
       return { text: `edited (id: ${id})` };
     },
 

@@ -32,16 +32,14 @@ export function Status({ overview: { managed } }: { overview: Overview }): JSX.E
 }
 
 function Troubles({ status }: { status: HubStatus }): JSX.Element {
-  const { faults, sources, outbox, waiting, parked } = status;
-  // A source's fault is shown beside the source.
-  const others = faults.filter((text) => !sources.some(({ fault }) => fault && text.endsWith(fault)));
+  const { otherFaults, outbox, waiting, parked } = status;
   const groups = [
     ...parked.map((group) => ({ ...group, state: "parked" })),
     ...waiting.map((group) => ({ ...group, state: "queued" })),
   ];
   return (
     <>
-      {[...others, ...outbox.problems].map((fault, i) => (
+      {[...otherFaults, ...outbox.problems].map((fault, i) => (
         <Problem key={i} text={fault} />
       ))}
       {groups.map(({ n, why, state }) => (

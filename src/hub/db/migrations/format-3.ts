@@ -48,4 +48,18 @@ export const FORMAT_3 = `
   alter table prompts add recipient text not null default 'session';
   alter table prompts add deadline integer not null default 0;
   update prompts set deadline = opened_at + 12 * 3600000;
+
+  -- What could only be told from a text becomes data: that a reply begins with its session's name in brackets,
+  -- and the fields of a prompt that format 1 audited as "ID TOOL: DESCRIPTION {JSON}".
+  update messages set body = json_set(body, '$.isLabelled', json('true')) where case when json_valid(body) then
+    instr(replace(body ->> 'text', char(92), '') || char(10), '[' || (body ->> '$.from.name') || ']' || char(10)) = 1 end;
+  update audit set entry = json_set(entry, '$.request', json_object(
+    'requestId', substr(text, 1, space - 1), 'toolName', substr(text, space + 1, colon - space - 1),
+    'description', substr(text, colon + 2, brace - colon - 2), 'preview', substr(text, brace + 1)
+  )) from (
+    select id, text, instr(text, ' ') as space, instr(text, ': ') as colon,
+      min(instr(text || ' {"', ' {"'), instr(text || ' { "', ' { "')) as brace
+    from (select id, entry ->> 'detail' as text from audit where iif(json_valid(entry), entry ->> 'endsInJson', 0))
+  ) as old where audit.id = old.id and space < colon and colon + 2 <= brace and brace <= length(text);
+  update audit set entry = json_remove(entry, '$.endsInJson') where iif(json_valid(entry), entry ->> 'endsInJson', 0);
 `;

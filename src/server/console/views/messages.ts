@@ -126,9 +126,8 @@ async function textOf(message: Message): Promise<string> {
 }
 
 /** Where several sessions run, a reply begins with its session's name in brackets. The page says that beside it. */
-function withoutLabel({ text, from }: Message): string {
-  const [line = ""] = text.split("\n", 1);
-  return from && line.replace(/\\(.)/g, "$1").trim() === `[${from.name}]` ? text.slice(line.length + 1) : text;
+function withoutLabel({ text, isLabelled }: Message): string {
+  return isLabelled ? text.split("\n").slice(1).join("\n") : text;
 }
 
 export interface Conversation {
