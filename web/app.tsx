@@ -7,7 +7,7 @@ import { linkTo, route } from "./data/route.ts";
 import { cannotSave } from "./data/saved.ts";
 import { useStore } from "./data/store.ts";
 import { useUnread } from "./data/unread.ts";
-import { Problem } from "./parts/basics.tsx";
+import { ErrorText } from "./parts/basics.tsx";
 import { Confirmation } from "./parts/confirm.tsx";
 import { Access } from "./views/access/access.tsx";
 import { Audit } from "./views/audit/audit.tsx";
@@ -43,7 +43,7 @@ export function App(): JSX.Element {
         {isUnsaved && (
           <p class="banner">This browser's storage is full or blocked, so a reload would lose your drafts.</p>
         )}
-        <Problem text={error} />
+        <ErrorText text={error} />
         {overview && <Prompts prompts={overview.prompts} mayFold={view !== "Chat"} />}
         {overview &&
           (view === "Chat" ? (

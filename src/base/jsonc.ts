@@ -6,8 +6,8 @@ const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** Parses JSON with comments. A syntax error or a repeated key is refused with its line. An empty file is `{}`. */
 export function parseJsonc(text: string, path: string): unknown {
-  const refuse = (line: number, column: number, problem: string): never => {
-    throw new Refusal("invalid", `${path}, line ${line + 1}, column ${column + 1}: ${problem}`);
+  const refuse = (line: number, column: number, cause: string): never => {
+    throw new Refusal("invalid", `${path}, line ${line + 1}, column ${column + 1}: ${cause}`);
   };
   const keysByObject: Set<string>[] = [];
   visit(
@@ -20,10 +20,10 @@ export function parseJsonc(text: string, path: string): unknown {
         keysByObject.at(-1)?.add(key);
       },
       onError: (code, _offset, _length, line, column) => {
-        const problem = printParseErrorCode(code)
+        const cause = printParseErrorCode(code)
           .replace(/\B[A-Z]/g, " $&")
           .toLowerCase();
-        refuse(line, column, `${problem}. Fix the JSON there; keys and text take straight double quotes.`);
+        refuse(line, column, `${cause}. Fix the JSON there; keys and text take straight double quotes.`);
       },
     },
     LENIENT,

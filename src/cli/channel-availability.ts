@@ -24,7 +24,7 @@ const managedSchema = z.object({
 });
 type ManagedSettings = z.output<typeof managedSchema>;
 
-interface Obstacle {
+interface ChannelFault {
   origin: "Provider" | "Environment" | "Organisation";
   /** False where users report the effect, but Anthropic does not document it. */
   certain: boolean;
@@ -51,14 +51,14 @@ export function readManagedSettings(folder = managedFolder(process.platform)): M
   };
 }
 
-export function findObstacles(
+export function findChannelFaults(
   managed: ManagedSettings | undefined,
   env: Record<string, unknown> = { ...process.env, ...readSettings().env },
-): Obstacle[] {
+): ChannelFault[] {
   const isSet = (name: string): boolean => !/^(?:0|false|)$/i.test(String(env[name] ?? ""));
-  const obstacles: Obstacle[] = [];
+  const faults: ChannelFault[] = [];
   for (const name of PROVIDERS.filter(isSet)) {
-    obstacles.push({
+    faults.push({
       origin: "Provider",
       certain: true,
       detail: `${name} is set, and that provider has no channels`,
@@ -66,7 +66,7 @@ export function findObstacles(
     });
   }
   for (const name of SUSPECTS.filter(isSet)) {
-    obstacles.push({
+    faults.push({
       origin: "Environment",
       certain: false,
       detail: `${name} is set, a possible cause of "Channels are not currently available"`,
@@ -74,12 +74,12 @@ export function findObstacles(
     });
   }
   if (managed && managed.channelsEnabled !== true) {
-    obstacles.push({
+    faults.push({
       origin: "Organisation",
       certain: true,
       detail: "the managed settings do not set channelsEnabled to true, so channels are off",
       fix: "Ask an admin to set it. Hosted sessions follow the same rule. Claude can still call the inbox tool.",
     });
   }
-  return obstacles;
+  return faults;
 }

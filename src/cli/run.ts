@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import spawn from "cross-spawn";
 import { codeOf, Refusal } from "../base/errors.ts";
 import { DEVELOPMENT_FLAG } from "../session/listening.ts";
-import { findObstacles, readManagedSettings, WITHOUT_CHANNELS } from "./channel-availability.ts";
+import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "./channel-availability.ts";
 import { findPlugin, findServerEntry, SERVER_NAME } from "./claude-files.ts";
 
 const WARNING = `If channels are available to your account, Claude Code is about to warn you about loading a development channel. It does
@@ -29,8 +29,8 @@ export async function run(
     allowlisted || managed?.allowedChannelPlugins?.some((each) => `${each.plugin}@${each.marketplace}` === plugin);
   // Claude Code refuses an entry that both flags name.
   const flag = args.some((arg) => arg.includes(entry)) ? [] : [isListed ? "--channels" : DEVELOPMENT_FLAG, entry];
-  const obstacles = findObstacles(managed);
-  if (obstacles.length > 0) notes.push(...obstacles.map(({ detail, fix }) => `Warning: ${detail}. ${fix}\n`));
+  const faults = findChannelFaults(managed);
+  if (faults.length > 0) notes.push(...faults.map(({ detail, fix }) => `Warning: ${detail}. ${fix}\n`));
   else if (flag[0] === DEVELOPMENT_FLAG)
     notes.push(args.includes("-p") || args.includes("--print") ? UNDER_PRINT : WARNING);
 

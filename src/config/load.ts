@@ -35,12 +35,12 @@ export function loadConfig(home: Home, inUse?: LoadedConfig): LoadedConfig {
     if (text !== undefined || inUse?.text || loadLastGood(home)) throw emptied(home, text);
     return { config: configSchema.parse({}), text: "" };
   } catch (error) {
-    const problem = messageOf(error).replace(/\.?$/, ".");
+    const cause = messageOf(error).replace(/\.?$/, ".");
     const lastGood = inUse?.text === undefined ? loadLastGood(home) : inUse;
-    if (lastGood) return { ...lastGood, fault: `${problem} The last good config stays in use until this is fixed.` };
+    if (lastGood) return { ...lastGood, fault: `${cause} The last good config stays in use until this is fixed.` };
     // The defaults could open what the file meant to close.
     const config = configSchema.parse({ permissions: { relay: false } });
-    return { config, fault: `${problem} The HTTP port, sources and permission relay stay off until this is fixed.` };
+    return { config, fault: `${cause} The HTTP port, sources and permission relay stay off until this is fixed.` };
   }
 }
 

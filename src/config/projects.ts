@@ -28,16 +28,16 @@ export type ProjectSettings = z.output<typeof projectSchema>;
 export const projectsSchema = z.record(z.string(), projectSchema).superRefine((projects, context) => {
   const entries = Object.entries(projects);
   for (const [i, [name, project]] of entries.entries()) {
-    const problem = (message: string): void => context.addIssue({ code: "custom", path: [name], message });
+    const refuse = (message: string): void => context.addIssue({ code: "custom", path: [name], message });
     const earlier = entries.slice(0, i);
     if (!/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(name))
-      problem("a project's name is up to 64 letters, digits and _.-");
+      refuse("a project's name is up to 64 letters, digits and _.-");
     if (name.toLowerCase() === "auto" || earlier.some(([other]) => other.toLowerCase() === name.toLowerCase()))
-      problem("that name is taken; choose another");
-    if (!/^(?:[~/\\]|[a-z]:[\\/])/i.test(project.path)) problem("give its path in full, or from ~");
+      refuse("that name is taken; choose another");
+    if (!/^(?:[~/\\]|[a-z]:[\\/])/i.test(project.path)) refuse("give its path in full, or from ~");
     if (earlier.some(([, other]) => expandPath(other.path) === expandPath(project.path)))
-      problem("another project has that folder");
-    if (project.default && earlier.some(([, other]) => other.default)) problem('only one project can be the "default"');
+      refuse("another project has that folder");
+    if (project.default && earlier.some(([, other]) => other.default)) refuse('only one project can be the "default"');
   }
 });
 

@@ -21,11 +21,11 @@ const sourceEntry = z.preprocess(
 export const sourcesSchema = z.record(z.string(), sourceEntry).superRefine((sources, context) => {
   const taken = [...BUILT_IN_SOURCES];
   for (const [name, entry] of Object.entries(sources)) {
-    const problem = (message: string): void => context.addIssue({ code: "custom", path: [name], message });
-    if (!/^[a-z\d][\w-]{0,39}$/i.test(name)) problem("a source's name is up to 40 letters, digits, - and _");
-    if (taken.includes(name.toLowerCase())) problem("that name is taken; choose another");
+    const refuse = (message: string): void => context.addIssue({ code: "custom", path: [name], message });
+    if (!/^[a-z\d][\w-]{0,39}$/i.test(name)) refuse("a source's name is up to 40 letters, digits, - and _");
+    if (taken.includes(name.toLowerCase())) refuse("that name is taken; choose another");
     const misfit = manifestOf(entry).check?.(entry);
-    if (misfit) problem(misfit);
+    if (misfit) refuse(misfit);
     taken.push(name.toLowerCase());
   }
 });

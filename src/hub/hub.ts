@@ -38,7 +38,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
     hosting.tick();
     faultReports.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
-    db.writeLater((tx) => terminals.checkHearing(tx));
+    db.writeLater((tx) => terminals.checkMissedPushes(tx));
     db.writeLater((tx) => expireEvents(tx, { lifecycle, settings, mutes, now }));
     db.writeLater((tx) => runs.endAbandoned(tx));
     db.writeLater((tx) => progress.update(tx));

@@ -126,7 +126,7 @@ export const CONFIRM_VERDICT_MS = 5 * SECOND;
 export const verdictParams = z.object({
   requestId: z.string(),
   behavior,
-  /** A denial's reason, a question's answer, or a remark on a plan. */
+  /** A denial's reason, a question's answer, or a comment on a plan. */
   text: z.string().optional(),
   /** A session that reads the verdict after this time refuses it. */
   expiresAt: z.number().optional(),

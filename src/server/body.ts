@@ -44,7 +44,7 @@ export function readBody(
       if (Buffer.isBuffer(result)) resolve(result);
       else reject(result);
     };
-    const silence = setTimeout(() => finish(stalled()), SILENCE_MS);
+    const silence = setTimeout(() => finish(wentSilent()), SILENCE_MS);
     const take = (): Buffer => {
       if (!chunks) throw evicted();
       return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
@@ -97,7 +97,7 @@ function tooLarge(maxBytes: number, setting: string): Refusal {
   return new Refusal("too-large", `The body is over ${describeSize(maxBytes)}. Send less, or raise limits.${setting}.`);
 }
 
-function stalled(): Refusal {
+function wentSilent(): Refusal {
   return new HttpRefusal(
     408,
     `Nothing came for ${SILENCE_MS / SECOND} s, and the body is not complete. Send it again.`,

@@ -12,7 +12,7 @@ interface Holder {
 
 /**
  * Caps the bytes that many requests hold together. Past the cap it evicts whoever has held the most for the longest.
- * Refusing the newcomer instead would let a few stalled requests shut out everyone else.
+ * Refusing the newcomer instead would let a few unfinished requests shut out everyone else.
  */
 export class ByteBudget {
   readonly #holders = new Set<Holder>();

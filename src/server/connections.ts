@@ -10,7 +10,7 @@ import { ByteBudget } from "./byte-budget.ts";
 const MAX_UNKNOWN = 1000;
 const MAX_PER_SENDER = 1000;
 const MAX_ROUNDS_GIVEN = 500;
-const STALL_MS = 30 * SECOND;
+const UNREAD_MS = 30 * SECOND;
 /** A write gets more time the larger it is, at the pace of a poor mobile link. */
 const SLOWEST_BYTES_PER_MS = 16;
 
@@ -60,7 +60,7 @@ export function writeReply(response: ServerResponse, text: string, signal: Abort
   const bytes = Buffer.from(text);
   return new Promise((resolve) => {
     const cut = (): void => void response.destroy(new Error("The reader has stalled."));
-    const timer = setTimeout(cut, STALL_MS + bytes.length / SLOWEST_BYTES_PER_MS);
+    const timer = setTimeout(cut, UNREAD_MS + bytes.length / SLOWEST_BYTES_PER_MS);
     const share = unwritten.open(bytes.length, cut);
     const giveUp = (): void => resolve(false);
     const end = (isWritten = false): void => {

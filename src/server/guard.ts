@@ -80,9 +80,9 @@ function identify(hub: AuthUses, { headers, socket }: IncomingMessage): string {
   const { http } = hub.settings.config;
   const local =
     isLoopback(http.host) && http.publicHosts.length === 0 && !PROXY_HEADERS.some((name) => name in headers);
-  const refuse = (problem: string): never => {
-    hub.audit.addStranger(`http from ${socket.remoteAddress}`, problem);
-    throw new Refusal("forbidden", problem);
+  const refuse = (reason: string): never => {
+    hub.audit.addStranger(`http from ${socket.remoteAddress}`, reason);
+    throw new Refusal("forbidden", reason);
   };
 
   const token = tokenOf(headers);

@@ -57,12 +57,12 @@ export class Listener {
       this.#open = { server, at };
       this.hub.http.address = { port: bound, url: `http://${name}:${bound}` };
     } catch (error) {
-      const problem =
+      const cause =
         codeOf(error) === "EADDRINUSE"
           ? `Port ${port} is in use by another program.`
           : `Cannot listen on ${host}:${port} (${messageOf(error)}).`;
       this.hub.http.address = {
-        fault: `${problem} The hub keeps trying. Free it, or set http.port in ${this.hub.home.config}.`,
+        fault: `${cause} The hub keeps trying. Free it, or set http.port in ${this.hub.home.config}.`,
       };
       this.#retry = setTimeout(() => void this.sync(), RETRY_MS);
     }

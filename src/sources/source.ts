@@ -95,7 +95,7 @@ export interface SourceContext {
   /** Says that the source works. `status` shows the detail, such as the bot's name. */
   connected(detail?: string): void;
   /** Shows a fault in `status` until the next `connected`. */
-  fault(problem: string): void;
+  fault(text: string): void;
 }
 
 /** A conversation: with one person, by their id, or in a group. */

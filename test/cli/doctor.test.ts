@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findObstacles, managedFolder, readManagedSettings } from "../../src/cli/channel-availability.ts";
+import { findChannelFaults, managedFolder, readManagedSettings } from "../../src/cli/channel-availability.ts";
 import { checkClaude, checkNode, checkServerEntry } from "../../src/cli/doctor/claude.ts";
 import { createWorld, tempFolder } from "../support/world.ts";
 
@@ -173,7 +173,7 @@ test.each([
   const folder = tempFolder();
   mkdirSync(join(folder, "managed-settings.d"));
   for (const [name, settings] of Object.entries(files)) writeFileSync(join(folder, name), JSON.stringify(settings));
-  expect(findObstacles(readManagedSettings(folder), {}).map(({ origin }) => origin)).toEqual(
+  expect(findChannelFaults(readManagedSettings(folder), {}).map(({ origin }) => origin)).toEqual(
     blocked ? ["Organisation"] : [],
   );
 });

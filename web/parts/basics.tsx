@@ -16,9 +16,9 @@ export function Sentence({ text }: { text: string }): JSX.Element {
   return <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
 }
 
-export function Problem({ text }: { text?: string | null }): JSX.Element | null {
+export function ErrorText({ text }: { text?: string | null }): JSX.Element | null {
   return text ? (
-    <p class="problem" role="alert">
+    <p class="error-text" role="alert">
       <Sentence text={text} />
     </p>
   ) : null;

@@ -5,7 +5,7 @@ import { isBelow } from "../../base/version.ts";
 import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
 import { offeredRules } from "../../link/permission-rules.ts";
-import { findObstacles, readManagedSettings, WITHOUT_CHANNELS } from "../channel-availability.ts";
+import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "../channel-availability.ts";
 import { enabledPlugins, findPlugin, findServerEntry, missingRules, readSettings } from "../claude-files.ts";
 import { PLUGIN_NEEDS } from "../claude-version.ts";
 import { loadErrors } from "../plugin.ts";
@@ -85,8 +85,8 @@ export function checkServerEntry(entry: Record<string, unknown> | undefined): Fi
 }
 
 export function checkEnvironment(): Finding[] {
-  const obstacles = findObstacles(readManagedSettings());
-  if (obstacles.length === 0)
+  const faults = findChannelFaults(readManagedSettings());
+  if (faults.length === 0)
     return [ok("Environment", `nothing here turns channels off, though your account may. ${WITHOUT_CHANNELS}`)];
-  return obstacles.map(({ origin, certain, detail, fix }) => (certain ? fail : warn)(origin, detail, fix));
+  return faults.map(({ origin, certain, detail, fix }) => (certain ? fail : warn)(origin, detail, fix));
 }

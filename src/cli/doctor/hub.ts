@@ -83,8 +83,8 @@ function checkStatus(
     ...sources.map(({ name, detail = "connecting", fault }) =>
       fault ? fail(`Source ${name}`, "not working", fault) : ok(`Source ${name}`, detail),
     ),
-    ...outbox.problems.map((problem) =>
-      warn("Outbox", problem, "See that the chat still exists, and has not blocked the bot."),
+    ...outbox.problems.map((failure) =>
+      warn("Outbox", failure, "See that the chat still exists, and has not blocked the bot."),
     ),
     ...waiting.map(({ n, why }) => warn("Waiting", `${count(n, "event")}: ${why}`, listEvents("queued"))),
     ...parked.map(({ n, why }) => warn("Parked", `${count(n, "event")}: ${why}`, listEvents("parked"))),
@@ -95,7 +95,7 @@ function checkStatus(
           "nobody can answer prompts remotely",
           "Add --approver to `sender add`, `pair` or `access allow`.",
         ),
-    // A project's trouble is among the faults above.
+    // A project's fault is among the faults above.
     ...projects.flatMap(({ name, standing, trouble }) => (trouble ? [] : ok(`Project ${name}`, standing))),
     ...(sessions.length + projects.length > 0
       ? sessions.map(checkSession)

@@ -80,7 +80,7 @@ export function readStatus(hub: Uses): Status {
   ];
 
   const pending = outbox.pendingChats();
-  const problems = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
+  const failures = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
     .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
     .map(
       ({ kind, chat, state, error }) =>
@@ -98,11 +98,12 @@ export function readStatus(hub: Uses): Status {
     http: hub.http.address,
     sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
     sessions: hub.registry.all.flatMap((session) => {
-      const { id, name, pid, project, listening, confirmed, stalled, standing, repositories, driver } = session;
+      const { id, name, pid, project, listening, confirmed, repositories, driver } = session;
       const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
+      const state = { stalled: session.isUnresponsive, standing: session.statusText };
       const held = { pushed: total(tallies.heldBy(id, "pushed")), seen: total(tallies.heldBy(id, "seen")) };
       return can(session).hasTerminal
-        ? { name, pid, project, listening, confirmed, stalled, standing, reason, repositories, ...held }
+        ? { name, pid, project, listening, confirmed, ...state, reason, repositories, ...held }
         : [];
     }),
     projects: hub.hosting.status(),
@@ -110,7 +111,7 @@ export function readStatus(hub: Uses): Status {
     waiting: hub.dispatcher.whyEventsWait(MAX_REASONS),
     parked: parked.slice(0, MAX_REASONS).map(([why, each]) => ({ n: each.length, why })),
     mutes: hub.mutes.list(),
-    outbox: { pending: total(pending), problems },
+    outbox: { pending: total(pending), problems: failures },
     approvers: hub.access.approvers().length,
     openPrompts: hub.approvals.prompts.table.open().length,
     away: hub.away.isOn,

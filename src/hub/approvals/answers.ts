@@ -10,7 +10,7 @@ export interface Said {
   always?: boolean;
   /** The choices that they picked for a question, counted from 0. */
   choices?: number[];
-  /** Their own words, which are never read as a choice: a reason, an answer, or a remark on a plan. */
+  /** Their own words, which are never read as a choice: a reason, an answer, or a comment on a plan. */
   text?: string;
   /** What followed "answer ID" in a chat, where numbers stand for choices. */
   words?: string;

@@ -31,7 +31,7 @@ export interface Vote {
   name: string;
   behavior: Behavior;
   always?: boolean;
-  /** A denial's reason, a question's answer, or a remark on a plan. */
+  /** A denial's reason, a question's answer, or a comment on a plan. */
   text?: string;
 }
 
@@ -50,8 +50,8 @@ export type Ruling = { behavior: Behavior; text?: string } & (
   | { basis: "rule" | "time-out" | "nobody" }
 );
 
-/** Where a request stands. With no `ruling`, the entitled are still being asked. */
-export interface Standing {
+/** What the policy makes of a request. With no `ruling`, the entitled are still being asked. */
+export interface Assessment {
   ruling?: Ruling;
   demand: Demand;
   /** The approvers who may see it and answer it. */
@@ -84,7 +84,7 @@ export function isEntitled(approver: Person, sessionName: string, { people }: De
 }
 
 /** The only place where a request is allowed or denied. Votes and grants count only while their givers are entitled. */
-export function decide(request: Request, { rules, approvers, votes, grants, now }: Facts): Standing {
+export function decide(request: Request, { rules, approvers, votes, grants, now }: Facts): Assessment {
   const demand = demandOf(rules, request);
   if (request.isQuestion) demand.quorum = 1;
   const { quorum, people, deny } = demand;

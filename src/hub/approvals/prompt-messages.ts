@@ -8,7 +8,7 @@ import { firstLine } from "../events/presentation.ts";
 import type { Outbox, OutboxRow } from "../outbox/outbox.ts";
 import type { Away } from "../sessions/away.ts";
 import type { Registry } from "../sessions/registry.ts";
-import type { Standing } from "./policy.ts";
+import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { promptButtons, promptPassages } from "./prompt-text.ts";
 import type { PromptView } from "./prompt-view.ts";
@@ -41,9 +41,9 @@ export class PromptMessages {
   }
 
   /** Gives each entitled approver one copy, and takes back what anyone else could still fetch or be sent. */
-  offer(tx: Tx, prompt: Prompt, standing: Standing): void {
+  offer(tx: Tx, prompt: Prompt, assessment: Assessment): void {
     const { registry, away, outbox } = this.uses;
-    const { entitled } = standing;
+    const { entitled } = assessment;
     const rows = outbox.about(prompt.id);
     for (const row of rows) {
       const [maySee, canFetch] = [belongsTo(row.chat, entitled), isMailbox(row.chat)];
@@ -53,7 +53,7 @@ export class PromptMessages {
 
     const lacking = entitled.filter((approver) => !rows.some(({ chat }) => belongsTo(chat, [approver])));
     if (lacking.length === 0) return;
-    const view = viewOf(prompt, standing);
+    const view = viewOf(prompt, assessment);
     const body = {
       passages: promptPassages(view),
       buttons: promptButtons(view),

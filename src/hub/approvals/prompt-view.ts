@@ -2,7 +2,7 @@ import { MINUTE } from "../../base/units.ts";
 import { previewWarning, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 import type { InputBlock } from "./input-blocks.ts";
 import { inputBlocks } from "./input-blocks.ts";
-import type { Standing } from "./policy.ts";
+import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 
 /** All that an approver is shown of a prompt, in a chat or in the console. */
@@ -49,7 +49,7 @@ export function promptTitle({ sessionName, request, question, isPlan }: Prompt):
   return `Session ${sessionName} ${wish} (id ${request.requestId})`;
 }
 
-export function viewOf(prompt: Prompt, { demand, yeses, offersAlways }: Standing): PromptView {
+export function viewOf(prompt: Prompt, { demand, yeses, offersAlways }: Assessment): PromptView {
   const { id, request, question, isPlan, repeated, delivery, outcome, openedAt, askedBy = [], reasons = [] } = prompt;
   return {
     ...{ id, isPlan, repeated, delivery, outcome, openedAt, askedBy, reasons, offersAlways },

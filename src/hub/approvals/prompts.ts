@@ -18,7 +18,7 @@ import type { Settings } from "../home/settings.ts";
 import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
-import type { Standing } from "./policy.ts";
+import type { Assessment } from "./policy.ts";
 import { accountOf, decide } from "./policy.ts";
 import type { MessageUses } from "./prompt-messages.ts";
 import { PromptMessages } from "./prompt-messages.ts";
@@ -76,7 +76,7 @@ export class Prompts {
       grants,
       recipientOf: ({ recipient }) => this.#recipients.get(recipient),
       close: (tx, prompt, outcome) => this.#finish(tx, prompt, outcome),
-      announce: (tx, prompt, news) => this.messages.announce(tx, prompt, news, this.standing(prompt).entitled),
+      announce: (tx, prompt, news) => this.messages.announce(tx, prompt, news, this.assess(prompt).entitled),
     });
   }
 
@@ -166,15 +166,15 @@ export class Prompts {
 
   /** Whether this account may see the prompt and answer it. */
   isFor(prompt: Prompt, account: Pick<Person, "source" | "id">): boolean {
-    return this.standing(prompt).entitled.some((each) => accountOf(each) === accountOf(account));
+    return this.assess(prompt).entitled.some((each) => accountOf(each) === accountOf(account));
   }
 
   view(prompt: Prompt): PromptView {
-    return viewOf(prompt, this.standing(prompt));
+    return viewOf(prompt, this.assess(prompt));
   }
 
   /** What the policy makes of it now. */
-  standing(prompt: Prompt): Standing {
+  assess(prompt: Prompt): Assessment {
     const { settings, access, now } = this.uses;
     const { relay, rules } = settings.config.permissions;
     const { session, sessionName, digest, asksEachTime, openedAt, deadline, request } = prompt;
@@ -198,15 +198,15 @@ export class Prompts {
   }
 
   /** Sends the policy's ruling if it has one, and otherwise sees that the right people have been asked. */
-  review(tx: Tx, prompt: Prompt): Standing {
-    const standing = this.standing(prompt);
-    if (prompt.delivery === "sending") return standing;
-    const ruling = prompt.repeated ? undefined : standing.ruling;
+  review(tx: Tx, prompt: Prompt): Assessment {
+    const assessment = this.assess(prompt);
+    if (prompt.delivery === "sending") return assessment;
+    const ruling = prompt.repeated ? undefined : assessment.ruling;
     if (ruling && this.presenceOf(prompt) === "here") void this.deliveries.send(tx, prompt, ruling);
     else if (this.uses.now() >= prompt.deadline)
       this.close(tx, prompt, `Expired after ${describeSpan(prompt.deadline - prompt.openedAt)}.`);
-    else if (!ruling) this.messages.offer(tx, prompt, standing);
-    return standing;
+    else if (!ruling) this.messages.offer(tx, prompt, assessment);
+    return assessment;
   }
 
   /** Closes it with no verdict of ours. */

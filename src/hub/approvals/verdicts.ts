@@ -89,7 +89,7 @@ export class Verdicts {
     const vote = this.#toVote(prompt, approver, said, speaker.name);
     table.addVote(tx, prompt.id, vote);
 
-    const { ruling, entitled } = this.prompts.standing(prompt);
+    const { ruling, entitled } = this.prompts.assess(prompt);
     if (ruling) {
       const why = ruling.basis === "votes" ? "" : ` automatically. ${ruling.text ?? ""}`.trimEnd();
       const remembered = vote.always && !why ? ", and remembered for exact repeats" : "";

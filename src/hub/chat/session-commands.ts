@@ -54,13 +54,13 @@ export function sessionCommands({
   const terminalsOf = ({ only }: Asker): Session[] =>
     registry.all.filter((session) => can(session).hasTerminal && mayReach(only, session.name));
   const projectsOf = ({ only }: Asker): Project[] => projects.all.filter(({ name }) => mayReach(only, name));
-  const standingOf = (taker: Session | Project): string =>
-    taker instanceof Session ? taker.standing : `a project, ${registry.activityIn(taker.folder)}`;
+  const statusOf = (taker: Session | Project): string =>
+    taker instanceof Session ? taker.statusText : `a project, ${registry.activityIn(taker.folder)}`;
 
   const list = (asker: Asker): string => {
     const current = takerOf(asker);
     const lines = [...terminalsOf(asker), ...projectsOf(asker)].map(
-      (taker) => `${taker.name}: ${standingOf(taker)}${taker === current ? " (this chat)" : ""}`,
+      (taker) => `${taker.name}: ${statusOf(taker)}${taker === current ? " (this chat)" : ""}`,
     );
     return lines.length > 0
       ? `${lines.join("\n")}\nPick one with /use NAME.`
@@ -86,7 +86,7 @@ export function sessionCommands({
     return [
       `You are ${asker.role === "approver" ? "an approver" : "a member"}.`,
       taker
-        ? `This chat goes to ${taker.name} (${standingOf(taker)}).`
+        ? `This chat goes to ${taker.name} (${statusOf(taker)}).`
         : hasChoice
           ? "This chat has no session now: see /sessions."
           : "No session is listening.",

@@ -53,10 +53,12 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
 
   const hasTaker = (address: Address): boolean => {
     const decision = routing.decide({ ...address, chat: undefined, digest: undefined }, name);
-    return "session" in decision ? !decision.session.stalled : "project" in decision && canWork(decision.project.name);
+    return "session" in decision
+      ? !decision.session.isUnresponsive
+      : "project" in decision && canWork(decision.project.name);
   };
 
-  const standingOf = (event: EventRow | undefined): EndedClaim["outcome"] | "working" => {
+  const outcomeOf = (event: EventRow | undefined): EndedClaim["outcome"] | "working" => {
     if (!event) return "stuck";
     if (event.state === "queued")
       return !hasTaker(unpackAddress(event.address)) && now() - event.since > GIVE_BACK_MS ? "stuck" : "working";
@@ -68,7 +70,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
 
   return {
     room() {
-      const isReady = ({ driver, stalled }: Session): boolean => Boolean(driver?.room) && !stalled;
+      const isReady = ({ driver, isUnresponsive }: Session): boolean => Boolean(driver?.room) && !isUnresponsive;
       if (!registry.listeners.some(isReady) && projects.all.length === 0) return 0;
       const unconfirmed = [...tallies.in("queued"), ...tallies.in("pushed")].filter(({ source }) => source === name);
       return (settings.config.delivery.window || ROOM_WITH_NO_WINDOW) - total(unconfirmed);
@@ -112,7 +114,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
         return claimed.flatMap((claim) => {
           const event = rows.get(claim.id);
           if (!event || !holderOf(event)) toCheck.add(claim.id);
-          const outcome = standingOf(event);
+          const outcome = outcomeOf(event);
           return outcome === "working" ? [] : { ...claim, outcome, reason: event?.reason ?? undefined };
         });
       };
@@ -121,7 +123,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
     release: (id) =>
       db.write((tx) => {
         const event = events.find(id);
-        if (standingOf(event) === "working") return false;
+        if (outcomeOf(event) === "working") return false;
         if (event?.state === "queued") lifecycle.delete(tx, [event]);
         claims.remove(tx, name, id);
         return true;

@@ -84,13 +84,13 @@ export class OutboxSender {
         await this.#deliver(row);
         failures = 0;
       } catch (error) {
-        const problem = settings.maskOurs(messageOf(error));
+        const failure = settings.maskOurs(messageOf(error));
         const givesUp = isHopeless(error, ++failures) || now() - row.createdAt > GIVE_UP_MS;
         // After the first few, a line for every thirtieth try is one about every half hour.
-        if (problem !== row.error || givesUp || failures % 30 === 0)
+        if (failure !== row.error || givesUp || failures % 30 === 0)
           log.warn(error, { chat, next: givesUp ? "gave up" : "retries" });
         await this.#record(
-          (tx) => this.#isPending(row) && outbox.mark(tx, row, givesUp ? "failed" : "pending", problem),
+          (tx) => this.#isPending(row) && outbox.mark(tx, row, givesUp ? "failed" : "pending", failure),
         );
         if (givesUp) failures = 0;
         else await delay(pauseAfter(error, failures - 1), undefined, { signal }).catch(() => {});

@@ -10,7 +10,7 @@ export interface Candidate extends SessionRef {
   /** False while the hub waits for it to come back after a restart. */
   connected: boolean;
   confirmed: boolean;
-  stalled: boolean;
+  isUnresponsive: boolean;
   lastActiveAt: number;
   repositories: readonly string[];
   branch?: string;
@@ -133,7 +133,7 @@ function projectFor(wait: Wait, projects: readonly Project[]): Project | undefin
 export function compare({ branch }: Pick<Address, "branch">): (a: Candidate, b: Candidate) => number {
   const onBranch = (session: Candidate): number => Number(branch !== undefined && session.branch === branch);
   return (a, b) =>
-    +a.stalled - +b.stalled ||
+    +a.isUnresponsive - +b.isUnresponsive ||
     onBranch(b) - onBranch(a) ||
     +b.connected - +a.connected ||
     +b.confirmed - +a.confirmed ||

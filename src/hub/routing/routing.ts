@@ -49,7 +49,7 @@ export class Routing {
     const { registry, mutes, projects } = this.uses;
     const { listeners } = registry;
     const describe = ({ id, repositories }: Session): string => `${id} ${repositories}`;
-    const rank = ({ id, branch, stalled }: Session): string => `${id} ${branch} ${stalled}`;
+    const rank = ({ id, branch, isUnresponsive }: Session): string => `${id} ${branch} ${isUnresponsive}`;
     return {
       possible: `${listeners.map(describe)} ${JSON.stringify(projects.all)} ${mutes.list().map(({ source }) => source)}`,
       preferred: listeners.sort(compare({})).map(rank).join(),

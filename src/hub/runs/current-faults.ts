@@ -92,9 +92,9 @@ function parked({ lifecycle: { tallies, events } }: FaultSources): CurrentFault[
 }
 
 function deafSessions({ registry, lifecycle }: FaultSources): CurrentFault[] {
-  return registry.listeners.flatMap(({ id, name, stalled, busy }) => {
+  return registry.listeners.flatMap(({ id, name, isUnresponsive, busy }) => {
     const pushed = [...lifecycle.tallies.heldBy(id, "pushed")];
-    if (!stalled || busy || pushed.length === 0) return [];
+    if (!isUnresponsive || busy || pushed.length === 0) return [];
     const text = `Session ${name} does not seem to hear its events, and holds ${total(pushed)}. Look at its terminal, or run: switchboard doctor`;
     return {
       key: `deaf ${id}`,

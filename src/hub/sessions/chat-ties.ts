@@ -15,14 +15,14 @@ export interface StoredTies {
 
 const MAX_CACHED = 50_000;
 
-/** What ties each chat to a session. Routing reads it for every message, so it is cached. */
+/** Which session each chat talks to. Routing reads it for every message, so it is cached. */
 export class ChatTies {
   readonly #cache = new Map<string, StoredTies>();
   #listener: (chat: string) => void = () => {};
 
   constructor(private readonly db: Database) {}
 
-  /** Names the one listener that hears when a chat may have to go elsewhere. */
+  /** Sets the one listener, which is called when a chat's messages may need routing again. */
   onChange(listener: (chat: string) => void): void {
     this.#listener = listener;
   }

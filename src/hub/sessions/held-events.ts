@@ -74,7 +74,7 @@ export class HeldEvents {
         type: "requeue",
         readdress: (address, { state }) => {
           if (state !== "seen") return address;
-          // What the chat says next must not overtake it in another project.
+          // Send the chat's later messages to this project too, so that they are handled after this one.
           if (address.chat && !address.to) ties.set(tx, address.chat, "last", session.ref);
           return { ...address, project: session.project };
         },
@@ -82,7 +82,7 @@ export class HeldEvents {
     );
   }
 
-  /** Takes events from a live session that did not hear them, or that saw them in `project` and has forgotten. */
+  /** Requeues events that a live session missed, or lost to /clear. With `project`, they stay in that folder. */
   takeBack(tx: Tx, events: readonly EventRow[], project?: string): void {
     this.uses.lifecycle.apply(tx, events, {
       type: "requeue",
@@ -90,7 +90,7 @@ export class HeldEvents {
     });
   }
 
-  /** Gives events a fresh start, away from any live session that holds them. A person asked, so they are no backlog. */
+  /** Requeues events, avoiding the session that holds them. A person asked, so they skip batching and digests. */
   retry(tx: Tx, events: readonly EventRow[]): void {
     const settled = events.find((event) => !isOpen(event));
     if (settled)
@@ -117,7 +117,7 @@ export class HeldEvents {
     const overdue = events.unconfirmed(session.id, this.uses.now() - afterMs, WARN_AT_ONCE);
     if (overdue.length === 0) return;
     events.markWarned(tx, overdue);
-    assign(tx, session, "stalled", true);
+    assign(tx, session, "isUnresponsive", true);
     tellChats(
       tx,
       this.uses,
@@ -136,7 +136,7 @@ export class HeldEvents {
   /** Acting on a push proves that pushes reach this session. Reading the inbox does not. */
   #confirm(tx: Tx, session: Session, events: readonly EventRow[]): void {
     if (!events.some((event) => event.session === session.id && event.state === "pushed")) return;
-    assign(tx, session, "stalled", false);
+    assign(tx, session, "isUnresponsive", false);
     if (session.confirmed || !session.connected) return;
     assign(tx, session, "confirmed", true);
     this.uses.registry.save(tx, session);

@@ -83,7 +83,7 @@ export class Registry {
     }
   }
 
-  /** `name`, or that with a number. A passing `claude -p` must not take the name that routes and /use point at. */
+  /** `name`, numbered if taken. A listener competes only with listeners, so a brief `claude -p` cannot take its name. */
   freeName(name: string, isListening: boolean): string {
     const rivals = isListening ? this.listeners : this.all.filter((session) => can(session).hasTerminal);
     for (let n = 1; ; n++) {

@@ -34,7 +34,7 @@ export class Session implements SessionRow {
   /** Where it works, if that is not its project's own folder. */
   workFolder?: string;
   /** It has left a push unconfirmed for too long. */
-  stalled = false;
+  isUnresponsive = false;
   lastActiveAt = 0;
   repositories: readonly string[] = [];
   branch?: string;
@@ -62,11 +62,11 @@ export class Session implements SessionRow {
     return refOf(this);
   }
 
-  /** One phrase for people. */
-  get standing(): string {
+  /** Its state, worded for people. */
+  get statusText(): string {
     if (!this.connected) return "reconnecting";
     if (!this.listening) return "not listening";
-    if (this.stalled) return "listening, but pushes are not confirmed";
+    if (this.isUnresponsive) return "listening, but pushes are not confirmed";
     return this.confirmed ? "listening" : "listening, not confirmed yet";
   }
 }

@@ -95,7 +95,7 @@ export class RunningSource {
         this.fault = undefined;
         this.#failures = 0;
       },
-      fault: (problem) => this.#setFault(problem),
+      fault: (text) => this.#setFault(text),
     };
     this.source = definition.create(this.entry, context, federation);
     if (!this.source.run) this.detail ??= this.source.receive ? `POST /hooks/${this.name}` : "ready";
@@ -120,8 +120,8 @@ export class RunningSource {
     return forwardsTo(this.uses.settings.config.routes, this.name);
   }
 
-  #setFault(problem: string): void {
-    const fault = this.uses.settings.maskOurs(problem);
+  #setFault(text: string): void {
+    const fault = this.uses.settings.maskOurs(text);
     if (fault !== this.fault) this.uses.log.warn(fault, { source: this.name });
     this.fault = fault;
   }

@@ -57,7 +57,7 @@ export class TerminalDriver implements SessionDriver {
     );
   }
 
-  /** A verdict must not lie in the socket of a suspended session, and fire after the hub has given up on it. */
+  /** The verdict expires, so that a suspended session cannot act on it after the hub has given up waiting. */
   async answer(_key: string, answer: AnsweredPrompt): Promise<void> {
     const expiresAt = Date.now() + CONFIRM_VERDICT_MS - SECOND;
     await this.link.call("verdict", { ...answer, expiresAt });
@@ -81,7 +81,7 @@ export class TerminalDriver implements SessionDriver {
 
   #blindSpot(): string | undefined {
     if (!this.session.listening) return `not listening: ${this.info.reason}`;
-    if (this.session.stalled) return "it has not confirmed what was pushed to it";
+    if (this.session.isUnresponsive) return "it has not confirmed what was pushed to it";
     if (this.state.hooks === "none") return "it runs without the plugin, so its turns and questions are not reported";
     return this.state.engaged ? undefined : "its channel is not proven yet; send it one message";
   }

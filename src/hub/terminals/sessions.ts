@@ -30,7 +30,7 @@ interface Uses {
   now: Clock;
 }
 
-/** The coming and going of sessions that people started. */
+/** Tracks the sessions that people started in a terminal, as they join and leave. */
 export class TerminalSessions {
   readonly #startedAt: number;
 
@@ -79,22 +79,23 @@ export class TerminalSessions {
     }
   }
 
-  /** Claude Code gives no receipt for a push, so time has to show which sessions do not hear them. */
-  checkHearing(tx: Tx): void {
+  /** Claude Code gives no receipt for a push, so a session that stays idle after one is taken to have missed it. */
+  checkMissedPushes(tx: Tx): void {
     const { held, lifecycle, now } = this.uses;
     const before = now() - BEGIN_TURN_MS;
     for (const { session, state, idleSince } of this.drivers) {
       // Hooks show that it is idle, and yet it began no turn for a push.
-      const isDeaf = state.hooks !== "none" && !session.busy && Math.max(idleSince, session.lastActiveAt) <= before;
-      held.warnOfUnconfirmed(tx, session, isDeaf ? BEGIN_TURN_MS : undefined);
-      if (!isDeaf || lifecycle.tallies.heldBy(session.id, "pushed").size === 0) continue;
-      const unheard = lifecycle.events
+      const missesPushes =
+        state.hooks !== "none" && !session.busy && Math.max(idleSince, session.lastActiveAt) <= before;
+      held.warnOfUnconfirmed(tx, session, missesPushes ? BEGIN_TURN_MS : undefined);
+      if (!missesPushes || lifecycle.tallies.heldBy(session.id, "pushed").size === 0) continue;
+      const missed = lifecycle.events
         .heldBy(session.id, 1000)
         .filter((event) => event.state === "pushed" && event.since <= before);
-      // One that has heard pushes before is told, by a notice, to pull them. Otherwise they need somewhere better to go.
+      // If pushes have reached it before, requeue them: a notice tells it to call `inbox`. If not, only if another can take them.
       held.takeBack(
         tx,
-        unheard.filter((event) => session.confirmed || this.#hasOtherTaker(session, event)),
+        missed.filter((event) => session.confirmed || this.#canGoElsewhere(session, event)),
       );
     }
   }
@@ -107,7 +108,7 @@ export class TerminalSessions {
     const neverSent = lifecycle.events.heldBy(session.id).filter(({ id, state }) => state === "pushed" && !had.has(id));
     lifecycle.apply(tx, neverSent, { type: "refund" });
     const open = lifecycle.events.findAll(pushed).filter(isOpen);
-    // It came back too late to keep these, but nobody else has taken them.
+    // These were requeued while the session was away. No other has taken them, so it gets them back.
     const untaken = open.filter(
       ({ state, address }) => state === "queued" && !unpackAddress(address).avoid?.includes(session.id),
     );
@@ -120,12 +121,12 @@ export class TerminalSessions {
     return [...had];
   }
 
-  #hasOtherTaker(session: Session, event: EventRow): boolean {
+  #canGoElsewhere(session: Session, event: EventRow): boolean {
     const address = unpackAddress(event.address);
     const avoid = [...(address.avoid ?? []), session.id];
     const decision = this.uses.routing.decide({ ...address, avoid }, event.source);
     return "session" in decision
-      ? !avoid.includes(decision.session.id) && !decision.session.stalled
+      ? !avoid.includes(decision.session.id) && !decision.session.isUnresponsive
       : "project" in decision;
   }
 }

@@ -38,7 +38,7 @@ interface Uses extends ReplyPostingUses {
   now: Clock;
 }
 
-/** Acts on what the plugin's hooks say about a session's turns, so that no sender is left in silence. */
+/** Acts on what the plugin's hooks say about a session's turns, so that every sender gets an answer or a notice. */
 export class TerminalTurns {
   constructor(private readonly uses: Uses) {}
 
@@ -58,7 +58,8 @@ export class TerminalTurns {
     this.receipt(tx, session, report.seen);
     const result = this.#settleTurn(tx, session, report);
     if (result.reminder) return result;
-    // What a person did at the terminal, or said in a chat, never reaches the summary of another event.
+    // Claude's last words become the run's summary only if all of the turn's input came from one chat, or from none.
+    // Otherwise they could reveal what was typed at the terminal or in another chat.
     const sole = this.uses.lifecycle.events.findAll(report.soleEvents ?? []);
     const isEventsOnly = new Set(sole.map(({ chat }) => chat)).size === 1;
     if (outcome === "finished") runs.end(tx, session.id, { how: outcome, text: isEventsOnly ? words : undefined });
@@ -102,7 +103,7 @@ export class TerminalTurns {
   }
 
   #finished(tx: Tx, session: Session, report: TurnReport, held: EventRow[]): TurnResult {
-    // No hook reports an event that joins a running turn, so the reminder repeats it, which settles the doubt.
+    // No hook says whether Claude read an event that was pushed mid-turn, so the reminder repeats it in full.
     const joined = session.confirmed
       ? held.filter(({ id, state }) => state === "pushed" && report.probablyJoined.includes(id)).slice(0, 10)
       : [];
@@ -136,7 +137,7 @@ export class TerminalTurns {
       this.uses.runs.conclude(tx, session, this.uses.held.settle(tx, session, [only]), "done", report.words);
       return { settled: [...settled, only.id] };
     }
-    // The last words may be about someone else's message, or about the user's own work.
+    // Claude's last words are not forwarded: they may be about someone else's message, or the user's own work.
     const notice = `Session ${session.name} read your message, and finished without answering here. Ask again, or look at the terminal.`;
     this.#reportIfAway(tx, session, report, `Session ${session.name} finished: ${excerpt(report.words, 1000)}`, []);
     return { settled: [...settled, ...this.#answerWithNotice(tx, session, open, notice)] };

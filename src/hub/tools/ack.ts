@@ -20,8 +20,8 @@ export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ac
       runs.conclude(tx, session, held.settle(tx, session, events), outcome, summary);
       const settled = events.map(({ id }) => id);
       const unknown = [...new Set(event_ids)].filter((id) => !settled.includes(id));
-      const problem =
+      const failure =
         unknown.length > 0 ? ` Unknown ids: ${unknown.join(", ")}. The inbox tool lists what is open.` : "";
-      return { text: `Settled ${count(settled.length, "event")}.${problem}`, failed: unknown.length > 0, settled };
+      return { text: `Settled ${count(settled.length, "event")}.${failure}`, failed: unknown.length > 0, settled };
     });
 }

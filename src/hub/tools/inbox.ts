@@ -59,8 +59,8 @@ export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {
       const list = `${count(lines.length, "open event")}. Settle each with the tool that its "next" names.\n${lines.join("\n")}${more}`;
       return { text: lines.length > 0 ? list : "No open events.", seen: listed.map(({ id }) => id) };
     });
-    const problems = session.reach ? [] : faults();
-    return { text: text + problems.map((fault) => `\nFault to tell the user about: ${fault}`).join(""), seen };
+    const toTell = session.reach ? [] : faults();
+    return { text: text + toTell.map((fault) => `\nFault to tell the user about: ${fault}`).join(""), seen };
   };
 }
 

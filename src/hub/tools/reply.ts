@@ -87,7 +87,7 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
     if (answered.length > MAX_LISTED) lines.push(`- and ${answered.length - MAX_LISTED} more`);
     const unread = event_ids ? [] : heldForChat(session, chat).slice(0, MAX_LISTED);
     const failed = row?.state === "failed";
-    const remarks = [
+    const lines = [
       describe(row, !platform),
       isQuoteUnknown && `This chat has no message ${reply_to}, so it quotes nothing. reply_to takes a message_id.`,
       lines.length > 0 &&
@@ -95,7 +95,7 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
       unread.length > 0 &&
         `Still open in this chat: ${unread.map(({ id }) => id).join(", ")}. If your reply covered any, ack them.`,
     ];
-    return { text: remarks.filter(Boolean).join("\n"), failed, settled: answered.map(({ id }) => id) };
+    return { text: lines.filter(Boolean).join("\n"), failed, settled: answered.map(({ id }) => id) };
   };
 }
 
@@ -131,7 +131,7 @@ async function copyFiles(
 /** The row once it has been sent or has met a fault, or as it stands after `waitMs`. */
 async function awaitSending(outbox: Outbox, chat: string, key: string, waitMs: number): Promise<OutboxRow | undefined> {
   const waiting = new AbortController();
-  // After a stall, timers run before the commit that is due, which may be the one that records the send.
+  // After the event loop was blocked, timers run before the commit that is due, which may be the one that records the send.
   const timer = setTimeout(() => setImmediate(() => waiting.abort()), waitMs);
   await outbox.changes.until(chat, waiting.signal, () => {
     const row = outbox.find(key);

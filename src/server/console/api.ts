@@ -37,8 +37,8 @@ function memberMethods(hub: Uses) {
       hub.approvals.verdicts.give({ source, id }, said, promptId),
     ),
     showPush: method(noParams, async (_, { signIn }: Browser) => {
-      const { subscription, problem } = subscriptions.find(signIn) ?? {};
-      return { publicKey: (await subscriptions.keys()).publicKey, endpoint: subscription?.endpoint, problem };
+      const { subscription, failure } = subscriptions.find(signIn) ?? {};
+      return { publicKey: (await subscriptions.keys()).publicKey, endpoint: subscription?.endpoint, failure };
     }),
     setPush: method(z.object({ subscription: subscriptionSchema.nullable() }), ({ subscription }, by: Browser) =>
       hub.db.write((tx) => {

@@ -8,7 +8,7 @@ import type { AdapterState } from "./state.ts";
 /** An adapter's logger. It keeps only errors, since the other levels quote messages and requests. */
 export class AdapterLog {
   /** A new object for each error. */
-  latest?: { problem: string };
+  latest?: { failure: string };
 
   child = (): AdapterLog => this;
   debug = (): void => {};
@@ -16,7 +16,7 @@ export class AdapterLog {
   warn = (): void => {};
   error = (message: string, details?: unknown): void => {
     const cause = valueAt(details, "error");
-    this.latest = { problem: cause ? `${message}: ${messageOf(cause)}` : message };
+    this.latest = { failure: cause ? `${message}: ${messageOf(cause)}` : message };
   };
 }
 
@@ -26,7 +26,7 @@ interface Handled {
   /** Whether the adapter handed anything over. */
   hadWork: boolean;
   /** An error that the adapter logged. It may have answered 200 all the same. */
-  problem?: string;
+  failure?: string;
 }
 
 /** Stands in for the SDK's `Chat` object, which an adapter hands its messages to. */
@@ -73,10 +73,10 @@ export class Host {
     this.#requests.add(tasks);
     try {
       const response = await this.adapter.handleWebhook(request, { waitUntil });
-      const problem = this.log.latest === earlier ? undefined : this.log.latest?.problem;
+      const failure = this.log.latest === earlier ? undefined : this.log.latest?.failure;
       // A task may add more, and the loop reaches those too.
       for (const task of tasks) await task;
-      return { response, hadWork: tasks.length > 0, problem };
+      return { response, hadWork: tasks.length > 0, failure };
     } finally {
       this.#requests.delete(tasks);
     }

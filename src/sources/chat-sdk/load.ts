@@ -43,13 +43,13 @@ async function importAdapter(name: string, home: string): Promise<Record<string,
   try {
     return await importFromHome(name, home);
   } catch (error) {
-    const problem = messageOf(error).split("\n")[0];
-    const isMissing = codeOf(error) === "ERR_MODULE_NOT_FOUND" && problem?.includes(`package '${name}'`);
+    const failure = messageOf(error).split("\n")[0];
+    const isMissing = codeOf(error) === "ERR_MODULE_NOT_FOUND" && failure?.includes(`package '${name}'`);
     throw new Refusal(
       "invalid",
       isMissing
         ? `${name} is not installed. Run: ${installCommand(name, home)} && switchboard restart`
-        : `${name} could not be loaded: ${problem}. Repair or reinstall it, then run: switchboard restart`,
+        : `${name} could not be loaded: ${failure}. Repair or reinstall it, then run: switchboard restart`,
     );
   }
 }
@@ -61,8 +61,8 @@ function chooseExport({ package: name, factory }: ChatSdkOptions, exported: Reco
   if (chosen && !rival) return chosen;
   const choices = (usual.length > 0 ? usual : functions).join(", ");
   if (!choices) throw new Refusal("invalid", `${name} is not a Chat SDK adapter. Correct "package".`);
-  const problem = factory ? `has no function named ${factory}` : "does not have exactly one create…Adapter function";
-  throw new Refusal("invalid", `${name} ${problem}. Set "factory" to one of: ${choices}`);
+  const failure = factory ? `has no function named ${factory}` : "does not have exactly one create…Adapter function";
+  throw new Refusal("invalid", `${name} ${failure}. Set "factory" to one of: ${choices}`);
 }
 
 /** A key such as `credentials.private_key` names a nested setting. */

@@ -91,12 +91,12 @@ export function explain(error: unknown, platform: string): Error {
   if (valueAt(error, "errorCode") === WHATSAPP_WINDOW_CLOSED) return windowClosed(platform, 24);
   const code = String(valueAt(error, "code"));
   const status = Number(valueAt(error, "status") ?? valueAt(error, "originalError.status"));
-  const problem = `The ${platform} adapter failed: ${sentenceOf(error)}`;
+  const failure = `The ${platform} adapter failed: ${sentenceOf(error)}`;
   if (code === "RATE_LIMITED") {
     const seconds = Number(valueAt(error, "retryAfter"));
-    return seconds > 0 ? new SourceError(problem, seconds * SECOND) : new Error(problem);
+    return seconds > 0 ? new SourceError(failure, seconds * SECOND) : new Error(failure);
   }
-  if (code === "AUTH_FAILED" || status === 401) return new Error(`${problem} Check the source's secrets in .env.`);
+  if (code === "AUTH_FAILED" || status === 401) return new Error(`${failure} Check the source's secrets in .env.`);
   const isHopeless = HOPELESS_CODES.includes(code) || HOPELESS_STATUSES.includes(status);
-  return isHopeless ? new SourceError(problem, "give-up") : new Error(problem);
+  return isHopeless ? new SourceError(failure, "give-up") : new Error(failure);
 }

@@ -52,12 +52,12 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
       failed(error);
       throw error;
     };
-    const { response, hadWork, problem } = await host.handle(request).catch(fail);
+    const { response, hadWork, failure } = await host.handle(request).catch(fail);
     if (!response.ok) return response;
     const isPost = request.method === "POST";
     if (isPost) await incoming.skipped(request.body).catch(fail);
     const [undelivered] = isPost ? (platform.undelivered?.(request.body) ?? []) : [];
-    if (problem) failed(problem);
+    if (failure) failed(failure);
     else if (undelivered) context.fault(undelivered);
     else if (hadWork) connected();
     return response;

@@ -61,8 +61,8 @@ export async function send(
 
 /** No failure here is tried again, since Messages may yet send what it has, and each try would leave another copy. */
 async function confirm(findRow: () => Row | undefined, signal: AbortSignal): Promise<string> {
-  const fail = (problem: string): SourceError =>
-    new SourceError(`${problem} Check the conversation in Messages, and that the Mac is signed in.`, "give-up");
+  const fail = (failure: string): SourceError =>
+    new SourceError(`${failure} Check the conversation in Messages, and that the Mac is signed in.`, "give-up");
   for (const began = performance.now(); ; await delay(LOOK_MS, undefined, { signal })) {
     const row = findRow();
     const waited = performance.now() - began;
@@ -84,12 +84,12 @@ function runScript(source: string, chatGuid: string, payload: string, signal: Ab
   });
 }
 
-function explain(problem: string): Error {
-  if (problem.includes("-1743"))
+function explain(failure: string): Error {
+  if (failure.includes("-1743"))
     return new Error(
       "In System Settings > Privacy & Security > Automation, let the program that starts the hub control Messages.",
     );
-  if (problem.includes("-1728"))
+  if (failure.includes("-1728"))
     return new SourceError("Messages has no such conversation. Have them write first.", "give-up");
-  return new Error(`osascript failed: ${problem}`);
+  return new Error(`osascript failed: ${failure}`);
 }

@@ -31,7 +31,7 @@ export function contextForModule(context: SourceContext): SourceContext {
     load: (key) => context.load(key),
     save: async (key, value, keepMs) => context.save(key, value, keepMs),
     connected: (detail) => context.connected(detail ? String(detail) : undefined),
-    fault: (problem) => context.fault(messageOf(problem)),
+    fault: (text) => context.fault(messageOf(text)),
   };
   return documented;
 }

@@ -10,7 +10,7 @@ const FAILED = "\uffff";
  * A formatter that never throws. Unescaped text must not go out as markup, so a failure leaves a mark in the text,
  * by which `refuseIfFailed` has that one message sent as plain text.
  */
-export function guardFormatter(formatter: Formatter, fault: (problem: string) => void): Formatter {
+export function guardFormatter(formatter: Formatter, fault: (text: string) => void): Formatter {
   const attempt = (name: string, format: () => unknown): string => {
     try {
       const text = synchronous(name, format());

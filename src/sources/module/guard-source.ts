@@ -51,7 +51,7 @@ const sourceSchema = z.object(
  * What a module's `create` returned, as a source that keeps to its type. A function that the hub waits for gives a
  * promise, even if it was written to return or throw at once. Throws if `source` is not usable.
  */
-export function guardSource(source: Source, fault: (problem: string) => void): Source {
+export function guardSource(source: Source, fault: (text: string) => void): Source {
   let settings = validate(sourceSchema, synchronous("create", source), "What create() returned");
   // A source may learn its limits only once it has connected.
   const latest = (): typeof settings => {

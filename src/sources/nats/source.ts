@@ -97,7 +97,7 @@ export default {
 
 async function followConnection(
   connection: NatsConnection,
-  onFault: (problem: string) => void,
+  onFault: (text: string) => void,
   onBack: () => void,
 ): Promise<void> {
   for await (const status of connection.status()) {

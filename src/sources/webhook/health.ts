@@ -20,7 +20,7 @@ export class Health {
   #lastGood: number | undefined;
   #lastSaved = 0;
   #refused?: { cause: Cause; count: number; isFault: boolean };
-  readonly #problems = new Map<string, string>();
+  readonly #faults = new Map<string, string>();
 
   constructor(
     private readonly context: Pick<SourceContext, "connected" | "fault" | "load" | "save">,
@@ -56,16 +56,16 @@ export class Health {
   }
 
   /** Records a fault in another part of the source, such as polling. Undefined says that the part works. */
-  report(part: string, problem: string | undefined): void {
-    if (problem) this.#problems.set(part, problem);
-    else this.#problems.delete(part);
+  report(part: string, fault: string | undefined): void {
+    if (fault) this.#faults.set(part, fault);
+    else this.#faults.delete(part);
     this.show();
   }
 
   show(): void {
     const refused = this.#refused;
     const time = this.#lastGood && `${new Date(this.#lastGood).toJSON().slice(0, 16).replace("T", " ")} UTC`;
-    const faults = [...this.#problems.values()];
+    const faults = [...this.#faults.values()];
     if (refused?.isFault) {
       const history = time ? `The last good one came at ${time}.` : "No good one has come yet.";
       faults.push(`Deliveries are being refused. ${refused.cause.text} ${history}`);

@@ -90,16 +90,16 @@ function polling(options: WebhookOptions, context: SourceContext, health: Health
 
 /** One of several may be unset, as it is once a rotation is over. */
 function readSecrets({ secretEnv = [] }: WebhookOptions, context: SourceContext): string[] {
-  let problem = 'Set "secretEnv" to the variable in .env that holds it.';
+  let cause = 'Set "secretEnv" to the variable in .env that holds it.';
   const secrets = secretEnv.flatMap((variable) => {
     try {
       return context.secret(variable);
     } catch (error) {
-      problem = messageOf(error);
+      cause = messageOf(error);
       return [];
     }
   });
   if (secrets.length === 0)
-    throw new Refusal("unauthenticated", `It has no secret, so it refuses everything. ${problem}`);
+    throw new Refusal("unauthenticated", `It has no secret, so it refuses everything. ${cause}`);
   return secrets;
 }

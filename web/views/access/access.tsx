@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLive } from "../../data/live.ts";
-import { Problem, Section } from "../../parts/basics.tsx";
+import { ErrorText, Section } from "../../parts/basics.tsx";
 import { Account } from "./account.tsx";
 import { Browser } from "./browser.tsx";
 import { Pairings } from "./pairings.tsx";
@@ -18,7 +18,7 @@ export function Access(): JSX.Element {
     return (
       <>
         {heading}
-        <Problem text={error} />
+        <ErrorText text={error} />
       </>
     );
 

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Person } from "../../../src/hub/access/people.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
-import { Badge, Problem } from "../../parts/basics.tsx";
+import { Badge, ErrorText } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
 export const APPROVERS_MAY = "An approver can let Claude run any command on your machine.";
@@ -85,7 +85,7 @@ export function Account({ account, isYou, isShutOut }: Props): JSX.Element {
         </button>
       </div>
       {isEditing && <Limits account={account} isYou={isYou} done={() => setEditing(false)} />}
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }
@@ -148,7 +148,7 @@ function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element
           Save
         </ActionButton>
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { call, type Result } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
-import { Problem, Time } from "../../parts/basics.tsx";
+import { ErrorText, Time } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
 export function Browser({
@@ -39,7 +39,7 @@ export function Browser({
           Sign out
         </ActionButton>
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }

@@ -3,7 +3,7 @@ import { useRef } from "preact/hooks";
 import type { Pairing } from "../../../src/hub/access/pairings.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
-import { Badge, Problem, Section } from "../../parts/basics.tsx";
+import { Badge, ErrorText, Section } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 import { useSteady } from "../../parts/steady.ts";
 import { APPROVERS_MAY } from "./account.tsx";
@@ -63,7 +63,7 @@ function Request({
           Decline
         </ActionButton>
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { call } from "../../data/hub.ts";
 import { useAction, useLive } from "../../data/live.ts";
-import { Problem, Section, Time } from "../../parts/basics.tsx";
+import { ErrorText, Section, Time } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
 /** The calls that someone allowed with Always. */
@@ -26,7 +26,7 @@ export function Remembered(): JSX.Element | null {
           </div>
         ))}
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </Section>
   );
 }

@@ -3,7 +3,7 @@ import type { Group as GroupRules } from "../../../src/hub/access/groups.ts";
 import type { Policy } from "../../../src/hub/access/source-access.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
-import { Badge, Problem } from "../../parts/basics.tsx";
+import { Badge, ErrorText } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
 const POLICIES: Record<Policy, { meaning: string; button: string }> = {
@@ -36,7 +36,7 @@ export function SourcePolicy({ source, policy }: { source: string; policy: Polic
             </ActionButton>
           ))}
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }
@@ -68,7 +68,7 @@ export function Group({ group: { source, id, allow, requireMention } }: { group:
           Close
         </ActionButton>
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }

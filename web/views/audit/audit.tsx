@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useLive } from "../../data/live.ts";
 import { numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
-import { Badge, Empty, Problem, Sentence, Time } from "../../parts/basics.tsx";
+import { Badge, Empty, ErrorText, Sentence, Time } from "../../parts/basics.tsx";
 import { PAGE_SIZE, Pager, Search } from "../../parts/records.tsx";
 
 export function Audit(): JSX.Element {
@@ -18,7 +18,7 @@ export function Audit(): JSX.Element {
           <Search />
         </div>
       </header>
-      <Problem text={error} />
+      <ErrorText text={error} />
       {entries?.length === 0 && (
         <Empty title="No entries here">Prompts, verdicts, refusals and changes of access are recorded.</Empty>
       )}

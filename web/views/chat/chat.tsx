@@ -52,7 +52,7 @@ export function Chat({ overview }: { overview: Overview }): JSX.Element {
           <div class="actions wide soft">
             {target && (
               <span class="grow">
-                {target.folder} · {target.standing}
+                {target.folder} · {target.statusText}
               </span>
             )}
             {target?.isProject && <NewConversation project={session} />}

@@ -7,7 +7,7 @@ import { forgetFile, keepFile } from "../../data/files.ts";
 import { send } from "../../data/pending.ts";
 import { linkTo } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { ErrorText } from "../../parts/basics.tsx";
 import { TextBox } from "../../parts/text-box.tsx";
 import { Attached, useDroppedFiles } from "./attachments.tsx";
 
@@ -16,13 +16,13 @@ export function Composer({ session, overview }: { session: string; overview: Ove
   const { editing } = useStore(main);
   const draft = draftOf(session, editing?.id);
   const { text, files, quote } = useStore(draft);
-  const [problem, setProblem] = useState<string>();
+  const [failure, setFailure] = useState<string>();
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
 
   const change = (fields: Partial<Draft>): void => {
     draft.update((before) => ({ ...before, ...fields }));
-    setProblem(undefined);
+    setFailure(undefined);
   };
   const attach = (added: File[]): void => change({ files: [...draft.value.files, ...added.map(keepFile)] });
   const clear = (): void => {
@@ -41,7 +41,7 @@ export function Composer({ session, overview }: { session: string; overview: Ove
     if (!text.trim() && files.length === 0) return;
     const used = session && !editing && files.length === 0 ? sessionToUse(text, overview) : undefined;
     const tooLarge = findExcess(draft.value, overview.limits);
-    setProblem(tooLarge);
+    setFailure(tooLarge);
     if (tooLarge) return;
     if (used === undefined) send({ session, text, files, quote, edits: editing });
     else location.assign(linkTo("chat", { session: used }));
@@ -54,7 +54,7 @@ export function Composer({ session, overview }: { session: string; overview: Ove
 
   return (
     <form class="composer stack" onSubmit={submit}>
-      <Problem text={problem} />
+      <ErrorText text={failure} />
       {about && (
         <div class="chip">
           <span>

@@ -4,7 +4,7 @@ import type { Overview } from "../../../src/server/console/views/overview.ts";
 import { pending } from "../../data/pending.ts";
 import { useStore } from "../../data/store.ts";
 import { markRead } from "../../data/unread.ts";
-import { Empty, Problem } from "../../parts/basics.tsx";
+import { Empty, ErrorText } from "../../parts/basics.tsx";
 import { Message, PendingMessage } from "./message.tsx";
 import { useMessages } from "./messages.ts";
 
@@ -61,7 +61,7 @@ export function Log({ session, overview }: { session: string; overview: Overview
             .map((message) => (
               <PendingMessage key={`pending ${message.id}`} message={message} />
             ))}
-          <Problem text={error} />
+          <ErrorText text={error} />
         </div>
       </div>
       {!isAtEnd && (

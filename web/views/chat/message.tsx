@@ -6,7 +6,7 @@ import { connection } from "../../data/hub.ts";
 import { withKey } from "../../data/key.ts";
 import { type Pending, takeBack } from "../../data/pending.ts";
 import { useStore } from "../../data/store.ts";
-import { Problem, Time } from "../../parts/basics.tsx";
+import { ErrorText, Time } from "../../parts/basics.tsx";
 import { Markdown } from "../../parts/markdown.tsx";
 import { ClosedPrompt } from "../prompts/closed-prompt.tsx";
 
@@ -72,7 +72,7 @@ export function PendingMessage({ message }: { message: Pending }): JSX.Element {
           </span>
         ))}
       </div>
-      <Problem text={refusal ?? (isOnline ? delay : undefined)} />
+      <ErrorText text={refusal ?? (isOnline ? delay : undefined)} />
       <footer>
         <span class="state queued">
           {refusal ? "Not sent" : isOnline ? "Sending…" : "Pending until the hub is back"}

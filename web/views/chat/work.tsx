@@ -4,7 +4,7 @@ import { describeDuration, SECOND } from "../../../src/base/units.ts";
 import type { Work } from "../../../src/server/console/views/overview.ts";
 import { useAction } from "../../data/live.ts";
 import { sendCommand } from "../../data/pending.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { ErrorText } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
 /** What Claude is doing for this conversation. */
@@ -25,7 +25,7 @@ export function Progress({ work: { conversation, by, doing, startedAt } }: { wor
           Stop
         </ActionButton>
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </div>
   );
 }
@@ -45,7 +45,7 @@ export function NewConversation({ project }: { project: string }): JSX.Element {
       >
         New conversation
       </ActionButton>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </>
   );
 }

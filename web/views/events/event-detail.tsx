@@ -4,7 +4,7 @@ import type { EventSummary } from "../../../src/hub/api/events.ts";
 import { isOpen } from "../../../src/hub/events/event.ts";
 import { call, type Result } from "../../data/hub.ts";
 import { useAction, useLoaded } from "../../data/live.ts";
-import { Problem, Warning } from "../../parts/basics.tsx";
+import { ErrorText, Warning } from "../../parts/basics.tsx";
 import { Code } from "../../parts/code.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 
@@ -60,7 +60,7 @@ export function EventDetail({ event: listed }: { event: EventSummary }): JSX.Ele
           </ActionButton>
         </div>
       )}
-      <Problem text={action.error ?? loaded.error} />
+      <ErrorText text={action.error ?? loaded.error} />
       {detail && <Code label="Text" text={detail.content} wraps />}
       {detail?.replies.map(({ text, state: sent, error }, i) => (
         <Code key={i} label={`Reply (${error ?? sent})`} text={text} wraps />

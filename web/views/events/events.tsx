@@ -4,7 +4,7 @@ import type { Overview } from "../../../src/server/console/views/overview.ts";
 import { useLive } from "../../data/live.ts";
 import { numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
-import { Badge, Empty, Problem, Time, type Tone } from "../../parts/basics.tsx";
+import { Badge, Empty, ErrorText, Time, type Tone } from "../../parts/basics.tsx";
 import { Filter, PAGE_SIZE, Pager, Rows, Search } from "../../parts/records.tsx";
 import { EventDetail } from "./event-detail.tsx";
 
@@ -47,7 +47,7 @@ export function Events({ overview }: { overview: Overview }): JSX.Element {
           </Filter>
         </div>
       </header>
-      <Problem text={error} />
+      <ErrorText text={error} />
       {events?.length === 0 && (
         <Empty title="No events here">
           Change the filters, or send one with <code>switchboard send "hello"</code>.

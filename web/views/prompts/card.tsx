@@ -6,7 +6,7 @@ import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
 import { numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
-import { Problem, Time } from "../../parts/basics.tsx";
+import { ErrorText, Time } from "../../parts/basics.tsx";
 import { type Answer, Answers } from "./answers.tsx";
 import { Input } from "./input.tsx";
 import { Reasons } from "./reasons.tsx";
@@ -73,7 +73,7 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
           </p>
         )}
       </div>
-      <Problem text={error ?? (delivery === "unconfirmed" && !isBusy && !result ? UNCONFIRMED : undefined)} />
+      <ErrorText text={error ?? (delivery === "unconfirmed" && !isBusy && !result ? UNCONFIRMED : undefined)} />
       {error && isClosed && (
         <button type="button" onClick={() => run(async () => hold(false))}>
           Dismiss

@@ -3,7 +3,7 @@ import { draftOf } from "../../data/drafts.ts";
 import { call } from "../../data/hub.ts";
 import { useAction, useLive } from "../../data/live.ts";
 import { linkTo } from "../../data/route.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { ErrorText } from "../../parts/basics.tsx";
 import { Code } from "../../parts/code.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 import { Link, Markdown } from "../../parts/markdown.tsx";
@@ -11,7 +11,7 @@ import { Link, Markdown } from "../../parts/markdown.tsx";
 export function RunDetail({ id }: { id: number }): JSX.Element {
   const { data: run, error } = useLive("showRun", { id });
   const action = useAction();
-  if (!run) return <Problem text={error} />;
+  if (!run) return <ErrorText text={error} />;
   const carryOn = async (): Promise<void> => {
     const { session, quote } = await call("carryOn", { id });
     draftOf(session).update((draft) => ({ ...draft, quote, editing: undefined }));
@@ -42,7 +42,7 @@ export function RunDetail({ id }: { id: number }): JSX.Element {
         </ActionButton>
         {run.link && <Link url={run.link}>Open its subject</Link>}
       </div>
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
     </>
   );
 }

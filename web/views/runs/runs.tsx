@@ -4,7 +4,7 @@ import type { RunSummary } from "../../../src/hub/api/runs.ts";
 import { useLive } from "../../data/live.ts";
 import { numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
-import { Badge, Empty, Problem, Section, Time } from "../../parts/basics.tsx";
+import { Badge, Empty, ErrorText, Section, Time } from "../../parts/basics.tsx";
 import { Filter, PAGE_SIZE, Pager, Rows } from "../../parts/records.tsx";
 import { Chart } from "./chart.tsx";
 import { ENDINGS, OUTCOMES } from "./outcomes.ts";
@@ -33,7 +33,7 @@ export function Runs(): JSX.Element {
           ))}
         </Filter>
       </header>
-      <Problem text={error} />
+      <ErrorText text={error} />
       {runs?.length === 0 && <Empty title="No runs here">Each turn that Claude takes on an event is listed.</Empty>}
       {urgent.length > 0 && (
         <Section title="Needs a person">

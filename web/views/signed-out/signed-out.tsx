@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { Empty, Problem } from "../../parts/basics.tsx";
+import { Empty, ErrorText } from "../../parts/basics.tsx";
 
 /** An installed page has no address bar, so the link can be pasted here. */
 export function SignedOut(): JSX.Element {
   const [link, setLink] = useState("");
-  const [problem, setProblem] = useState("");
+  const [failure, setFailure] = useState("");
   const signIn = (event: Event): void => {
     event.preventDefault();
     const code = /[?&]code=([\w-]+)/.exec(link)?.[1];
     if (code) location.assign(`/console/login?code=${code}`);
-    else setProblem("That is not a sign-in link. Paste the whole line that `switchboard console` prints.");
+    else setFailure("That is not a sign-in link. Paste the whole line that `switchboard console` prints.");
   };
   return (
     <main class="page stack">
@@ -32,7 +32,7 @@ export function SignedOut(): JSX.Element {
           Sign in
         </button>
       </form>
-      <Problem text={problem} />
+      <ErrorText text={failure} />
     </main>
   );
 }

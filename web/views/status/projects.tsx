@@ -4,7 +4,7 @@ import type { ProjectStatus } from "../../../src/hub/hosting/status.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
 import { linkTo } from "../../data/route.ts";
-import { Problem, Section, Warning } from "../../parts/basics.tsx";
+import { ErrorText, Section, Warning } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 import { NewConversation } from "../chat/work.tsx";
 import { Item } from "./item.tsx";
@@ -30,12 +30,12 @@ function Project(project: ProjectStatus): JSX.Element {
   const { name, path, isDefault, standing, spentTodayUsd, dailyUsd, trouble, remark, keptWorktrees } = project;
   const action = useAction();
   return (
-    <Item name={name} tone={trouble ? "bad" : standing === "asleep" ? "plain" : "good"} standing={standing}>
+    <Item name={name} tone={trouble ? "bad" : standing === "asleep" ? "plain" : "good"} statusText={standing}>
       <p class="soft">
         {path} · {isDefault && "default · "}
         {describeUsd(spentTodayUsd)} of {describeUsd(dailyUsd)} today
       </p>
-      <Problem text={trouble} />
+      <ErrorText text={trouble} />
       <Warning text={remark} />
       {keptWorktrees.map((folder) => (
         <Warning key={folder} text={`The worktree ${folder} holds changes.`} />
@@ -50,7 +50,7 @@ function Project(project: ProjectStatus): JSX.Element {
             </ActionButton>
           </div>
         ))}
-      <Problem text={action.error} />
+      <ErrorText text={action.error} />
       <div class="actions">
         <NewConversation project={name} />
         <a href={linkTo("chat", { session: name })}>Open the chat</a>

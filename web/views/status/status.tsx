@@ -3,7 +3,7 @@ import { count } from "../../../src/base/units.ts";
 import type { Status as HubStatus, SessionStatus } from "../../../src/hub/api/status.ts";
 import type { Overview } from "../../../src/server/console/views/overview.ts";
 import { linkTo } from "../../data/route.ts";
-import { Problem, Section, Sentence, Time, Warning } from "../../parts/basics.tsx";
+import { ErrorText, Section, Sentence, Time, Warning } from "../../parts/basics.tsx";
 import { Item } from "./item.tsx";
 import { Notifications } from "./notifications.tsx";
 import { Projects } from "./projects.tsx";
@@ -16,7 +16,7 @@ export function Status({ overview: { managed } }: { overview: Overview }): JSX.E
       </header>
       {managed ? (
         <>
-          <Troubles status={managed.status} />
+          <Faults status={managed.status} />
           <Projects projects={managed.status.projects} />
           <Sessions sessions={managed.status.sessions} />
           <Sources status={managed.status} />
@@ -31,7 +31,7 @@ export function Status({ overview: { managed } }: { overview: Overview }): JSX.E
   );
 }
 
-function Troubles({ status }: { status: HubStatus }): JSX.Element {
+function Faults({ status }: { status: HubStatus }): JSX.Element {
   const { otherFaults, outbox, waiting, parked } = status;
   const groups = [
     ...parked.map((group) => ({ ...group, state: "parked" })),
@@ -40,10 +40,10 @@ function Troubles({ status }: { status: HubStatus }): JSX.Element {
   return (
     <>
       {[...otherFaults, ...outbox.problems].map((fault, i) => (
-        <Problem key={i} text={fault} />
+        <ErrorText key={i} text={fault} />
       ))}
       {groups.map(({ n, why, state }) => (
-        <p key={state + why} class={state === "parked" ? "problem" : "warning"}>
+        <p key={state + why} class={state === "parked" ? "error-text" : "warning"}>
           <a href={linkTo("events", { state })}>
             {count(n, "event")} {state}
           </a>
@@ -66,7 +66,7 @@ function Sessions({ sessions }: { sessions: SessionStatus[] }): JSX.Element {
         {sessions.map((session) => {
           const { pid, name, project, listening, stalled, standing, pushed, seen } = session;
           return (
-            <Item key={pid} name={name} tone={stalled ? "bad" : listening ? "good" : "plain"} standing={standing}>
+            <Item key={pid} name={name} tone={stalled ? "bad" : listening ? "good" : "plain"} statusText={standing}>
               <p class="soft">
                 {project} · {pushed} pushed, {seen} seen
               </p>
@@ -97,7 +97,7 @@ function Sources({ status: { sources, mutes } }: { status: HubStatus }): JSX.Ele
             key={name}
             name={name}
             tone={fault ? "bad" : detail ? "good" : "wait"}
-            standing={fault ? "fault" : detail ? "working" : "connecting"}
+            statusText={fault ? "fault" : detail ? "working" : "connecting"}
           >
             <p class="soft">
               <Sentence text={[type, fault ?? detail].filter(Boolean).join(" · ")} />

@@ -58,10 +58,10 @@ export class Notifier {
       if (status === 404 || status === 410) return db.write((tx) => this.#subscriptions.remove(tx, signIn));
 
       const isStatus = typeof status === "number";
-      const problem = !isStatus ? messageOf(status) : status < 300 ? null : `The push service answered ${status}.`;
-      if (problem !== subscriber.problem) {
-        if (problem) log.warn(`A push to the browser ${signIn} failed. ${problem}`);
-        db.writeLater((tx) => this.#subscriptions.setProblem(tx, signIn, problem));
+      const failure = !isStatus ? messageOf(status) : status < 300 ? null : `The push service answered ${status}.`;
+      if (failure !== subscriber.failure) {
+        if (failure) log.warn(`A push to the browser ${signIn} failed. ${failure}`);
+        db.writeLater((tx) => this.#subscriptions.setFailure(tx, signIn, failure));
       }
       const mayPass = isStatus ? status === 429 || status >= 500 : !(status instanceof Refusal);
       if (!mayPass || pause === undefined) return;

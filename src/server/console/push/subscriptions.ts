@@ -22,7 +22,7 @@ export interface Subscriber {
   signIn: string;
   subscription: Subscription;
   /** Why the latest push failed. */
-  problem: string | null;
+  failure: string | null;
 }
 
 /** The pair with which the hub signs its pushes (RFC 8292), in base64url. */
@@ -36,7 +36,7 @@ export class Subscriptions {
   constructor(private readonly uses: Pick<Hub, "db" | "now">) {}
 
   all(): Subscriber[] {
-    const sql = `select sign_in as signIn, subscription, problem from push_subscriptions
+    const sql = `select sign_in as signIn, subscription, problem as failure from push_subscriptions
       join sign_ins on id = sign_in where at > ?`;
     return this.uses.db
       .all<Omit<Subscriber, "subscription"> & { subscription: string }>(sql, this.uses.now() - SIGN_IN_MS)
@@ -62,8 +62,8 @@ export class Subscriptions {
     tx.run("delete from push_subscriptions where sign_in = ?", signIn);
   }
 
-  setProblem(tx: Tx, signIn: string, problem: string | null): void {
-    tx.run("update push_subscriptions set problem = ? where sign_in = ?", problem, signIn);
+  setFailure(tx: Tx, signIn: string, failure: string | null): void {
+    tx.run("update push_subscriptions set problem = ? where sign_in = ?", failure, signIn);
   }
 
   /** Made on first use, and never changed: every subscription is bound to the public key. */

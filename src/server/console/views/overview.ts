@@ -14,7 +14,7 @@ type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs"> & UsesOf<typeof
 export interface Target {
   name: string;
   folder: string;
-  standing: string;
+  statusText: string;
   isProject: boolean;
 }
 
@@ -47,8 +47,18 @@ export function readOverview(hub: Uses, account: Person): Overview {
   const targets = [
     ...status.sessions
       .filter(({ listening }) => listening)
-      .map(({ name, project, standing }) => ({ name, folder: fromHome(project), standing, isProject: false })),
-    ...status.projects.map(({ name, path, standing }) => ({ name, folder: fromHome(path), standing, isProject: true })),
+      .map(({ name, project, standing }) => ({
+        name,
+        folder: fromHome(project),
+        statusText: standing,
+        isProject: false,
+      })),
+    ...status.projects.map(({ name, path, standing }) => ({
+      name,
+      folder: fromHome(path),
+      statusText: standing,
+      isProject: true,
+    })),
   ];
   return {
     // A terminal session comes before a project of the same name, as it does in routing.

@@ -45,9 +45,9 @@ export function replying(options: WebhookOptions, variable: string, context: Sou
         throw new SourceError(`Nobody has mentioned Claude in ${place.id}, so nothing is posted there.`, "give-up");
       // Release 0.2 stored no host. Such a thread is answered only at an API that the owner has named.
       const host = threadSchema.safeParse(thread).data?.host;
-      const problem = host === undefined && options.apiRoot ? undefined : whyWrongApi(host ?? "", options.apiRoot);
+      const fault = host === undefined && options.apiRoot ? undefined : whyWrongApi(host ?? "", options.apiRoot);
       // The reply waits, and goes once the setting is right.
-      if (problem) throw new SourceError(problem, MINUTE);
+      if (fault) throw new SourceError(fault, MINUTE);
       const { postComment } = await import("./comments.ts");
       const signature = signatureOf(nonce);
       // A try that timed out, or that a crash cut short, may have posted it all the same.

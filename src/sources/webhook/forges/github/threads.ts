@@ -18,24 +18,24 @@ const GITEA_VERDICTS: Record<string, string> = {
 /** An event in an issue, a pull request or a discussion, or a comment on a commit. Undefined for any other. */
 export function summariseThread(body: Fields, where: string): Summary | undefined {
   const key = THREADS.find((candidate) => body.has(candidate));
-  const remark = ["comment", "review"].find((candidate) => body.has(candidate));
-  if (!key && !remark) return undefined;
+  const post = ["comment", "review"].find((candidate) => body.has(candidate));
+  if (!key && !post) return undefined;
   const thread = body.at(key ?? "no thread");
   const noun = thread.has("pull_request") || body.has("is_pull") ? "pull request" : key?.replace("_", " ");
   const title = noun
     ? words(noun, all`#${thread.text("number")}`, all`"${thread.text("title")}"`, where)
     : words("commit", body.text("comment.commit_id").slice(0, 12), where);
-  const summary = remark ? summariseRemark(body, remark, title) : summariseChange(body, thread, title);
+  const summary = post ? summarisePost(body, post, title) : summariseChange(body, thread, title);
   const id = key === "discussion" ? "" : all`${body.text("repository.full_name")}#${thread.text("number")}`;
-  const description = remark ? thread.whole("body") : "";
+  const description = post ? thread.whole("body") : "";
   return {
     ...summary,
     link: summary.link || thread.link("html_url"),
     branch: unlessWithheld(thread.text("head.ref")),
     subject: all`${body.link("repository.html_url")}#${thread.text("number")}`,
     post: {
-      ...readPost(body, remark ?? key ?? ""),
-      isComment: Boolean(remark),
+      ...readPost(body, post ?? key ?? ""),
+      isComment: Boolean(post),
       thread: id ? { id, isPublic: !isPrivateRepository(body, body.at("repository")), description } : undefined,
     },
   };
@@ -56,11 +56,11 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
   };
 }
 
-function summariseRemark(body: Fields, key: string, title: string): Summary {
-  const remark = body.at(key);
-  const verdict = remark.text("state") || (GITEA_VERDICTS[remark.text("type")] ?? "");
+function summarisePost(body: Fields, key: string, title: string): Summary {
+  const post = body.at(key);
+  const verdict = post.text("state") || (GITEA_VERDICTS[post.text("type")] ?? "");
   const reviews = `/repos/${body.text("repository.full_name")}/pulls/${body.text("pull_request.number")}/reviews`;
-  const lineRange = [remark.text("start_line"), remark.text("line", "original_line")].filter(Boolean).join("-");
+  const lineRange = [post.text("start_line"), post.text("line", "original_line")].filter(Boolean).join("-");
   return {
     lines: [
       words(
@@ -70,14 +70,14 @@ function summariseRemark(body: Fields, key: string, title: string): Summary {
         all`by ${loginOf(authorOf(body, key))}`,
         `on ${title}`,
       ),
-      all`At ${words(remark.text("path"), all`line ${lineRange}`)}`,
+      all`At ${words(post.text("path"), all`line ${lineRange}`)}`,
       // GitHub sends each inline comment as an event of its own. Gitea sends none.
-      remark.has("type") && key === "review"
+      post.has("type") && key === "review"
         ? `Its inline comments are not sent. Fetch them from the API: ${reviews}`
         : "",
     ],
-    prose: remark.whole("body", "content"),
-    link: remark.link("html_url"),
+    prose: post.whole("body", "content"),
+    link: post.link("html_url"),
   };
 }
 
