@@ -102,7 +102,7 @@ export function createParts(home: Home, now: Clock) {
   const dispatcher = new Dispatcher({ ...queues, settings, access, ties, routing, digests, now });
 
   // What happens while a session works: prompts, runs, reports and tools.
-  const approvals = createApprovals({ ...base, ...queues, audit, access, registry, away });
+  const approvals = createApprovals({ ...base, ...queues, log, audit, access, registry, away });
   const { prompts, verdicts } = approvals;
   const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
   const mailboxes = new Mailboxes({ ...queues, db, access, openPrompts });

@@ -163,7 +163,7 @@ export class OutboxSender {
     id: string,
     piece: Part | StoredFile,
     source: Source,
-    isLabelled: boolean,
+    isLabelled = false,
   ): void {
     const content =
       "path" in piece

@@ -87,7 +87,7 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
     if (answered.length > MAX_LISTED) lines.push(`- and ${answered.length - MAX_LISTED} more`);
     const unread = event_ids ? [] : heldForChat(session, chat).slice(0, MAX_LISTED);
     const failed = row?.state === "failed";
-    const lines = [
+    const notes = [
       describe(row, !platform),
       isQuoteUnknown && `This chat has no message ${reply_to}, so it quotes nothing. reply_to takes a message_id.`,
       lines.length > 0 &&
@@ -95,7 +95,7 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
       unread.length > 0 &&
         `Still open in this chat: ${unread.map(({ id }) => id).join(", ")}. If your reply covered any, ack them.`,
     ];
-    return { text: lines.filter(Boolean).join("\n"), failed, settled: answered.map(({ id }) => id) };
+    return { text: notes.filter(Boolean).join("\n"), failed, settled: answered.map(({ id }) => id) };
   };
 }
 

@@ -94,8 +94,8 @@ test("revoking a browser ends its pushes, and one that signs in again is told on
 });
 
 test.each([
-  [[503, 429], 3, { endpoint: expect.any(String), problem: null }],
-  [[403], 1, { endpoint: expect.any(String), problem: "The push service answered 403." }],
+  [[503, 429], 3, { endpoint: expect.any(String), failure: null }],
+  [[403], 1, { endpoint: expect.any(String), failure: "The push service answered 403." }],
   [[410], 1, {}],
 ])("after the answers %j, the push was tried %i times", async (statuses, tries, left) => {
   const { phone, browser, report } = await subscribed();

@@ -120,7 +120,7 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     await page.getByLabel("Search").fill("dropped");
     await sees(/^Dropped .*for nobody/);
 
-    claude.session.stalled = true;
+    claude.session.isUnresponsive = true;
     await go("Status");
     await Promise.all([sees("2 events parked"), sees("has not registered the channel")]);
     expect(await page.locator("main").textContent()).not.toContain("`");

@@ -52,7 +52,8 @@ export const FORMAT_3 = `
   -- What could only be told from a text becomes data: that a reply begins with its session's name in brackets,
   -- and the fields of a prompt that format 1 audited as "ID TOOL: DESCRIPTION {JSON}".
   update messages set body = json_set(body, '$.isLabelled', json('true')) where case when json_valid(body) then
-    instr(replace(body ->> 'text', char(92), '') || char(10), '[' || (body ->> '$.from.name') || ']' || char(10)) = 1 end;
+    trim(replace(substr(body ->> 'text', 1, instr((body ->> 'text') || char(10), char(10)) - 1), char(92), ''))
+    = '[' || (body ->> '$.from.name') || ']' end;
   update audit set entry = json_set(entry, '$.request', json_object(
     'requestId', substr(text, 1, space - 1), 'toolName', substr(text, space + 1, colon - space - 1),
     'description', substr(text, colon + 2, brace - colon - 2), 'preview', substr(text, brace + 1)
