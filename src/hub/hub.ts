@@ -1,10 +1,8 @@
-import type { Clock } from "../base/units.ts";
-import { MINUTE, SECOND } from "../base/units.ts";
+import { MINUTE, SECOND, type Clock } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";
-import type { Parts } from "./parts.ts";
-import { createParts } from "./parts.ts";
+import { createParts, type Parts } from "./parts.ts";
 import type { Connect } from "./sources/running-source.ts";
 import { expireEvents } from "./upkeep/expiry.ts";
 import { prune } from "./upkeep/prune.ts";

@@ -10,9 +10,8 @@ import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOf
 import type { Group, GroupTable } from "./groups.ts";
 import type { PairingTable } from "./pairings.ts";
 import type { PeopleTable, Person, Role } from "./people.ts";
-import type { Actor } from "./principal.ts";
-import type { Policy } from "./source-access.ts";
-import { SourceAccessTable } from "./source-access.ts";
+import { hubFor, type Actor } from "./principal.ts";
+import { SourceAccessTable, type Policy } from "./source-access.ts";
 
 interface Uses {
   db: Database;
@@ -110,11 +109,7 @@ export class Access {
   /** Once only, so that a later removal holds. */
   admitOwner(tx: Tx, source: string, id: string): void {
     if (this.#sourceAccess.noteOwnerAdmitted(tx, source))
-      this.allow(
-        tx,
-        { source, id, name: null, role: "approver" },
-        { kind: "hub", actsFor: `${source}, whose account it is` },
-      );
+      this.allow(tx, { source, id, name: null, role: "approver" }, hubFor(`${source}, whose account it is`));
   }
 
   useBot(tx: Tx, source: string, account: string): void {
@@ -123,8 +118,7 @@ export class Access {
 
   /** Replies to the old id still go out, for as long as the new one has access. */
   moveGroup(tx: Tx, source: string, from: string, to: string): void {
-    if (this.uses.groups.move(tx, source, from, to))
-      this.record(tx, { kind: "hub", actsFor: source }, `The group ${from} is now ${to}.`);
+    if (this.uses.groups.move(tx, source, from, to)) this.record(tx, hubFor(source), `The group ${from} is now ${to}.`);
   }
 
   allow(tx: Tx, account: Person, by: Actor, tokenHash?: string): void {

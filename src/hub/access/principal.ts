@@ -25,9 +25,9 @@ export type Actor = Principal | { kind: "hub"; actsFor: string };
 export const OWNER_AT_CLI: Owner = { kind: "owner", via: "cli" };
 export const OWNER_AT_CONSOLE: Owner = { kind: "owner", via: "console" };
 
-export function asAccount({ source, id }: Pick<Account, "source" | "id">): Account {
-  return { kind: "account", source, id };
-}
+export const asAccount = ({ source, id }: Omit<Account, "kind">): Account => ({ kind: "account", source, id });
+export const asSession = (name: string): Session => ({ kind: "session", name });
+export const hubFor = (actsFor: string): Actor => ({ kind: "hub", actsFor });
 
 export function nameOf(actor: Actor): string {
   if (actor.kind === "owner") return actor.via;

@@ -1,6 +1,5 @@
 import { Refusal } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
-import { DAY, MINUTE } from "../../base/units.ts";
+import { DAY, MINUTE, type Clock } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";

@@ -12,6 +12,8 @@ import { accountChange, changedAccount, role } from "./account-change.ts";
 
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
 const sender = accountChange.extend({ name: z.string() });
+const newSender = sender.extend({ token: z.string().optional() });
+const sourcePolicy = z.object({ source: z.string(), policy: z.enum(POLICIES) });
 const code = z.object({ code: z.string() });
 
 type Uses = Pick<
@@ -20,18 +22,8 @@ type Uses = Pick<
 >;
 
 /** Changing who may talk. */
-export function accessMethods({
-  db,
-  settings,
-  people,
-  groups,
-  pairings,
-  access,
-  senders,
-  sources,
-  signIns,
-  strangers,
-}: Uses) {
+export function accessMethods(uses: Uses) {
+  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers } = uses;
   const chatSources = (): RunningSource[] => sources.all.filter(({ isChat }) => isChat);
   const find = async (name: string): Promise<RunningSource> => {
     // The source may have been saved a moment ago.
@@ -54,15 +46,12 @@ export function accessMethods({
     if (!source && !/^\w+$/.test(id)) throw new Refusal("unavailable", `Fix the source first: ${fault}`);
     return source?.personId?.(id, as) ?? id;
   };
-  const toAccount = changedAccount.bind(null, { db, settings, people });
+  const toAccount = changedAccount.bind(null, uses);
 
   return {
-    addSender: method(
-      sender.extend({ token: z.string().optional() }),
-      async ({ name, token, ...given }, by: Principal) => ({
-        token: await db.write((tx) => senders.add(tx, toAccount(HTTP, name, given), by, token)),
-      }),
-    ),
+    addSender: method(newSender, async ({ name, token, ...given }, by: Principal) => ({
+      token: await db.write((tx) => senders.add(tx, toAccount(HTTP, name, given), by, token)),
+    })),
     changeSender: method(sender, ({ name, ...given }, by: Principal) =>
       db.write((tx) => {
         if (!people.find(HTTP, name))
@@ -105,13 +94,10 @@ export function accessMethods({
       const running = await find(source);
       return db.write((tx) => access.remove(tx, running.name, idIn(running, id), by));
     }),
-    setPolicy: method(
-      z.object({ source: z.string(), policy: z.enum(POLICIES) }),
-      async ({ source, policy }, by: Principal) => {
-        const { name } = await find(source);
-        await db.write((tx) => access.setPolicy(tx, name, policy, by));
-      },
-    ),
+    setPolicy: method(sourcePolicy, async ({ source, policy }, by: Principal) => {
+      const { name } = await find(source);
+      await db.write((tx) => access.setPolicy(tx, name, policy, by));
+    }),
     allowGroup: method(
       named.extend({ allow: z.array(z.string()).optional(), requireMention: z.boolean() }),
       async (given, by: Principal) => {

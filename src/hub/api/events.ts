@@ -10,8 +10,7 @@ import { CLI } from "../access/chat-id.ts";
 import type { Principal } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import type { EventRow, EventState } from "../events/event.ts";
-import { EVENT_STATES, holderOf, isOpen } from "../events/event.ts";
+import { EVENT_STATES, holderOf, isOpen, type EventRow, type EventState } from "../events/event.ts";
 import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
@@ -76,19 +75,8 @@ const selection = z.object({
 });
 
 /** Looking at events, and moving them by hand. */
-export function eventMethods({
-  db,
-  settings,
-  audit,
-  lifecycle,
-  acceptor,
-  outbox,
-  registry,
-  held,
-  dispatcher,
-  mutes,
-  runs,
-}: Uses) {
+export function eventMethods(uses: Uses) {
+  const { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs } = uses;
   const { events, tallies } = lifecycle;
   const find = (id: string): EventRow => {
     const event = events.find(id);

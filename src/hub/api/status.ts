@@ -1,8 +1,7 @@
 import { groupBy, total } from "../../base/collections.ts";
 import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
-import type { EventState } from "../events/event.ts";
-import { EVENT_STATES } from "../events/event.ts";
+import { EVENT_STATES, type EventState } from "../events/event.ts";
 import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";

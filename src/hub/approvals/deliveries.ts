@@ -3,6 +3,7 @@ import type { Clock } from "../../base/units.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { AuditTable } from "../access/audit.ts";
+import { hubFor } from "../access/principal.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Registry } from "../sessions/registry.ts";
@@ -98,12 +99,7 @@ export class Deliveries {
 
   #record(tx: Tx, prompt: Prompt, decision: Decision, kind: "verdict" | "refusal", text: string): void {
     const who = decision.basis === "votes" ? decision.votes.map(({ account }) => account).join(", ") : "switchboard";
-    this.uses.audit.add(
-      tx,
-      kind,
-      { kind: "hub", actsFor: who },
-      `${promptTitle(prompt)}: ${text} ${describeCall(prompt)}`,
-    );
+    this.uses.audit.add(tx, kind, hubFor(who), `${promptTitle(prompt)}: ${text} ${describeCall(prompt)}`);
   }
 }
 

@@ -1,10 +1,8 @@
 import { describeSpan, HOUR, MINUTE } from "../../base/units.ts";
 import type { Rule } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
-import type { Person } from "../access/people.ts";
-import { mayReach } from "../access/people.ts";
-import type { Call, Demand } from "./rules.ts";
-import { demandOf, headcount, isAmong } from "./rules.ts";
+import { mayReach, type Person } from "../access/people.ts";
+import { demandOf, headcount, isAmong, type Call, type Demand } from "./rules.ts";
 
 export const REMEMBER_MS = 8 * HOUR;
 

@@ -2,14 +2,11 @@ import { describeDuration, describeSize, KIB } from "../../base/units.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Button } from "../../sources/source.ts";
-import type { Passage } from "../../text/passage.ts";
-import { sourceText } from "../../text/passage.ts";
+import { sourceText, type Passage } from "../../text/passage.ts";
 import type { AuditEntry } from "../access/audit.ts";
-import type { InputBlock } from "./input-blocks.ts";
-import { inputBlocks } from "./input-blocks.ts";
+import { inputBlocks, type InputBlock } from "./input-blocks.ts";
 import type { Prompt } from "./prompt-table.ts";
-import type { PromptView } from "./prompt-view.ts";
-import { blocksOf } from "./prompt-view.ts";
+import { blocksOf, type PromptView } from "./prompt-view.ts";
 
 /** How a prompt reads in a chat. */
 

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { maskTokens } from "../../base/mask.ts";
-import type { Clock } from "../../base/units.ts";
-import { describeSpan, MINUTE } from "../../base/units.ts";
+import { describeSpan, MINUTE, type Clock } from "../../base/units.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -9,8 +8,8 @@ import type { Behavior, PermissionRequest } from "../../protocol/permission.ts";
 import { limitPreview, MAX_INPUT_LENGTH, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 import type { Access } from "../access/access.ts";
 import type { AuditTable } from "../access/audit.ts";
-import type { Person } from "../access/people.ts";
-import { mayReach } from "../access/people.ts";
+import { mayReach, type Person } from "../access/people.ts";
+import { asSession } from "../access/principal.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
@@ -18,15 +17,11 @@ import type { Settings } from "../home/settings.ts";
 import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
-import type { Assessment } from "./policy.ts";
-import { accountOf, decide } from "./policy.ts";
-import type { MessageUses } from "./prompt-messages.ts";
-import { PromptMessages } from "./prompt-messages.ts";
-import type { Prompt } from "./prompt-table.ts";
-import { PromptTable } from "./prompt-table.ts";
+import { accountOf, decide, type Assessment } from "./policy.ts";
+import { PromptMessages, type MessageUses } from "./prompt-messages.ts";
+import { PromptTable, type Prompt } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
-import type { PromptView } from "./prompt-view.ts";
-import { isDialog, promptTitle, viewOf } from "./prompt-view.ts";
+import { isDialog, promptTitle, viewOf, type PromptView } from "./prompt-view.ts";
 import { type Recipient, sessionRecipient } from "./recipients.ts";
 
 const MAX_REASON_BYTES = 500;
@@ -137,12 +132,7 @@ export class Prompts {
         askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
       },
     );
-    audit.add(
-      tx,
-      "prompt",
-      { kind: "session", name: session.name },
-      describeOpening(prompt.request, describeCall(prompt)),
-    );
+    audit.add(tx, "prompt", asSession(session.name), describeOpening(prompt.request, describeCall(prompt)));
     const { ruling, entitled } = this.review(tx, prompt);
     if (!ruling) this.messages.tellAskers(tx, prompt, events, entitled);
   }
@@ -211,12 +201,7 @@ export class Prompts {
 
   /** Closes it with no verdict of ours. */
   close(tx: Tx, prompt: Prompt, outcome: string): void {
-    this.uses.audit.add(
-      tx,
-      "closed",
-      { kind: "session", name: prompt.sessionName },
-      `${promptTitle(prompt)}: ${outcome}`,
-    );
+    this.uses.audit.add(tx, "closed", asSession(prompt.sessionName), `${promptTitle(prompt)}: ${outcome}`);
     this.#finish(tx, prompt, outcome);
   }
 

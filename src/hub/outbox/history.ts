@@ -78,13 +78,6 @@ export class HistoryTable {
     return this.#select("indexed by messages_by_chat where chat = ? order by seq desc limit ?", chat, limit).reverse();
   }
 
-  /** The chats that are threads of this one. */
-  threadsOf(chat: string): string[] {
-    // "0" is the character after "/".
-    const sql = "select distinct chat from messages where chat > ? and chat < ?";
-    return this.db.all<{ chat: string }>(sql, `${chat}/`, `${chat}0`).map((row) => row.chat);
-  }
-
   forget(tx: Tx, source: string): void {
     tx.run("delete from messages where chat > ? and chat < ?", `${source}:`, `${source};`);
   }

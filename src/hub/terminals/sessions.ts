@@ -1,20 +1,16 @@
 import { isRunning } from "../../base/process.ts";
-import type { Clock } from "../../base/units.ts";
-import { SECOND } from "../../base/units.ts";
+import { SECOND, type Clock } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
 import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
-import { isOpen } from "../events/event.ts";
+import { isOpen, type EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Routing } from "../routing/routing.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
 import type { Registry } from "../sessions/registry.ts";
 import { Session } from "../sessions/session.ts";
-import type { SessionLink } from "./driver.ts";
-import { TerminalDriver } from "./driver.ts";
+import { TerminalDriver, type SessionLink } from "./driver.ts";
 
 /** How long sessions have to come back to a hub that has restarted. */
 const RECONNECT_MS = 30 * SECOND;

@@ -1,13 +1,11 @@
 import { describeFailure } from "../../agents/claude/failure-text.ts";
-import type { Clock } from "../../base/units.ts";
-import { count, KIB } from "../../base/units.ts";
+import { count, KIB, type Clock } from "../../base/units.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { Access } from "../access/access.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow } from "../events/event.ts";
-import { holderOf, isOpen } from "../events/event.ts";
+import { holderOf, isOpen, type EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";
@@ -18,8 +16,7 @@ import type { Runs } from "../runs/runs.ts";
 import type { Away } from "../sessions/away.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
-import type { ReplyPostingUses } from "../sessions/replies.ts";
-import { postReply } from "../sessions/replies.ts";
+import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 
 const MAX_FORWARDED_BYTES = 64 * KIB;

@@ -3,8 +3,7 @@ import type { Database } from "../db/database.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
-import type { ToolHandler } from "./tool.ts";
-import { mayTouch } from "./tool.ts";
+import { mayTouch, type ToolHandler } from "./tool.ts";
 
 export interface AckUses {
   db: Database;

@@ -13,8 +13,7 @@ import { partsFor, withPlainFallback } from "../outbox/parts.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import type { Sources } from "../sources/sources.ts";
-import type { ToolHandler } from "./tool.ts";
-import { checkChat } from "./tool.ts";
+import { checkChat, type ToolHandler } from "./tool.ts";
 
 const HISTORY_BYTES = 40 * KIB;
 

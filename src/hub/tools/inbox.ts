@@ -1,13 +1,10 @@
 import { total } from "../../base/collections.ts";
 import { hasRepository } from "../../base/repository.ts";
-import type { Clock } from "../../base/units.ts";
-import { count, KIB } from "../../base/units.ts";
+import { count, KIB, type Clock } from "../../base/units.ts";
 import { mayReach } from "../access/people.ts";
 import type { Database } from "../db/database.ts";
-import type { Address } from "../events/address.ts";
-import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
-import { holderOf } from "../events/event.ts";
+import { unpackAddress, type Address } from "../events/address.ts";
+import { holderOf, type EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";

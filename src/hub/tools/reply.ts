@@ -10,8 +10,7 @@ import type { EventRow } from "../events/event.ts";
 import type { Events } from "../events/event-table.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { StoredFile } from "../home/file-folder.ts";
-import { keepCopy } from "../home/file-folder.ts";
+import { keepCopy, type StoredFile } from "../home/file-folder.ts";
 import type { Settings } from "../home/settings.ts";
 import type { HistoryTable } from "../outbox/history.ts";
 import type { Mailboxes } from "../outbox/mailboxes.ts";
@@ -20,12 +19,10 @@ import { checkSendable } from "../outbox/send-guard.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
-import type { ReplyPostingUses } from "../sessions/replies.ts";
-import { postReply } from "../sessions/replies.ts";
+import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Sources } from "../sources/sources.ts";
-import type { ToolHandler } from "./tool.ts";
-import { checkChat, mayOpen, mayTouch } from "./tool.ts";
+import { checkChat, mayOpen, mayTouch, type ToolHandler } from "./tool.ts";
 
 const MAX_LISTED = 25;
 /** Already dozens of messages on any platform. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
+import { asAccount } from "../../hub/access/principal.ts";
 import { approvalMethods } from "../../hub/api/approvals.ts";
 import type { UsesOf } from "../../hub/hub.ts";
 import { invoke, method } from "../../link/peer.ts";
@@ -33,8 +34,8 @@ function memberMethods(hub: Uses) {
   return {
     overview: method(noParams, (_, { account }: Browser) => readOverview(hub, account)),
     chat: method(chatParams, (params, { account }: Browser) => readChat(hub, account, params)),
-    answer: method(answerParams, ({ promptId, said }, { account: { source, id } }: Browser) =>
-      hub.approvals.verdicts.give({ source, id }, said, promptId),
+    answer: method(answerParams, ({ promptId, said }, { account }: Browser) =>
+      hub.approvals.verdicts.give(asAccount(account), said, promptId),
     ),
     showPush: method(noParams, async (_, { signIn }: Browser) => {
       const { subscription, failure } = subscriptions.find(signIn) ?? {};

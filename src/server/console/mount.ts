@@ -1,4 +1,5 @@
 import type { Hono } from "hono";
+import { hubFor } from "../../hub/access/principal.ts";
 import type { Hub, UsesOf } from "../../hub/hub.ts";
 import type { Env, Exchange } from "../exchange.ts";
 import type { createConsole } from "./app.ts";
@@ -11,8 +12,7 @@ type Uses = Pick<Hub, "isStopping"> & UsesOf<typeof createConsole>;
 export function mountConsole(hub: Uses): (exchange: Exchange) => Promise<Response> {
   new Notifier(hub);
   hub.access.onRemoval((tx, chat) => {
-    if (chat === ownerChat(hub))
-      hub.signIns.revoke(tx, "all", { kind: "hub", actsFor: "the removal of the console's owner" });
+    if (chat === ownerChat(hub)) hub.signIns.revoke(tx, "all", hubFor("the removal of the console's owner"));
   });
   let app: Promise<Hono<Env>> | undefined;
   return async ({ req, env }) => {
