@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Clock } from "../base/units.ts";
+import { type Clock, MINUTE, SECOND } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";

@@ -10,8 +10,8 @@ import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOf
 import type { Group, GroupTable } from "./groups.ts";
 import type { PairingTable } from "./pairings.ts";
 import type { PeopleTable, Person, Role } from "./people.ts";
-import { hubFor, type Actor } from "./principal.ts";
-import { SourceAccessTable, type Policy } from "./source-access.ts";
+import { type Actor, hubFor } from "./principal.ts";
+import { type Policy, SourceAccessTable } from "./source-access.ts";
 
 interface Uses {
   db: Database;

@@ -1,5 +1,5 @@
 import { Refusal } from "../../base/errors.ts";
-import { DAY, MINUTE, type Clock } from "../../base/units.ts";
+import { type Clock, DAY, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";

@@ -10,7 +10,7 @@ import { CLI } from "../access/chat-id.ts";
 import type { Principal } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import { EVENT_STATES, holderOf, isOpen, type EventRow, type EventState } from "../events/event.ts";
+import { EVENT_STATES, type EventRow, type EventState, holderOf, isOpen } from "../events/event.ts";
 import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";

@@ -1,10 +1,10 @@
-import { describeDuration, type Clock } from "../../base/units.ts";
+import { type Clock, describeDuration } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { AuditTable } from "../access/audit.ts";
 import type { Principal } from "../access/principal.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import { isCurrent, REMEMBER_MS, type Grant } from "./policy.ts";
+import { type Grant, isCurrent, REMEMBER_MS } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";
 

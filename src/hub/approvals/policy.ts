@@ -2,7 +2,7 @@ import { describeSpan, HOUR, MINUTE } from "../../base/units.ts";
 import type { Rule } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
 import { mayReach, type Person } from "../access/people.ts";
-import { demandOf, headcount, isAmong, type Call, type Demand } from "./rules.ts";
+import { type Call, type Demand, demandOf, headcount, isAmong } from "./rules.ts";
 
 export const REMEMBER_MS = 8 * HOUR;
 

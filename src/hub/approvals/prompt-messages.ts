@@ -11,7 +11,7 @@ import type { Registry } from "../sessions/registry.ts";
 import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { promptButtons, promptPassages } from "./prompt-text.ts";
-import { oneLine, promptTitle, viewOf, type PromptView } from "./prompt-view.ts";
+import { oneLine, type PromptView, promptTitle, viewOf } from "./prompt-view.ts";
 
 const MAX_ASKERS_NAMED = 3;
 

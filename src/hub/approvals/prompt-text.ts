@@ -2,9 +2,9 @@ import { describeDuration, describeSize, KIB } from "../../base/units.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Button } from "../../sources/source.ts";
-import { sourceText, type Passage } from "../../text/passage.ts";
+import { type Passage, sourceText } from "../../text/passage.ts";
 import type { AuditEntry } from "../access/audit.ts";
-import { inputBlocks, type InputBlock } from "./input-blocks.ts";
+import { type InputBlock, inputBlocks } from "./input-blocks.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { blocksOf, type PromptView } from "./prompt-view.ts";
 

@@ -1,6 +1,6 @@
 import { MINUTE } from "../../base/units.ts";
 import { previewWarning, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
-import { inputBlocks, type InputBlock } from "./input-blocks.ts";
+import { type InputBlock, inputBlocks } from "./input-blocks.ts";
 import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { maskTokens } from "../../base/mask.ts";
-import { describeSpan, MINUTE, type Clock } from "../../base/units.ts";
+import { type Clock, describeSpan, MINUTE } from "../../base/units.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -17,11 +17,11 @@ import type { Settings } from "../home/settings.ts";
 import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
-import { accountOf, decide, type Assessment } from "./policy.ts";
-import { PromptMessages, type MessageUses } from "./prompt-messages.ts";
-import { PromptTable, type Prompt } from "./prompt-table.ts";
+import { type Assessment, accountOf, decide } from "./policy.ts";
+import { type MessageUses, PromptMessages } from "./prompt-messages.ts";
+import { type Prompt, PromptTable } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
-import { isDialog, promptTitle, viewOf, type PromptView } from "./prompt-view.ts";
+import { isDialog, type PromptView, promptTitle, viewOf } from "./prompt-view.ts";
 import { type Recipient, sessionRecipient } from "./recipients.ts";
 
 const MAX_REASON_BYTES = 500;

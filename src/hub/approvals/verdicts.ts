@@ -2,7 +2,7 @@ import { Refusal } from "../../base/errors.ts";
 import type { Person } from "../access/people.ts";
 import { asAccount } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
-import { fold, looksLikeAnswer, parseButton, parseSaid, toAnswer, type Said } from "./answers.ts";
+import { fold, looksLikeAnswer, parseButton, parseSaid, type Said, toAnswer } from "./answers.ts";
 import { nameVerdict } from "./deliveries.ts";
 import { accountOf, type Vote } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";

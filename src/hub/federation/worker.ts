@@ -1,13 +1,13 @@
 import { total } from "../../base/collections.ts";
 import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
-import { SECOND, type Clock } from "../../base/units.ts";
+import { type Clock, SECOND } from "../../base/units.ts";
 import type { EndedClaim, Federation, ForwardedEvent, Ticket } from "../../sources/federation.ts";
 import { chatId } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import type { Acceptor, NewEvent } from "../events/accept.ts";
-import { unpackAddress, type Address } from "../events/address.ts";
-import { holderOf, type EventRow } from "../events/event.ts";
+import { type Address, unpackAddress } from "../events/address.ts";
+import { type EventRow, holderOf } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";

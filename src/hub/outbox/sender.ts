@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { withDeadline } from "../../base/time.ts";
-import { DAY, MINUTE, SECOND, type Clock } from "../../base/units.ts";
+import { type Clock, DAY, MINUTE, SECOND } from "../../base/units.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
 import type { Part } from "../../text/split.ts";
 import type { Access } from "../access/access.ts";

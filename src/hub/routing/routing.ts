@@ -5,7 +5,7 @@ import type { ChatTies, StoredTies } from "../sessions/chat-ties.ts";
 import type { Registry } from "../sessions/registry.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Mutes } from "./mutes.ts";
-import { compare, mayClaim, route, type Decision, type Project, type Ties } from "./router.ts";
+import { compare, type Decision, mayClaim, type Project, route, type Ties } from "./router.ts";
 
 interface Uses {
   registry: Registry;

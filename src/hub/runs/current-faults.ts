@@ -1,5 +1,5 @@
 import { groupBy, total } from "../../base/collections.ts";
-import { count, describeDuration, MINUTE, SECOND, type Clock } from "../../base/units.ts";
+import { type Clock, count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";

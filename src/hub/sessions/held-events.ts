@@ -1,8 +1,8 @@
 import { Refusal } from "../../base/errors.ts";
-import { MINUTE, type Clock } from "../../base/units.ts";
+import { type Clock, MINUTE } from "../../base/units.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import type { Address } from "../events/address.ts";
-import { holderOf, isOpen, type EventRow } from "../events/event.ts";
+import { type EventRow, holderOf, isOpen } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { Outbox } from "../outbox/outbox.ts";

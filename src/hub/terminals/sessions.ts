@@ -1,16 +1,16 @@
 import { isRunning } from "../../base/process.ts";
-import { SECOND, type Clock } from "../../base/units.ts";
+import { type Clock, SECOND } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
 import type { Database } from "../db/database.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import { isOpen, type EventRow } from "../events/event.ts";
+import { type EventRow, isOpen } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Routing } from "../routing/routing.ts";
 import type { HeldEvents } from "../sessions/held-events.ts";
 import type { Registry } from "../sessions/registry.ts";
 import { Session } from "../sessions/session.ts";
-import { TerminalDriver, type SessionLink } from "./driver.ts";
+import { type SessionLink, TerminalDriver } from "./driver.ts";
 
 /** How long sessions have to come back to a hub that has restarted. */
 const RECONNECT_MS = 30 * SECOND;

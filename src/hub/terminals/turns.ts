@@ -1,11 +1,11 @@
 import { describeFailure } from "../../agents/claude/failure-text.ts";
-import { count, KIB, type Clock } from "../../base/units.ts";
+import { type Clock, count, KIB } from "../../base/units.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { Access } from "../access/access.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
-import { holderOf, isOpen, type EventRow } from "../events/event.ts";
+import { type EventRow, holderOf, isOpen } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Settings } from "../home/settings.ts";

@@ -1,10 +1,10 @@
 import { total } from "../../base/collections.ts";
 import { hasRepository } from "../../base/repository.ts";
-import { count, KIB, type Clock } from "../../base/units.ts";
+import { type Clock, count, KIB } from "../../base/units.ts";
 import { mayReach } from "../access/people.ts";
 import type { Database } from "../db/database.ts";
-import { unpackAddress, type Address } from "../events/address.ts";
-import { holderOf, type EventRow } from "../events/event.ts";
+import { type Address, unpackAddress } from "../events/address.ts";
+import { type EventRow, holderOf } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";

@@ -4,7 +4,7 @@ import type { NatsConnection } from "@nats-io/transport-node";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Federation } from "../federation.ts";
-import { SourceError, type Source, type SourceContext } from "../source.ts";
+import { type Source, type SourceContext, SourceError } from "../source.ts";
 import { collectResults, forwardEvents } from "./edge.ts";
 import type { Result } from "./envelope.ts";
 import type { NatsOptions } from "./options.ts";
