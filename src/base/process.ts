@@ -12,7 +12,7 @@ export function isRunning(pid: number): boolean {
 }
 
 /** Whether that process runs with this argument. After a reboot, its pid may be some other program's. */
-function hasArgument(pid: number, argument: string): boolean {
+export function hasArgument(pid: number, argument: string): boolean {
   try {
     const [args = []] = isRunning(pid) ? ancestors(pid, THIS_SYSTEM) : [];
     return args.some((each) => each.includes(argument));
