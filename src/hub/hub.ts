@@ -3,9 +3,9 @@ import type { Home } from "../config/home.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";
 import { createParts, type Parts } from "./parts.ts";
+import { expireEvents } from "./retention/expiry.ts";
+import { prune } from "./retention/prune.ts";
 import type { Connect } from "./sources/running-source.ts";
-import { expireEvents } from "./upkeep/expiry.ts";
-import { prune } from "./upkeep/prune.ts";
 
 const TICK_MS = 2 * SECOND;
 const PRUNE_MS = 10 * MINUTE;

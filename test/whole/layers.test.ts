@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 /** Each folder may import only from those before it. */
 const LAYERS = {
   src: "base protocol agents channel text sources config link session hub server testing cli index.ts",
-  "src/hub": `db home access sources events outbox sessions routing approvals runs chat tools federation upkeep
+  "src/hub": `db home access sources events outbox sessions routing approvals runs faults chat tools federation retention
     terminals hosting parts.ts hub.ts api`,
 };
 

@@ -170,6 +170,6 @@ test("a week unattended accounts for every event, and leaves nothing to creep", 
   // What is left is who has access, where each source stands, each chat's conversation, and the audit log.
   expect(later.rows).toEqual({
     ...{ people: 3, groups: 1, moved_groups: 1, sign_ins: 1, source_access: 1, chat_accounts: 1, away: 1 },
-    ...{ source_state: 2, chats: 3, conversations: 3, audit: afterWeek.rows.audit },
+    ...{ source_state: 2, chats: 3, conversations: 3, topics: 3, audit: afterWeek.rows.audit },
   });
 });

@@ -21,7 +21,10 @@ interface Rule {
 
 const HELD: readonly EventState[] = ["pushed", "seen"];
 
-/** Every legal change of state. docs/architecture.md draws it. */
+/** An event that this many sessions have had, and not settled, is parked. */
+export const MAX_ATTEMPTS = 3;
+
+/** Every legal change of state. */
 const TRANSITIONS = {
   /** Written to a session. */
   push: { from: ["queued"], to: "pushed", attempts: ({ attempts }) => attempts + 1 },

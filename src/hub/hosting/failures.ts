@@ -3,10 +3,10 @@ import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../
 import { excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
+import type { FaultReports } from "../faults/fault-reports.ts";
 import type { Settings } from "../home/settings.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { Outbox } from "../outbox/outbox.ts";
-import type { FaultReports } from "../runs/fault-reports.ts";
 import type { Runs } from "../runs/runs.ts";
 import { ENDED_MID_TURN } from "../runs/runs.ts";
 import type { Registry } from "../sessions/registry.ts";

@@ -3,14 +3,13 @@ import { type Clock, MINUTE } from "../../base/units.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import type { Address } from "../events/address.ts";
 import { type EventRow, holderOf, isOpen } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
+import { type Lifecycle, MAX_ATTEMPTS } from "../events/lifecycle.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { ChatTies } from "./chat-ties.ts";
 import type { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";
 
-const MAX_ATTEMPTS = 3;
 const CONFIRM_MS = 2 * MINUTE;
 const WARN_AT_ONCE = 500;
 

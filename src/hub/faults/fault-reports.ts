@@ -7,13 +7,13 @@ import { nameEvents } from "../events/presentation.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { OutboxSender } from "../outbox/sender.ts";
 import type { Digests } from "../routing/digests.ts";
+import type { Reports } from "../runs/reports.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
 import type { CurrentFault, FaultSources } from "./current-faults.ts";
 import { currentFaults, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
 import type { FaultReport } from "./fault-report-table.ts";
 import { FaultReportTable } from "./fault-report-table.ts";
-import type { Reports } from "./reports.ts";
 
 /** A fault that is slow to show does not count as over until the hub has run for this long. */
 const SETTLE_AFTER_START_MS = 10 * SECOND;
