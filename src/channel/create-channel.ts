@@ -62,7 +62,8 @@ export interface Channel {
  */
 export function createChannel(options: ChannelOptions): Channel {
   const { name, version = "0.0.0", instructions, tools = {}, relay, streams, onClose } = options;
-  for (const [what, text] of [["instructions", instructions] as const, ...describedTools(tools)]) {
+  const descriptions = Object.entries(tools).map(([key, tool]) => [`description of ${key}`, tool.description] as const);
+  for (const [what, text] of [["instructions", instructions] as const, ...descriptions]) {
     if (text.length > MAX_INSTRUCTIONS) {
       throw new RangeError(
         `Shorten the ${what}: Claude Code cuts at ${MAX_INSTRUCTIONS} characters, not ${text.length}.`,
@@ -106,8 +107,4 @@ export function createChannel(options: ChannelOptions): Channel {
       return `${verdict.behavior}-sent`;
     },
   };
-}
-
-function describedTools(tools: Record<string, Tool>): [what: string, text: string][] {
-  return Object.entries(tools).map(([name, tool]) => [`description of ${name}`, tool.description]);
 }

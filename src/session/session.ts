@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { realpathSync, watchFile } from "node:fs";
+import { watchFile } from "node:fs";
 import { basename } from "node:path";
+import { realPath } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { VERSION } from "../base/version.ts";
 import { Connection } from "../channel/connection.ts";
@@ -30,7 +31,7 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
   const home = findHome();
   const { config } = loadConfig(home);
   let listed = usableTools(config);
-  const project = projectFolder();
+  const project = realPath(process.env.CLAUDE_PROJECT_DIR || process.cwd());
   const { listening, reason, inferred }: Listening =
     listen === "auto" ? detectListening() : { listening: listen === "always", reason: `--listen ${listen}` };
   const engaged = listening && !inferred;
@@ -116,15 +117,6 @@ function standAside(): Promise<void> {
     tools: { hook },
     isListed: () => false,
   }).start();
-}
-
-function projectFolder(): string {
-  const folder = process.env.CLAUDE_PROJECT_DIR || process.cwd();
-  try {
-    return realpathSync(folder);
-  } catch {
-    return folder;
-  }
 }
 
 function sessionName(given: string): string {

@@ -1,6 +1,7 @@
-import { randomInt, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
+import { newRequestId } from "../link/dialogs.ts";
 import { renderAttributes } from "../protocol/event.ts";
 import {
   CHANNEL_CAPABILITY,
@@ -62,7 +63,6 @@ export interface Violation {
 const REGISTRATION_MS = 40;
 const DISCOVER_MS = 3000;
 const SIGKILL_AFTER_MS = 500;
-const ID_LETTERS = "abcdefghijkmnopqrstuvwxyz";
 
 /**
  * Starts a channel server and plays Claude Code's part. It drops what Claude Code would drop, and lists that in
@@ -199,7 +199,7 @@ export class Simulator {
     request: { toolName?: string; description?: string; preview?: string; requestId?: string } = {},
   ): SimulatedPrompt {
     const { toolName = "Bash", description = "Run shell command", preview = '{"command":"ls"}' } = request;
-    const { requestId = Array.from({ length: 5 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("") } = request;
+    const { requestId = newRequestId() } = request;
     const verdict = new Promise<"allow" | "deny">((resolve) => {
       // Once an id has repeated, no remote verdict with it counts.
       if (this.#usedIds.has(requestId)) this.#openPrompts.delete(requestId);

@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { EXIT_ALREADY_RUNNING } from "../../link/connect.ts";
-import { escapeXml, type HubLaunch, type ServiceManager } from "./manager.ts";
+import { escapeHtml } from "../../text/formatter.ts";
+import type { HubLaunch, ServiceManager } from "./manager.ts";
 
 const LABEL = "switchboard-channel.hub";
 
@@ -16,14 +17,14 @@ export function launchd(): ServiceManager {
   return {
     path,
     definition: agent,
-    homeSetting: (root) => `<key>SWITCHBOARD_HOME</key><string>${escapeXml(root)}</string>`,
+    homeSetting: (root) => `<key>SWITCHBOARD_HOME</key><string>${escapeHtml(root)}</string>`,
     start: ["launchctl", "load", path],
     stop: ["launchctl", "unload", path],
   };
 }
 
 function agent({ node, args, env, log }: HubLaunch): string {
-  const text = (value: string): string => `<string>${escapeXml(value)}</string>`;
+  const text = (value: string): string => `<string>${escapeHtml(value)}</string>`;
   const variables = Object.entries(env).map(([name, value]) => `<key>${name}</key>${text(value)}`);
   return `<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0"><dict>

@@ -24,7 +24,3 @@ export interface ServiceManager {
   stop: Command;
   unregister?: Command;
 }
-
-export function escapeXml(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}

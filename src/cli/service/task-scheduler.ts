@@ -1,7 +1,8 @@
 import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { EXIT_ALREADY_RUNNING } from "../../link/connect.ts";
-import { escapeXml, type HubLaunch, type ServiceManager } from "./manager.ts";
+import { escapeHtml } from "../../text/formatter.ts";
+import type { HubLaunch, ServiceManager } from "./manager.ts";
 
 export function taskScheduler(): ServiceManager {
   const { LOCALAPPDATA, USERDOMAIN, USERNAME = userInfo().username } = process.env;
@@ -28,7 +29,7 @@ export function taskScheduler(): ServiceManager {
  * defaults that would end the hub on battery power or after three days, and run it at a low priority.
  */
 function task(user: string, node: string, script: string): string {
-  const userId = `<UserId>${escapeXml(user)}</UserId>`;
+  const userId = `<UserId>${escapeHtml(user)}</UserId>`;
   return `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <Triggers><LogonTrigger>${userId}</LogonTrigger></Triggers>
@@ -41,7 +42,7 @@ function task(user: string, node: string, script: string): string {
   </Settings>
   <Actions Context="Owner"><Exec>
     <Command>%SystemRoot%\\System32\\conhost.exe</Command>
-    <Arguments>${escapeXml(`--headless "${node}" "${script}"`)}</Arguments>
+    <Arguments>${escapeHtml(`--headless "${node}" "${script}"`)}</Arguments>
   </Exec></Actions>
 </Task>
 `;

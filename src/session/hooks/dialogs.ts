@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { EventEmitter, once } from "node:events";
 import { Refusal } from "../../base/errors.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { deadline } from "../../base/time.ts";
 import { SECOND } from "../../base/units.ts";
+import { Changes } from "../../base/wait.ts";
 import { askDialog, DIALOG_TOOLS } from "../../link/dialogs.ts";
 import type { AnsweredPrompt, PromptDetails } from "../../link/session-messages.ts";
 import type { Decision } from "../../protocol/permission.ts";
@@ -32,7 +32,7 @@ interface Open {
 export class Dialogs {
   readonly calls = new CallsInProgress();
   readonly #open = new Set<Open>();
-  readonly #news = new EventEmitter().setMaxListeners(0);
+  readonly #news = new Changes();
 
   constructor(
     private readonly hub: HubClient,
@@ -44,7 +44,7 @@ export class Dialogs {
     const open = this.#add(request, false);
     if (awaitsHook) setTimeout(() => this.#report(open), PAIRING_MS);
     else this.#report(open);
-    this.#news.emit("relayed");
+    this.#news.announce("relayed");
   }
 
   /** Takes the hub's verdict. Returns the request if Claude Code must be sent it, and not one of our hooks. */
@@ -85,8 +85,7 @@ export class Dialogs {
     this.calls.add(call);
     const unpaired = (): Open[] => this.#matching(call).filter((open) => !open.call);
     // With no relayed prompt there may be no dialog either, and waiting for long would hold Claude up.
-    const signal = deadline(PAIRING_MS);
-    while (unpaired().length === 0 && !signal.aborted) await once(this.#news, "relayed", { signal }).catch(() => {});
+    await this.#news.until("relayed", deadline(PAIRING_MS), () => unpaired().length > 0);
     const [open, ...others] = unpaired();
     if (!open) return undefined;
     // A verdict goes to the relayed id, so approvers must never be shown the input of a call that only looks like it.

@@ -16,7 +16,7 @@ const eventSchema = z.looseObject({ text: z.string().min(1) });
 
 /** The documented members of the context, each of which checks what it is given. The internal ones are left out. */
 export function contextForModule(context: SourceContext): SourceContext {
-  const documented: SourceContext = {
+  return {
     name: context.name,
     accept: async (message) => context.accept(validate(messageSchema, message, "accept()")),
     acceptEvent: async (event) => context.acceptEvent(validate(eventSchema, event, "acceptEvent()")),
@@ -33,5 +33,4 @@ export function contextForModule(context: SourceContext): SourceContext {
     connected: (detail) => context.connected(detail ? String(detail) : undefined),
     fault: (text) => context.fault(messageOf(text)),
   };
-  return documented;
 }

@@ -1,10 +1,7 @@
 import * as z from "zod";
+import { maybe } from "../reading.ts";
 
 /** The parts of Telegram's updates that we read. */
-
-/** A field that has an unexpected shape is left out, so that the rest of its message still arrives. */
-const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
-  schema.optional().catch(undefined);
 
 const id = z.number().transform(String);
 const text = maybe(z.string());

@@ -5,26 +5,19 @@ import { GITHUB_API, hostOf, otherGitHubIn } from "./forges/hosts.ts";
 
 type Flags = { authors?: string; mention?: string; replyToken?: string; repo?: string; poll?: boolean };
 
+type Advice = (url: string, secret: string) => string[];
+
+const FORGE_PAGE = "the repository's Settings > Webhooks > Add webhook";
 /** Where to paste, for services that take a secret of ours. */
-const WE_ISSUE: Record<string, (url: string, secret: string) => string[]> = {
-  github: (url, secret) =>
-    form(
-      "the repository's Settings > Webhooks > Add webhook",
-      url,
-      secret,
-      "Events: Workflow runs; add comments, issues and pull requests if you want them",
-    ),
-  gitlab: (url, secret) =>
-    form(
-      "the project's Settings > Webhooks (as the Secret token)",
-      url,
-      secret,
-      "Triggers: Pipeline events; add comments, issues and merge requests if you want them",
-    ),
-  gitea: (url, secret) => form("the repository's Settings > Webhooks > Add webhook", url, secret),
-  forgejo: (url, secret) => form("the repository's Settings > Webhooks > Add webhook", url, secret),
-  grafana: (url, secret) =>
-    form("Alerting > Contact points > Webhook (as the HMAC secret, or as Bearer credentials)", url, secret),
+const WE_ISSUE: Record<string, Advice> = {
+  github: form(FORGE_PAGE, "Events: Workflow runs; add comments, issues and pull requests if you want them"),
+  gitlab: form(
+    "the project's Settings > Webhooks (as the Secret token)",
+    "Triggers: Pipeline events; add comments, issues and merge requests if you want them",
+  ),
+  gitea: form(FORGE_PAGE),
+  forgejo: form(FORGE_PAGE),
+  grafana: form("Alerting > Contact points > Webhook (as the HMAC secret, or as Bearer credentials)"),
   alertmanager: (url, secret) => [
     "Add this to alertmanager.yml, and route alerts to it:",
     "  receivers:",
@@ -35,8 +28,7 @@ const WE_ISSUE: Record<string, (url: string, secret: string) => string[]> = {
     "            authorization:",
     `              credentials: ${secret}`,
   ],
-  standard: (url, secret) =>
-    form("the sending service (if it issues its own secret, put that in .env instead)", url, secret),
+  standard: form("the sending service (if it issues its own secret, put that in .env instead)"),
   webhook: (url, secret) => ["Try it:", `  curl -H 'Authorization: Bearer ${secret}' -d '{"status":"failed"}' ${url}`],
 };
 
@@ -56,8 +48,11 @@ const ADMITTED: Record<string, string> = {
   gitea: "Claude reads what people write in a private repository. In any other, comments and issues are filtered.",
 };
 
-function form(where: string, url: string, secret: string, more?: string): string[] {
-  return [`Paste these into ${where}:`, `  URL:    ${url}`, `  Secret: ${secret}`, ...(more ? [`  ${more}`] : [])];
+function form(where: string, ...more: string[]): Advice {
+  return (url, secret) => [
+    `Paste these into ${where}:`,
+    ...[`URL:    ${url}`, `Secret: ${secret}`, ...more].map((line) => `  ${line}`),
+  ];
 }
 
 export const setUp: Setup<Flags> = async (request) => {
