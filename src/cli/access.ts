@@ -2,7 +2,7 @@ import { oneOf } from "../base/fields.ts";
 import { validate } from "../base/validate.ts";
 import type { Person, Role } from "../hub/access/people.ts";
 import { POLICIES } from "../hub/access/source-access.ts";
-import { type HubPeer, withHub } from "./client.ts";
+import { callHub, type HubPeer, withHub } from "./client.ts";
 import { confirm, isInteractive, type JsonOption, print, report, table } from "./output.ts";
 
 interface RoleOption {
@@ -50,7 +50,7 @@ export async function pairWith(hub: HubPeer, code: string, { approver }: RoleOpt
 }
 
 export async function allow(source: string, id: string, options: AccountOptions): Promise<void> {
-  announce(await withHub((hub) => hub.call("allow", { source, id, ...accountParams(options) })));
+  announce(await callHub("allow", { source, id, ...accountParams(options) }));
 }
 
 function announce({ source, id, role, ...scope }: Person): void {
@@ -63,13 +63,13 @@ function announce({ source, id, role, ...scope }: Person): void {
 }
 
 export async function remove(source: string, id: string): Promise<void> {
-  await withHub((hub) => hub.call("remove", { source, id }));
+  await callHub("remove", { source, id });
   print(`${id} no longer has access to ${source} or its groups, and their waiting direct messages are filtered.`);
 }
 
 export async function policy(source: string, given: string): Promise<void> {
   const chosen = validate(oneOf(...POLICIES), given, "POLICY");
-  await withHub((hub) => hub.call("setPolicy", { source, policy: chosen }));
+  await callHub("setPolicy", { source, policy: chosen });
   print(`The policy of ${source} is now ${chosen}.`);
 }
 
@@ -79,19 +79,19 @@ export async function addGroup(
   options: { allow?: string; mention: boolean },
 ): Promise<void> {
   const allow = splitList(options.allow);
-  const group = await withHub((hub) => hub.call("allowGroup", { source, id, allow, requireMention: options.mention }));
+  const group = await callHub("allowGroup", { source, id, allow, requireMention: options.mention });
   print(
     `In ${id}, Claude hears ${group.allow.join(", ") || "nobody yet (add --allow ID,ID)"}${group.requireMention ? ", when they mention the bot" : ""}.`,
   );
 }
 
 export async function removeGroup(source: string, id: string): Promise<void> {
-  await withHub((hub) => hub.call("removeGroup", { source, id }));
+  await callHub("removeGroup", { source, id });
   print(`The group ${id} is closed.`);
 }
 
 export async function list(options: JsonOption): Promise<void> {
-  report(options, await withHub((hub) => hub.call("listAccess", {})), ({ policies, people, groups, pairings }) => {
+  report(options, await callHub("listAccess", {}), ({ policies, people, groups, pairings }) => {
     const rows = [
       ...policies.map(({ source, policy }) => [source, "policy", policy]),
       ...people.map(({ source, id, name, role, ...scope }) => [

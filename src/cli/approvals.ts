@@ -1,9 +1,9 @@
 import { count } from "../base/units.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
 
 export async function list(options: JsonOption): Promise<void> {
-  report(options, await withHub((hub) => hub.call("listApprovals", {})), ({ prompts, remembered }) => [
+  report(options, await callHub("listApprovals", {}), ({ prompts, remembered }) => [
     ...listUnder("Open prompts", prompts),
     ...listUnder("Remembered approvals", remembered),
   ]);
@@ -14,6 +14,6 @@ function listUnder(heading: string, rows: { line: string }[]): string[] {
 }
 
 export async function forget(id?: string): Promise<void> {
-  const { forgotten } = await withHub((hub) => hub.call("forgetApprovals", { id }));
+  const { forgotten } = await callHub("forgetApprovals", { id });
   print(`Forgot ${count(forgotten, "remembered approval")}.`);
 }

@@ -1,12 +1,10 @@
 import { readableDetail } from "../hub/approvals/prompt-text.ts";
 import { excerpt } from "../protocol/event.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import { type JsonOption, report, table } from "./output.ts";
 
 export async function audit(options: JsonOption & { limit?: number; search?: string }): Promise<void> {
-  const entries = (
-    await withHub((hub) => hub.call("audit", { limit: options.limit ?? 100, search: options.search }))
-  ).reverse();
+  const entries = (await callHub("audit", { limit: options.limit ?? 100, search: options.search })).reverse();
   const asRecorded = entries.map(({ request: _, ...entry }) => entry);
   report(options, asRecorded, () =>
     entries.length > 0

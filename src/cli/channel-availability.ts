@@ -4,6 +4,7 @@ import * as z from "zod";
 import { readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { readSettings } from "./claude-files.ts";
+import { type Finding, fail, warn } from "./doctor/finding.ts";
 
 /** What on this machine keeps Claude Code from using channels. What Anthropic's servers decide cannot be seen here. */
 
@@ -23,14 +24,6 @@ const managedSchema = z.object({
   allowedChannelPlugins: z.array(z.object({ plugin: z.string(), marketplace: z.string() })).optional(),
 });
 type ManagedSettings = z.output<typeof managedSchema>;
-
-interface ChannelFault {
-  origin: "Provider" | "Environment" | "Organisation";
-  /** False where users report the effect, but Anthropic does not document it. */
-  certain: boolean;
-  detail: string;
-  fix: string;
-}
 
 export function managedFolder(platform: NodeJS.Platform): string {
   if (platform === "win32") return "C:\\Program Files\\ClaudeCode";
@@ -54,32 +47,27 @@ export function readManagedSettings(folder = managedFolder(process.platform)): M
 export function findChannelFaults(
   managed: ManagedSettings | undefined,
   env: Record<string, unknown> = { ...process.env, ...readSettings().env },
-): ChannelFault[] {
+): Finding[] {
   const isSet = (name: string): boolean => !/^(?:0|false|)$/i.test(String(env[name] ?? ""));
-  const faults: ChannelFault[] = [];
-  for (const name of PROVIDERS.filter(isSet)) {
-    faults.push({
-      origin: "Provider",
-      certain: true,
-      detail: `${name} is set, and that provider has no channels`,
-      fix: `Use a claude.ai or Console login. ${WITHOUT_CHANNELS}`,
-    });
-  }
-  for (const name of SUSPECTS.filter(isSet)) {
-    faults.push({
-      origin: "Environment",
-      certain: false,
-      detail: `${name} is set, a possible cause of "Channels are not currently available"`,
-      fix: `Unset it, and restart Claude Code. ${WITHOUT_CHANNELS}`,
-    });
-  }
-  if (managed && managed.channelsEnabled !== true) {
-    faults.push({
-      origin: "Organisation",
-      certain: true,
-      detail: "the managed settings do not set channelsEnabled to true, so channels are off",
-      fix: "Ask an admin to set it. Hosted sessions follow the same rule. Claude can still call the inbox tool.",
-    });
-  }
-  return faults;
+  const faults = [
+    ...PROVIDERS.filter(isSet).map((name) =>
+      fail(
+        "Provider",
+        `${name} is set, and that provider has no channels`,
+        `Use a claude.ai or Console login. ${WITHOUT_CHANNELS}`,
+      ),
+    ),
+    // Only a warning: users report the effect, but Anthropic does not document it.
+    ...SUSPECTS.filter(isSet).map((name) =>
+      warn(
+        "Environment",
+        `${name} is set, a possible cause of "Channels are not currently available"`,
+        `Unset it, and restart Claude Code. ${WITHOUT_CHANNELS}`,
+      ),
+    ),
+  ];
+  if (!managed || managed.channelsEnabled === true) return faults;
+  const detail = "the managed settings do not set channelsEnabled to true, so channels are off";
+  const fix = "Ask an admin to set it. Hosted sessions follow the same rule. Claude can still call the inbox tool.";
+  return [...faults, fail("Organisation", detail, fix)];
 }

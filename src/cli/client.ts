@@ -7,15 +7,13 @@ import type { ControlApi } from "../hub/api/control.ts";
 import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink, notAnswering, readHubPid } from "../link/hub-link.ts";
-import type { Peer } from "../link/peer.ts";
 import type { GreetApi } from "../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
 
-export type HubPeer = Peer<ControlApi & GreetApi>;
+export type HubPeer = HubLink<ControlApi & GreetApi>;
 
-export function hubPeer(socket: Socket, home: Home): HubPeer {
-  return new HubLink<ControlApi & GreetApi>(socket, home);
-}
+/** The hub is from another release. */
+export class VersionSkew extends Refusal {}
 
 /** Long enough for a hub to make its socket again, or to finish stopping. */
 const SOCKET_WAIT_MS = 10 * SECOND;
@@ -28,9 +26,14 @@ export async function withHub<Result>(
   return talk(await connectOrStart(home), home, use);
 }
 
-/** The same, but undefined if no hub runs. */
-export async function withRunningHub<Result>(use: (hub: HubPeer) => Promise<Result>): Promise<Result | undefined> {
-  const home = findHome();
+/** Makes one call to the hub, which is started if need be. */
+export const callHub: HubPeer["call"] = (name, params) => withHub((hub) => hub.call(name, params));
+
+/** As `withHub`, but undefined if no hub runs. */
+export async function withRunningHub<Result>(
+  use: (hub: HubPeer) => Promise<Result>,
+  home: Home = findHome(),
+): Promise<Result | undefined> {
   const socket = await reachHub(home);
   return socket && talk(socket, home, use);
 }
@@ -46,10 +49,10 @@ export async function reachHub(home: Home): Promise<Socket | undefined> {
 }
 
 async function talk<Result>(socket: Socket, home: Home, use: (hub: HubPeer) => Promise<Result>): Promise<Result> {
-  const hub = hubPeer(socket, home);
+  const hub: HubPeer = new HubLink(socket, home);
   try {
     const skew = describeSkew(await hub.call("greet", { versions: OUR_VERSIONS }), OUR_VERSIONS);
-    if (skew) throw new Refusal("conflict", skew);
+    if (skew) throw new VersionSkew("conflict", skew);
     return await use(hub);
   } finally {
     hub.close();

@@ -4,7 +4,7 @@ import { Refusal } from "../base/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { OWNER } from "../sources/web/source.ts";
-import { withHub } from "./client.ts";
+import { callHub, withHub } from "./client.ts";
 import { isInteractive, type JsonOption, print, report, table } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
 
@@ -17,7 +17,7 @@ const NO_CLAUDE = [
 
 export async function open(options: JsonOption & { open: boolean }): Promise<void> {
   const links = await makeLinks(findHome());
-  const { sessions, projects } = await withHub((hub) => hub.call("status", {}));
+  const { sessions, projects } = await callHub("status", {});
   const hasClaude = sessions.some(({ listening }) => listening) || projects.length > 0;
   report(options, links, ({ url, phoneUrl }) => [
     "This link signs one browser in, within 10 minutes:",
@@ -67,7 +67,7 @@ export function openInBrowser(url: string): void {
 }
 
 export async function list(options: JsonOption): Promise<void> {
-  report(options, await withHub((hub) => hub.call("listSignIns", {})), (signIns) =>
+  report(options, await callHub("listSignIns", {}), (signIns) =>
     signIns.length > 0
       ? table(signIns.map(({ id, at, browser }) => [id, new Date(at).toJSON(), browser]))
       : ["No browser is signed in."],
@@ -75,6 +75,6 @@ export async function list(options: JsonOption): Promise<void> {
 }
 
 export async function revoke(id: string): Promise<void> {
-  await withHub((hub) => hub.call("revokeSignIn", { id }));
+  await callHub("revokeSignIn", { id });
   print(id === "all" ? "Every browser is signed out." : `${id} is signed out.`);
 }

@@ -32,7 +32,8 @@ export async function demo(): Promise<void> {
   let standIn: Simulator | undefined;
   try {
     prepareStory(home);
-    const { token, url } = await startHub(home);
+    const { token } = await withHub((hub) => hub.call("addSender", { name: "you", role: "approver" }), home);
+    const { url = "" } = (await withHub((hub) => hub.call("status", {}), home)).http;
     const sender = new Sender(url, token, ending.signal);
     print("This is a real hub, with stand-ins for Claude Code. It needs no account, and nothing is kept.", "");
     await tellStory(home, sender, ending.signal);
@@ -64,13 +65,6 @@ export async function demo(): Promise<void> {
     rmSync(home.root, { recursive: true, force: true });
   }
   process.exit(0);
-}
-
-function startHub(home: Home): Promise<{ token: string; url: string }> {
-  return withHub(async (hub) => {
-    const { token } = await hub.call("addSender", { name: "you", role: "approver" });
-    return { token, url: (await hub.call("status", {})).http.url ?? "" };
-  }, home);
 }
 
 /** A message that came before the session could take it would go to the story's project instead. */

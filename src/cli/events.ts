@@ -5,7 +5,7 @@ import { count, describeDuration } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
 import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
-import { withHub } from "./client.ts";
+import { callHub, withHub } from "./client.ts";
 import { type JsonOption, print, report, table } from "./output.ts";
 
 export async function list(
@@ -13,18 +13,16 @@ export async function list(
 ): Promise<void> {
   const { source, search, limit = options.json ? 100_000 : 50 } = options;
   const state = validate(oneOf(...EVENT_STATES).optional(), options.state, "--state");
-  const events = await withHub((hub) => hub.call("listEvents", { state, source, search, limit }));
+  const events = await callHub("listEvents", { state, source, search, limit });
   report(options, events, () => {
     if (events.length === 0) return [`No ${state ? `${state} ` : ""}events.`];
-    const rows = events.map(({ id, state, source, at, summary, reason }) => {
-      return [
-        id,
-        state,
-        source,
-        describeDuration(Date.now() - Date.parse(at)),
-        reason ? `${summary} (${reason})` : summary,
-      ];
-    });
+    const rows = events.map(({ id, state, source, at, summary, reason }) => [
+      id,
+      state,
+      source,
+      describeDuration(Date.now() - Date.parse(at)),
+      reason ? `${summary} (${reason})` : summary,
+    ]);
     return table([["ID", "STATE", "SOURCE", "AGE", "TEXT"], ...rows]);
   });
   if (events.length === limit) console.error(`These are the newest ${limit}. --limit shows more.`);
@@ -47,7 +45,7 @@ export async function show(id: string, options: JsonOption): Promise<void> {
     const { payloadText, ...whole } = await fetchEvent(id);
     return console.log(writePayload({ ...whole, payload: payloadText && readPayload(payloadText) }, 2));
   }
-  const event = await withHub((hub) => hub.call("showEvent", { id }));
+  const event = await callHub("showEvent", { id });
   print(
     ...table([
       [
@@ -76,6 +74,6 @@ export async function change(
 ): Promise<void> {
   const { state } = options;
   if (ids.length === 0 && !state) throw new Refusal("invalid", `Name the events to ${action}, or give --state parked.`);
-  const result = await withHub((hub) => hub.call(`${action}Events`, { ids, state, source: options.source }));
+  const result = await callHub(`${action}Events`, { ids, state, source: options.source });
   report(options, result, ({ changed }) => [`${action === "drop" ? "Dropped" : "Queued"} ${count(changed, "event")}.`]);
 }

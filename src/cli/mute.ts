@@ -1,13 +1,13 @@
 import { Refusal } from "../base/errors.ts";
 import { DAY, describeDuration, HOUR, MINUTE, SECOND } from "../base/units.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import { print } from "./output.ts";
 
 const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 
 export async function mute(given: string, duration: string): Promise<void> {
   const ms = /^\s*off\s*$/i.test(duration) ? 0 : readDuration(duration);
-  const { source } = await withHub((hub) => hub.call("mute", { source: given, ms }));
+  const { source } = await callHub("mute", { source: given, ms });
   print(
     ms > 0
       ? `${source} is muted for ${describeDuration(ms)}. Its events are stored, and are delivered when that ends. Urgent ones still get through.`

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { SECOND } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
 import { readHubPid } from "../link/hub-link.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import { print } from "./output.ts";
 import { startService } from "./service.ts";
 import { stopHub } from "./stop.ts";
@@ -16,6 +16,6 @@ export async function restart(): Promise<void> {
   // The service's hub must take the lock first, or `withHub` would start one that nothing watches.
   const deadline = startService(home) ? performance.now() + SERVICE_START_MS : 0;
   while (readHubPid(home) === stalePid && performance.now() < deadline) await delay(20);
-  const { hub } = await withHub((peer) => peer.call("status", {}));
+  const { hub } = await callHub("status", {});
   print(`The hub is running (pid ${hub.pid}).`);
 }

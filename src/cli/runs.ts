@@ -3,7 +3,7 @@ import { describeDuration, describeUsd, SECOND } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
 import { OUTCOMES } from "../link/tool-inputs.ts";
 import { excerpt } from "../protocol/event.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import type { JsonOption } from "./output.ts";
 import { report, table } from "./output.ts";
 
@@ -11,7 +11,7 @@ const describeCost = (usd: number | undefined): string => (usd === undefined ? "
 
 export async function list(options: JsonOption & { outcome?: string; limit?: number }): Promise<void> {
   const outcome = validate(oneOf(...OUTCOMES, "stopped").optional(), options.outcome, "--outcome");
-  const runs = await withHub((hub) => hub.call("listRuns", { outcome, limit: options.limit ?? 50 }));
+  const runs = await callHub("listRuns", { outcome, limit: options.limit ?? 50 });
   report(options, runs, () => {
     if (runs.length === 0)
       return [
@@ -32,7 +32,7 @@ export async function list(options: JsonOption & { outcome?: string; limit?: num
 
 export async function show(given: string, options: JsonOption): Promise<void> {
   const id = validate(wholeNumber(1), given, "A run's id is the number that `switchboard runs` shows");
-  report(options, await withHub((hub) => hub.call("showRun", { id })), (run) => [
+  report(options, await callHub("showRun", { id }), (run) => [
     ...table(
       [
         ["outcome", run.outcome],

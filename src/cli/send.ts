@@ -3,12 +3,12 @@ import { decodeText } from "../base/files.ts";
 import { describeSize } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { withHub } from "./client.ts";
+import { callHub } from "./client.ts";
 import { type JsonOption, report } from "./output.ts";
 
 export async function send(words: string[], options: JsonOption & { to?: string }): Promise<void> {
   const text = words.length > 0 && words.join() !== "-" ? words.join(" ") : await readInput();
-  const sent = await withHub((hub) => hub.call("send", { text, to: options.to }));
+  const sent = await callHub("send", { text, to: options.to });
   report(options, sent, ({ id, state, note }) => [`${id} ${state}`, note]);
 }
 

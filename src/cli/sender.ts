@@ -1,5 +1,5 @@
 import { type AccountOptions, accountParams, describeScope } from "./access.ts";
-import { withHub } from "./client.ts";
+import { callHub, withHub } from "./client.ts";
 import { curlLines } from "./curl.ts";
 import { type JsonOption, print, report, table } from "./output.ts";
 
@@ -27,7 +27,7 @@ export async function add(name: string, options: JsonOption & AccountOptions & {
 }
 
 export async function list(options: JsonOption): Promise<void> {
-  report(options, await withHub((hub) => hub.call("listSenders", {})), (senders) =>
+  report(options, await callHub("listSenders", {}), (senders) =>
     senders.length > 0
       ? table(senders.map(({ name, role, ...scope }) => [name, role, describeScope(scope)]))
       : ["No senders. Add one with: switchboard sender add NAME"],
@@ -35,6 +35,6 @@ export async function list(options: JsonOption): Promise<void> {
 }
 
 export async function remove(name: string): Promise<void> {
-  await withHub((hub) => hub.call("removeSender", { name }));
+  await callHub("removeSender", { name });
   print(`${name} is removed. The token no longer works, and their waiting messages are filtered.`);
 }

@@ -20,66 +20,34 @@ export async function status(options: JsonOption & { check?: boolean }): Promise
   ]);
 }
 
-function describe({
-  hub,
-  http,
-  sources,
-  sessions,
-  projects,
-  events,
-  waiting,
-  parked,
-  mutes,
-  outbox,
-  approvers,
-  openPrompts,
-  away,
-  faults,
-}: Status): string[] {
-  const section = (title: string, lines: string[]): string[][] => lines.map((line, i) => [i === 0 ? title : "", line]);
+function describe(status: Status): string[] {
+  const { hub, sessions, projects, outbox } = status;
+
   const sessionLines = sessions.flatMap(({ name, standing, listening, reason, project, pushed, seen }) => [
     `${name}: ${standing}${listening ? "" : ` (${reason})`}`,
     `  ${project}; holds ${pushed} pushed, ${seen} seen`,
   ]);
-  return table([
-    [
-      "Hub",
+  const counts = Object.entries(status.events).map(([state, n]) => `${n} ${state}`);
+  const sections: Record<string, string[]> = {
+    Hub: [
       `${hub.version}, pid ${hub.pid}, up ${describeDuration(Date.now() - Date.parse(hub.startedAt))}, in ${hub.home}`,
     ],
-    ["HTTP", http.url ?? "not listening"],
-    ...section(
-      "Sources",
-      sources.map(
-        ({ name, type, detail = "connecting", fault }) => `${name} (${type}): ${fault ? "fault, see below" : detail}`,
-      ),
+    HTTP: [status.http.url ?? "not listening"],
+    Sources: status.sources.map(
+      ({ name, type, detail = "connecting", fault }) => `${name} (${type}): ${fault ? "fault, see below" : detail}`,
     ),
-    ...section(
-      "Sessions",
+    Sessions:
       sessionLines.length + projects.length > 0
         ? sessionLines
         : ["none; start one with `switchboard run`, or let the hub: switchboard project add"],
-    ),
-    ...section("Projects", projects.flatMap(describeProject)),
-    [
-      "Events",
-      Object.entries(events)
-        .map(([state, n]) => `${n} ${state}`)
-        .join(", "),
-    ],
-    ...section(
-      "Waiting",
-      waiting.map(({ n, why }) => `${n}: ${why}`),
-    ),
-    ...section(
-      "Parked",
-      parked.map(({ n, why }) => `${n}: ${why}`),
-    ),
-    ...section(
-      "Muted",
-      mutes.map(({ source, until }) => `${source}, for ${describeDuration(until - Date.now())} more`),
-    ),
-    ...section("Outbox", [`${count(outbox.pending, "message")} not yet sent or read`, ...outbox.problems]),
-    ["Prompts", `${openPrompts} open, ${count(approvers, "approver")}${away ? "; away is on" : ""}`],
-    ...section("Faults", faults),
-  ]);
+    Projects: projects.flatMap(describeProject),
+    Events: [counts.join(", ")],
+    Waiting: status.waiting.map(({ n, why }) => `${n}: ${why}`),
+    Parked: status.parked.map(({ n, why }) => `${n}: ${why}`),
+    Muted: status.mutes.map(({ source, until }) => `${source}, for ${describeDuration(until - Date.now())} more`),
+    Outbox: [`${count(outbox.pending, "message")} not yet sent or read`, ...outbox.problems],
+    Prompts: [`${status.openPrompts} open, ${count(status.approvers, "approver")}${status.away ? "; away is on" : ""}`],
+    Faults: status.faults,
+  };
+  return table(Object.entries(sections).flatMap(([title, lines]) => lines.map((line, i) => [i ? "" : title, line])));
 }

@@ -4,9 +4,9 @@ import { SECOND } from "../base/units.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning } from "../link/connect.ts";
-import { readHubPid, remedyFor } from "../link/hub-link.ts";
+import { HubLink, readHubPid, remedyFor } from "../link/hub-link.ts";
 import { LinkClosed } from "../link/peer.ts";
-import { hubPeer, reachHub } from "./client.ts";
+import { type HubPeer, reachHub } from "./client.ts";
 import { print } from "./output.ts";
 
 /** Storing a large delivery and ending hosted sessions can each take 8 s of this. */
@@ -24,7 +24,7 @@ export async function stopHub(home: Home): Promise<boolean> {
   const socket = await reachHub(home);
   if (!socket) return false;
   const pid = readHubPid(home);
-  const hub = hubPeer(socket, home);
+  const hub: HubPeer = new HubLink(socket, home);
   try {
     await hub.call("stop", {}).catch((error: unknown) => {
       if (!(error instanceof LinkClosed)) throw error;

@@ -173,7 +173,7 @@ test.each([
   const folder = tempFolder();
   mkdirSync(join(folder, "managed-settings.d"));
   for (const [name, settings] of Object.entries(files)) writeFileSync(join(folder, name), JSON.stringify(settings));
-  expect(findChannelFaults(readManagedSettings(folder), {}).map(({ origin }) => origin)).toEqual(
+  expect(findChannelFaults(readManagedSettings(folder), {}).map(({ check }) => check)).toEqual(
     blocked ? ["Organisation"] : [],
   );
 });

@@ -14,17 +14,13 @@ const HELP = `You are in Claude's place:
 
 export async function interact(server: SimulatorOptions): Promise<void> {
   const claude = await simulate(server);
-  const shown = { events: 0, violations: 0, stderr: 0 };
+  let stderrShown = 0;
   const showNews = (): void => {
-    for (const { tag } of claude.events.slice(shown.events)) print(`[Claude would read] ${tag}`);
-    for (const { kind, detail } of claude.violations.slice(shown.violations))
+    for (const { tag } of claude.events.splice(0)) print(`[Claude would read] ${tag}`);
+    for (const { kind, detail } of claude.violations.splice(0))
       print(`[Claude Code would drop this] ${detail}. ${VIOLATIONS[kind][1]}`);
-    if (claude.stderr.length > shown.stderr) print(`[stderr] ${claude.stderr.slice(shown.stderr).trimEnd()}`);
-    Object.assign(shown, {
-      events: claude.events.length,
-      violations: claude.violations.length,
-      stderr: claude.stderr.length,
-    });
+    if (claude.stderr.length > stderrShown) print(`[stderr] ${claude.stderr.slice(stderrShown).trimEnd()}`);
+    stderrShown = claude.stderr.length;
   };
   const watching = setInterval(showNews, 50);
   print(`Connected to ${claude.handshake.serverInfo.name}.`, HELP);

@@ -88,5 +88,5 @@ export function checkEnvironment(): Finding[] {
   const faults = findChannelFaults(readManagedSettings());
   if (faults.length === 0)
     return [ok("Environment", `nothing here turns channels off, though your account may. ${WITHOUT_CHANNELS}`)];
-  return faults.map(({ origin, certain, detail, fix }) => (certain ? fail : warn)(origin, detail, fix));
+  return faults;
 }

@@ -12,10 +12,9 @@ import type { Status } from "../../hub/api/status.ts";
 import { MIGRATIONS } from "../../hub/db/migrations/index.ts";
 import { readVersion } from "../../hub/db/open.ts";
 import { openSqlite } from "../../hub/db/sqlite.ts";
-import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 
-import { hubPeer, reachHub } from "../client.ts";
+import { VersionSkew, withRunningHub } from "../client.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 
 export function checkModes(home: Home): Finding[] {
@@ -30,25 +29,19 @@ export function checkModes(home: Home): Finding[] {
 }
 
 export async function checkHub(home: Home, config: Config): Promise<Finding[]> {
-  const socket = await reachHub(home);
-  if (!socket) return [...(await checkWithoutHub(home, config)), ...checkTargets(config)];
-  const hub = hubPeer(socket, home);
   try {
-    const skew = describeSkew(await hub.call("greet", { versions: OUR_VERSIONS }), OUR_VERSIONS);
-    if (skew) return [fail("Versions", "the hub is from another release", skew)];
-    const status = await hub.call("status", {});
-    return [
-      ...checkStatus(status, [loadConfig(home).fault ?? "", ...unknownRouteSources(config)]),
-      ...checkTargets(config, status.sessions),
-    ];
-  } finally {
-    hub.close();
+    const status = await withRunningHub((hub) => hub.call("status", {}), home);
+    const configFaults = [loadConfig(home).fault ?? "", ...unknownRouteSources(config)];
+    const findings = status ? checkStatus(status, configFaults) : await checkWithoutHub(home, config);
+    const hints = unknownRouteTargets(
+      config,
+      status?.sessions.map(({ name }) => name),
+    );
+    return [...findings, ...hints.map((fix) => warn("Routes", "one has nowhere to go now", fix))];
+  } catch (error) {
+    if (error instanceof VersionSkew) return [fail("Versions", "the hub is from another release", error.message)];
+    throw error;
   }
-}
-
-function checkTargets(config: Config, sessions: Status["sessions"] = []): Finding[] {
-  const names = sessions.map(({ name }) => name);
-  return unknownRouteTargets(config, names).map((fix) => warn("Routes", "one has nowhere to go now", fix));
 }
 
 const listEvents = (state: string): string => `List them with: switchboard events --state ${state}`;

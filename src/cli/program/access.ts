@@ -1,26 +1,22 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { json } from "./options.ts";
 
-const approver = (): Option => new Option("--approver", "may also see and answer permission prompts");
-const notApprover = (): Option => new Option("--no-approver", "may only talk");
-const person = (): Option =>
-  new Option("--person <name>", 'the human behind this account, for rules and quorums ("" for none)');
-const sessions = (): Option =>
-  new Option(
-    "--sessions <names>",
-    'the only sessions that they may talk to, see and approve for, as A,B ("*" for all)',
-  );
+const APPROVER_HELP = "may also see and answer permission prompts";
+
+function withAccountOptions(command: Command): Command {
+  return command
+    .option("--approver", APPROVER_HELP)
+    .option("--no-approver", "may only talk")
+    .option("--person <name>", 'the human behind this account, for rules and quorums ("" for none)')
+    .option("--sessions <names>", 'the only sessions that they may talk to, see and approve for, as A,B ("*" for all)');
+}
 
 export function addAccess(program: Command): void {
   const senders = () => import("../sender.ts");
   const sender = program.command("sender").description("manage who may send over HTTP");
-  sender
-    .command("add <name>")
+  withAccountOptions(sender.command("add <name>"))
     .description("admit a sender, and print the token once; or change a sender's role, person or sessions")
-    .addOption(approver())
-    .addOption(notApprover())
-    .addOption(person())
-    .addOption(sessions())
+
     .option("--token <token>", "use this token; under 16 characters it works on loopback only")
     .addOption(json())
     .action(async (name, options) => (await senders()).add(name, options));
@@ -38,7 +34,7 @@ export function addAccess(program: Command): void {
   program
     .command("pair <code>")
     .description("admit the person to whom a bot gave this code")
-    .addOption(approver())
+    .option("--approver", APPROVER_HELP)
     .option("--no-approver", "do not ask: they may only talk")
     .action(async (code, options) => (await commands()).pair(code, options));
   const access = program.command("access").description("manage who may talk on chat platforms");
@@ -47,13 +43,9 @@ export function addAccess(program: Command): void {
     .description("list policies, people, groups and waiting pairings")
     .addOption(json())
     .action(async (options) => (await commands()).list(options));
-  access
-    .command("allow <source> <user-id>")
+  withAccountOptions(access.command("allow <source> <user-id>"))
     .description("admit a person, or change their role, person or sessions")
-    .addOption(approver())
-    .addOption(notApprover())
-    .addOption(person())
-    .addOption(sessions())
+
     .action(async (source, id, options) => (await commands()).allow(source, id, options));
   access
     .command("remove <source> <user-id>")
