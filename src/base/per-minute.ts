@@ -1,5 +1,4 @@
-import type { Clock } from "./units.ts";
-import { MINUTE } from "./units.ts";
+import { type Clock, MINUTE } from "./units.ts";
 
 /** Counts something within each minute of the clock. */
 export class PerMinute {

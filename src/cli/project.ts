@@ -14,8 +14,7 @@ import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import type { ProjectStatus } from "../hub/hosting/status.ts";
 import { withHub, withRunningHub } from "./client.ts";
-import type { JsonOption } from "./output.ts";
-import { print, report } from "./output.ts";
+import { type JsonOption, print, report } from "./output.ts";
 
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
   const home = findHome();

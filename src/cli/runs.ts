@@ -4,8 +4,7 @@ import { validate } from "../base/validate.ts";
 import { OUTCOMES } from "../link/tool-inputs.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
-import type { JsonOption } from "./output.ts";
-import { report, table } from "./output.ts";
+import { type JsonOption, report, table } from "./output.ts";
 
 const describeCost = (usd: number | undefined): string => (usd === undefined ? "" : describeUsd(usd));
 

@@ -1,7 +1,6 @@
 import { randomInt } from "node:crypto";
 import * as z from "zod";
-import type { Decision, PermissionRequest } from "../protocol/permission.ts";
-import { revealExceptEmoji } from "../protocol/permission.ts";
+import { type Decision, type PermissionRequest, revealExceptEmoji } from "../protocol/permission.ts";
 import type { AnsweredPrompt, PromptDetails } from "./session-messages.ts";
 
 /** Claude's questions and plans as prompts, and the answers to them. Every kind of session asks them in this way. */

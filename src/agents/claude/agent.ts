@@ -1,15 +1,12 @@
 import { messageOf } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
-import type { Clock } from "../../base/units.ts";
-import { MINUTE } from "../../base/units.ts";
+import { type Clock, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Decision } from "../../protocol/permission.ts";
 import { isTooOld, versionOf } from "./client.ts";
 import { CostMeter } from "./cost-meter.ts";
-import type { AgentEvent, Ask, Interruption, ProcessFailure } from "./events.ts";
-import { eventsIn, readAsk } from "./events.ts";
-import type { Launch } from "./launch.ts";
-import { commandLine, SERVER_NAME } from "./launch.ts";
+import { type AgentEvent, type Ask, eventsIn, type Interruption, type ProcessFailure, readAsk } from "./events.ts";
+import { commandLine, type Launch, SERVER_NAME } from "./launch.ts";
 import { ClaudeProcess } from "./process.ts";
 import type { ClaudeMessage, ControlRequest, McpMessage } from "./protocol.ts";
 import { initializeAnswer, settingsAnswer } from "./protocol.ts";

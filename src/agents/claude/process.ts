@@ -9,8 +9,7 @@ import { withUsersUmask } from "../../base/umask.ts";
 import { describeSize, MIB, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Command } from "./client.ts";
-import type { ClaudeMessage, ControlRequest } from "./protocol.ts";
-import { claudeMessage } from "./protocol.ts";
+import { type ClaudeMessage, type ControlRequest, claudeMessage } from "./protocol.ts";
 
 /** Well above a tool result that holds a picture. */
 const MAX_LINE_BYTES = 32 * MIB;

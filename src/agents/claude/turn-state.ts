@@ -1,5 +1,4 @@
-import type { Clock } from "../../base/units.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { AgentEvent, Interruption, TurnEnd } from "./events.ts";
 import type { ClaudeMessage, ResultMessage } from "./protocol.ts";
 

@@ -1,6 +1,5 @@
 import { Refusal } from "../../base/errors.ts";
-import type { Peer } from "../../link/peer.ts";
-import { method } from "../../link/peer.ts";
+import { method, type Peer } from "../../link/peer.ts";
 import type { HubApi, SessionApi } from "../../link/session-messages.ts";
 import {
   closePromptParams,

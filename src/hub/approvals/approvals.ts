@@ -3,8 +3,7 @@ import type { Log } from "../home/log.ts";
 import { can } from "../sessions/kinds.ts";
 import { Grants } from "./grants.ts";
 import { accountOf, isCurrent } from "./policy.ts";
-import type { PromptUses } from "./prompts.ts";
-import { Prompts } from "./prompts.ts";
+import { Prompts, type PromptUses } from "./prompts.ts";
 import { ruleFaults } from "./rules.ts";
 import { Verdicts } from "./verdicts.ts";
 

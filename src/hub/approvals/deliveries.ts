@@ -1,12 +1,9 @@
 import { within } from "../../base/time.ts";
-import type { Clock } from "../../base/units.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { AuditTable } from "../access/audit.ts";
 import { hubFor } from "../access/principal.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Grants } from "./grants.ts";
 import type { Ruling } from "./policy.ts";
 import type { Decision, Prompt, PromptTable } from "./prompt-table.ts";
@@ -14,11 +11,7 @@ import { describeCall } from "./prompt-text.ts";
 import { promptTitle } from "./prompt-view.ts";
 import type { Recipient } from "./recipients.ts";
 
-interface Uses {
-  db: Database;
-  audit: AuditTable;
-  registry: Registry;
-  now: Clock;
+interface Uses extends Pick<RoutingParts, "db" | "audit" | "registry" | "now"> {
   table: PromptTable;
   grants: Grants;
   recipientOf(prompt: Prompt): Recipient | undefined;

@@ -3,11 +3,9 @@ import { directChatId, isMailbox, isWithin } from "../access/chat-id.ts";
 import type { Person } from "../access/people.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { Outbox, OutboxRow } from "../outbox/outbox.ts";
-import type { Away } from "../sessions/away.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { OutboxRow } from "../outbox/outbox.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { promptButtons, promptPassages } from "./prompt-text.ts";
@@ -15,12 +13,7 @@ import { oneLine, type PromptView, promptTitle, viewOf } from "./prompt-view.ts"
 
 const MAX_ASKERS_NAMED = 3;
 
-export interface MessageUses {
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  registry: Registry;
-  away: Away;
-}
+export type MessageUses = Pick<RoutingParts, "lifecycle" | "outbox" | "registry" | "away">;
 
 /** What chats are sent about a prompt: a copy for each approver, news of it, and a word for whoever waits on it. */
 export class PromptMessages {

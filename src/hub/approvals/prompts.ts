@@ -1,19 +1,16 @@
 import { createHash } from "node:crypto";
 import { maskTokens } from "../../base/mask.ts";
-import { type Clock, describeSpan, MINUTE } from "../../base/units.ts";
+import { describeSpan, MINUTE } from "../../base/units.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Behavior, PermissionRequest } from "../../protocol/permission.ts";
 import { limitPreview, MAX_INPUT_LENGTH, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
-import type { Access } from "../access/access.ts";
-import type { AuditTable } from "../access/audit.ts";
 import { mayReach, type Person } from "../access/people.ts";
 import { asSession } from "../access/principal.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
-import type { Settings } from "../home/settings.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
@@ -27,13 +24,7 @@ import { type Recipient, sessionRecipient } from "./recipients.ts";
 const MAX_REASON_BYTES = 500;
 const SESSION = { name: "session", waitsMs: MAX_PROMPT_MINUTES * MINUTE };
 
-export interface PromptUses extends MessageUses {
-  db: Database;
-  settings: Settings;
-  audit: AuditTable;
-  access: Access;
-  now: Clock;
-}
+export type PromptUses = MessageUses & Pick<MessageParts, "db" | "settings" | "audit" | "access" | "now">;
 
 /** What a session's driver reports when Claude Code asks for permission. */
 export interface Asked {

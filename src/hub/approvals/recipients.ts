@@ -1,6 +1,5 @@
 import { isRunning } from "../../base/process.ts";
-import type { Clock } from "../../base/units.ts";
-import { SECOND } from "../../base/units.ts";
+import { type Clock, SECOND } from "../../base/units.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Registry } from "../sessions/registry.ts";

@@ -2,8 +2,7 @@ import { matchesGlob } from "../../base/glob.ts";
 import { isContainer } from "../../base/json.ts";
 import type { Rule } from "../../config/permissions.ts";
 import { previewWarning } from "../../protocol/permission.ts";
-import type { Person } from "../access/people.ts";
-import { mayReach } from "../access/people.ts";
+import { mayReach, type Person } from "../access/people.ts";
 import { readInput } from "./input-blocks.ts";
 
 /** A tool call, as rules see it. */

@@ -1,21 +1,9 @@
 import { total } from "../../base/collections.ts";
-import type { Access } from "../access/access.ts";
 import { isMailbox, isWithin, parseChatId } from "../access/chat-id.ts";
 import { OPEN_STATES } from "../events/event.ts";
-import type { KnownKeyTable } from "../events/known-keys.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 
-interface Uses {
-  access: Access;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  knownKeys: KnownKeyTable;
-  ties: ChatTies;
-  history: HistoryTable;
-}
+type Uses = Pick<RoutingParts, "access" | "lifecycle" | "outbox" | "knownKeys" | "ties" | "history">;
 
 /** When a person or a group is removed, its open messages go too, and whoever gets their name next inherits nothing. */
 export function clearUpAfterRemovals({ access, lifecycle, outbox, knownKeys, ties }: Uses): void {

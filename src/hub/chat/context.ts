@@ -1,5 +1,4 @@
-import type { Clock } from "../../base/units.ts";
-import { HOUR } from "../../base/units.ts";
+import { type Clock, HOUR } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { EarlierMessage, IncomingMessage } from "../../sources/source.ts";
 import type { Access } from "../access/access.ts";

@@ -5,32 +5,17 @@ import { promisify } from "node:util";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { describeSize, MINUTE, SECOND } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
-import type { Database } from "../db/database.ts";
 import { toBody } from "../events/accept.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { keepBytes } from "../home/file-folder.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable } from "../outbox/history.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
-import type { Sources } from "../sources/sources.ts";
-import type { KeptAttachment } from "./attachments.ts";
-import { attachmentMeta, fileNameOf, needsFetching } from "./attachments.ts";
+import { attachmentMeta, fileNameOf, type KeptAttachment, needsFetching } from "./attachments.ts";
 
 /** Each download is held in memory, and each transcription is a process. */
 const CHATS_AT_ONCE = 3;
 
-interface Uses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  log: Log;
-  lifecycle: Lifecycle;
-  history: HistoryTable;
-  sources: Sources;
-}
+type Uses = Pick<MessageParts, "db" | "home" | "settings" | "log" | "lifecycle" | "history" | "sources">;
 
 /**
  * Fetches pictures and voice after their message is stored, so that a slow file holds up only its own chat.

@@ -1,23 +1,13 @@
 import { messageOf, Refusal } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
-import type { Access } from "../access/access.ts";
 import { chatId } from "../access/chat-id.ts";
-import type { GroupTable } from "../access/groups.ts";
-import type { Verdicts } from "../approvals/verdicts.ts";
-import type { Database } from "../db/database.ts";
-import type { Acceptor } from "../events/accept.ts";
 import { repositoryAddress } from "../events/accept.ts";
 import type { SessionRef } from "../events/address.ts";
-import type { KnownKeyTable } from "../events/known-keys.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable, Message } from "../outbox/history.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { WorkParts } from "../faults/layer.ts";
+import type { Message } from "../outbox/history.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { afterEdit, attachmentMeta, likeness, needsFetching } from "./attachments.ts";
 import { MessageContext } from "./context.ts";
@@ -27,22 +17,25 @@ import type { Strangers } from "./strangers.ts";
 
 const DROPPED: Receipt = { state: "dropped" };
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  access: Access;
-  groups: GroupTable;
-  knownKeys: KnownKeyTable;
-  acceptor: Acceptor;
-  lifecycle: Lifecycle;
-  history: HistoryTable;
-  outbox: Outbox;
-  registry: Registry;
-  verdicts: Verdicts;
+interface Uses
+  extends Pick<
+    WorkParts,
+    | "db"
+    | "settings"
+    | "access"
+    | "groups"
+    | "knownKeys"
+    | "acceptor"
+    | "lifecycle"
+    | "history"
+    | "outbox"
+    | "registry"
+    | "verdicts"
+    | "now"
+  > {
   intake: Intake;
   strangers: Strangers;
   fetcher: FileFetcher;
-  now: Clock;
 }
 
 /** The one way in for every chat platform: the gate, and what is kept of a message. */

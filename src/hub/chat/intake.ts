@@ -1,15 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import type { Receipt } from "../../sources/source.ts";
-import type { Access } from "../access/access.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
-import type { Speaker, Verdicts } from "../approvals/verdicts.ts";
-import type { Database } from "../db/database.ts";
+import type { Speaker } from "../approvals/verdicts.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Acceptor, NewEvent } from "../events/accept.ts";
+import type { NewEvent } from "../events/accept.ts";
 import type { Address } from "../events/address.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { Asker, Commands, TypedCommand } from "./commands.ts";
 
 /** A message from someone who has passed the gate. */
@@ -31,12 +29,7 @@ type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersed
   hasCommandRun?: boolean;
 };
 
-interface Uses {
-  db: Database;
-  access: Access;
-  acceptor: Acceptor;
-  outbox: Outbox;
-  verdicts: Verdicts;
+interface Uses extends Pick<WorkParts, "db" | "access" | "acceptor" | "outbox" | "verdicts"> {
   commands: Commands;
 }
 

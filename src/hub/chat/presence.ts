@@ -1,6 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";

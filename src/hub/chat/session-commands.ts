@@ -1,35 +1,22 @@
 import { total } from "../../base/collections.ts";
 import { sameName } from "../../base/glob.ts";
 import { count } from "../../base/units.ts";
-import type { AuditTable } from "../access/audit.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import { promptTitle } from "../approvals/prompt-view.ts";
-import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventState } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { Project } from "../routing/router.ts";
-import type { Routing } from "../routing/routing.ts";
-import type { Away } from "../sessions/away.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
 import { can } from "../sessions/kinds.ts";
-import type { Registry } from "../sessions/registry.ts";
 import { Session } from "../sessions/session.ts";
 import type { Asker, Command } from "./commands.ts";
 
-interface Uses {
-  audit: AuditTable;
-  lifecycle: Lifecycle;
-  registry: Registry;
-  held: HeldEvents;
-  ties: ChatTies;
-  away: Away;
-  routing: Routing;
-  dispatcher: Dispatcher;
-  prompts: Prompts;
+interface Uses
+  extends Pick<
+    WorkParts,
+    "audit" | "lifecycle" | "registry" | "held" | "ties" | "away" | "routing" | "dispatcher" | "prompts"
+  > {
   projects: { readonly all: readonly Project[] };
 }
 

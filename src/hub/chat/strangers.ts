@@ -1,16 +1,11 @@
 import { obtain } from "../../base/collections.ts";
 import { PerMinute } from "../../base/per-minute.ts";
-import type { Clock } from "../../base/units.ts";
 import type { IncomingMessage } from "../../sources/source.ts";
-import type { Access } from "../access/access.ts";
-import type { AuditTable } from "../access/audit.ts";
 import { directChatId } from "../access/chat-id.ts";
-import type { PairingTable } from "../access/pairings.ts";
 import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 
 /** A stranger is sent their code this many times. */
@@ -18,14 +13,7 @@ const ANSWERS = 2;
 /** New codes that one source gives out. Past this, strangers get silence until the next minute. */
 const CODES_PER_MINUTE = 30;
 
-interface Uses {
-  db: Database;
-  access: Access;
-  audit: AuditTable;
-  pairings: PairingTable;
-  outbox: Outbox;
-  now: Clock;
-}
+type Uses = Pick<MessageParts, "db" | "access" | "audit" | "pairings" | "outbox" | "now">;
 
 /** What someone with no access gets, and how they are let in. */
 export class Strangers {

@@ -1,16 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
-import type { Clock } from "../../base/units.ts";
 import { describeSize } from "../../base/units.ts";
 import type { Route } from "../../config/sources.ts";
 import { cleanEvent } from "../../protocol/event.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Address } from "./address.ts";
-import { packAddress, unpackAddress } from "./address.ts";
+import type { HomeParts } from "../home/layer.ts";
+import { type Address, packAddress, unpackAddress } from "./address.ts";
 import type { EventRow } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
 import type { Body, Lifecycle } from "./lifecycle.ts";
@@ -29,12 +26,9 @@ export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
   sentAt?: number;
 }
 
-interface Uses {
-  db: Database;
-  settings: Settings;
+interface Uses extends Pick<HomeParts, "db" | "settings" | "now"> {
   lifecycle: Lifecycle;
   knownKeys: KnownKeyTable;
-  now: Clock;
 }
 
 /** Turns what arrives into a stored event: routes, duplicates, limits and superseding. */

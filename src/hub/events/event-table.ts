@@ -1,8 +1,7 @@
 import { isContainer, readPayload } from "../../base/json.ts";
 import type { Database } from "../db/database.ts";
 import { asStored, readJson } from "../db/json.ts";
-import type { Param, Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
 import type { Queue } from "./tallies.ts";
 

@@ -4,12 +4,9 @@ import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Address } from "./address.ts";
-import { packAddress, unpackAddress } from "./address.ts";
-import type { EventContent, EventRow, EventState } from "./event.ts";
-import { holderOf, OPEN_STATES } from "./event.ts";
-import type { BodyColumns, Events } from "./event-table.ts";
-import { EventTable } from "./event-table.ts";
+import { type Address, packAddress, unpackAddress } from "./address.ts";
+import { type EventContent, type EventRow, type EventState, holderOf, OPEN_STATES } from "./event.ts";
+import { type BodyColumns, type Events, EventTable } from "./event-table.ts";
 import { Tallies } from "./tallies.ts";
 
 interface Rule {

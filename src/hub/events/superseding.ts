@@ -1,6 +1,5 @@
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow } from "./event.ts";
-import { holderOf } from "./event.ts";
+import { type EventRow, holderOf } from "./event.ts";
 import type { Lifecycle } from "./lifecycle.ts";
 
 /** Only a later state of a thing replaces an earlier one. Where the source gives no order, arrival decides. */

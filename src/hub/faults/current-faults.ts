@@ -1,12 +1,7 @@
 import { groupBy, total } from "../../base/collections.ts";
-import { type Clock, count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
+import { count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Mutes } from "../routing/mutes.ts";
-import type { Registry } from "../sessions/registry.ts";
-import type { Sources } from "../sources/sources.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 
 /** A reason why work has stopped, as it stands now. */
 export interface CurrentFault {
@@ -31,16 +26,10 @@ const SOURCE_GRACE_MS = 2 * MINUTE;
 /** Waits for further destinations are told as one. */
 const MAX_DESTINATIONS = 10;
 
-export interface FaultSources {
-  settings: Settings;
-  sources: Sources;
-  lifecycle: Lifecycle;
-  registry: Registry;
-  mutes: Mutes;
-  dispatcher: Dispatcher;
+export interface FaultSources
+  extends Pick<RoutingParts, "settings" | "sources" | "lifecycle" | "registry" | "mutes" | "dispatcher" | "now"> {
   /** What keeps hosted projects from working, by their names. */
   projectFaults(): [project: string, text: string][];
-  now: Clock;
 }
 
 /** The faults that can be read from the hub's present state. */

@@ -1,7 +1,6 @@
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import type { EventState } from "../events/event.ts";
 import type { CurrentFault } from "./current-faults.ts";
 

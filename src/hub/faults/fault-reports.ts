@@ -1,30 +1,20 @@
 import { count, HOUR, SECOND } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow, EventState } from "../events/event.ts";
-import { holderOf, OPEN_STATES } from "../events/event.ts";
+import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { OutboxSender } from "../outbox/sender.ts";
-import type { Digests } from "../routing/digests.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Reports } from "../runs/reports.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
-import type { CurrentFault, FaultSources } from "./current-faults.ts";
-import { currentFaults, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
-import type { FaultReport } from "./fault-report-table.ts";
-import { FaultReportTable } from "./fault-report-table.ts";
+import { type CurrentFault, currentFaults, type FaultSources, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
+import { type FaultReport, FaultReportTable } from "./fault-report-table.ts";
 
 /** A fault that is slow to show does not count as over until the hub has run for this long. */
 const SETTLE_AFTER_START_MS = 10 * SECOND;
 /** A fault that lasts is not told again sooner than this, even if it grows. */
 const REPEAT_MS = HOUR;
 
-interface Uses extends FaultSources {
-  db: Database;
-  outbox: Outbox;
-  outboxSender: OutboxSender;
-  digests: Digests;
+interface Uses extends FaultSources, Pick<RoutingParts, "db" | "outbox" | "outboxSender" | "digests"> {
   reports: Reports;
 }
 

@@ -2,23 +2,14 @@ import { LARGE_BYTES } from "../../base/json.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import type { Federation, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";
-import type { Database } from "../db/database.ts";
-import type { Address } from "../events/address.ts";
-import { unpackAddress } from "../events/address.ts";
+import { type Address, unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED, firstLine } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 
 type EdgeSide = Pick<Federation, "isForwardedTo" | "toForward" | "markForwarded" | "park" | "finish" | "relayReply">;
 
-export interface EdgeUses {
-  db: Database;
-  settings: Settings;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-}
+export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox">;
 
 /** The hub's part in handing events to the source `name`, and in hearing what became of them. */
 export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: string): EdgeSide {

@@ -1,8 +1,6 @@
 import type { Federation } from "../../sources/federation.ts";
-import type { EdgeUses } from "./edge.ts";
-import { edgeSide } from "./edge.ts";
-import type { WorkerUses } from "./worker.ts";
-import { workerSide } from "./worker.ts";
+import { type EdgeUses, edgeSide } from "./edge.ts";
+import { type WorkerUses, workerSide } from "./worker.ts";
 
 /** All that a source which joins hubs may ask of this one. */
 export function federationFor(uses: EdgeUses & WorkerUses, source: string): Federation {

@@ -1,20 +1,15 @@
 import { total } from "../../base/collections.ts";
 import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
-import { type Clock, SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/units.ts";
 import type { EndedClaim, Federation, ForwardedEvent, Ticket } from "../../sources/federation.ts";
 import { chatId } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
-import type { Acceptor, NewEvent } from "../events/accept.ts";
+import type { NewEvent } from "../events/accept.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Project } from "../routing/router.ts";
-import type { Routing } from "../routing/routing.ts";
-import type { Registry } from "../sessions/registry.ts";
 import type { Session } from "../sessions/session.ts";
 import { ClaimTable } from "./claims.ts";
 
@@ -26,18 +21,11 @@ const FROM_EDGE = ["user", "user_id", "message_id", "path", "method", "reply_to"
 const GIVE_BACK_MS = 5 * SECOND;
 const ROOM_WITH_NO_WINDOW = 256;
 
-export interface WorkerUses {
-  db: Database;
-  settings: Settings;
-  lifecycle: Lifecycle;
-  acceptor: Acceptor;
-  outbox: Outbox;
-  registry: Registry;
-  routing: Routing;
+export interface WorkerUses
+  extends Pick<RoutingParts, "db" | "settings" | "lifecycle" | "acceptor" | "outbox" | "registry" | "routing" | "now"> {
   projects: { readonly all: readonly Project[] };
   /** False while a project cannot start a turn, as when its budget is spent. Its events then go to other workers. */
   canWork(project: string): boolean;
-  now: Clock;
 }
 
 /** The hub's part in working on events that the source `name` brings from other hubs. */

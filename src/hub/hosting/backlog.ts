@@ -4,8 +4,7 @@ import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { Group } from "../routing/queue-index.ts";
-import type { Conversation, Conversations } from "./conversations.ts";
-import { newConversation, topicOf, workFolderOf } from "./conversations.ts";
+import { type Conversation, type Conversations, newConversation, topicOf, workFolderOf } from "./conversations.ts";
 import type { Work } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 

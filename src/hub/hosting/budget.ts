@@ -1,5 +1,4 @@
-import type { Clock } from "../../base/units.ts";
-import { DAY } from "../../base/units.ts";
+import { type Clock, DAY } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Project } from "../routing/router.ts";

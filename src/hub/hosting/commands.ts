@@ -3,20 +3,12 @@ import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { Asker, Command } from "../chat/commands.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Acceptor } from "../events/accept.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Routing } from "../routing/routing.ts";
-import type { Registry } from "../sessions/registry.ts";
-import type { Conversation } from "./conversations.ts";
-import { topicOf } from "./conversations.ts";
+import type { RoutingParts } from "../routing/layer.ts";
+import { type Conversation, topicOf } from "./conversations.ts";
 import type { Hosting } from "./hosting.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses {
-  acceptor: Acceptor;
-  lifecycle: Lifecycle;
-  registry: Registry;
-  routing: Routing;
+interface Uses extends Pick<RoutingParts, "acceptor" | "lifecycle" | "registry" | "routing"> {
   projects: Projects;
   hosting: Pick<Hosting, "conversations" | "budget" | "endConversation">;
 }

@@ -1,16 +1,12 @@
 import { Agent } from "../../agents/claude/agent.ts";
 import type { AgentEvent, Interruption, ProcessFailure, TurnEnd } from "../../agents/claude/events.ts";
-import type { Launch } from "../../agents/claude/launch.ts";
-import { SERVER_NAME } from "../../agents/claude/launch.ts";
-import type { Clock } from "../../base/units.ts";
+import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
 import { KIB, MINUTE, SECOND } from "../../base/units.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
-import type { ChannelEvent } from "../../protocol/event.ts";
-import { cutToBytes, renderAttributes } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
+import { type ChannelEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
 import { assign } from "../db/transaction.ts";
-import type { Log } from "../home/log.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Conversation, Phase } from "./conversations.ts";
@@ -26,13 +22,10 @@ export interface HostedProcess {
   conversation: Conversation;
 }
 
-interface Uses {
-  db: Database;
-  log: Log;
+interface Uses extends Pick<HomeParts, "db" | "log" | "now"> {
   turns: HostedTurns;
   permissions: HostedPermissions;
   serveTools: ToolServer;
-  now: Clock;
 }
 
 /** Joins one agent to the hub: gives it events, and has what it reports stored. */

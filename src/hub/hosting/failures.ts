@@ -2,14 +2,9 @@ import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { FaultReports } from "../faults/fault-reports.ts";
-import type { Settings } from "../home/settings.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { tellChats } from "../outbox/event-notices.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { Runs } from "../runs/runs.ts";
 import { ENDED_MID_TURN } from "../runs/runs.ts";
-import type { Registry } from "../sessions/registry.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Conversations } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
@@ -18,13 +13,7 @@ import type { FaultDetail, Faults } from "./faults.ts";
 import type { Projects } from "./projects.ts";
 import type { WaitNotices } from "./wait-notices.ts";
 
-interface Uses {
-  settings: Settings;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  registry: Registry;
-  runs: Runs;
-  faultReports: FaultReports;
+interface Uses extends Pick<WorkParts, "settings" | "lifecycle" | "outbox" | "registry" | "runs" | "faultReports"> {
   projects: Projects;
   conversations: Conversations;
   faults: Faults;

@@ -1,21 +1,16 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import type { Clock } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Budget } from "./budget.ts";
 import type { Fault, FaultDetail, Faults } from "./faults.ts";
 import { isPaused } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses {
-  registry: Registry;
-  dispatcher: Dispatcher;
+interface Uses extends Pick<RoutingParts, "registry" | "dispatcher" | "now"> {
   projects: Projects;
   budget: Budget;
   faults: Faults;
-  now: Clock;
 }
 
 /** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */

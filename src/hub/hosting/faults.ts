@@ -1,10 +1,8 @@
 import type { ProcessFailure } from "../../agents/claude/events.ts";
-import type { Clock } from "../../base/units.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 
 const FIRST_PAUSE_MS = 2 * SECOND;
 const MAX_PAUSE_MS = 10 * MINUTE;

@@ -6,8 +6,7 @@ import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Settings } from "../home/settings.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
-import type { ReplyPostingUses } from "../sessions/replies.ts";
-import { postReply } from "../sessions/replies.ts";
+import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Conversation } from "./conversations.ts";
 

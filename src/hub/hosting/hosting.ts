@@ -1,28 +1,10 @@
-import type { Clock } from "../../base/units.ts";
 import { DAY } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
-import type { Access } from "../access/access.ts";
-import type { Approvals } from "../approvals/approvals.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { FaultReports } from "../faults/fault-reports.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Reports } from "../runs/reports.ts";
-import type { Runs } from "../runs/runs.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { Tools } from "../tools/tools.ts";
 import { Budget } from "./budget.ts";
-import type { Conversation } from "./conversations.ts";
-import { Conversations } from "./conversations.ts";
-import type { HostedProcess } from "./driver.ts";
-import { HostedDriver } from "./driver.ts";
+import { type Conversation, Conversations } from "./conversations.ts";
+import { HostedDriver, type HostedProcess } from "./driver.ts";
 import { Failures } from "./failures.ts";
 import { reviewFaults } from "./fault-review.ts";
 import { Faults } from "./faults.ts";
@@ -30,8 +12,7 @@ import { HostedPermissions } from "./permissions.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
 import type { Projects } from "./projects.ts";
-import type { ProjectStatus } from "./status.ts";
-import { faultOfProject, projectStatus } from "./status.ts";
+import { faultOfProject, type ProjectStatus, projectStatus } from "./status.ts";
 import { Supervisor } from "./supervisor.ts";
 import { toolServer } from "./tool-server.ts";
 import { HostedTurns } from "./turns.ts";
@@ -40,26 +21,29 @@ import { WaitNotices } from "./wait-notices.ts";
 /** A one-way event's conversation ends this long after its last turn. A chat's lasts until `/new`. */
 const SUBJECT_MS = 7 * DAY;
 
-interface Uses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  log: Log;
-  access: Access;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  history: HistoryTable;
-  registry: Registry;
-  ties: ChatTies;
-  held: HeldEvents;
+interface Uses
+  extends Pick<
+    WorkParts,
+    | "db"
+    | "home"
+    | "settings"
+    | "log"
+    | "access"
+    | "lifecycle"
+    | "outbox"
+    | "history"
+    | "registry"
+    | "ties"
+    | "held"
+    | "dispatcher"
+    | "approvals"
+    | "reports"
+    | "runs"
+    | "faultReports"
+    | "now"
+  > {
   projects: Projects;
-  dispatcher: Dispatcher;
-  approvals: Approvals;
-  reports: Reports;
-  runs: Runs;
-  faultReports: FaultReports;
   tools: Tools;
-  now: Clock;
 }
 
 export type Hosting = ReturnType<typeof createHosting>;

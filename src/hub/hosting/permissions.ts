@@ -6,32 +6,20 @@ import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { Refusal } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
-import { claudeConfigDir, type Home } from "../../config/home.ts";
+import { claudeConfigDir } from "../../config/home.ts";
 import { askDialog, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { toolInputs } from "../../link/tool-inputs.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { type Decision, MAX_INPUT_LENGTH, revealHidden } from "../../protocol/permission.ts";
-import type { Asked, Prompts } from "../approvals/prompts.ts";
-import type { Database } from "../db/database.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Settings } from "../home/settings.ts";
+import type { Asked } from "../approvals/prompts.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { tellChats } from "../outbox/event-notices.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Outbox } from "../outbox/outbox.ts";
 import type { Session } from "../sessions/session.ts";
 import { mayOpen } from "../tools/tool.ts";
 import { screen } from "./screen.ts";
 
-interface Uses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  history: HistoryTable;
-  prompts: Prompts;
-}
+type Uses = Pick<WorkParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "prompts">;
 
 const TOO_LONG = `This call has over ${MAX_INPUT_LENGTH} characters, which no approver can be shown. Do it in smaller steps.`;
 

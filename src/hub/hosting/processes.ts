@@ -3,16 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { Launch } from "../../agents/claude/launch.ts";
 import { messageOf } from "../../base/errors.ts";
 import { endLeftover } from "../../base/process.ts";
-import type { Home } from "../../config/home.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import type { Budget } from "./budget.ts";
-import type { Conversation, Conversations, Phase } from "./conversations.ts";
-import { workFolderOf } from "./conversations.ts";
+import { type Conversation, type Conversations, type Phase, workFolderOf } from "./conversations.ts";
 import type { HostedDriver, HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import type { FaultDetail } from "./faults.ts";
@@ -24,12 +19,7 @@ import { removeUnchangedWorktree } from "./worktrees.ts";
 /** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
 const BUDGET_SLACK = 1.25;
 
-interface Uses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  log: Log;
-  registry: Registry;
+interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "registry"> {
   projects: Projects;
   conversations: Conversations;
   budget: Budget;

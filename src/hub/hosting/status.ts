@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Registry } from "../sessions/registry.ts";
 import type { Budget } from "./budget.ts";
-import type { Conversations } from "./conversations.ts";
-import { resumeLine, workFolderOf } from "./conversations.ts";
+import { type Conversations, resumeLine, workFolderOf } from "./conversations.ts";
 import type { Failures } from "./failures.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";

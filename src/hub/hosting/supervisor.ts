@@ -1,23 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Reports } from "../runs/reports.ts";
-import type { WaitingWork } from "./backlog.ts";
-import { EVENTS_PER_TURN, readBacklog } from "./backlog.ts";
+import type { WorkParts } from "../faults/layer.ts";
+import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
 import type { Conversations } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";
 import type { Faults } from "./faults.ts";
-import type { Step } from "./plan.ts";
-import { plan } from "./plan.ts";
+import { plan, type Step } from "./plan.ts";
 import type { Processes } from "./processes.ts";
 import type { Projects } from "./projects.ts";
 import type { WaitNotices } from "./wait-notices.ts";
@@ -25,19 +16,12 @@ import type { WaitNotices } from "./wait-notices.ts";
 /** How many queues are read beyond those that could start or are held by a fault. */
 const SPARE_DEPTH = 10;
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  log: Log;
-  lifecycle: Lifecycle;
-  dispatcher: Dispatcher;
-  reports: Reports;
+interface Uses extends Pick<WorkParts, "db" | "settings" | "log" | "lifecycle" | "dispatcher" | "reports" | "now"> {
   projects: Projects;
   conversations: Conversations;
   faults: Faults;
   processes: Processes;
   notices: WaitNotices;
-  now: Clock;
 }
 
 /** Makes a plan whenever something has changed, and carries it out. Each step is a write of its own, and fails alone. */

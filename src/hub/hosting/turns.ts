@@ -1,35 +1,24 @@
 import type { TurnEnd } from "../../agents/claude/events.ts";
 import { KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow } from "../events/event.ts";
-import { holderOf } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
+import { type EventRow, holderOf } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { Log } from "../home/log.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
-import type { Runs } from "../runs/runs.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversations } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import type { Faults } from "./faults.ts";
-import type { FinalTextUses } from "./final-text.ts";
-import { answerChats, postText } from "./final-text.ts";
+import { answerChats, type FinalTextUses, postText } from "./final-text.ts";
 
-interface Uses extends FinalTextUses {
-  lifecycle: Lifecycle;
-  held: HeldEvents;
-  runs: Runs;
+interface Uses extends FinalTextUses, Pick<WorkParts, "lifecycle" | "held" | "runs" | "db" | "log"> {
   budget: Budget;
   conversations: Conversations;
   faults: Faults;
   failures: Failures;
-  db: Database;
-  log: Log;
 }
 
 /** Stores the beginning and the end of each hosted turn, and settles the events that it covered. */

@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { git } from "../../base/git.ts";
 import { serially } from "../../base/serial.ts";
-import type { Conversation } from "./conversations.ts";
-import { workFolderOf } from "./conversations.ts";
+import { type Conversation, workFolderOf } from "./conversations.ts";
 
 // Two gits in one repository would fight over its locks.
 const inTurn = serially();

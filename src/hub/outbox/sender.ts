@@ -4,16 +4,14 @@ import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { withDeadline } from "../../base/time.ts";
-import { type Clock, DAY, MINUTE, SECOND } from "../../base/units.ts";
+import { DAY, MINUTE, SECOND } from "../../base/units.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
 import type { Part } from "../../text/split.ts";
 import type { Access } from "../access/access.ts";
 import { isMailbox, parseChatId } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { StoredFile } from "../home/file-folder.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 import { nextStepOf, pauseAfter } from "../sources/retry.ts";
 import type { Sources } from "../sources/sources.ts";
 import type { HistoryTable } from "./history.ts";
@@ -24,15 +22,11 @@ const GIVE_UP_MS = 7 * DAY;
 /** For an error that shows a fault in the source's code, which waiting will not mend. */
 const TRIES_AFTER_A_BUG = 5;
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  log: Log;
+interface Uses extends Pick<HomeParts, "db" | "settings" | "log" | "now"> {
   outbox: Outbox;
   history: HistoryTable;
   sources: Sources;
   access: Access;
-  now: Clock;
 }
 
 /** Sends the outbox to chat platforms: in order within a chat, and with no chat waiting on another. */

@@ -1,21 +1,13 @@
-import type { Clock } from "../../base/units.ts";
 import { count, DAY } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Mutes } from "../routing/mutes.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 
 const MAX_WAIT_MS = 7 * DAY;
 const AT_ONCE = 1000;
 /** Deleting a large payload takes a while, so fewer go at once. */
 const FILTERED_AT_ONCE = 50;
 
-interface Uses {
-  lifecycle: Lifecycle;
-  settings: Settings;
-  mutes: Mutes;
-  now: Clock;
-}
+type Uses = Pick<RoutingParts, "lifecycle" | "settings" | "mutes" | "now">;
 
 /** Applies the limits on how long an event may stay in a state, and on how much is kept of what was filtered. */
 export function expireEvents(tx: Tx, { lifecycle, settings, mutes, now }: Uses): void {

@@ -1,31 +1,18 @@
-import type { Clock } from "../../base/units.ts";
 import { HOUR, MIB } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import { EVENT_STATES, isOpen } from "../events/event.ts";
-import type { KnownKeyTable } from "../events/known-keys.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import { pruneFiles } from "../home/file-folder.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 
 /** Small transactions, so that accepting never waits long. */
 const ROWS_AT_ONCE = 500;
 const BYTES_AT_ONCE = 8 * MIB;
 
-interface Uses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  history: HistoryTable;
-  knownKeys: KnownKeyTable;
+interface Uses
+  extends Pick<MessageParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "knownKeys" | "now"> {
   /** Small tables, each of which removes what is older than `before` in one go. */
   others: { prune(tx: Tx, before: number): void }[];
-  now: Clock;
 }
 
 /** Removes what is settled and old. Open events and unsent replies stay, with the files and history they may need. */

@@ -1,35 +1,25 @@
 import { groupBy, total } from "../../base/collections.ts";
-import type { Clock } from "../../base/units.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
-import type { Access } from "../access/access.ts";
 import { isMailbox } from "../access/chat-id.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Address } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import type { ChatTies } from "../sessions/chat-ties.ts";
 import { Session } from "../sessions/session.ts";
 import type { Digests } from "./digests.ts";
 import { paceBurst, roomInWindow } from "./pacing.ts";
-import type { Group } from "./queue-index.ts";
-import { paceKeyOf, QueueIndex } from "./queue-index.ts";
+import { type Group, paceKeyOf, QueueIndex } from "./queue-index.ts";
 import type { Wait } from "./router.ts";
 import type { Routing } from "./routing.ts";
 import { describeWait } from "./wait-text.ts";
 
-interface Uses {
-  settings: Settings;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  access: Access;
+interface Uses extends Pick<MessageParts, "settings" | "lifecycle" | "outbox" | "access" | "now"> {
   ties: ChatTies;
   routing: Routing;
   digests: Digests;
-  now: Clock;
 }
 
 /** Moves queued events to sessions. It runs at the end of every transaction, so a push costs no second sync. */

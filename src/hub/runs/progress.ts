@@ -1,20 +1,12 @@
-import type { Clock } from "../../base/units.ts";
 import { describeDuration, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Access } from "../access/access.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { isEntitled } from "../approvals/policy.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import { demandOf } from "../approvals/rules.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { Registry } from "../sessions/registry.ts";
+import { assign, type Tx } from "../db/transaction.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Sources } from "../sources/sources.ts";
 import type { Run } from "./run-table.ts";
 import type { Runs } from "./runs.ts";
 
@@ -22,17 +14,10 @@ const SHOW_AFTER_MS = 10 * SECOND;
 /** Well within every platform's rate limit for edits, with many chats waiting at once. */
 const EDIT_EVERY_MS = 10 * SECOND;
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  access: Access;
-  sources: Sources;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  registry: Registry;
+interface Uses
+  extends Pick<RoutingParts, "db" | "settings" | "access" | "sources" | "lifecycle" | "outbox" | "registry" | "now"> {
   runs: Runs;
   prompts: Prompts;
-  now: Clock;
 }
 
 /** Keeps one message up to date in each chat that waits on a long turn. */

@@ -1,16 +1,12 @@
 import { groupBy } from "../../base/collections.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
-import type { Access } from "../access/access.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import type { Away } from "../sessions/away.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Run } from "./run-table.ts";
 
@@ -24,13 +20,7 @@ const HEADINGS: Record<Outcome, string> = {
 const NOBODY_TOLD =
   "Every approver is limited to some sessions, so nobody would hear that work has stopped. Name a chat in reports.to.";
 
-interface Uses {
-  settings: Settings;
-  access: Access;
-  lifecycle: Lifecycle;
-  outbox: Outbox;
-  away: Away;
-}
+type Uses = Pick<RoutingParts, "settings" | "access" | "lifecycle" | "outbox" | "away">;
 
 /** Tells people what became of events that nobody was waiting for. */
 export class Reports {

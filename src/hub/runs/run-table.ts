@@ -2,8 +2,7 @@ import type { Clock } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
-import type { Param, Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 
 /** What became of a run: what Claude said of its events, or "stopped" if a person ended the turn. */

@@ -1,35 +1,23 @@
 import { groupBy } from "../../base/collections.ts";
-import type { Clock } from "../../base/units.ts";
 import { KIB, SECOND } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { cutToBytes } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { can } from "../sessions/kinds.ts";
-import type { Registry } from "../sessions/registry.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Reports } from "./reports.ts";
-import type { Run, RunEvent } from "./run-table.ts";
-import { RunTable } from "./run-table.ts";
+import { type Run, type RunEvent, RunTable } from "./run-table.ts";
 
 export const ENDED_MID_TURN = "Its session ended in the middle of the turn.";
 const MAX_SUMMARY_BYTES = 8 * KIB;
 /** A run has the first of these that any of its events has. */
 const BY_URGENCY: readonly Outcome[] = ["needs-human", "failed", "done", "ignored"];
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  outbox: Outbox;
-  lifecycle: Lifecycle;
-  registry: Registry;
+interface Uses extends Pick<RoutingParts, "db" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
   reports: Reports;
-  now: Clock;
 }
 
 export interface TurnEnd {

@@ -1,11 +1,11 @@
 import { Refusal } from "../../base/errors.ts";
-import { type Clock, MINUTE } from "../../base/units.ts";
+import { MINUTE } from "../../base/units.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import type { Address } from "../events/address.ts";
 import { type EventRow, holderOf, isOpen } from "../events/event.ts";
-import { type Lifecycle, MAX_ATTEMPTS } from "../events/lifecycle.ts";
+import { MAX_ATTEMPTS } from "../events/lifecycle.ts";
 import { tellChats } from "../outbox/event-notices.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import type { ChatTies } from "./chat-ties.ts";
 import type { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";
@@ -13,12 +13,9 @@ import type { Session } from "./session.ts";
 const CONFIRM_MS = 2 * MINUTE;
 const WARN_AT_ONCE = 500;
 
-interface Uses {
-  lifecycle: Lifecycle;
-  outbox: Outbox;
+interface Uses extends Pick<MessageParts, "lifecycle" | "outbox" | "now"> {
   registry: Registry;
   ties: ChatTies;
-  now: Clock;
 }
 
 /** The rules for an event from its push until it is settled or comes back. */

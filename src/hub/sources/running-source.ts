@@ -1,16 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Federation } from "../../sources/federation.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { ChatOptions } from "../../sources/options.ts";
 import type { Source, SourceContext } from "../../sources/source.ts";
-import type { Database } from "../db/database.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 import { nextStepOf, pauseAfter } from "./retry.ts";
 import type { SourceState } from "./source-state.ts";
 
@@ -22,11 +19,7 @@ export type Connect = (running: RunningSource) => {
   federation?: Federation;
 };
 
-export interface SourceUses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  log: Log;
+export interface SourceUses extends Pick<HomeParts, "db" | "home" | "settings" | "log"> {
   state: SourceState;
 }
 

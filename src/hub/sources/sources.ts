@@ -1,8 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
-import type { Connect, SourceUses } from "./running-source.ts";
-import { RunningSource } from "./running-source.ts";
+import { type Connect, RunningSource, type SourceUses } from "./running-source.ts";
 
 /** Keeps the running sources in step with the config. */
 export class Sources {

@@ -1,14 +1,10 @@
 import { isRunning } from "../../base/process.ts";
-import { type Clock, SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
-import type { Database } from "../db/database.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import { type EventRow, isOpen } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Routing } from "../routing/routing.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import { type SessionLink, TerminalDriver } from "./driver.ts";
 
@@ -17,14 +13,7 @@ const RECONNECT_MS = 30 * SECOND;
 /** An idle Claude Code begins a turn as soon as an event arrives. */
 const BEGIN_TURN_MS = 10 * SECOND;
 
-interface Uses {
-  db: Database;
-  registry: Registry;
-  lifecycle: Lifecycle;
-  held: HeldEvents;
-  routing: Routing;
-  now: Clock;
-}
+type Uses = Pick<RoutingParts, "db" | "registry" | "lifecycle" | "held" | "routing" | "now">;
 
 /** Tracks the sessions that people started in a terminal, as they join and leave. */
 export class TerminalSessions {

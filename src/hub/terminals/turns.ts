@@ -1,39 +1,32 @@
 import { describeFailure } from "../../agents/claude/failure-text.ts";
-import { type Clock, count, KIB } from "../../base/units.ts";
+import { count, KIB } from "../../base/units.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
-import type { Access } from "../access/access.ts";
-import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type EventRow, holderOf, isOpen } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { FaultReports } from "../faults/fault-reports.ts";
-import type { Settings } from "../home/settings.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice, tellChats } from "../outbox/event-notices.ts";
-import type { Dispatcher } from "../routing/dispatcher.ts";
-import type { Runs } from "../runs/runs.ts";
-import type { Away } from "../sessions/away.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
 import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 
 const MAX_FORWARDED_BYTES = 64 * KIB;
 
-interface Uses extends ReplyPostingUses {
-  settings: Settings;
-  lifecycle: Lifecycle;
-  access: Access;
-  ties: ChatTies;
-  held: HeldEvents;
-  away: Away;
-  dispatcher: Dispatcher;
-  prompts: Prompts;
-  runs: Runs;
-  faultReports: FaultReports;
-  now: Clock;
-}
+type Uses = ReplyPostingUses &
+  Pick<
+    WorkParts,
+    | "settings"
+    | "lifecycle"
+    | "access"
+    | "ties"
+    | "held"
+    | "away"
+    | "dispatcher"
+    | "prompts"
+    | "runs"
+    | "faultReports"
+    | "now"
+  >;
 
 /** Acts on what the plugin's hooks say about a session's turns, so that every sender gets an answer or a notice. */
 export class TerminalTurns {

@@ -1,16 +1,8 @@
 import { count } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Runs } from "../runs/runs.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { mayTouch, type ToolHandler } from "./tool.ts";
 
-export interface AckUses {
-  db: Database;
-  lifecycle: Lifecycle;
-  held: HeldEvents;
-  runs: Runs;
-}
+export type AckUses = Pick<WorkParts, "db" | "lifecycle" | "held" | "runs">;
 
 export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ack"> {
   return ({ event_ids, outcome, summary }, { session }) =>

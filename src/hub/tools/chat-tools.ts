@@ -3,26 +3,18 @@ import { within } from "../../base/time.ts";
 import { KIB, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
-import type { Access } from "../access/access.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import type { FileFetcher } from "../chat/file-fetcher.ts";
-import type { Database } from "../db/database.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable, Message } from "../outbox/history.ts";
+import type { Message } from "../outbox/history.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import { partsFor, withPlainFallback } from "../outbox/parts.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RunningSource } from "../sources/running-source.ts";
-import type { Sources } from "../sources/sources.ts";
 import { checkChat, type ToolHandler } from "./tool.ts";
 
 const HISTORY_BYTES = 40 * KIB;
 
-export interface ChatToolUses {
-  db: Database;
-  settings: Settings;
-  access: Access;
-  sources: Sources;
-  history: HistoryTable;
+export interface ChatToolUses extends Pick<MessageParts, "db" | "settings" | "access" | "sources" | "history"> {
   fetcher: FileFetcher;
 }
 

@@ -3,23 +3,16 @@ import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json
 import { takingTurns } from "../../base/taking-turns.ts";
 import { KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
 import { holderOf } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED } from "../events/presentation.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
-import type { ToolHandler } from "./tool.ts";
-import { mayTouch } from "./tool.ts";
+import type { RoutingParts } from "../routing/layer.ts";
+import { mayTouch, type ToolHandler } from "./tool.ts";
 
 const PAGE_BYTES = 32 * KIB;
 
 const nextTurn = takingTurns();
 
-export interface GetEventUses {
-  db: Database;
-  lifecycle: Lifecycle;
-  held: HeldEvents;
-}
+export type GetEventUses = Pick<RoutingParts, "db" | "lifecycle" | "held">;
 
 export function getEventTool({ db, lifecycle, held }: GetEventUses): ToolHandler<"get_event"> {
   const { events } = lifecycle;

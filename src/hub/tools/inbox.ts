@@ -1,16 +1,12 @@
 import { total } from "../../base/collections.ts";
 import { hasRepository } from "../../base/repository.ts";
-import { type Clock, count, KIB } from "../../base/units.ts";
+import { count, KIB } from "../../base/units.ts";
 import { mayReach } from "../access/people.ts";
-import type { Database } from "../db/database.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { Routing } from "../routing/routing.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
 import type { ToolHandler } from "./tool.ts";
 
@@ -19,14 +15,8 @@ const PAGE_BYTES = 40 * KIB;
 const PAGE_EVENTS = 200;
 const CLAIMS_PER_CALL = 20;
 
-export interface InboxUses {
-  db: Database;
-  lifecycle: Lifecycle;
-  registry: Registry;
-  held: HeldEvents;
-  routing: Routing;
+export interface InboxUses extends Pick<RoutingParts, "db" | "lifecycle" | "registry" | "held" | "routing" | "now"> {
   faults(): string[];
-  now: Clock;
 }
 
 export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {

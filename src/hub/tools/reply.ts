@@ -2,45 +2,27 @@ import { realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import { Refusal } from "../../base/errors.ts";
 import { count, SECOND } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
-import type { Access } from "../access/access.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Events } from "../events/event-table.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { keepCopy, type StoredFile } from "../home/file-folder.ts";
-import type { Settings } from "../home/settings.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Mailboxes } from "../outbox/mailboxes.ts";
 import type { Outbox, OutboxRow } from "../outbox/outbox.ts";
 import { checkSendable } from "../outbox/send-guard.ts";
-import type { Runs } from "../runs/runs.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
-import type { HeldEvents } from "../sessions/held-events.ts";
 import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Sources } from "../sources/sources.ts";
 import { checkChat, mayOpen, mayTouch, type ToolHandler } from "./tool.ts";
 
 const MAX_LISTED = 25;
 /** Already dozens of messages on any platform. */
 const MAX_CHAT_TEXT = 200_000;
 
-export interface ReplyUses extends ReplyPostingUses {
-  db: Database;
-  home: Home;
-  settings: Settings;
-  access: Access;
-  sources: Sources;
-  lifecycle: Lifecycle;
-  history: HistoryTable;
-  mailboxes: Mailboxes;
-  ties: ChatTies;
-  held: HeldEvents;
-  runs: Runs;
-}
+export type ReplyUses = ReplyPostingUses &
+  Pick<
+    WorkParts,
+    "db" | "home" | "settings" | "access" | "sources" | "lifecycle" | "history" | "mailboxes" | "ties" | "held" | "runs"
+  >;
 
 export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
   const { db, settings, access, sources, lifecycle, outbox, history, mailboxes, ties, held, runs } = uses;

@@ -1,18 +1,12 @@
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
-import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
-import { toolInputs } from "../../link/tool-inputs.ts";
-import type { AckUses } from "./ack.ts";
-import { ackTool } from "./ack.ts";
-import type { ChatToolUses } from "./chat-tools.ts";
-import { chatTools } from "./chat-tools.ts";
-import type { GetEventUses } from "./get-event.ts";
-import { getEventTool } from "./get-event.ts";
-import type { InboxUses } from "./inbox.ts";
-import { inboxTool } from "./inbox.ts";
-import type { ReplyUses } from "./reply.ts";
-import { replyTool } from "./reply.ts";
+import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
+import { type AckUses, ackTool } from "./ack.ts";
+import { type ChatToolUses, chatTools } from "./chat-tools.ts";
+import { type GetEventUses, getEventTool } from "./get-event.ts";
+import { type InboxUses, inboxTool } from "./inbox.ts";
+import { type ReplyUses, replyTool } from "./reply.ts";
 import type { Call, ToolHandler } from "./tool.ts";
 
 /** Claude's tools, the same for every kind of session. */

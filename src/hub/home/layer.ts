@@ -1,0 +1,14 @@
+import type { Clock } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import type { Database } from "../db/database.ts";
+import type { Log } from "./log.ts";
+import type { Settings } from "./settings.ts";
+
+/** What nearly every part of the hub uses. A part picks from these the ones that it needs. */
+export interface HomeParts {
+  db: Database;
+  home: Home;
+  settings: Settings;
+  log: Log;
+  now: Clock;
+}
