@@ -1,13 +1,15 @@
+import { readRepository, unsupportedFeature } from "../git/repository.ts";
+import { findToolsets, proposeCommands } from "./project-tools.ts";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse } from "node:path";
 import { isSignedOut, isTooOld, versionOf } from "../agents/claude/client.ts";
 import { describeProcessFailure, describeWithCure } from "../agents/claude/failure-text.ts";
-import { Refusal } from "../base/errors.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
-import { count, describeUsd } from "../base/units.ts";
+import { count, describeSize, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
@@ -37,7 +39,13 @@ export async function add(given: string | undefined, options: JsonOption & { nam
       "conflict",
       `The project "${taken}" already has that name or folder. Give another with --name, or first run: switchboard project remove ${taken}`,
     );
-  const text = withValue(before, ["projects", name], { path });
+  const repository = await readRepository(path).catch((error: unknown) => {
+    throw new Refusal("invalid", `Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`);
+  });
+  const unsupported = repository && unsupportedFeature(repository.root, repository.gitFolder);
+  const toolsets = findToolsets(path, repository?.root);
+  const { setup, check } = proposeCommands(toolsets);
+  const text = withValue(before, ["projects", name], { path, ...(unsupported && { worktree: false }), setup, check });
   const { projects } = parseConfig(text, home.config);
   const version = await checkClaude(config);
   createHome(home);
@@ -46,9 +54,15 @@ export async function add(given: string | undefined, options: JsonOption & { nam
 
   const { dailyUsd = 0, turnMinutes = 0 } = projects[name] ?? {};
   const needsDefault = Object.keys(projects).length > 1 && !Object.values(projects).some((project) => project.default);
-  report(options, { name, path, dailyUsd, claude: version }, () => [
-    `Added the project "${name}". The hub now starts Claude Code ${version} in ${path} when a message or an event needs it.`,
+  report(options, { name, path, dailyUsd, setup, check, claude: version }, () => [
+    `Added the project "${name}". The hub now starts Claude Code ${version} for ${path} when a message or an event needs it.`,
     "",
+    repository && !unsupported
+      ? "- Each conversation works in a clone of its own, so your folder stays as it is. See what Claude made with: switchboard changes"
+      : `- Claude works in that folder itself, one conversation at a time: ${unsupported ? `it uses ${unsupported}, which a workspace would lack` : "it is no git repository"}.`,
+    setup && `- To install what it needs, Claude is told to run: ${setup}`,
+    check ? `- To check a change, Claude is told to run: ${check}` : "- No test command was found.",
+    `  ${toolsets.length > 0 ? `That goes by ${toolsets.map(({ sign }) => sign).join(" and ")}. ` : ""}The settings are projects.${name}.setup and .check.`,
     "- There is no trust dialog: that folder's own hooks, MCP servers and settings run at once. List only folders that you trust.",
     "- It uses your own sign-in, for everyone who may write to the hub. Approvers answer its permission prompts.",
     `- It stops at ${describeUsd(dailyUsd)} a day, and a turn at ${count(turnMinutes, "minute")}. Change these as projects.${name}.dailyUsd and .turnMinutes in ${home.config}.`,
@@ -95,6 +109,7 @@ export function describeProject({
   trouble,
   remark,
   conversations,
+  workspaces,
   keptWorktrees,
 }: ProjectStatus): string[] {
   return [
@@ -105,7 +120,8 @@ export function describeProject({
         ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`
         : [],
     ),
-    ...keptWorktrees.map((worktree) => `  a worktree with changes: ${worktree}`),
+    ...(workspaces.n > 0 ? [`  ${count(workspaces.n, "workspace")}, ${describeSize(workspaces.bytes)}`] : []),
+    ...keptWorktrees.map((worktree) => `  a worktree of release 0.2, whose edits \`switchboard changes\` also has: ${worktree}`),
   ];
 }
 

@@ -17,6 +17,10 @@ export interface Home {
   /** Holds the process id of the hub, to name one that does not answer. */
   pid: string;
   files: string;
+  /** A git repository for each conversation that has had a workspace. */
+  snapshots: string;
+  /** Outside the home, away from its secrets. All of it can be made again. */
+  workspaces: string;
   log: string;
   /** A socket file, or on Windows a named pipe. */
   socket: string;
@@ -60,6 +64,8 @@ export function findHome(folder = process.env.SWITCHBOARD_HOME, platform = proce
     lock: join(root, "hub.lock"),
     pid: join(root, "hub.pid"),
     files: join(root, "files"),
+    snapshots: join(root, "snapshots"),
+    workspaces: join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), hashedName(root).slice(0, 20)),
     log: join(root, "logs", "hub.log"),
     socket: platform === "win32" ? pipeName(root) : socketPath(root),
   };

@@ -1,3 +1,5 @@
+import { Changes } from "./changes/changes.ts";
+import { Workspaces } from "./workspaces/workspaces.ts";
 import type { Clock } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import { Access } from "./access/access.ts";
@@ -119,6 +121,8 @@ export function createParts(home: Home, now: Clock) {
       ...(withSources ? sources.all : []).map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
       ...projectFaults().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);
+  const workspaces = new Workspaces({ db, home, now });
+  const changes = new Changes({ db, home, audit, registry, runs: runs.table, workspaces, now });
   const fetcher = new FileFetcher({ db, home, settings, log, lifecycle, history, sources });
   const forChats = { home, access, sources, history, mailboxes, fetcher };
   const tools = new Tools({ ...base, ...queues, ...sessions, ...forChats, routing, runs, faults });
@@ -127,12 +131,13 @@ export function createParts(home: Home, now: Clock) {
   const forTurns = { ...queues, ...sessions, access, dispatcher, runs, faultReports };
   const terminals = new TerminalSessions({ db, registry, lifecycle, held, routing, now });
   const terminalTurns = new TerminalTurns({ ...forTurns, settings, away, prompts, now });
-  const hosting: Hosting = createHosting({ ...base, ...forTurns, home, log, history, approvals, reports, tools });
+  const forHosting = { home, log, history, approvals, reports, tools, workspaces, changes };
+  const hosting: Hosting = createHosting({ ...base, ...forTurns, ...forHosting });
 
   // What people write to the hub: messages, commands and verdicts.
   const commands = new Commands({
     ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts }),
-    ...conversationCommands({ acceptor, lifecycle, registry, routing, projects, hosting }),
+    ...conversationCommands({ home, settings, changes, acceptor, lifecycle, registry, routing, projects, hosting }),
     ...approvalCommands(approvals),
   });
   const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands });
@@ -147,6 +152,7 @@ export function createParts(home: Home, now: Clock) {
     ...{ ...base, home, log, sourceState, sources, http, audit, people, groups, pairings, access, senders, signIns },
     ...{ ...queues, knownKeys, acceptor, history, outboxSender, ...sessions, away, mutes, routing, dispatcher },
     ...{ approvals, prompts, mailboxes, reports, runs, progress, faultReports, faults, fetcher, tools, digests },
+    ...{ workspaces, changes },
     ...{ terminals, terminalTurns, hosting, conversations: hosting.conversations, intake, strangers, gateway },
   };
 }

@@ -8,7 +8,7 @@ export type Rules = Record<"allow" | "ask" | "deny", string[]>;
 /** The commands that grant access or reveal secrets. Claude Code is to ask before it runs one. */
 const GUARDED_COMMANDS = [
   ...["sender", "access", "pair", "source", "import", "console", "init", "uninstall"],
-  ...["project", "approvals", "backup", "restore", "mute", "service", "events release"],
+  ...["project", "approvals", "backup", "restore", "mute", "service", "events release", "changes apply"],
 ];
 
 export function offeredRules(home: Home, asPlugin: boolean, platform = process.platform): Rules {

@@ -1,3 +1,4 @@
+import type { Answer } from "../hub/chat/commands.ts";
 import { basename } from "node:path";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
@@ -25,7 +26,7 @@ export interface MessageView {
   files?: string[];
 }
 
-export function viewMessage({ body, createdAt }: OutboxRow): MessageView {
+export function viewMessage({ body, createdAt }: Pick<OutboxRow, "body" | "createdAt">): MessageView {
   const files = body.files?.map(({ path }) => `/files/${encodeURIComponent(basename(path))}`);
   return {
     text: sourceText(body.passages),
@@ -53,7 +54,7 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
   const chat = directChatId(HTTP, sender);
   const admitted = { speaker: { source: HTTP, id: sender }, chat, text, to };
   const answer = hub.intake.intercept(admitted);
-  if (answer) return { state: "answered", reply: await answer };
+  if (answer) return { state: "answered", ...(await viewAnswer(hub, chat, await answer)) };
 
   const key = incoming.headers["idempotency-key"];
   const { id = "", duplicate } = await hub.db
@@ -69,6 +70,14 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
   const { state = "done", address = "" } = hub.lifecycle.events.find(id) ?? {};
   const note = state === "queued" ? hub.dispatcher.explain(unpackAddress(address), HTTP) : undefined;
   return { id, state, duplicate, note, reply: replies?.[0]?.text, files: replies?.[0]?.files };
+}
+
+/** A file can be fetched only by someone whose mailbox holds it. */
+async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Promise<{ reply: string; files?: string[] }> {
+  if (typeof body === "string") return { reply: body };
+  if (body.files) await db.write((tx) => outbox.post(tx, { chat, kind: "notice", body }));
+  const { text: reply, files } = viewMessage({ body, createdAt: 0 });
+  return { reply, files };
 }
 
 /** `GET /events/ID`. Its replies are loaded and written one at a time, as there may be many large ones. */

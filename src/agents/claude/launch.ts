@@ -8,7 +8,6 @@ export interface LaunchSettings {
   command: Command;
   permissionMode: string;
   model?: string;
-  worktree?: string;
   removedTools: readonly string[];
   /** The tools whose every call the host wants to see first. */
   screenedTools: readonly string[];
@@ -30,7 +29,7 @@ export interface Launch {
 
 /** Nothing that a sender wrote is part of it. */
 export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch): Command {
-  const { command, permissionMode, model, worktree, removedTools, clientSettings } = settings;
+  const { command, permissionMode, model, removedTools, clientSettings } = settings;
   return [
     ...command,
     ...["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--replay-user-messages"],
@@ -41,6 +40,5 @@ export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch
     // The host's tools are served over the same pipes, so they need no process, port or token.
     ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: { type: "sdk", name: SERVER_NAME } } })],
     ...(model ? ["--model", model] : []),
-    ...(worktree ? ["--worktree", worktree] : []),
   ];
 }

@@ -85,6 +85,29 @@ export function addInspection(program: Command): void {
     .description("show a run in full, and how to take its conversation over")
     .addOption(json())
     .action(async (id, _options, command) => (await import("../runs.ts")).show(id, command.optsWithGlobals()));
+  const changes = program
+    .command("changes")
+    .description("list what Claude has changed in its workspaces")
+    .addOption(limit("50, or with --json 100000"))
+    .addOption(json())
+    .allowExcessArguments(false)
+    .action(async (options) => (await import("../changes.ts")).list(options));
+  changes
+    .command("diff <id>")
+    .description("print a change as a patch that git apply takes")
+    .action(async (id) => (await import("../changes.ts")).diff(id));
+  for (const [name, description] of [
+    ["apply", "put a change in your own folder, uncommitted, or say what is in the way"],
+    ["undo", "take back the last turn's edits"],
+    ["discard", "take back all of a change's edits"],
+    ["restore", "reverse the last undo or discard"],
+  ] as const) {
+    changes
+      .command(`${name} <id>`)
+      .description(description)
+      .addOption(json())
+      .action(async (id, _options, command) => (await import("../changes.ts")).act(name, id, command.optsWithGlobals()));
+  }
   program
     .command("mute <source> <duration>")
     .description('store a source\'s events without waking Claude, for a time such as 30m, 2h or 1d; "off" ends it')

@@ -1,3 +1,4 @@
+import { changeMethods } from "./changes.ts";
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
@@ -15,7 +16,7 @@ export const auditParams = z.object({
   before: z.int().optional(),
 });
 
-type Uses = UsesOf<typeof eventMethods | typeof accessMethods | typeof runMethods | typeof readStatus>;
+type Uses = UsesOf<typeof eventMethods | typeof accessMethods | typeof runMethods | typeof changeMethods | typeof readStatus>;
 
 /** What the hub's owner may ask of it, from the command line. */
 export function controlMethods(hub: Uses, stop: () => void) {
@@ -24,6 +25,7 @@ export function controlMethods(hub: Uses, stop: () => void) {
     ...accessMethods(hub),
     ...approvalMethods(hub),
     ...runMethods(hub),
+    ...changeMethods(hub),
     ...processMethods(hub, stop),
     status: method(noParams, async () => {
       await hub.sources.loaded();

@@ -5,7 +5,6 @@ import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
 import { firstLine } from "../events/presentation.ts";
-import { resumeLine } from "../hosting/conversations.ts";
 import type { Hub } from "../hub.ts";
 import type { Run, RunOutcome } from "../runs/run-table.ts";
 
@@ -35,9 +34,9 @@ const CHART_DAYS = 14;
 export function runMethods({
   runs,
   lifecycle,
-  conversations,
+  hosting,
   now,
-}: Pick<Hub, "runs" | "lifecycle" | "conversations" | "now">) {
+}: Pick<Hub, "runs" | "lifecycle" | "hosting" | "now">) {
   const summarise = ({ id, by, subject, link, outcome, summary, startedAt, endedAt, costUsd }: Run): RunSummary => ({
     id,
     session: by.name,
@@ -73,8 +72,8 @@ export function runMethods({
           summary,
         };
       });
-      const conversation = conversations.get(run.by.id);
-      return { ...summarise(run), events, resume: conversation && resumeLine(conversation) };
+      const conversation = hosting.conversations.get(run.by.id);
+      return { ...summarise(run), events, resume: conversation && hosting.resumeLine(conversation) };
     }),
     runsByDay: method(noParams, () => runs.table.byDay(now() - CHART_DAYS * DAY)),
   };

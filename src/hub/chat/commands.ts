@@ -1,3 +1,4 @@
+import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Role } from "../access/people.ts";
 import type { Account } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -12,6 +13,8 @@ export interface Asker {
   to?: string;
 }
 
+export type Answer = string | Pick<OutboxBody, "passages" | "files">;
+
 export interface Command {
   /** Its line in /help. Left out for one that is not listed. */
   help?: string;
@@ -21,8 +24,8 @@ export interface Command {
    * answer is not shown, so it fails by throwing a `Refusal`. Left out, the sender is told that the words were not used.
    */
   takes?: "argument" | "message";
-  /** Returns the answer. */
-  run(tx: Tx, asker: Asker, argument: string): string;
+  /** Returns the answer, or slow work that is done after the commit and resolves with it. */
+  run(tx: Tx, asker: Asker, argument: string): string | (() => Promise<Answer>);
 }
 
 /** A command as someone wrote it. */
@@ -30,7 +33,7 @@ export interface TypedCommand extends Pick<Command, "takes"> {
   name: string;
   /** All that follows the name. */
   words: string;
-  run(tx: Tx, asker: Asker): string;
+  run(tx: Tx, asker: Asker): ReturnType<Command["run"]>;
 }
 
 /** Claude would take these for requests, and might claim to have done them. */
@@ -74,10 +77,11 @@ export class Commands {
       name,
       words,
       takes: command.takes,
-      run: (tx, asker) =>
-        command.forApprovers && asker.role !== "approver"
-          ? "Only an approver can do that."
-          : command.run(tx, asker, words) + unread,
+      run(tx, asker) {
+        if (command.forApprovers && asker.role !== "approver") return "Only an approver can do that.";
+        const answer = command.run(tx, asker, words);
+        return typeof answer === "string" ? answer + unread : answer;
+      },
     };
   }
 }

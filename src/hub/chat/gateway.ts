@@ -1,3 +1,4 @@
+import type { Answer } from "./commands.ts";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -83,12 +84,12 @@ export class Gateway {
     return this.uses.verdicts.pressed({ source, id, name }, data).catch(messageOf);
   }
 
-  #answer({ speaker, chat, text }: Admitted, message: IncomingMessage, key: string, answer: string): Promise<Receipt> {
+  #answer({ speaker, chat, text }: Admitted, message: IncomingMessage, key: string, answer: Answer): Promise<Receipt> {
     const { db, knownKeys, history, outbox, settings } = this.uses;
     return db.write((tx) => {
       knownKeys.add(tx, speaker.source, key, null, settings.keepMs);
       history.save(tx, chat, message.id, speaker.id, { text: excerpt(text, 500), byHub: true });
-      outbox.notify(tx, chat, answer);
+      outbox.post(tx, { chat, kind: "notice", body: typeof answer === "string" ? { passages: [{ text: answer }] } : answer });
       return { state: "answered" };
     });
   }

@@ -8,7 +8,7 @@ import type { Tx } from "../db/transaction.ts";
 import type { NewEvent } from "../events/accept.ts";
 import type { Address } from "../events/address.ts";
 import type { WorkParts } from "../faults/layer.ts";
-import type { Asker, Commands, TypedCommand } from "./commands.ts";
+import type { Answer, Asker, Commands, TypedCommand } from "./commands.ts";
 
 /** A message from someone who has passed the gate. */
 export interface Admitted {
@@ -38,7 +38,7 @@ export class Intake {
   constructor(private readonly uses: Uses) {}
 
   /** The hub's own answer if the message is a verdict or a command, which then never reaches Claude. */
-  intercept(admitted: Admitted): Promise<string> | undefined {
+  intercept(admitted: Admitted): Promise<Answer> | undefined {
     const { db, verdicts } = this.uses;
     const { speaker, text, files, isOnlyForClaude } = admitted;
     if (isOnlyForClaude || files?.length) return undefined;
@@ -47,6 +47,7 @@ export class Intake {
     if (!command || !isAlone(command)) return answer;
     return db
       .write((tx) => command.run(tx, this.#askerOf(admitted)))
+      .then((answer) => (typeof answer === "string" ? answer : answer()))
       .catch((error: unknown) => {
         if (isDeclined(error)) return error.message;
         throw error;

@@ -1,10 +1,13 @@
+import { latest } from "../workspaces/workspace-table.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
+import { workFolderOf } from "./projects.ts";
 import { obtain } from "../../base/collections.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { Group } from "../routing/queue-index.ts";
-import { type Conversation, type Conversations, newConversation, topicOf, workFolderOf } from "./conversations.ts";
+import { type Conversation, type Conversations, newConversation, topicOf } from "./conversations.ts";
 import type { Work } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
@@ -24,6 +27,7 @@ interface Uses {
   lifecycle: Lifecycle;
   projects: Projects;
   conversations: Conversations;
+  workspaces: Workspaces;
 }
 
 /**
@@ -60,8 +64,8 @@ export function readBacklog(
     const topic = chat ? topicOf(chat) : topicOf(source, lifecycle.events.content(event)?.subject ?? id);
     const known = quotedBy(event, listed.folder) ?? conversations.find(listed.folder, topic);
     const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => {
-      const stored = known ?? newConversation(listed, chat);
-      const planned = { project: listed.name, conversation: stored.id, folder: workFolderOf(stored) };
+      const stored = known ?? newConversation(listed.folder, chat ?? undefined);
+      const planned = { project: listed.name, conversation: stored.id, folder: workFolderOf(listed, stored.id) };
       return {
         ...planned,
         isFromPerson: false,
@@ -76,7 +80,15 @@ export function readBacklog(
     work.isFromPerson ||= chat !== null;
     work.lastSeq = Math.max(work.lastSeq, seq);
   }
-  return [...works.values()];
+  return [...works.values()].map((work) => ({ ...work, needsFetch: namesOtherCode(uses, work) }));
+}
+
+function namesOtherCode({ lifecycle, workspaces }: Uses, { stored, events }: WaitingWork): boolean {
+  if (stored.phase === "asleep") return false;
+  const code = events.flatMap((event) => lifecycle.events.content(event)?.code ?? []).at(-1);
+  const workspace = code && workspaces.table.get(stored.id);
+  // While its first workspace is being made, there is no telling.
+  return workspace ? code.commit !== latest(workspace).head : code !== undefined && stored.phase === "preparing";
 }
 
 function frontOf(

@@ -1,3 +1,6 @@
+import { changeCommands } from "./change-commands.ts";
+import type { Changes } from "../changes/changes.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { Refusal } from "../../base/errors.ts";
 import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
@@ -8,29 +11,29 @@ import { type Conversation, topicOf } from "./conversations.ts";
 import type { Hosting } from "./hosting.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses extends Pick<RoutingParts, "acceptor" | "lifecycle" | "registry" | "routing"> {
+interface Uses extends Pick<WorkParts, "home" | "settings" | "acceptor" | "lifecycle" | "registry" | "routing"> {
   projects: Projects;
+  changes: Changes;
   hosting: Pick<Hosting, "conversations" | "budget" | "endConversation">;
 }
 
 type OnConversation = (tx: Tx, asker: Asker, project: ListedProject, conversation?: Conversation) => string;
 
 /** The chat commands that act on a chat's own hosted conversation. */
-export function conversationCommands({
-  acceptor,
-  lifecycle,
-  registry,
-  routing,
-  projects,
-  hosting: { conversations, budget, endConversation },
-}: Uses): Record<string, Command> {
+export function conversationCommands(uses: Uses): Record<string, Command> {
+  const { home, settings, acceptor, lifecycle, registry, routing, projects, changes } = uses;
+  const { conversations, budget, endConversation } = uses.hosting;
+  const decide = ({ chat, only, to }: Asker) => routing.decide({ lane: "direct", chat, only, to, urgent: true });
+  const conversationOf = (asker: Asker): Conversation | undefined => {
+    const decision = decide(asker);
+    return "project" in decision ? conversations.find(decision.project.folder, topicOf(asker.chat)) : undefined;
+  };
   const command = (name: string, does: string, run: OnConversation, refuse = (why: string) => why): Command => ({
     help: `/${name}: ${does}`,
     run(tx, asker) {
-      const { chat, only, to } = asker;
-      const decision = routing.decide({ lane: "direct", chat, only, to, urgent: true });
+      const decision = decide(asker);
       const project = "project" in decision ? projects.inFolder(decision.project.folder) : undefined;
-      if (project) return run(tx, asker, project, conversations.find(project.folder, topicOf(chat)));
+      if (project) return run(tx, asker, project, conversationOf(asker));
       return refuse(
         "session" in decision
           ? `/${name} is not possible from chat: ${decision.session.name} is a terminal session. Type ${name === "new" ? "/clear" : "it"} at the terminal.`
@@ -72,5 +75,7 @@ export function conversationCommands({
       const today = `${describeUsd(budget.spentToday(project))} of its ${describeUsd(project.settings.dailyUsd)}`;
       return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}.`;
     }),
+
+    ...changeCommands({ home, settings, changes, conversations, conversationOf }),
   };
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { shellWord } from "../../base/shell.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
-import type { Param, Tx } from "../db/transaction.ts";
-import type { ListedProject } from "./projects.ts";
+import { Table } from "../db/table.ts";
+import type { Tx } from "../db/transaction.ts";
 
 /** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
 export type Phase = "asleep" | "preparing" | "running" | "finishing";
@@ -13,41 +12,24 @@ export type Phase = "asleep" | "preparing" | "running" | "finishing";
 export interface Conversation {
   /** Also the id of the session that carries it on. */
   id: string;
+  /** Its project's folder. */
   folder: string;
   /** The chat that it was begun for. */
-  chat: string | null;
+  chat?: string;
   /** For one that no chat began: the chat that first quoted its report. No other chat may join it. */
-  joinedBy: string | null;
+  joinedBy?: string;
   /** Claude Code's own id for it. */
   claudeId: string;
   /** Claude Code has stored it, so it must be resumed and not begun. */
-  isStarted: 0 | 1;
+  isStarted: boolean;
   /** What all its turns have cost. */
   costUsd: number;
   phase: Phase;
-  /** The name of its worktree. */
-  worktree: string | null;
-  /** Its worktree holds changes, and was left in place. */
-  isWorktreeKept: 0 | 1;
+  /** The name of the git worktree that release 0.2 made for it, while that is there. */
+  worktree?: string;
   usedAt: number;
-  endedAt: number | null;
+  endedAt?: number;
 }
-
-const COLUMNS: Record<keyof Conversation, string> = {
-  id: "id",
-  folder: "folder",
-  chat: "chat",
-  joinedBy: "joined_by",
-  claudeId: "claude_id",
-  isStarted: "is_started",
-  costUsd: "cost_usd",
-  phase: "phase",
-  worktree: "worktree",
-  isWorktreeKept: "is_worktree_kept",
-  usedAt: "used_at",
-  endedAt: "ended_at",
-};
-const SELECT = `select ${Object.entries(COLUMNS).map(([field, column]) => `${column} as ${field}`)} from conversations`;
 
 /** A topic is what leads events to a conversation: a chat, or a subject of one source's events. */
 export function topicOf(...names: [chat: string] | [source: string, subject: string]): string {
@@ -55,77 +37,66 @@ export function topicOf(...names: [chat: string] | [source: string, subject: str
   return JSON.stringify(names);
 }
 
-export function newConversation({ folder, settings }: ListedProject, chat: string | null): Conversation {
-  const id = randomUUID();
-  const worktree = settings.worktree ? `switchboard-${id.slice(0, 8)}` : null;
-  const unused = { joinedBy: null, isStarted: 0, costUsd: 0, isWorktreeKept: 0, usedAt: 0, endedAt: null } as const;
-  return { id, folder, chat, claudeId: "", phase: "asleep", worktree, ...unused };
+export function newConversation(folder: string, chat?: string): Conversation {
+  return { id: randomUUID(), folder, chat, claudeId: "", isStarted: false, costUsd: 0, phase: "asleep", usedAt: 0 };
 }
 
-export function workFolderOf({ folder, worktree }: Conversation): string {
-  return worktree ? join(folder, ".claude", "worktrees", worktree) : folder;
-}
-
-/** What the owner runs to take the conversation over. */
-export function resumeLine({ folder, claudeId, worktree, isStarted }: Conversation): string | undefined {
-  return isStarted
-    ? `cd ${shellWord(folder)} && claude --resume ${claudeId}${worktree ? ` --worktree ${worktree}` : ""}`
-    : undefined;
+export function oldWorktreeOf({ folder, worktree }: Conversation): string | undefined {
+  return worktree && join(folder, ".claude", "worktrees", worktree);
 }
 
 export class Conversations {
+  readonly #table: Table<Conversation>;
+
   constructor(
-    private readonly db: Database,
+    db: Database,
     private readonly now: Clock,
-  ) {}
+  ) {
+    this.#table = new Table(db, "conversations", {
+      ...{ id: "plain", folder: "plain", chat: "plain", joinedBy: "plain", claudeId: "plain", isStarted: "flag" },
+      ...{ costUsd: "plain", phase: "plain", worktree: "plain", usedAt: "plain", endedAt: "plain" },
+    } as const);
+  }
 
   /** Also one that has ended. */
   get(id: string): Conversation | undefined {
-    return this.#select("where id = ?", id)[0];
+    return this.#table.select("where id = ?", id)[0];
   }
 
   find(folder: string, topic: string): Conversation | undefined {
-    return this.#select(
-      "where id = (select conversation from topics where folder = ? and topic = ?)",
-      folder,
-      topic,
-    )[0];
+    return this.#table.select("where id = (select conversation from topics where folder = ? and topic = ?)", folder, topic)[0];
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */
   usedBefore(time: number, limit: number, folder: string | null = null): Conversation[] {
-    const where =
-      "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
-    return this.#select(where, time, limit, folder);
+    const where = "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
+    return this.#table.select(where, time, limit, folder);
   }
 
   /** Those that hold words from this chat or its threads. */
   ofChat(chat: string): Conversation[] {
-    return this.#select("where ended_at is null and instr(ifnull(chat, joined_by) || '/', ? || '/') = 1", chat);
+    return this.#table.select("where ended_at is null and instr(ifnull(chat, joined_by) || '/', ? || '/') = 1", chat);
   }
 
   awake(): Conversation[] {
-    return this.#select("where phase != 'asleep'");
+    return this.#table.select("where phase != 'asleep'");
   }
 
-  withKeptWorktrees(folder: string): Conversation[] {
-    return this.#select("where is_worktree_kept and folder = ?", folder);
+  withOldWorktrees(folder: string): Conversation[] {
+    return this.#table.select("where worktree is not null and folder = ?", folder);
   }
 
   add(tx: Tx, conversation: Conversation): void {
-    const fields = Object.keys(COLUMNS) as (keyof Conversation)[];
-    const sql = `insert into conversations (${Object.values(COLUMNS)}) values (${fields.map(() => "?")})`;
-    tx.run(sql, ...fields.map((field) => conversation[field]));
+    this.#table.insert(tx, conversation);
   }
 
   /** From now on, events on this topic go to it. */
-  addTopic(tx: Tx, { id, folder }: Conversation, topic: string): void {
+  addTopic(tx: Tx, { id, folder }: Pick<Conversation, "id" | "folder">, topic: string): void {
     tx.run("replace into topics values (?, ?, ?)", folder, topic, id);
   }
 
   change(tx: Tx, id: string, change: Partial<Conversation>): void {
-    const columns = Object.keys(change).map((field) => `${COLUMNS[field as keyof Conversation]} = ?`);
-    tx.run(`update conversations set ${columns} where id = ?`, ...Object.values(change), id);
+    this.#table.update(tx, change, "where id = ?", id);
   }
 
   touch(tx: Tx, id: string): void {
@@ -138,10 +109,6 @@ export class Conversations {
   }
 
   prune(tx: Tx, before: number): void {
-    tx.run("delete from conversations where ended_at < ? and not is_worktree_kept", before);
-  }
-
-  #select(where: string, ...params: Param[]): Conversation[] {
-    return this.db.all(`${SELECT} ${where}`, ...params);
+    tx.run("delete from conversations where ended_at < ? and worktree is null", before);
   }
 }

@@ -1,3 +1,6 @@
+import { serially } from "../../base/serial.ts";
+import type { Workplaces } from "./workplaces.ts";
+import { cleanEvent } from "../../protocol/event.ts";
 import { Agent } from "../../agents/claude/agent.ts";
 import type { AgentEvent, Interruption, ProcessFailure, TurnEnd } from "../../agents/claude/events.ts";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
@@ -5,7 +8,7 @@ import { KIB, MINUTE, SECOND } from "../../base/units.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { type ChannelEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
 import type { Session } from "../sessions/session.ts";
@@ -24,6 +27,7 @@ export interface HostedProcess {
 
 interface Uses extends Pick<HomeParts, "db" | "log" | "now"> {
   turns: HostedTurns;
+  workplaces: Workplaces;
   permissions: HostedPermissions;
   serveTools: ToolServer;
 }
@@ -40,7 +44,10 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   /** Claude Code has been greeted, and takes messages. */
   hasStarted = false;
   #agent?: Agent;
-  #isEnding = false;
+  readonly #ending = new AbortController();
+  /** What it reports is stored in order, though a turn's end first waits for a snapshot. */
+  readonly #inOrder = serially();
+  #briefing: string[] = [];
   /** Messages that wait for the process to start. */
   readonly #unsent: { text: string; ids: string[]; isCommand: boolean }[] = [];
   /** How many ends of turns wait to be stored. */
@@ -55,8 +62,13 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   get phase(): Exclude<Phase, "asleep"> {
-    if (this.#isEnding || this.#agent?.isEnding) return "finishing";
+    if (this.ending.aborted || this.#agent?.isEnding) return "finishing";
     return this.hasStarted ? "running" : "preparing";
+  }
+
+  /** Fires when it is told to end. */
+  get ending(): AbortSignal {
+    return this.#ending.signal;
   }
 
   /** What the process believes that it may still spend. */
@@ -65,8 +77,8 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   /** Starts Claude Code, which gets no work before `onSpawn` resolves. Resolves once it has gone, with why if work was lost. */
-  async run(launch: Launch, onSpawn: () => Promise<void>): Promise<ProcessFailure | undefined> {
-    if (this.#isEnding) return undefined;
+  async run(launch: Launch, briefing: string[], onSpawn: () => Promise<void>): Promise<ProcessFailure | undefined> {
+    if (this.ending.aborted) return undefined;
     const { permissions, serveTools, now } = this.uses;
     const agent = new Agent(
       launch,
@@ -84,11 +96,11 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       await agent.exit();
       throw error;
     });
-    if (failure || agent.isEnding) return agent.exit().then(() => failure);
-    this.hasStarted = true;
+    [this.hasStarted, this.#briefing] = [!failure && !agent.isEnding, briefing];
     this.#send();
     const exit = await agent.exit();
-    return this.#hasWork() ? exit : undefined;
+    await this.#inOrder(() => {});
+    return failure ?? (this.#hasWork() ? exit : undefined);
   }
 
   deliver(events: ChannelEvent[], isCompaction = false): void {
@@ -113,12 +125,16 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     return { isStopping: busy, text: busy ? `Stopping ${name}.` : `${name} is not working on anything.` };
   }
 
+  recordEdits(): Promise<void> {
+    return this.#inOrder(() => this.uses.workplaces.record(this));
+  }
+
   describe(): DriverStatus {
     return { pid: this.session.pid, reason: "the hub started it" };
   }
 
   end(): void {
-    this.#isEnding = true;
+    this.#ending.abort();
     this.#agent?.end();
   }
 
@@ -136,9 +152,18 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   #send(): void {
-    if (this.hasStarted)
-      for (const { text, ids, isCommand } of this.#unsent.splice(0)) this.#agent?.say(text, ids, isCommand);
+    const { db, log, workplaces } = this.uses;
     this.#updateBusy();
+    const sending = async (): Promise<void> => {
+      const notes = await workplaces.notesFor(this.conversation);
+      for (const { text, ids, isCommand } of this.#unsent.splice(0)) {
+        const told = isCommand ? [] : [...this.#briefing.splice(0), ...notes.splice(0)];
+        const notice = told.length > 0 ? [asTag(cleanEvent(told.join("\n"), { notice: "workspace" }))] : [];
+        this.#agent?.say([text, ...notice].join("\n"), ids, isCommand);
+        if (told.length > 0) db.writeLater((tx) => workplaces.forgetNotes(tx, this.conversation, told));
+      }
+    };
+    if (this.hasStarted) this.#inOrder(sending).catch(log.warn);
   }
 
   #interrupt(why: Interruption): void {
@@ -148,9 +173,10 @@ export class HostedDriver implements SessionDriver, HostedProcess {
 
   #receive(event: AgentEvent): void {
     const { db, turns } = this.uses;
+    const write = (job: (tx: Tx) => void): void => void this.#inOrder(() => db.writeLater(job));
     if (event.type === "turn-ended") this.#store(event.end);
-    else if (event.type === "seen") db.writeLater((tx) => turns.seen(tx, this, event.ids, event.isStored));
-    else if (event.type === "cost") db.writeLater((tx) => turns.spent(tx, this, event.usd));
+    else if (event.type === "seen") write((tx) => turns.seen(tx, this, event.ids, event.isStored));
+    else if (event.type === "cost") write((tx) => turns.spent(tx, this, event.usd));
     else if (event.type === "stray-line") turns.strayLine(this, event.line);
     else if (event.type === "tool-started")
       this.session.activity = { tool: event.tool, input: cutToBytes(JSON.stringify(event.input) ?? "", KIB) };
@@ -177,7 +203,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
         },
       );
     };
-    attempt();
+    void this.#inOrder(() => this.uses.workplaces.record(this).catch(log.warn).then(attempt));
   }
 
   #hasWork(): boolean {

@@ -40,7 +40,8 @@ export class Failures {
       this.#endRun(tx, hosted.session, describeProcessFailure(masked));
       this.#raise(tx, hosted, hasStarted ? hosted.conversation.id : "", masked);
     } else {
-      this.#raise(tx, hosted, "", "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure);
+      const isOwn = failure.code === "code-missing" || failure.code === "workspace-broken";
+      this.#raise(tx, hosted, isOwn ? hosted.conversation.id : "", "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure);
       this.#refund(tx, hosted.session);
     }
   }
@@ -49,7 +50,7 @@ export class Failures {
     const { session, project, conversation } = hosted;
     if (how === "overran") this.#overran(tx, hosted);
     else if (how === "lost") {
-      this.uses.conversations.change(tx, conversation.id, { isStarted: 0, costUsd: 0 });
+      this.uses.conversations.change(tx, conversation.id, { isStarted: false, costUsd: 0 });
       this.harmless(tx, hosted, `${project.name} could not resume its earlier conversation, so it starts a new one.`);
       this.#endRun(tx, session, "Its conversation could not be resumed.");
       this.#refund(tx, session);
@@ -83,13 +84,13 @@ export class Failures {
     const minutes = (projects.inFolder(project.folder) ?? project).settings.turnMinutes;
     const detail = { code: "overran", minutes, throughSeq: lifecycle.events.lastSeq } as const;
     const why = describeFault({ project: project.name, detail });
-    this.#raise(tx, hosted, conversation.id, detail, null);
+    this.#raise(tx, hosted, conversation.id, detail, "never");
     faultReports.turnFailed(tx, session, events, why);
     this.#endRun(tx, session, why);
     lifecycle.apply(tx, events, { type: "requeue" });
   }
 
-  #raise(tx: Tx, { session, project }: HostedProcess, conversation: string, detail: FaultDetail, retryAt?: null): void {
+  #raise(tx: Tx, { session, project }: HostedProcess, conversation: string, detail: FaultDetail, retryAt?: "never"): void {
     const { faults, notices, lifecycle } = this.uses;
     const fault = faults.raise(tx, { project: project.name, conversation }, detail, retryAt);
     notices.tellOfFault(tx, fault, lifecycle.events.heldBy(session.id));

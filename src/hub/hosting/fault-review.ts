@@ -19,7 +19,7 @@ export function reviewFaults(tx: Tx, uses: Uses): void {
   for (const fault of faults.all) if (isOver(fault, uses)) faults.clear(tx, fault);
   for (const project of projects.all) {
     const [scope, detail] = [{ project: project.name, conversation: "" }, evidentFault(project, budget)];
-    if (detail && !isDeepStrictEqual(detail, faults.find(scope)?.detail)) faults.raise(tx, scope, detail, null);
+    if (detail && !isDeepStrictEqual(detail, faults.find(scope)?.detail)) faults.raise(tx, scope, detail, "never");
   }
 }
 

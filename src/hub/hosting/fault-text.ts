@@ -5,6 +5,7 @@ import type { Wait } from "./plan.ts";
 
 /** What is wrong, and what would end it. */
 export function describeFault({ project, detail }: Pick<Fault, "project" | "detail">): string {
+  const inPlace = `set projects.${project}.worktree to false, to have Claude work in the folder itself.`;
   switch (detail.code) {
     case "service":
       return describeWithCure(detail.failure);
@@ -14,6 +15,14 @@ export function describeFault({ project, detail }: Pick<Fault, "project" | "deta
       return `It has reached its limit of ${describeUsd(detail.dailyUsd)} a day. Work goes on at midnight, or once projects.${project}.dailyUsd is raised in the config.`;
     case "overran":
       return `The turn reached its limit of ${count(detail.minutes, "minute")}. Raise projects.${project}.turnMinutes in the config to have it go on, or write again.`;
+    case "code-missing":
+      return `The event is about ${detail.what}, which cannot be fetched, and Claude works on no other code. It is tried again. Git says: ${detail.words}`;
+    case "workspace-broken":
+      return `Its workspace cannot be made ready. It is tried again. Git says: ${detail.words}`;
+    case "no-commits":
+      return `Its repository has no commit to start a workspace from. Make one, or ${inPlace}`;
+    case "unsupported":
+      return `Its repository uses ${detail.feature}, which a workspace would lack. To go on, ${inPlace}`;
     case "crash":
       return `${describeProcessFailure(detail)} It is tried again.`;
     default:
@@ -31,7 +40,7 @@ export function describeWait(project: string, wait: Wait): string {
     case "slot":
       return `The hub may run ${count(wait.maxSessions, "session")} at once, and has no room.`;
     case "own-turn":
-      return `Its conversation in ${project} is in the middle of a turn, and others are waiting.`;
+      return `Its conversation in ${project} is in the middle of a turn, which this cannot join.`;
     case "ending":
       return `A session of ${project} starts as soon as another has ended.`;
   }

@@ -1,3 +1,5 @@
+import type { WorkspaceFailure } from "../workspaces/start.ts";
+import { Table } from "../db/table.ts";
 import type { ProcessFailure } from "../../agents/claude/events.ts";
 import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
@@ -9,6 +11,7 @@ const MAX_PAUSE_MS = 10 * MINUTE;
 
 export type FaultDetail =
   | ProcessFailure
+  | WorkspaceFailure
   /** The model's service, the account or the model, by Claude Code's name for the failure. */
   | { code: "service"; failure: string }
   | { code: "folder-gone"; folder: string }
@@ -29,8 +32,8 @@ export interface Fault extends Scope {
   /** How many attempts in a row have met it. */
   failures: number;
   raisedAt: number;
-  /** When to try again. Null if time alone will not help. */
-  retryAt: number | null;
+  /** When to try again. Left out if time alone will not help. */
+  retryAt?: number;
   /** The chats that have been told. */
   told: string[];
 }
@@ -38,17 +41,17 @@ export interface Fault extends Scope {
 /** Each scope has at most one fault. They are few, and each plan reads them, so they are also kept in memory. */
 export class Faults {
   all: readonly Fault[];
+  readonly #table: Table<Fault & { code: string }>;
 
   constructor(
     db: Database,
     private readonly now: Clock,
   ) {
-    const sql =
-      "select project, conversation, detail, failures, raised_at as raisedAt, retry_at as retryAt, told from faults";
-    this.all = db.all<Omit<Fault, "detail" | "told"> & { detail: string; told: string }>(sql).flatMap((row) => {
-      const detail = readJson<FaultDetail>(row.detail);
-      return detail ? { ...row, detail, told: readJson<string[]>(row.told) ?? [] } : [];
-    });
+    this.#table = new Table(db, "faults", {
+      ...{ project: "plain", conversation: "plain", code: "plain", detail: "json" },
+      ...{ failures: "plain", raisedAt: "plain", retryAt: "plain", told: "json" },
+    } as const);
+    this.all = this.#table.select("").filter(({ detail, told }) => detail && told);
   }
 
   find({ project, conversation }: Scope): Fault | undefined {
@@ -56,7 +59,7 @@ export class Faults {
   }
 
   /** By default, each failure in a row triples the pause. Nobody is told twice of one kind of fault. */
-  raise(tx: Tx, scope: Scope, detail: FaultDetail, retryAt?: number | null): Fault {
+  raise(tx: Tx, scope: Scope, detail: FaultDetail, retryAt?: number | "never"): Fault {
     const [before, raisedAt] = [this.find(scope), this.now()];
     const failures = (before?.failures ?? 0) + 1;
     const pause = Math.min(MAX_PAUSE_MS, FIRST_PAUSE_MS * 3 ** (failures - 1));
@@ -66,7 +69,7 @@ export class Faults {
       detail,
       failures,
       raisedAt,
-      retryAt: retryAt === undefined ? raisedAt + pause : retryAt,
+      retryAt: retryAt === "never" ? undefined : (retryAt ?? raisedAt + pause),
       told,
     });
   }
@@ -81,7 +84,7 @@ export class Faults {
 
   /** Ends every pause, for when the owner has done something that may be the cure. */
   retryNow(tx: Tx): void {
-    for (const fault of this.all) if (fault.retryAt !== null) this.#save(tx, { ...fault, retryAt: fault.raisedAt });
+    for (const fault of this.all) if (fault.retryAt !== undefined) this.#save(tx, { ...fault, retryAt: fault.raisedAt });
   }
 
   clear(tx: Tx, scope: Scope): void {
@@ -97,19 +100,7 @@ export class Faults {
   }
 
   #save(tx: Tx, fault: Fault): Fault {
-    const { project, conversation, detail, failures, raisedAt, retryAt, told } = fault;
-    const sql = "replace into faults values (?, ?, ?, ?, ?, ?, ?, ?)";
-    tx.run(
-      sql,
-      project,
-      conversation,
-      detail.code,
-      JSON.stringify(detail),
-      failures,
-      raisedAt,
-      retryAt,
-      JSON.stringify(told),
-    );
+    this.#table.insert(tx, { ...fault, code: fault.detail.code });
     const before = this.find(fault);
     assign<Faults, "all">(tx, this, "all", [...this.all.filter((each) => each !== before), fault]);
     return fault;

@@ -1,3 +1,4 @@
+import type { Runs } from "../runs/runs.ts";
 import { groupBy } from "../../base/collections.ts";
 import { KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
@@ -15,6 +16,7 @@ const MAX_REPLY_BYTES = 190 * KIB;
 export interface FinalTextUses extends ReplyPostingUses {
   settings: Settings;
   ties: ChatTies;
+  runs: Runs;
 }
 
 /** Sends the chats of these events what Claude said at a turn's end. It answers them only if `isFinal`. */
@@ -52,6 +54,7 @@ export function postText(
   const passages = [
     { markdown },
     ...(isCut ? [{ text: "(The rest was too long to send. Ask for it as a file.)" }] : []),
+    ...uses.runs.changeLineFor(session.id, chat),
   ];
   postReply(tx, uses, session, { chat, body: { passages }, answers });
 }

@@ -1,3 +1,7 @@
+import type { HomeParts } from "../home/layer.ts";
+import { Workplaces } from "./workplaces.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
+import type { Changes } from "../changes/changes.ts";
 import { DAY } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
@@ -22,27 +26,11 @@ import { WaitNotices } from "./wait-notices.ts";
 const SUBJECT_MS = 7 * DAY;
 
 interface Uses
-  extends Pick<
-    WorkParts,
-    | "db"
-    | "home"
-    | "settings"
-    | "log"
-    | "access"
-    | "lifecycle"
-    | "outbox"
-    | "history"
-    | "registry"
-    | "ties"
-    | "held"
-    | "dispatcher"
-    | "approvals"
-    | "reports"
-    | "runs"
-    | "faultReports"
-    | "now"
-  > {
+  extends Pick<WorkParts, keyof HomeParts | "access" | "lifecycle" | "outbox" | "history" | "registry" | "ties" | "held">,
+    Pick<WorkParts, "dispatcher" | "approvals" | "reports" | "runs" | "faultReports"> {
   projects: Projects;
+  workspaces: Workspaces;
+  changes: Changes;
   tools: Tools;
 }
 
@@ -51,76 +39,26 @@ export type Hosting = ReturnType<typeof createHosting>;
 /** Makes the parts of this folder, and returns what the rest of the hub uses of them. */
 export function createHosting(uses: Uses) {
   const { db, home, settings, log, access, lifecycle, outbox, history, registry, ties, held } = uses;
-  const { projects, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
+  const { projects, workspaces, changes, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
   const conversations = new Conversations(db, now);
   const budget = new Budget(db, runs.table, now);
   const faults = new Faults(db, now);
   const notices = new WaitNotices({ db, outbox, ties, faults });
-  const failures = new Failures({
-    settings,
-    lifecycle,
-    outbox,
-    registry,
-    runs,
-    faultReports,
-    projects,
-    conversations,
-    faults,
-    notices,
-  });
-  const turns = new HostedTurns({
-    db,
-    settings,
-    log,
-    lifecycle,
-    outbox,
-    registry,
-    ties,
-    held,
-    projects,
-    runs,
-    conversations,
-    budget,
-    faults,
-    failures,
-  });
+  const base = { db, settings, log, now, registry, projects, conversations };
+  const queues = { lifecycle, outbox };
+  const failures = new Failures({ ...base, ...queues, runs, faultReports, faults, notices });
+  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, budget, faults, failures });
+  const workplaces = new Workplaces({ ...base, lifecycle, workspaces, changes, failures });
   const createDriver = (hosted: HostedProcess): HostedDriver => {
-    const permissions = new HostedPermissions(
-      { db, home, settings, lifecycle, outbox, history, prompts: approvals.prompts },
-      hosted.session,
-      hosted.conversation.claudeId,
-    );
-    return new HostedDriver(
-      { db, log, turns, permissions, serveTools: toolServer(tools, settings, hosted.session), now },
-      hosted,
-    );
+    const { session, conversation } = hosted;
+    const forPrompts = { db, home, settings, history, prompts: approvals.prompts, ...queues };
+    const permissions = new HostedPermissions(forPrompts, session, conversation.claudeId);
+    const serveTools = toolServer(tools, settings, session);
+    return new HostedDriver({ db, log, now, turns, workplaces, permissions, serveTools }, hosted);
   };
-  const processes = new Processes({
-    db,
-    home,
-    settings,
-    log,
-    registry,
-    projects,
-    conversations,
-    budget,
-    failures,
-    createDriver,
-  });
-  const supervisor = new Supervisor({
-    db,
-    settings,
-    log,
-    lifecycle,
-    dispatcher,
-    reports,
-    projects,
-    conversations,
-    faults,
-    processes,
-    notices,
-    now,
-  });
+  const processes = new Processes({ ...base, home, workplaces, budget, failures, createDriver });
+  const forPlans = { lifecycle, dispatcher, workspaces, faults };
+  const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
 
   const review = (tx: Tx): void => reviewFaults(tx, { registry, dispatcher, projects, budget, faults, now });
   const planAgain = (tx: Tx): void => {
@@ -131,7 +69,7 @@ export function createHosting(uses: Uses) {
     conversations.end(tx, conversation.id);
     approvals.conversationEnded(tx, conversation.id);
     for (const fault of faults.all) if (fault.conversation === conversation.id) faults.clear(tx, fault);
-    tx.afterCommit(() => void processes.end(conversation));
+    tx.afterCommit(() => processes.find(conversation.id)?.end());
   };
 
   let hasSettings = false;
@@ -152,12 +90,14 @@ export function createHosting(uses: Uses) {
     budget,
     supervisor,
     endConversation,
-    stop: (): Promise<void> => processes.stop(),
+    resumeLine: (conversation: Conversation): string | undefined => workplaces.resumeLine(conversation),
+    stop: (): Promise<void> => processes.stop().then(() => workspaces.idle()),
 
     async applySettings(): Promise<void> {
       await projects.refresh();
       const isEdit = hasSettings;
       hasSettings = true;
+      void workplaces.adoptOldWorktrees();
       db.writeLater((tx) => {
         // The edit may be the cure.
         if (isEdit) faults.retryNow(tx);
@@ -181,6 +121,7 @@ export function createHosting(uses: Uses) {
       for (const conversation of conversations.usedBefore(now() - SUBJECT_MS, 1000))
         if (!conversation.chat || !projects.inFolder(conversation.folder)) endConversation(tx, conversation);
       conversations.prune(tx, before);
+      workplaces.prune(tx);
       budget.prune(tx, before);
     },
 
@@ -198,6 +139,6 @@ export function createHosting(uses: Uses) {
     },
 
     status: (): ProjectStatus[] =>
-      projects.all.map((project) => projectStatus({ registry, conversations, budget, faults, failures }, project)),
+      projects.all.map((project) => projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces }, project)),
   };
 }

@@ -10,7 +10,7 @@ import { manifestOf } from "../../sources/catalog.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Conversation } from "./conversations.ts";
-import type { ListedProject } from "./projects.ts";
+import { type ListedProject, usesWorkspaces } from "./projects.ts";
 import { SCREENED_TOOLS } from "./screen.ts";
 
 /** A hub that a session started has these from that session. A child would take them for its own. */
@@ -19,20 +19,17 @@ const OF_ANOTHER_SESSION =
 /** Claude Code needs these, wherever else they are set. */
 const CLAUDES_OWN = /^(?:ANTHROPIC_\w+|CLAUDE_\w+|\w+_PROXY|PATH|HOME)$/i;
 
-/** How Claude Code is started for a conversation. */
-export function launchSettingsOf(
-  home: Home,
-  { hosting }: Config,
-  project: ListedProject,
-  { worktree }: Conversation,
-): LaunchSettings {
-  const { permissionMode, model, allowedTools } = project.settings;
+/** Besides Claude Code's own, the hub's settings that a process is started with. */
+export type ProcessSettings = LaunchSettings & { hub: object };
+
+export function launchSettingsOf(home: Home, { hosting }: Config, project: ListedProject): ProcessSettings {
+  const { permissionMode, model, allowedTools, copy, setup, check } = project.settings;
   const { ask, deny } = offeredRules(home, false);
   return {
     command: commandOf(hosting),
     permissionMode,
     model,
-    worktree: worktree ?? undefined,
+    hub: [project.name, usesWorkspaces(project), copy, setup, check],
     // These reach the owner's other sessions.
     removedTools: ["ListAgents", "SendMessage"],
     screenedTools: SCREENED_TOOLS,

@@ -8,6 +8,8 @@ export interface Work {
   /** Where it would work. Only one turn runs in a folder at a time. */
   folder: string;
   isFromPerson: boolean;
+  /** It may be about other code than its conversation's process has, which only a new process gets. */
+  needsFetch?: boolean;
   /** The place of its newest event in the order of arrival. */
   lastSeq: number;
 }
@@ -65,6 +67,7 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
     if (fault) return { wait: "fault", fault };
     const own = running.find(({ conversation }) => conversation === work.conversation);
     if (own && ending.has(own)) return { wait: "ending" };
+    if (own?.isBusy && work.needsFetch) return { wait: "own-turn" };
     // A person may add to their turn. A stream of webhooks would never let it end.
     if (own?.isBusy)
       return work.isFromPerson || !(isSlotWanted || wantedFolders.has(work.folder)) ? "deliver" : { wait: "own-turn" };
@@ -73,7 +76,7 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
       return { wait: "folder" };
     }
     busyFolders.add(work.folder);
-    if (own?.isOutdated) end(own);
+    if (own && (own.isOutdated || work.needsFetch)) end(own);
     if (own) return idle.delete(own) ? "deliver" : { wait: "ending" };
     if (freeSlots-- > 0) return "start";
     if (slotsSoon-- > 0) return { wait: "ending" };
@@ -92,7 +95,7 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
 
 /** A clock that has been set back must not make a pause longer. */
 export function isPaused({ raisedAt, retryAt }: Fault, now: number): boolean {
-  return retryAt === null || (now >= raisedAt && now < retryAt);
+  return retryAt === undefined || (now >= raisedAt && now < retryAt);
 }
 
 function holdsBack(fault: Fault, work: Work, now: number): boolean {

@@ -7,14 +7,16 @@ import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import type { Budget } from "./budget.ts";
-import { type Conversation, type Conversations, type Phase, workFolderOf } from "./conversations.ts";
+import { type Conversation, type Conversations, type Phase } from "./conversations.ts";
 import type { HostedDriver, HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import type { FaultDetail } from "./faults.ts";
 import { childEnvironment, launchSettingsOf } from "./launch.ts";
 import type { Running } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
-import { removeUnchangedWorktree } from "./worktrees.ts";
+import { CannotPrepare } from "../workspaces/start.ts";
+import { workFolderOf } from "./projects.ts";
+import type { Workplaces } from "./workplaces.ts";
 
 /** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
 const BUDGET_SLACK = 1.25;
@@ -22,6 +24,7 @@ const BUDGET_SLACK = 1.25;
 interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "registry"> {
   projects: Projects;
   conversations: Conversations;
+  workplaces: Workplaces;
   budget: Budget;
   failures: Failures;
   createDriver(hosted: HostedProcess): HostedDriver;
@@ -61,7 +64,7 @@ export class Processes {
   running(): Running[] {
     return [...this.#awake.values()].map(({ conversation, driver }) => ({
       conversation: conversation.id,
-      folder: workFolderOf(conversation),
+      folder: driver ? workFolderOf(driver.project, conversation.id) : this.#leftoverFolder(conversation),
       phase: driver?.phase ?? "finishing",
       isBusy: driver?.session.busy ?? true,
       idleSince: driver?.idleSince ?? 0,
@@ -78,18 +81,10 @@ export class Processes {
     const session = new Session({ ...row, kind: "hosted" });
     const driver = createDriver({ session, project, conversation });
     session.driver = driver;
-    session.workFolder = workFolderOf(conversation);
     session.reach = { chats: new Set(), reportChats: new Set() };
     registry.save(tx, session);
     tx.afterCommit(() => this.#awake.set(id, { conversation, driver, asleep: this.#run(driver) }));
     return driver;
-  }
-
-  /** For a conversation that has ended. */
-  async end(conversation: Conversation): Promise<void> {
-    const awake = this.#awake.get(conversation.id);
-    awake?.driver?.end();
-    await (awake ? awake.asleep : this.#finish(conversation));
   }
 
   /** Resolves once no process of ours is left, nor any of an earlier hub. */
@@ -103,7 +98,10 @@ export class Processes {
     const { db, failures } = this.uses;
     const { session, conversation } = driver;
     const failure = await this.#work(driver).catch(
-      (error: unknown) => ({ code: "crash", how: messageOf(error) }) as const,
+      (error: unknown): FaultDetail | undefined => {
+        if (driver.ending.aborted) return undefined;
+        return error instanceof CannotPrepare ? error.failure : { code: "crash", how: messageOf(error) };
+      },
     );
     driver.end();
     if (failure) db.writeLater((tx) => failures.ofProcess(tx, driver, failure, driver.hasStarted));
@@ -112,11 +110,16 @@ export class Processes {
 
   /** Resolves once the process has gone, with why if something went wrong. */
   async #work(driver: HostedDriver): Promise<FaultDetail | undefined> {
-    const { db, registry } = this.uses;
-    const { session, project, conversation } = driver;
+    const { db, registry, projects, workplaces } = this.uses;
+    const { session, conversation } = driver;
+    // The folder may have become a repository a moment ago.
+    await projects.refresh();
+    const project = projects.inFolder(conversation.folder) ?? driver.project;
     if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
+    const workplace = await workplaces.prepare(driver, project, driver.ending);
+    session.workFolder = workplace.folder;
     // Its pid is stored before it gets any work, so that a later hub can always find it.
-    return driver.run(this.#launchOf(driver), () =>
+    return driver.run(this.#launchOf(project, conversation, workplace.folder), workplace.briefing, () =>
       db.write((tx) => {
         registry.save(tx, session);
         this.#enter(tx, conversation, "running");
@@ -125,14 +128,10 @@ export class Processes {
   }
 
   async #finish(conversation: Conversation, session?: Session): Promise<void> {
-    const { db, conversations, registry, log } = this.uses;
-    const { id, chat, worktree } = conversation;
-    // Nobody may ever come back to a one-way event, so its worktree does not wait for the conversation's end.
-    if (worktree && (!chat || conversations.get(id)?.endedAt)) {
-      db.writeLater((tx) => this.#enter(tx, conversation, "finishing"));
-      const isGone = await removeUnchangedWorktree(conversation).catch(log.warn);
-      db.writeLater((tx) => conversations.change(tx, id, { isWorktreeKept: isGone ? 0 : 1 }));
-    }
+    const { db, registry, workplaces } = this.uses;
+    const { id } = conversation;
+    db.writeLater((tx) => this.#enter(tx, conversation, "finishing"));
+    await workplaces.leave(conversation);
     if (session) registry.remove(session);
     // What it held returns to the queue in this commit, and no plan may overtake that.
     await db.write((tx) => this.#enter(tx, conversation, "asleep")).catch(() => {});
@@ -144,20 +143,25 @@ export class Processes {
     this.uses.conversations.change(tx, id, { phase });
   }
 
-  #launchOf({ project, conversation }: HostedProcess): Launch {
+  #leftoverFolder({ id, folder }: Conversation): string {
+ const project = this.uses.projects.inFolder(folder);
+ return project ? workFolderOf(project, id) : folder;
+}
+
+  #launchOf(project: ListedProject, conversation: Conversation, folder: string): Launch {
     const { home, settings, budget } = this.uses;
     return {
-      settings: launchSettingsOf(home, settings.config, project, conversation),
-      folder: project.folder,
+      settings: launchSettingsOf(home, settings.config, project),
+      folder,
       env: childEnvironment(home, settings),
       claudeId: conversation.claudeId,
-      isResumed: conversation.isStarted === 1,
+      isResumed: conversation.isStarted,
       spentUsd: conversation.costUsd,
       budgetUsd: budget.leftToday(project),
     };
   }
 
-  #isOutdated({ project: launched, conversation, launch, leftUsd }: HostedDriver): boolean {
+  #isOutdated({ project: launched, launch, leftUsd }: HostedDriver): boolean {
     const { home, settings, projects, budget } = this.uses;
     const project = projects.inFolder(launched.folder);
     if (!project || !launch) return false;
@@ -165,8 +169,7 @@ export class Processes {
     return (
       leftUsd > budgetUsd * BUDGET_SLACK ||
       budgetUsd > leftUsd * BUDGET_SLACK ||
-      project.name !== launched.name ||
-      !isDeepStrictEqual(launch.settings, launchSettingsOf(home, settings.config, project, conversation))
+      !isDeepStrictEqual(launch.settings, launchSettingsOf(home, settings.config, project))
     );
   }
 }

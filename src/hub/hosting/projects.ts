@@ -1,21 +1,35 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
-import { remotesOf } from "../../base/git.ts";
 import { serially } from "../../base/serial.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
+import type { Repository } from "../../git/repository.ts";
+import { findGitEntry, readRepository, remoteKeys } from "../../git/repository.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Project } from "../routing/router.ts";
 
 export interface ListedProject extends Project {
   settings: ProjectSettings;
+  repository?: Repository;
+  /** Git's words, if the folder is in a repository that it cannot read. */
+  whyUnreadable?: string;
 }
 
-/** The folders that the owner has listed. Claude Code is started in no other. */
+export function usesWorkspaces({ settings, repository, whyUnreadable }: ListedProject): boolean {
+  return settings.worktree && Boolean(repository ?? whyUnreadable);
+}
+
+/** What stands for the place where a conversation works. Each has a workspace to itself, or all share the folder. */
+export function workFolderOf(project: ListedProject, conversation: string): string {
+  return usesWorkspaces(project) ? conversation : project.folder;
+}
+
+/** The folders that the owner has listed. Claude Code is started in no other, apart from their workspaces. */
 export class Projects {
   all: readonly ListedProject[] = [];
   faults: readonly string[] = [];
-  #readFrom = "";
+  readonly #readFrom = new WeakMap<ListedProject, string>();
   readonly #inTurn = serially();
 
   constructor(private readonly settings: Settings) {}
@@ -33,31 +47,35 @@ export class Projects {
         // As a terminal session reports its folder, so that the two can be compared.
         folder: realPath(expandPath(settings.path)),
       }));
-      const readFrom = JSON.stringify(listed.map((project) => [project, gitConfigTime(project.folder)]));
-      if (readFrom === this.#readFrom) return;
-      this.#readFrom = readFrom;
       const firstIn = (folder: string): string | undefined => listed.find((each) => each.folder === folder)?.name;
       const twins = listed.filter(({ name, folder }) => firstIn(folder) !== name);
       this.faults = twins.map(
         ({ name, folder }) =>
           `The project ${name} is not used: its path leads to ${folder}, which is the project ${firstIn(folder)}. Run: switchboard project remove ${name}`,
       );
-      this.all = await Promise.all(
-        listed
-          .filter((project) => !twins.includes(project))
-          .map(async (project) => ({
-            ...project,
-            isDefault: project.settings.default,
-            repositories: await remotesOf(project.folder),
-          })),
-      );
+      this.all = await Promise.all(listed.filter((project) => !twins.includes(project)).map((project) => this.#read(project)));
     });
+  }
+
+  async #read(listed: Pick<ListedProject, "name" | "settings" | "folder">): Promise<ListedProject> {
+    const known = this.inFolder(listed.folder);
+    const entry = findGitEntry(listed.folder);
+    const gitFolder = known?.repository?.gitFolder ?? entry;
+    const readFrom = JSON.stringify([listed, entry, gitFolder && ["config", "shallow"].map((name) => changedAt(join(gitFolder, name)))]);
+    if (known && !known.whyUnreadable && this.#readFrom.get(known) === readFrom) return known;
+    const found = await readRepository(listed.folder).then(
+      (repository) => ({ repository }),
+      (error: unknown) => ({ repository: undefined, whyUnreadable: messageOf(error) }),
+    );
+    const project = { ...listed, ...found, isDefault: listed.settings.default, repositories: remoteKeys(found.repository) };
+    this.#readFrom.set(project, readFrom);
+    return project;
   }
 }
 
-function gitConfigTime(folder: string): number {
+function changedAt(path: string): number {
   try {
-    return statSync(join(folder, ".git", "config")).mtimeMs;
+    return statSync(path).mtimeMs;
   } catch {
     return 0;
   }

@@ -1,7 +1,9 @@
+import type { Workplaces } from "./workplaces.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { existsSync } from "node:fs";
 import type { Registry } from "../sessions/registry.ts";
 import type { Budget } from "./budget.ts";
-import { type Conversations, resumeLine, workFolderOf } from "./conversations.ts";
+import { type Conversations, oldWorktreeOf } from "./conversations.ts";
 import type { Failures } from "./failures.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
@@ -31,7 +33,9 @@ export interface ProjectStatus {
     costUsd: number;
     resume?: string;
   }[];
-  /** Worktrees that hold changes. */
+  /** Its workspaces that are on disk. */
+  workspaces: { n: number; bytes: number };
+  /** The git worktrees that release 0.2 left. */
   keptWorktrees: string[];
 }
 
@@ -41,10 +45,12 @@ interface Uses {
   budget: Budget;
   faults: Faults;
   failures: Failures;
+  workplaces: Workplaces;
+  workspaces: Workspaces;
 }
 
 export function projectStatus(
-  { registry, conversations, budget, faults, failures }: Uses,
+  { registry, conversations, budget, faults, failures, workplaces, workspaces }: Uses,
   project: ListedProject,
 ): ProjectStatus {
   const { name, folder, isDefault, settings } = project;
@@ -66,15 +72,16 @@ export function projectStatus(
       const { pid, busy = false, activity } = registry.get(id) ?? {};
       return {
         id,
-        chat: chat ?? undefined,
+        chat,
         pid,
         busy,
         tool: activity?.tool,
         costUsd,
-        resume: resumeLine(conversation),
+        resume: workplaces.resumeLine(conversation),
       };
     }),
-    keptWorktrees: conversations.withKeptWorktrees(folder).map(workFolderOf).filter(existsSync),
+    workspaces: workspaces.table.usage(folder),
+    keptWorktrees: conversations.withOldWorktrees(folder).flatMap((each) => oldWorktreeOf(each) ?? []).filter(existsSync),
   };
 }
 

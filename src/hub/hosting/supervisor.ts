@@ -1,3 +1,4 @@
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
 import { assign, type Tx } from "../db/transaction.ts";
@@ -19,6 +20,7 @@ const SPARE_DEPTH = 10;
 interface Uses extends Pick<WorkParts, "db" | "settings" | "log" | "lifecycle" | "dispatcher" | "reports" | "now"> {
   projects: Projects;
   conversations: Conversations;
+  workspaces: Workspaces;
   faults: Faults;
   processes: Processes;
   notices: WaitNotices;

@@ -30,7 +30,7 @@ export class HostedTurns {
     const events = this.#held(session, ids);
     this.uses.held.see(tx, session, events, true);
     this.uses.runs.begin(tx, session, events);
-    if (isStored) this.uses.conversations.change(tx, conversation.id, { isStarted: 1 });
+    if (isStored) this.uses.conversations.change(tx, conversation.id, { isStarted: true });
   }
 
   spent(tx: Tx, { session, conversation: { id } }: HostedProcess, usd: number): void {
@@ -95,7 +95,7 @@ export class HostedTurns {
     runs.end(tx, session.id, { how: "finished", text: isMixed ? undefined : text });
     for (const id of ["", conversation.id]) {
       const fault = faults.find({ project: project.name, conversation: id });
-      if (fault && fault.retryAt !== null) faults.clear(tx, fault);
+      if (fault && fault.retryAt !== undefined) faults.clear(tx, fault);
     }
   }
 

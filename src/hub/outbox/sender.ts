@@ -110,7 +110,8 @@ export class OutboxSender {
     const isNamed = named && row.kind === "reply" && !this.uses.access.hasOwnGate(row.chat);
     const label = isNamed && from ? [{ text: `[${from.name}]` }] : [];
     const parts = await partsFor(source, [...label, ...passages]);
-    const pieces = [...parts, ...files];
+    // The hub's own files only add to its words, so a platform that takes none goes without.
+    const pieces = [...parts, ...(row.kind === "reply" || source.limits?.fileBytes ? files : [])];
     const sent = [...row.sent];
     for (const piece of pieces.slice(sent.length)) {
       if (this.#stopping.signal.aborted || !this.#isPending(row)) return;

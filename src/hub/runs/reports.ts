@@ -1,3 +1,4 @@
+import { changeLine } from "./change-line.ts";
 import { groupBy } from "../../base/collections.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
@@ -43,7 +44,7 @@ export class Reports {
   }
 
   /** Each chat gets one report about those of the events that concern it. */
-  send(tx: Tx, { id, by }: Run, events: readonly EventRow[], outcome: Outcome, summary?: string): void {
+  send(tx: Tx, { id, by, change }: Run, events: readonly EventRow[], outcome: Outcome, summary?: string): void {
     const { lifecycle, outbox, away } = this.uses;
     const isLoud = outcome === "needs-human" || outcome === "failed";
     // Whoever sits at the terminal has seen the rest.
@@ -58,6 +59,7 @@ export class Reports {
         { text: `${HEADINGS[outcome]}: ${nameEvents(lifecycle.events, about)}` },
         summary ? { markdown: summary } : { text: "Claude gave no summary." },
         { text: [link, `${by.name}, run ${id}`].filter(Boolean).join("\n") },
+        ...(change?.fileCount ? [{ text: changeLine(change) }] : []),
       ];
       outbox.post(tx, { chat, kind: "report", body: { passages, from: by, silent: !isLoud } });
     }

@@ -1,3 +1,4 @@
+import type { ChangeSummary } from "./change-line.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import type { Database } from "../db/database.ts";
@@ -23,6 +24,8 @@ export interface Run extends RunBody {
   costUsd: number | null;
   startedAt: number;
   endedAt: number | null;
+  /** Its conversation's change, if this run added to it. */
+  change?: ChangeSummary;
 }
 
 export interface RunEvent {
@@ -40,7 +43,7 @@ export interface DayOfRuns {
   costUsd: number;
 }
 
-const SELECT = "select id, body, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
+const SELECT = "select id, body, change, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
 
 export class RunTable {
   /** Kept in memory, so that an idle hub need not ask. */
@@ -76,6 +79,10 @@ export class RunTable {
     const sql = "update runs set body = ?, outcome = ?, ended_at = ? where id = ?";
     tx.run(sql, JSON.stringify({ by, subject, link, summary }), outcome, this.now(), id);
     assign(tx, this.#open, "n", this.#open.n - 1);
+  }
+
+  setChange(tx: Tx, id: number, change: ChangeSummary): void {
+    tx.run("update runs set change = ? where id = ?", JSON.stringify(change), id);
   }
 
   addCost(tx: Tx, id: number, usd: number): void {
@@ -146,10 +153,10 @@ export class RunTable {
 
   #select(where: string, ...params: Param[]): Run[] {
     return this.db
-      .all<Omit<Run, keyof RunBody> & { body: string }>(`${SELECT} ${where}`, ...params)
+      .all<Omit<Run, keyof RunBody | "change"> & { body: string; change: string | null }>(`${SELECT} ${where}`, ...params)
       .flatMap(({ body, ...row }) => {
         const whole = readJson<RunBody>(body);
-        return whole ? { ...whole, ...row } : [];
+        return whole ? { ...whole, ...row, change: readJson<ChangeSummary>(row.change) } : [];
       });
   }
 }

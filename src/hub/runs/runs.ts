@@ -1,4 +1,6 @@
-import { groupBy } from "../../base/collections.ts";
+import { changeLine } from "./change-line.ts";
+import type { Passage } from "../../text/passage.ts";
+import { groupBy, obtain } from "../../base/collections.ts";
 import { KIB, SECOND } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { cutToBytes } from "../../protocol/event.ts";
@@ -31,6 +33,8 @@ export interface TurnEnd {
 /** Records each turn that events began or joined, and has its outcomes reported. */
 export class Runs {
   readonly table: RunTable;
+  /** By session and chat, the last line about a change that went there in the open run. */
+  readonly #changeLines = new Map<string, Map<string, string>>();
 
   constructor(private readonly uses: Uses) {
     this.table = new RunTable(uses.db, uses.now);
@@ -79,6 +83,16 @@ export class Runs {
     return unanswered.filter((event) => !mentions.includes(event));
   }
 
+  /** What ends an answer in this chat: a line about the open run's change, unless the chat has had it or is a forge's. */
+  changeLineFor(sessionId: string, chat: string): Passage[] {
+    const [{ change } = { change: undefined }] = this.table.open(sessionId);
+    if (!change?.fileCount || !this.uses.outbox.takesNotices(chat)) return [];
+    const [text, told] = [changeLine(change), obtain(this.#changeLines, sessionId, () => new Map())];
+    if (told.get(chat) === text) return [];
+    told.set(chat, text);
+    return [{ text }];
+  }
+
   /** The events of a session's present turn that already have their outcomes. */
   concluded(sessionId: string): RunEvent[] {
     return this.table.open(sessionId).flatMap(({ id }) => this.table.eventsOf(id).filter(({ outcome }) => outcome));
@@ -89,6 +103,7 @@ export class Runs {
     if (!run) return;
     const finalText = this.#clean(text);
     const events = this.table.eventsOf(run.id);
+    if (run.change) this.#tellOfChange(tx, sessionId, events);
     for (const [outcome, unreported] of groupBy(
       events.filter(({ awaitsReport }) => awaitsReport),
       (event) => event.outcome ?? "done",
@@ -119,6 +134,16 @@ export class Runs {
         !session || (session.connected && !session.busy && Math.abs(this.uses.now() - startedAt) > 5 * SECOND);
       if (isOver) this.end(tx, by.id, { how: "stopped" });
     }
+  }
+
+  /** For chats that were answered before the last edit, or not at all. */
+  #tellOfChange(tx: Tx, sessionId: string, events: readonly RunEvent[]): void {
+    const { lifecycle, outbox } = this.uses;
+    for (const { chat } of lifecycle.events.findAll(events.map(({ eventId }) => eventId))) {
+      const passages = chat ? this.changeLineFor(sessionId, chat) : [];
+      if (chat && passages.length > 0) outbox.post(tx, { chat, kind: "notice", body: { passages, silent: true } });
+    }
+    this.#changeLines.delete(sessionId);
   }
 
   #clean(text: string | undefined): string | undefined {

@@ -14,6 +14,8 @@ export interface SessionDriver {
   /** Ends the turn, as soon as it can. `text` is for whoever asked. */
   interrupt(): { isStopping: boolean; text: string };
   describe(): DriverStatus;
+  /** Brings what the hub knows of its edits up to date, where it has a workspace. */
+  recordEdits?(): Promise<void>;
 }
 
 export interface DriverStatus {

@@ -5,8 +5,10 @@ import { mayTouch, type ToolHandler } from "./tool.ts";
 export type AckUses = Pick<WorkParts, "db" | "lifecycle" | "held" | "runs">;
 
 export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ack"> {
-  return ({ event_ids, outcome, summary }, { session }) =>
-    db.write((tx) => {
+  return async ({ event_ids, outcome, summary }, { session }) => {
+    // With a summary, its report goes out at once.
+    if (summary) await session.driver?.recordEdits?.();
+    return db.write((tx) => {
       const events = lifecycle.events.findAll(event_ids).filter((event) => mayTouch(lifecycle.events, session, event));
       runs.conclude(tx, session, held.settle(tx, session, events), outcome, summary);
       const settled = events.map(({ id }) => id);
@@ -15,4 +17,5 @@ export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ac
         unknown.length > 0 ? ` Unknown ids: ${unknown.join(", ")}. The inbox tool lists what is open.` : "";
       return { text: `Settled ${count(settled.length, "event")}.${failure}`, failed: unknown.length > 0, settled };
     });
+};
 }

@@ -42,6 +42,8 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
     if (!text.trim() && files.length === 0)
       throw new Refusal("invalid", "Give text or files. To settle an event silently, use ack.");
     const copies = await copyFiles(uses, session, files, limits?.fileBytes);
+    const isProgressNote = event_ids?.length === 0;
+    if (!isProgressNote) await session.driver?.recordEdits?.();
     const isQuoteUnknown = reply_to !== undefined && platform !== undefined && !history.find(chat, reply_to);
     // Asked before the write, whose commit ends a `?wait` request.
     const waitMs = platform ? 10 * SECOND : mailboxes.hasReader(chat) ? SECOND : 0;
@@ -52,7 +54,9 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
       const covered = event_ids
         ? eventsOfChat(events, session, event_ids, chat)
         : heldForChat(session, chat).filter(({ state }) => state === "seen" || !session.driver?.reportsReading);
-      const passages = text.trim() ? [{ markdown: settings.maskOurs(text) }] : [];
+      const passages = [
+...(text.trim() ? [{ markdown: settings.maskOurs(text) }] : []),
+...(isProgressNote ? [] : runs.changeLineFor(session.id, chat))];
       const body = { passages, files: copies, replyTo: isQuoteUnknown ? undefined : reply_to };
       postReply(tx, uses, session, { key, chat, body, answers: covered.map(({ id }) => id) });
       runs.conclude(tx, session, held.settle(tx, session, covered), "done", text);

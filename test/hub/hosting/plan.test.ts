@@ -14,7 +14,7 @@ const fault = (more) => ({
   retryAt: 200,
   ...more,
 });
-const overran = (throughSeq) => fault({ conversation: "a", detail: { code: "overran", throughSeq }, retryAt: null });
+const overran = (throughSeq) => fault({ conversation: "a", detail: { code: "overran", throughSeq }, retryAt: undefined });
 const shared = { folder: "app" };
 
 test.each([
@@ -92,7 +92,7 @@ test.each([
   ],
   ["a pause ends", { faults: [fault({ retryAt: 100 })] }, [work("a")], "start a"],
   ["also when the clock is set back", { faults: [fault({ raisedAt: 150 })] }, [work("a")], "start a"],
-  ["a fault with no time to retry holds on", { faults: [fault({ retryAt: null })] }, [work("a")], "a waits for fault"],
+  ["a fault with no time to retry holds on", { faults: [fault({ retryAt: undefined })] }, [work("a")], "a waits for fault"],
   ["a turn that overran waits", { faults: [overran(9)] }, [work("a")], "a waits for fault"],
   ["until something newer comes", { faults: [overran(8)] }, [work("a")], "start a"],
 ])("%s", (_name, snapshot, waiting, expected) => {

@@ -38,7 +38,7 @@ function Project(project: ProjectStatus): JSX.Element {
       <ErrorText text={trouble} />
       <Warning text={remark} />
       {keptWorktrees.map((folder) => (
-        <Warning key={folder} text={`The worktree ${folder} holds changes.`} />
+        <Warning key={folder} text={`Release 0.2 left the worktree ${folder}. Its edits are also kept as a change.`} />
       ))}
       {project.conversations
         .filter(({ busy }) => busy)

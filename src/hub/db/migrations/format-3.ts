@@ -19,7 +19,7 @@ export const FORMAT_3 = `
   create table conversations (
     id text primary key, folder text not null, chat text, joined_by text, claude_id text not null,
     is_started integer not null, cost_usd real not null, phase text not null, worktree text,
-    is_worktree_kept integer not null, used_at integer not null, ended_at integer
+    used_at integer not null, ended_at integer
   );
   create index conversations_by_use on conversations (folder, used_at);
   create table topics (folder text, topic text, conversation text not null, primary key (folder, topic)) without rowid;
@@ -28,7 +28,7 @@ export const FORMAT_3 = `
   insert into conversations select
     id, folder, body ->> 'chat', body ->> 'joinedBy', body ->> 'claudeId', ifnull(body ->> 'isStarted', 0),
     ifnull(body ->> 'costUsd', 0), iif(id in (select id from sessions where ended_at is null), 'running', 'asleep'),
-    body ->> 'worktree', ifnull(body ->> 'isWorktreeKept', 0), used_at, ended_at
+    body ->> 'worktree', used_at, ended_at
     from old_conversations;
   insert into topics select folder, topic, id from old_conversations where ended_at is null;
 
@@ -43,6 +43,19 @@ export const FORMAT_3 = `
     from old_conversations join sessions using (id) where body ->> 'overran' is not null and old_conversations.ended_at is null;
   drop table old_conversations;
   alter table stalls rename to fault_reports;
+
+  create table workspaces (
+    conversation text primary key, project text not null, folder text not null, repository text not null,
+    state text not null, remote text not null, ref text, branch text, pull_request integer, history text not null,
+    taken_back text not null, copied text not null, notes text not null, bytes integer not null, used_at integer not null
+  );
+  create index workspaces_by_state on workspaces (state, folder);
+  create table changes (
+    id integer primary key autoincrement, conversation text not null, project text not null, state text not null,
+    base text not null, tree text not null, files text not null, applied_tree text, updated_at integer not null
+  );
+  create index changes_by_conversation on changes (conversation);
+  alter table runs add change text;
 
   -- A prompt says who gets its answer, and until when.
   alter table prompts add recipient text not null default 'session';

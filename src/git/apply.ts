@@ -1,0 +1,48 @@
+import { existsSync, lstatSync } from "node:fs";
+import { cp, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { git } from "./run.ts";
+
+/** Putting a patch into the owner's own checkout, whose root each of these takes. */
+
+const APPLY = ["apply", "--whitespace=nowarn", "--no-ignore-whitespace"];
+
+/** Those of these paths that hold something which the owner has not committed. */
+export async function uncommitted(root: string, paths: readonly string[]): Promise<string[]> {
+  const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+  const listing = await git(status, { cwd: root, asOwner: true, env: { GIT_OPTIONAL_LOCKS: "0" } });
+  const dirty = new Set(listing.split("\0").map((entry) => entry.slice(3)));
+  return paths.filter((path) => dirty.has(path));
+}
+
+export function isApplied(root: string, patch: string): Promise<boolean> {
+  return git([...APPLY, "--check", "--reverse", patch], { cwd: root, asOwner: true }).then(() => true, () => false);
+}
+
+/** All or nothing. `paths` are those that the patch touches. */
+export async function applyPatch(root: string, patch: string, paths: readonly string[]): Promise<void> {
+  await git([...APPLY, "--check", patch], { cwd: root, asOwner: true });
+  // Git checks first, but does not go back if a write then fails, as on a full disk.
+  const saved = await mkdtemp(join(tmpdir(), "switchboard-apply-"));
+  const copy = (from: string, to: string): Promise<void> => cp(from, to, { recursive: true, verbatimSymlinks: true });
+  const existing = new Map(paths.flatMap((path, i) => (isThere(join(root, path)) ? [[path, join(saved, String(i))]] : [])));
+  for (const [path, spare] of existing) await copy(join(root, path), spare);
+  try {
+    await git([...APPLY, patch], { cwd: root, asOwner: true, writesUsersFiles: true });
+  } catch (error) {
+    for (const path of paths) await rm(join(root, path), { recursive: true, force: true }).catch(() => {});
+    for (const [path, spare] of existing) if (!existsSync(join(root, path))) await copy(spare, join(root, path));
+    await rm(saved, { recursive: true });
+    throw error;
+  }
+  await rm(saved, { recursive: true });
+}
+
+function isThere(path: string): boolean {
+  try {
+    return lstatSync(path) !== undefined;
+  } catch {
+    return false;
+  }
+}

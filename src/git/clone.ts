@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
+import type { Tip } from "./mirror.ts";
+import { git } from "./run.ts";
+
+/** The `.git` in a workspace is for Claude. The hub makes it and writes to it as plain files, and never runs git with it again. */
+
+export const IDENTITY = { name: "Claude", email: "claude@switchboard.invalid" };
+
+export function hasClone(folder: string): boolean {
+  const isFolder = lstatSync(join(folder, ".git"), { throwIfNoEntry: false })?.isDirectory();
+  return isFolder === true && ["HEAD", "refs", "objects/info/alternates"].every((name) => existsSync(join(folder, ".git", name)));
+}
+
+/** It has no remote, whose address could hold a token. */
+export async function createClone(folder: string, borrowed: string): Promise<void> {
+  rmSync(join(folder, ".git"), { recursive: true, force: true });
+  await git(["init", "--quiet", "--template="], { cwd: folder, writesUsersFiles: true });
+  const config = readFileSync(join(folder, ".git", "config"), "utf8");
+  writeInside(folder, ".git/config", `${config}[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n`);
+  writeInside(folder, ".git/objects/info/alternates", `${borrowed}\n`);
+}
+
+/** Puts the clone on this commit, with the hub's index as its own. */
+export function pointClone(folder: string, { commit, branch }: Tip, index: string): void {
+  if (branch) setRef(folder, `refs/heads/${branch}`, commit);
+  writeInside(folder, ".git/HEAD", branch ? `ref: refs/heads/${branch}\n` : `${commit}\n`);
+  writeInside(folder, ".git/index", readFileSync(index));
+}
+
+export function setRef(folder: string, ref: string, commit: string): void {
+  writeInside(folder, `.git/${ref}`, `${commit}\n`);
+}
+
+/** Writes a file among untrusted ones. Whatever stands in its way, such as a link, is replaced and never followed. */
+export function writeInside(folder: string, path: string, data: string | Uint8Array, mode = 0o644): void {
+  const parts = posix.normalize(path).split("/");
+  if (parts.includes("..")) throw new Error(`${path} leads out of the workspace.`);
+  const target = join(folder, ...parts);
+  for (let depth = 1; depth < parts.length; depth++) {
+    const parent = join(folder, ...parts.slice(0, depth));
+    if (lstatSync(parent, { throwIfNoEntry: false })?.isDirectory()) continue;
+    rmSync(parent, { force: true });
+    mkdirSync(parent);
+  }
+  const draft = join(dirname(folder), `draft-${randomUUID()}`);
+  writeFileSync(draft, data, { mode });
+  if (lstatSync(target, { throwIfNoEntry: false })?.isDirectory()) rmSync(target, { recursive: true });
+  renameSync(draft, target);
+}

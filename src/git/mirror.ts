@@ -1,0 +1,104 @@
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { readText, writeText } from "../base/files.ts";
+import { SECOND } from "../base/units.ts";
+import type { Remote } from "./repository.ts";
+import type { GitOptions } from "./run.ts";
+import { GitError, git } from "./run.ts";
+
+/** A transfer that is under way prints its progress every second or so. */
+const NETWORK_QUIET_MS = 30 * SECOND;
+
+/** A commit, and the branch that it was found on. */
+export interface Tip {
+  commit: string;
+  branch?: string;
+}
+
+/** How git is run to reach a remote, which it then knows as "there". Its address stays out of the command line. */
+export function reaching({ url, config }: Remote, signal?: AbortSignal): Omit<GitOptions, "cwd"> {
+  return { asOwner: true, config: [...config, ["remote.there.url", url]], quietMs: NETWORK_QUIET_MS, signal };
+}
+
+/**
+ * A bare repository of the hub's own, with the commits that workspaces start from and nothing else. Each has a ref of
+ * its own, so fetches run side by side and one that hangs holds up no other.
+ */
+export class Mirror {
+  #opening?: Promise<unknown>;
+
+  constructor(readonly path: string) {}
+
+  get objects(): string {
+    return join(this.path, "objects");
+  }
+
+  has(commit: string): boolean {
+    return existsSync(join(this.path, "refs", "commits", commit));
+  }
+
+  /** Where `ref` stands on the remote now. Undefined if it has no such ref. */
+  async look(remote: Remote, ref: string, signal?: AbortSignal): Promise<Tip | undefined> {
+    const listing = await this.#git(["ls-remote", "--symref", "there", ref, `${ref}^{}`], reaching(remote, signal));
+    const lines = listing.split(/\r?\n/).map((line) => line.split("\t"));
+    const valuesOf = (name: string): string[] => lines.flatMap(([value = "", each]) => (each === name ? value : []));
+    // A tag's own hash comes before that of its commit.
+    const commit = [...valuesOf(ref), ...valuesOf(`${ref}^{}`)].findLast((value) => /^[\da-f]+$/.test(value));
+    const target = valuesOf(ref).find((value) => value.startsWith("ref: "))?.slice(5) ?? ref;
+    return commit ? { commit, branch: /^refs\/(?:heads|remotes\/[^/]+)\/(?!HEAD$)(.+)/.exec(target)?.[1] } : undefined;
+  }
+
+  /** `ref` is tried if the remote does not give out commits by their hashes. */
+  async fetch(remote: Remote, commit: string, ref?: string, signal?: AbortSignal): Promise<void> {
+    if (this.has(commit)) return;
+    const fetch = (what: string): Promise<string> =>
+      this.#git(["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "there", what], reaching(remote, signal));
+    await fetch(commit).catch(async (error: unknown) => {
+      if (!ref || !(await fetch(ref).then(() => this.#holds(commit), () => false))) throw error;
+    });
+    // From a shallow clone git brings the commit without its history, and still reports success.
+    await this.#git(["rev-list", "--quiet", `${commit}^{commit}`, "--not", "--all"]).catch(() => {
+      throw new GitError(`${commit} is no commit, or comes from a shallow clone. There, run: git fetch --unshallow`);
+    });
+    writeText(join(this.path, "refs", "commits", commit), `${commit}\n`);
+  }
+
+  /** The remote's default branch as it was last fetched. */
+  lastDefault({ name }: Remote): Tip | undefined {
+    const [commit = "", branch] = readText(this.#defaultFile(name))?.split(" ") ?? [];
+    return commit && this.has(commit) ? { commit, branch } : undefined;
+  }
+
+  noteDefault({ name }: Remote, { commit, branch }: Tip): void {
+    const text = [commit, branch].filter(Boolean).join(" ");
+    if (readText(this.#defaultFile(name)) !== text) writeText(this.#defaultFile(name), text);
+  }
+
+  isAncestor(older: string, newer: string): Promise<boolean> {
+    return this.#git(["merge-base", "--is-ancestor", older, newer]).then(() => true, () => false);
+  }
+
+  #holds(commit: string): Promise<boolean> {
+    return this.#git(["cat-file", "-e", commit]).then(() => true, () => false);
+  }
+
+  #defaultFile(remote: string): string {
+    return join(this.path, `default-${encodeURIComponent(remote)}`);
+  }
+
+  async #git(args: string[], options: Omit<GitOptions, "cwd"> = {}): Promise<string> {
+    this.#opening ??= createBare(this.path).finally(() => {
+      this.#opening = undefined;
+    });
+    await this.#opening;
+    return git(args, { ...options, cwd: this.path, env: { GIT_DIR: this.path } });
+  }
+}
+
+/** Also mends one that lacks its folders, as a backup of an empty one does. */
+export async function createBare(path: string): Promise<void> {
+  if (["HEAD", "objects", "refs"].every((name) => existsSync(join(path, name)))) return;
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  await git(["init", "--quiet", "--bare", "--template="], { cwd: path });
+}

@@ -1,0 +1,166 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import type { Clock } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
+import { GitError } from "../../git/run.ts";
+import type { AuditTable } from "../access/audit.ts";
+import type { Principal } from "../access/principal.ts";
+import type { Database } from "../db/database.ts";
+import { listFiles, summaryOf } from "../runs/change-line.ts";
+import type { RunTable } from "../runs/run-table.ts";
+import type { Registry } from "../sessions/registry.ts";
+import type { TakeBack } from "../workspaces/take-back.ts";
+import { takeBack } from "../workspaces/take-back.ts";
+import { latest } from "../workspaces/workspace-table.ts";
+import type { OpenWorkspace, Workspaces } from "../workspaces/workspaces.ts";
+import type { Change } from "./change-table.ts";
+import { ChangeTable } from "./change-table.ts";
+
+const TAKEN_BACK: Record<TakeBack, { done: string; note: string; impossible: string }> = {
+  undo: { done: "Took back the last turn's edits", note: "Your last turn's edits have been undone", impossible: "no edits to undo" },
+  discard: { done: "Discarded the edits", note: "All your edits have been discarded", impossible: "no edits to discard" },
+  restore: { done: "Restored the edits", note: "Edits that had been taken back have been restored", impossible: "nothing that was taken back" },
+};
+
+interface Uses {
+  db: Database;
+  home: Home;
+  audit: AuditTable;
+  registry: Registry;
+  runs: RunTable;
+  workspaces: Workspaces;
+  now: Clock;
+}
+
+/** What each conversation has made, and what people do with it. A method that acts resolves with what to tell them. */
+export class Changes {
+  readonly table: ChangeTable;
+
+  constructor(private readonly uses: Uses) {
+    this.table = new ChangeTable(uses.db);
+    uses.workspaces.afterJob = (workspace) => this.#follow(workspace);
+  }
+
+  find(id: number): Change {
+    const change = this.table.get(id);
+    if (!change) throw new Refusal("not-found", `There is no change ${id}. List them with: switchboard changes`);
+    return change;
+  }
+
+  /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. */
+  async record(conversation: string): Promise<void> {
+    const { db, runs, workspaces } = this.uses;
+    const [run] = runs.open(conversation);
+    await workspaces.use(conversation, (workspace) => workspace.snapshot(run?.id));
+    const [workspace, change] = [workspaces.table.get(conversation), this.table.of(conversation)];
+    if (run && change && workspace && latest(workspace).run === run.id)
+      await db.write((tx) => runs.setChange(tx, run.id, summaryOf(change)));
+  }
+
+  /** Runs `job` on a change as it is now, with its workspace to itself. Git's refusals become ours. */
+  async use<Result>(id: number, job: (change: Change, workspace: OpenWorkspace) => Promise<Result>): Promise<Result> {
+    const { workspaces, registry } = this.uses;
+    const { conversation } = this.find(id);
+    const using = workspaces.use(conversation, async (workspace) => {
+      // In the middle of a turn the files may be half written.
+      if (!registry.get(conversation)?.busy) await workspace.snapshot().then(() => this.#follow(workspace));
+      return { result: await job(this.find(id), workspace) };
+    });
+    const used = await using.catch((error: unknown) => {
+      throw error instanceof Refusal ? error : new Refusal("conflict", `Change ${id} is kept, but git failed: ${messageOf(error)}`);
+    });
+    if (!used) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
+    return used.result;
+  }
+
+  /** Resolves with the path of a patch that `git apply` takes. It lies among the hub's files, and is pruned with them. */
+  writePatch(id: number): Promise<string> {
+    return this.use(id, ({ base, tree }, workspace) => this.#patch(workspace, base, tree, id));
+  }
+
+  takeBack(id: number, how: TakeBack, by: Principal): Promise<string> {
+    const { db, audit, registry, workspaces } = this.uses;
+    const { done, note, impossible } = TAKEN_BACK[how];
+    return this.use(id, async (change, workspace) => {
+      const { conversation } = change;
+      if (registry.get(conversation)?.busy)
+        throw new Refusal("conflict", `Claude is working on change ${id}. Wait for the turn to end, or stop it.`);
+      const histories = this.#isCurrent(change, workspace) ? takeBack(how, workspace.row) : undefined;
+      if (!histories) throw new Refusal("conflict", `Change ${id} has ${impossible}.`);
+      await workspace.rewind(histories);
+      await this.#follow(workspace);
+      const { files } = this.find(id);
+      const left = files.length > 0 ? `The change now holds ${listFiles(files.map(({ path }) => path))}.` : "Nothing is changed now.";
+      await db.write((tx) => {
+        workspaces.table.addNote(tx, conversation, `${note}. ${left} Read files again before you edit them.`);
+        audit.add(tx, "event", by, `${done} of change ${id}.`);
+      });
+      const applied = change.appliedTree ? " What was applied in the owner's folder stays there." : "";
+      return `${done}. ${left}${applied}${how === "restore" ? "" : ` To reverse this: /restore, or switchboard changes restore ${id}`}`;
+    });
+  }
+
+  /** Puts it in the owner's folder, uncommitted. */
+  apply(id: number, by: Principal): Promise<string> {
+    const { db, audit } = this.uses;
+    return this.use(id, async ({ base, tree, files, appliedTree }, workspace) => {
+      const { repository: root } = workspace.row;
+      const refuse = (why: string): never => {
+        throw new Refusal("conflict", `Change ${id} was not applied, and nothing in ${root} was touched. ${why}`);
+      };
+      if (files.length === 0) refuse("It is empty.");
+      const pathsOf = async (from: string, to: string): Promise<string[]> =>
+        (await workspace.files.snapshots.changedFiles(from, to)).map(({ path }) => path);
+      // What an earlier apply put there is not in the way, and only what has come since is added.
+      const isPartlyThere = appliedTree && (await this.#withPatch(workspace, base, appliedTree, (patch) => isApplied(root, patch)));
+      if (isPartlyThere && appliedTree === tree) refuse("It is there already.");
+      const [from, ours] = isPartlyThere ? [appliedTree, await pathsOf(base, appliedTree)] : [base, []];
+      const paths = await pathsOf(from, tree);
+      const inTheWay = (await uncommitted(root, paths)).filter((path) => !ours.includes(path));
+      if (inTheWay.length > 0) refuse(`Uncommitted work is in the way: ${listFiles(inTheWay, 10)}. Commit or stash it first.`);
+      await this.#withPatch(workspace, from, tree, (patch) => applyPatch(root, patch, paths)).catch((error: unknown) => {
+        if (!(error instanceof GitError)) throw error;
+        refuse(`It was made on commit ${base.slice(0, 12)}, so pull or check that out first. Git says: ${error.message}`);
+      });
+      await db.write((tx) => {
+        this.table.change(tx, id, { appliedTree: tree, state: "applied" });
+        audit.add(tx, "event", by, `Applied change ${id} in ${root}.`);
+      });
+      return `Applied change ${id} in ${root}, uncommitted: ${listFiles(paths, 10)}.`;
+    });
+  }
+
+  /** A change that has been applied, and whose workspace has moved on, is over. Later edits make a new one. */
+  #isCurrent(change: Change, { row }: OpenWorkspace): boolean {
+    const isOver = change.state === "applied" && change.base !== latest(row).head;
+    return !isOver && this.table.of(change.conversation)?.id === change.id;
+  }
+
+  /** Keeps a conversation's change in step with its latest snapshot. */
+  async #follow(workspace: OpenWorkspace): Promise<void> {
+    const { db, now } = this.uses;
+    const { conversation, project } = workspace.row;
+    const { head: base, headTree, tree } = latest(workspace.row);
+    const last = this.table.of(conversation);
+    const change = last && this.#isCurrent(last, workspace) ? last : undefined;
+    if (change ? change.base === base && change.tree === tree : tree === headTree) return;
+    const files = await workspace.files.snapshots.changedFiles(base, tree);
+    const state = files.length === 0 ? "discarded" : tree === change?.appliedTree ? "applied" : "open";
+    const fields = { conversation, project, base, tree, files, state, updatedAt: now() } as const;
+    await db.write((tx) => (change ? this.table.change(tx, change.id, fields) : void this.table.add(tx, fields)));
+  }
+
+  async #patch({ files }: OpenWorkspace, from: string, to: string, id = 0): Promise<string> {
+    const path = join(this.uses.home.files, `${randomUUID().replaceAll("-", "")}-change-${id}.patch`);
+    await files.snapshots.writePatch(from, to, path);
+    return path;
+  }
+
+  async #withPatch<Result>(workspace: OpenWorkspace, from: string, to: string, use: (patch: string) => Promise<Result>): Promise<Result> {
+    const patch = await this.#patch(workspace, from, to);
+    return use(patch).finally(() => rm(patch, { force: true }));
+  }
+}

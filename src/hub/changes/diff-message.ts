@@ -1,0 +1,38 @@
+import { maskTokens } from "../../base/mask.ts";
+import { KIB, MIB } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import type { SnapshotRepository } from "../../git/snapshots.ts";
+import { cutToBytes } from "../../protocol/event.ts";
+import { revealExceptEmoji } from "../../protocol/permission.ts";
+import { keepBytes } from "../home/file-folder.ts";
+import type { Settings } from "../home/settings.ts";
+import type { OutboxBody } from "../outbox/outbox.ts";
+import type { ChangeSummary } from "../runs/change-line.ts";
+
+/** It leaves room for the rest of a message on every platform but the strictest, where it makes two. */
+const SHOWN_BYTES = 2.5 * KIB;
+const MAX_FILE_BYTES = 5 * MIB;
+/** A longer diff is not even read. */
+const MAX_LINES = 200_000;
+
+/** A diff for a chat: whole if it is short, and otherwise its start, with all of it as a file. */
+export async function diffMessage(
+  { home, settings }: { home: Home; settings: Settings },
+  snapshots: SnapshotRepository,
+  [from, to]: [string, string],
+  { id, added, removed }: ChangeSummary,
+): Promise<Pick<OutboxBody, "passages" | "files">> {
+  const elsewhere = `switchboard changes diff ${id}`;
+  const patch = added + removed > MAX_LINES ? undefined : await snapshots.readablePatch(from, to);
+  if (patch === undefined || patch.length > MAX_FILE_BYTES)
+    return { passages: [{ text: `The diff is too large for a chat. Read it with: ${elsewhere}` }] };
+  const whole = maskTokens(settings.maskOurs(patch));
+  // Hashes say nothing to a reader, and a phone has little room.
+  const shown = revealExceptEmoji(whole.replace(/^(?:index [\da-f]+\.\.[\da-f]+.*)\n/gm, "").replace(/\r$/gm, "␍")).trimEnd();
+  if (Buffer.byteLength(shown) <= SHOWN_BYTES) return { passages: [{ code: shown, language: "diff" }] };
+  const start = cutToBytes(shown, SHOWN_BYTES).replace(/\n.*$/, "");
+  return {
+    passages: [{ code: start, language: "diff" }, { text: `That is only its start. All of it is in the file, and in: ${elsewhere}` }],
+    files: [await keepBytes(home, `change-${id}.diff`, Buffer.from(whole))],
+  };
+}

@@ -1,0 +1,53 @@
+import type { Database } from "./database.ts";
+import { readJson } from "./json.ts";
+import type { Param, Tx } from "./transaction.ts";
+
+/** How a field is kept in its column. Whatever users or Claude wrote is "json", as the driver cuts text at a NUL. */
+type Storage = "plain" | "flag" | "json";
+
+/** A table whose columns are a row's fields, in snake case. A field that is left out is null. */
+export class Table<Row extends object> {
+  readonly #select: string;
+
+  constructor(
+    private readonly db: Database,
+    private readonly name: string,
+    private readonly fields: Record<keyof Row & string, Storage>,
+  ) {
+    this.#select = `select ${Object.keys(fields).map((field) => `${columnOf(field)} as "${field}"`)} from ${name}`;
+  }
+
+  select(where: string, ...params: Param[]): Row[] {
+    return this.db.all<Record<string, unknown>>(`${this.#select} ${where}`, ...params).map((stored) => {
+      const entries = Object.entries<Storage>(this.fields).map(([field, storage]) => {
+        const value = stored[field] ?? undefined;
+        return [field, storage === "json" ? readJson(value as string) : storage === "flag" ? Boolean(value) : value];
+      });
+      return Object.fromEntries(entries);
+    });
+  }
+
+  /** It takes the place of a row with the same key. Returns its row id. */
+  insert(tx: Tx, row: Partial<Row>): number {
+    const [columns, values] = this.#stored(row);
+    return tx.run(`replace into ${this.name} (${columns}) values (${columns.map(() => "?")})`, ...values).rowId;
+  }
+
+  update(tx: Tx, change: Partial<Row>, where: string, ...params: Param[]): void {
+    const [columns, values] = this.#stored(change);
+    tx.run(`update ${this.name} set ${columns.map((column) => `${column} = ?`)} ${where}`, ...values, ...params);
+  }
+
+  #stored(row: Partial<Row>): [columns: string[], values: Param[]] {
+    const given = Object.entries<Storage>(this.fields).filter(([field]) => field in row);
+    const values = given.map(([field, storage]) => {
+      const value = row[field as keyof Row];
+      return (storage === "json" ? JSON.stringify(value) : storage === "flag" ? Number(value ?? 0) : (value as Param)) ?? null;
+    });
+    return [given.map(([field]) => columnOf(field)), values];
+  }
+}
+
+function columnOf(field: string): string {
+  return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}

@@ -1,0 +1,24 @@
+import type { ProjectSettings } from "../../config/projects.ts";
+import type { Prepared } from "../workspaces/prepare.ts";
+
+/** What Claude is told, at the start of each process, about where it works. */
+
+export function describeWorkspace(prepared: Prepared, formerFolder?: string): string[] {
+  const { root, head, branch, movedFrom, behind, whyStale, isRemade } = prepared;
+  return [
+    `You work in ${root}, a clone that is this conversation's own, based on commit ${head}${branch ? ` of the branch ${branch}` : ""}.`,
+    "It has no remote. Whatever you leave in its files, committed or not, is kept as this conversation's change, which people can see.",
+    formerFolder && `You have moved there from ${formerFolder}. What you left in that folder did not come along.`,
+    movedFrom && `The code has moved on from ${movedFrom}, and your files have moved with it.`,
+    behind && `The code has moved on to commit ${behind}. Your files stay as you left them. To see what is new: git diff ${head} ${behind}`,
+    whyStale && "The remote could not be reached, so this is the state that was last fetched.",
+    isRemade && "Its files have been made again from your last edits, which are uncommitted now. What git ignores is gone.",
+  ].flatMap((line) => line || []);
+}
+
+export function describeCommands({ setup, check }: ProjectSettings): string[] {
+  return [
+    setup && `Before you first build or test, and only then, install what the project needs with: ${setup}`,
+    check && `To check a change, run exactly this, by itself, after your last edit: ${check}`,
+  ].flatMap((line) => line || []);
+}

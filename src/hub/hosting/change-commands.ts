@@ -1,0 +1,62 @@
+import { Refusal } from "../../base/errors.ts";
+import type { Home } from "../../config/home.ts";
+import { parseChatId } from "../access/chat-id.ts";
+import { mayReach } from "../access/people.ts";
+import type { Change } from "../changes/change-table.ts";
+import type { Changes } from "../changes/changes.ts";
+import { diffMessage } from "../changes/diff-message.ts";
+import type { Answer, Asker, Command } from "../chat/commands.ts";
+import type { Settings } from "../home/settings.ts";
+import { describeFiles, summaryOf } from "../runs/change-line.ts";
+import type { Conversation, Conversations } from "./conversations.ts";
+
+interface Uses {
+  home: Home;
+  settings: Settings;
+  changes: Changes;
+  conversations: Conversations;
+  conversationOf(asker: Asker): Conversation | undefined;
+}
+
+/** The chat commands that act on a change: this conversation's, or the one with the number given. */
+export function changeCommands(uses: Uses): Record<string, Command> {
+  const { changes, conversations, conversationOf } = uses;
+
+  /** Another's change is for approvers, and not in a group, where others would read the answer. */
+  const mayUse = ({ chat, role, only }: Asker, change: Change): boolean => {
+    const { chat: own, joinedBy } = conversations.get(change.conversation) ?? {};
+    const isApprovers = role === "approver" && parseChatId(chat).place.kind === "person";
+    return mayReach(only, change.project) && ([own, joinedBy].includes(chat) || isApprovers);
+  };
+  const meant = (asker: Asker, argument: string): Change => {
+    if (argument && !/^#?\d{1,15}$/.test(argument)) throw new Refusal("conflict", "Send the command by itself, or with a change's number.");
+    const change = argument ? changes.table.get(Number(argument.replace("#", ""))) : changes.table.of(conversationOf(asker)?.id ?? "");
+    if (change && mayUse(asker, change)) return change;
+    throw new Refusal("conflict", argument ? `You have no change ${argument}.` : "This conversation has changed nothing in a workspace.");
+  };
+  const command = (help: string, act: (id: number, asker: Asker) => Promise<Answer>, forApprovers = false): Command => ({
+    help,
+    forApprovers,
+    takes: "argument",
+    run(_tx, asker, argument) {
+      const { id } = meant(asker, argument);
+      return () => act(id, asker);
+    },
+  });
+
+  const diff = (id: number): Promise<Answer> =>
+    changes.use(id, async (change, { files }) => {
+      if (change.files.length === 0) return `Change ${id} is empty.`;
+      const summary = summaryOf(change);
+      const { passages, files: attached } = await diffMessage(uses, files.snapshots, [change.base, change.tree], summary);
+      return { passages: [{ text: `Change ${id}: ${describeFiles(summary)}` }, ...passages], files: attached };
+    });
+
+  return {
+    diff: command("/diff [NUMBER]: what Claude has changed", diff),
+    undo: command("/undo: take back the last turn's edits", (id, { who }) => changes.takeBack(id, "undo", who)),
+    discard: command("/discard: take back all of them", (id, { who }) => changes.takeBack(id, "discard", who)),
+    restore: command("/restore: reverse either", (id, { who }) => changes.takeBack(id, "restore", who)),
+    apply: command("/apply [NUMBER]: put a change in the owner's folder", (id, { who }) => changes.apply(id, who), true),
+  };
+}

@@ -1,0 +1,169 @@
+import type { Tx } from "../db/transaction.ts";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { shellWord } from "../../base/shell.ts";
+import type { Clock } from "../../base/units.ts";
+import { MINUTE } from "../../base/units.ts";
+import type { Changes } from "../changes/changes.ts";
+import type { Database } from "../db/database.ts";
+import { unpackAddress } from "../events/address.ts";
+import type { Lifecycle } from "../events/lifecycle.ts";
+import type { Log } from "../home/log.ts";
+import type { Settings } from "../home/settings.ts";
+import type { Registry } from "../sessions/registry.ts";
+import { prepareWorkspace } from "../workspaces/prepare.ts";
+import type { Wanted } from "../workspaces/start.ts";
+import { CannotPrepare } from "../workspaces/start.ts";
+import { adoptWorktree } from "../workspaces/upgrade.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
+import { describeCommands, describeWorkspace } from "./briefing.ts";
+import type { Conversation, Conversations } from "./conversations.ts";
+import { oldWorktreeOf } from "./conversations.ts";
+import type { HostedProcess } from "./driver.ts";
+import type { Failures } from "./failures.ts";
+import type { ListedProject, Projects } from "./projects.ts";
+import { usesWorkspaces } from "./projects.ts";
+
+/** Walking a large workspace takes a while. */
+const MEASURE_EVERY_MS = 5 * MINUTE;
+
+/** Where one process works. */
+export interface Workplace {
+  folder: string;
+  /** Set if that is in a workspace. */
+  root?: string;
+  /** What Claude is told with its first message. */
+  briefing: string[];
+}
+
+interface Uses {
+  db: Database;
+  settings: Settings;
+  log: Log;
+  lifecycle: Lifecycle;
+  registry: Registry;
+  projects: Projects;
+  workspaces: Workspaces;
+  changes: Changes;
+  conversations: Conversations;
+  failures: Failures;
+  now: Clock;
+}
+
+/** Gives each process its place to work, a workspace or the project's own folder, and looks after it meanwhile. */
+export class Workplaces {
+  readonly #measuredAt = new WeakMap<Conversation, number>();
+
+  constructor(private readonly uses: Uses) {}
+
+  /** It throws `CannotPrepare`. */
+  async prepare(hosted: HostedProcess, project: ListedProject, signal: AbortSignal): Promise<Workplace> {
+    const { db, failures } = this.uses;
+    const { name, folder, repository, whyUnreadable: words = "", settings } = project;
+    const { id, isStarted } = hosted.conversation;
+    if (!usesWorkspaces(project)) return { folder, briefing: describeCommands(settings) };
+    if (!repository) throw new CannotPrepare({ code: "workspace-broken", words });
+    await this.#adopt(hosted.conversation, project);
+    const request = { conversation: id, project: { name, folder, repository, copy: settings.copy }, signal };
+    const prepared = await prepareWorkspace(this.uses, { ...request, wanted: this.#wantedBy(id) });
+
+    const hasLeftFolder = prepared.isNew && isStarted;
+    const notices = [
+      hasLeftFolder && `This conversation has moved from ${folder} to a workspace of its own. What it left in that folder stays there.`,
+      prepared.isNew && prepared.whyStale && `The remote could not be reached, so ${name} starts from the last fetched state. Git says: ${prepared.whyStale}`,
+    ];
+    failures.lastHarmless.delete(name);
+    for (const text of notices) if (text) db.writeLater((tx) => failures.harmless(tx, hosted, text));
+    this.#trim();
+    return { ...prepared, briefing: [...describeWorkspace(prepared, hasLeftFolder ? folder : undefined), ...describeCommands(settings)] };
+  }
+
+  /** Takes a snapshot. If that fails, the files stay where they are, and whoever waits is told. */
+  async record(hosted: HostedProcess): Promise<void> {
+    const { db, changes, failures, now } = this.uses;
+    const { conversation } = hosted;
+    await changes.record(conversation.id).catch((error: unknown) => {
+      const text = `Claude's edits are in its workspace, but no snapshot of them could be taken. It is tried again. Git says: ${messageOf(error)}`;
+      db.writeLater((tx) => failures.harmless(tx, hosted, text));
+    });
+    if (Math.abs(now() - (this.#measuredAt.get(conversation) ?? 0)) >= MEASURE_EVERY_MS) this.#measure(conversation);
+  }
+
+  /** For when its process has gone, however it ended. */
+  async leave(conversation: Conversation): Promise<void> {
+    await this.uses.changes.record(conversation.id).catch(this.uses.log.warn);
+    this.#measure(conversation);
+    this.#trim(conversation.id);
+  }
+
+  /** What Claude has yet to be told. It waits for whatever is being done to the workspace, such as an undo. */
+  notesFor({ id }: Conversation): Promise<string[]> {
+    const { workspaces } = this.uses;
+    return workspaces.inTurn(id, async () => workspaces.table.get(id)?.notes ?? []);
+  }
+
+  forgetNotes(tx: Tx, { id }: Conversation, told: readonly string[]): void {
+    this.uses.workspaces.table.removeNotes(tx, id, told);
+  }
+
+  /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open. */
+  prune(tx: Tx): void {
+    const { workspaces, changes, log } = this.uses;
+    for (const { conversation } of workspaces.table.select("where conversation not in (select id from conversations)")) {
+      if (changes.table.of(conversation)?.state === "open") continue;
+      changes.table.deleteOf(tx, conversation);
+      tx.afterCommit(() => workspaces.forget(conversation).catch(log.warn));
+    }
+    tx.afterCommit(() => this.#trim());
+  }
+
+  async adoptOldWorktrees(): Promise<void> {
+    const { projects, conversations, log } = this.uses;
+    for (const project of projects.all)
+      for (const conversation of conversations.withOldWorktrees(project.folder)) await this.#adopt(conversation, project).catch(log.warn);
+  }
+
+  /** What the owner runs to take the conversation over. Claude Code finds it from any folder. */
+  resumeLine({ id, folder, claudeId, isStarted }: Conversation): string | undefined {
+    const row = this.uses.workspaces.table.get(id);
+    const inWorkspace = row?.state === "ready" && join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
+    return isStarted ? `cd ${shellWord(inWorkspace && existsSync(inWorkspace) ? inWorkspace : folder)} && claude --resume ${claudeId}` : undefined;
+  }
+
+  /** The code that the newest of its events names, if any does. */
+  #wantedBy(conversation: string): Wanted | undefined {
+    const { events } = this.uses.lifecycle;
+    const named = events.heldBy(conversation).flatMap((event) => {
+      const { code } = events.content(event) ?? {};
+      const { repository, branch } = unpackAddress(event.address);
+      return code?.commit || code?.ref ? { ...code, repository, branch } : [];
+    });
+    return named.at(-1);
+  }
+
+  async #adopt(conversation: Conversation, { name, folder, repository }: ListedProject): Promise<void> {
+    const { db, conversations } = this.uses;
+    const worktree = oldWorktreeOf(conversation);
+    if (!worktree || !repository) return;
+    if (!existsSync(worktree)) return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
+    await adoptWorktree(this.uses, conversation.id, { name, folder, repository }, worktree).catch((error: unknown) => {
+      throw new CannotPrepare({ code: "workspace-broken", words: `${worktree} cannot be taken over: ${messageOf(error)}` });
+    });
+  }
+
+  #measure(conversation: Conversation): void {
+    const { db, workspaces, log, now } = this.uses;
+    const row = workspaces.table.get(conversation.id);
+    if (!row) return;
+    this.#measuredAt.set(conversation, now());
+    const store = (bytes: number): void => db.writeLater((tx) => workspaces.table.change(tx, row.conversation, { bytes, usedAt: now() }));
+    workspaces.filesOf(row).measure().then(store, log.warn);
+  }
+
+  #trim(justLeft?: string): void {
+    const { settings, registry, workspaces, log } = this.uses;
+    const isInUse = (id: string): boolean => registry.get(id) !== undefined && (id !== justLeft || registry.get(id)?.busy === true);
+    workspaces.trim(settings.config.hosting.maxWorkspaces, isInUse).catch(log.warn);
+  }
+}

@@ -1,0 +1,138 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join, posix } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { isInside, readText, realPath } from "../../base/files.ts";
+import type { Clock } from "../../base/units.ts";
+import { hasClone, setRef } from "../../git/clone.ts";
+import type { Remote, Repository } from "../../git/repository.ts";
+import { unsupportedFeature } from "../../git/repository.ts";
+import type { Database } from "../db/database.ts";
+import type { Start, Wanted } from "./start.ts";
+import { CannotPrepare, chooseRemote, Fetcher } from "./start.ts";
+import type { Workspace } from "./workspace-table.ts";
+import { latest, unedited } from "./workspace-table.ts";
+import type { OpenWorkspace, Workspaces } from "./workspaces.ts";
+
+export interface Request {
+  conversation: string;
+  project: { name: string; folder: string; repository: Repository; copy: readonly string[] };
+  wanted?: Wanted;
+  signal?: AbortSignal;
+}
+
+export interface Prepared {
+  root: string;
+  /** Where Claude starts: the project's own folder in the workspace. */
+  folder: string;
+  /** It is the conversation's first. */
+  isNew: boolean;
+  /** Its files were made from a snapshot, so what git ignores is gone. */
+  isRemade: boolean;
+  head: string;
+  branch?: string;
+  /** The commit that it was on until now. */
+  movedFrom?: string;
+  /** Its branch has gone on to this commit, and it stays where it is, since it has edits. */
+  behind?: string;
+  whyStale?: string;
+}
+
+interface Uses {
+  db: Database;
+  workspaces: Workspaces;
+  now: Clock;
+}
+
+/** Makes a conversation's workspace ready, on the right code. It throws only `CannotPrepare`. */
+export function prepareWorkspace(uses: Uses, request: Request): Promise<Prepared> {
+  return uses.workspaces
+    .inTurn(request.conversation, () => prepare(uses, request))
+    .catch((error: unknown) => {
+      throw error instanceof CannotPrepare ? error : new CannotPrepare({ code: "workspace-broken", words: messageOf(error) });
+    });
+}
+
+async function prepare({ db, workspaces, now }: Uses, { conversation, project, wanted, signal }: Request): Promise<Prepared> {
+  const { repository } = project;
+  const before = workspaces.table.get(conversation);
+  const files = workspaces.filesOf(before ?? { conversation, repository: repository.root });
+  const remote = chooseRemote(repository, wanted?.repository, before?.remote);
+  const fetcher = new Fetcher(files.mirror, repository, remote, signal);
+  const [start, main] = await Promise.all([
+    findStart(fetcher, wanted, before),
+    // What a branch adds can be seen only beside the default branch.
+    wanted && fetcher.defaultBranch().catch(() => undefined),
+    files.open(),
+  ]);
+  const fresh = unedited({ head: start.commit, headTree: await files.snapshots.treeOf(start.commit) });
+  const follows = { remote: remote.name, branch: start.branch, ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }) };
+  const row: Workspace = before ?? {
+    ...{ conversation, project: project.name, folder: project.folder, repository: repository.root, ...follows },
+    ...{ state: "preparing", history: [fresh], takenBack: [], copied: [], notes: [], bytes: 0, usedAt: now() },
+  };
+  if (!before) await db.write((tx) => workspaces.table.add(tx, row));
+
+  const workspace = await workspaces.open(row);
+  await workspace.snapshot();
+  const { head, headTree, tree } = latest(workspace.row);
+  const isRemade = !workspace.isOnDisk;
+  const hasMoved = start.commit !== head && !start.whyStale;
+  // Edits that the new commit already holds, as after a push of them, are no reason to stay.
+  const moves = hasMoved && [headTree, fresh.tree].includes(tree);
+  if (moves) await workspace.rewind({ history: [fresh], ...follows });
+  else if (!isRemade && !hasClone(files.root)) await workspace.rewind({ history: workspace.row.history });
+  if (isRemade) {
+    if (before) await workspace.save({ state: "preparing" });
+    await files.create(latest(workspace.row), workspace.row.branch);
+  }
+  const feature = unsupportedFeature(files.root, repository.gitFolder);
+  if (feature) throw new CannotPrepare({ code: "unsupported", feature });
+  for (const tip of [main, start]) if (tip) showRemoteBranch(files.root, remote, tip);
+
+  const copied = copyIn(workspace, project, isRemade);
+  await workspace.save({ state: "ready", project: project.name, copied, usedAt: now(), ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }) });
+  await workspaces.afterJob(workspace);
+  return {
+    root: files.root,
+    folder: startingFolder(files.root, repository.subfolder),
+    isNew: !before,
+    isRemade: isRemade && before !== undefined,
+    head: latest(workspace.row).head,
+    branch: workspace.row.branch,
+    ...(hasMoved && (moves ? { movedFrom: head } : { behind: start.commit })),
+    whyStale: start.whyStale,
+  };
+}
+
+/** The code that the event names. With none, the latest of what the conversation follows, or failing that what it has. */
+async function findStart(fetcher: Fetcher, wanted: Wanted | undefined, before: Workspace | undefined): Promise<Start> {
+  if (wanted) return fetcher.named({ ...wanted, branch: wanted.branch ?? before?.branch });
+  if (!before) return fetcher.defaultBranch();
+  const { ref, branch } = before;
+  return (ref ? fetcher.named({ ref, branch }) : fetcher.defaultBranch()).catch((error: unknown) => ({
+    commit: latest(before).head,
+    branch,
+    whyStale: messageOf(error),
+  }));
+}
+
+/** So that `git diff origin/main...` works as it would in any clone. */
+function showRemoteBranch(root: string, { name }: Remote, { commit, branch }: Start): void {
+  if (branch) setRef(root, `refs/remotes/${name || "origin"}/${branch}`, commit);
+}
+
+function copyIn({ files, row }: OpenWorkspace, { repository, copy }: Request["project"], isRemade: boolean): string[] {
+  const paths = copy.map((path) => posix.join(repository.subfolder, path.replaceAll("\\", "/")).replace(/\/$/, ""));
+  const copied = [...new Set([...(isRemade ? [] : row.copied), ...paths.filter((path) => files.copyIn(repository.root, path))])];
+  files.ignore(readText(join(repository.gitFolder, "info", "exclude")) ?? "", copied);
+  return copied;
+}
+
+function startingFolder(root: string, subfolder: string): string {
+  const folder = join(root, subfolder, ".").replace(/[\\/]$/, "");
+  let existing = folder;
+  while (!existsSync(existing)) existing = join(existing, "..");
+  if (!isInside(realPath(root), realPath(existing))) throw new Error(`In this commit, ${subfolder} is a link that leads out of the repository.`);
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}

@@ -1,0 +1,146 @@
+import { join } from "node:path";
+import { obtain } from "../../base/collections.ts";
+import { serially } from "../../base/serial.ts";
+import type { Clock } from "../../base/units.ts";
+import type { Home } from "../../config/home.ts";
+import { Mirror } from "../../git/mirror.ts";
+import type { Repository } from "../../git/repository.ts";
+import { readRepository } from "../../git/repository.ts";
+import type { Database } from "../db/database.ts";
+import { conversationFolder, mirrorPathOf, removeFolder, WorkspaceFiles } from "./files.ts";
+import { chooseRemote, Fetcher } from "./start.ts";
+import { withSnapshot } from "./take-back.ts";
+import type { Workspace } from "./workspace-table.ts";
+import { latest, WorkspaceTable } from "./workspace-table.ts";
+
+/** A workspace in the hands of one job. */
+export interface OpenWorkspace {
+  /** As it is stored now. */
+  readonly row: Workspace;
+  files: WorkspaceFiles;
+  /** Whether its files are there to be read and changed. */
+  readonly isOnDisk: boolean;
+  save(change: Partial<Workspace>): Promise<void>;
+  /** Takes a snapshot, if the files are there and have changed. `run` is the run that changed them. */
+  snapshot(run?: number): Promise<void>;
+  /** Gives it another history, and the files that go with that. */
+  rewind(change: Partial<Workspace> & Pick<Workspace, "history">): Promise<void>;
+}
+
+/** Each conversation's workspace. The files are only a cache: a snapshot is taken before they go, and makes them again. */
+export class Workspaces {
+  readonly table: WorkspaceTable;
+  /** Hears of each job that has ended, while it still has the workspace to itself. */
+  afterJob: (workspace: OpenWorkspace) => Promise<void> = async () => {};
+  readonly #queues = new Map<string, { add: ReturnType<typeof serially>; jobs: number }>();
+  readonly #files = new Map<string, WorkspaceFiles>();
+  readonly #mirrors = new Map<string, Mirror>();
+
+  constructor(private readonly uses: { db: Database; home: Home; now: Clock }) {
+    this.table = new WorkspaceTable(uses.db);
+  }
+
+  mirrorOf(repository: string): Mirror {
+    const path = mirrorPathOf(this.uses.home, repository);
+    return obtain(this.#mirrors, path, () => new Mirror(path));
+  }
+
+  filesOf(place: Pick<Workspace, "conversation" | "repository">): WorkspaceFiles {
+    return obtain(this.#files, place.conversation, () => new WorkspaceFiles(this.uses.home, place, this.mirrorOf(place.repository)));
+  }
+
+  /** Jobs on one conversation's workspace run one at a time. */
+  inTurn<Result>(conversation: string, job: () => Promise<Result>): Promise<Result> {
+    const queue = obtain(this.#queues, conversation, () => ({ add: serially(), jobs: 0 }));
+    queue.jobs++;
+    return queue.add(job).finally(() => --queue.jobs || this.#queues.delete(conversation));
+  }
+
+  /** Resolves with undefined if the conversation has no workspace. */
+  use<Result>(conversation: string, job: (workspace: OpenWorkspace) => Promise<Result>): Promise<Result | undefined> {
+    return this.inTurn(conversation, async () => {
+      const row = this.table.get(conversation);
+      if (!row) return undefined;
+      const workspace = await this.open(row);
+      const result = await job(workspace);
+      await this.afterJob(workspace);
+      return result;
+    });
+  }
+
+  /** Only for a job that has its turn. */
+  async open(stored: Workspace): Promise<OpenWorkspace> {
+    const { table } = this;
+    const files = this.filesOf(stored);
+    await files.open();
+    for (const { head } of stored.history) await this.obtainCommit(stored, head);
+    const workspace: OpenWorkspace = {
+      files,
+      get row() {
+        return table.get(stored.conversation) ?? stored;
+      },
+      get isOnDisk() {
+        return this.row.state === "ready" && files.exists;
+      },
+      save: (change) => this.uses.db.write((tx) => table.change(tx, stored.conversation, change)),
+      async snapshot(run) {
+        if (!this.isOnDisk) return;
+        const { row } = this;
+        const isCopy = (path: string): boolean => row.copied.some((copy) => `${path}/`.startsWith(`${copy}/`));
+        const tree = await files.record(latest(row), isCopy);
+        if (tree !== latest(row).tree) await this.save({ history: withSnapshot(row, { ...latest(row), tree, run }) });
+      },
+      async rewind(change) {
+        const hasFiles = this.isOnDisk;
+        // If the hub is killed halfway, the files are made again and are not taken for Claude's edits.
+        await this.save({ ...change, ...(hasFiles && { state: "preparing" }) });
+        if (hasFiles) await files.moveTo(latest(change), this.row.branch);
+        if (hasFiles) await this.save({ state: "ready" });
+      },
+    };
+    return workspace;
+  }
+
+  /** The mirror is a cache too. What it has lost is fetched again, from the owner's repository or its remote. */
+  async obtainCommit({ repository: root, folder, remote }: Workspace, commit: string): Promise<void> {
+    const mirror = this.mirrorOf(root);
+    if (mirror.has(commit)) return;
+    const repository: Repository | undefined = await readRepository(folder);
+    if (!repository) throw new Error(`Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`);
+    await new Fetcher(mirror, repository, chooseRemote(repository, undefined, remote)).commit(commit);
+  }
+
+  /** Removes the least recently used past `max`, and whatever a killed hub left half removed. */
+  async trim(max: number, isInUse: (conversation: string) => boolean): Promise<void> {
+    const onDisk = this.table.select("where state != 'absent' order by state = 'removing', used_at desc");
+    const excess = onDisk.filter(({ state }, i) => i >= max || state === "removing");
+    const kept = onDisk.filter((each) => !excess.includes(each) && !isInUse(each.conversation));
+    const spare = kept.reverse().slice(0, excess.filter(({ conversation }) => isInUse(conversation)).length);
+    const removals = [...excess, ...spare].map(({ conversation }) =>
+      this.use(conversation, async (workspace) => {
+        if (isInUse(conversation)) return;
+        await workspace.snapshot();
+        await workspace.save({ state: "removing" });
+        await workspace.files.remove();
+        await workspace.save({ state: "absent", bytes: 0, copied: [] });
+      }),
+    );
+    for (const outcome of await Promise.allSettled(removals)) if (outcome.status === "rejected") throw outcome.reason;
+  }
+
+  /** For a conversation that is over, and whose change nobody can still want. */
+  async forget(conversation: string): Promise<void> {
+    const { db, home } = this.uses;
+    await this.inTurn(conversation, async () => {
+      await removeFolder(conversationFolder(home, conversation));
+      await removeFolder(join(home.snapshots, `${conversation}.git`));
+      await db.write((tx) => this.table.delete(tx, conversation));
+    });
+    this.#files.delete(conversation);
+  }
+
+  /** Resolves once no job is left. */
+  async idle(): Promise<void> {
+    while (this.#queues.size > 0) await Promise.all([...this.#queues.values()].map(({ add }) => add(() => {})));
+  }
+}
