@@ -5,6 +5,7 @@ export type { PermissionRequest } from "./protocol/permission.ts";
 export {
   type Attachment,
   type Button,
+  type CodeRef,
   defineSource,
   type EarlierMessage,
   type IncomingEvent,

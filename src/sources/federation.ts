@@ -1,3 +1,5 @@
+import type { CodeRef } from "./source.ts";
+
 /** What a source that joins hubs needs beyond `SourceContext`. It is not part of the public interface. */
 
 /** An event on its way from one hub to another. */
@@ -13,6 +15,7 @@ export interface ForwardedEvent {
   to?: string;
   repository?: string;
   branch?: string;
+  code?: CodeRef;
   sentAt?: number;
 }
 

@@ -105,6 +105,18 @@ export interface Place {
   thread?: string;
 }
 
+/** The code that something is about. A hosted conversation starts there. */
+export interface CodeRef {
+  /** A full hash. Left out where the delivery does not say, as in a plain comment on a GitHub pull request. */
+  commit?: string;
+  /**
+   * The full ref in the repository that follows this code: refs/pull/N/head, refs/merge-requests/N/head, refs/heads/B or
+   * refs/tags/T. A pull request's ref is preferred.
+   */
+  ref?: string;
+  pullRequest?: number;
+}
+
 /** What a person wrote in a chat. */
 export interface IncomingMessage {
   /** Unique within its conversation. A message that comes twice is stored once. */
@@ -140,6 +152,7 @@ export interface IncomingMessage {
   /** The URL of the repository that it is about. It goes to a session there. */
   repository?: string;
   branch?: string;
+  code?: CodeRef;
   /** More attributes for Claude. The hub's own keys are left out. */
   meta?: Record<string, unknown>;
 }
@@ -190,6 +203,7 @@ export interface IncomingEvent {
   /** The URL of the repository that it is about. */
   repository?: string;
   branch?: string;
+  code?: CodeRef;
   /** Why Claude should not get it. It is stored for the record only. */
   filtered?: string;
 }

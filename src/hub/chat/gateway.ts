@@ -137,6 +137,7 @@ export class Gateway {
         messageId: id,
         sentAt: message.sentAt,
         keys: [{ key }],
+        code: message.code,
         // An edit replaces the original, if that is still waiting.
         supersedes: `message ${seq}`,
         address: {

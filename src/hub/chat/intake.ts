@@ -23,7 +23,7 @@ export interface Admitted {
   isOnlyForClaude?: boolean;
 }
 
-type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersedes" | "meta"> & {
+type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersedes" | "meta" | "code"> & {
   address?: Partial<Address>;
   /** It is an edit of a message whose leading command has already run. */
   hasCommandRun?: boolean;
@@ -63,7 +63,7 @@ export class Intake {
     const { access, acceptor, outbox, verdicts } = this.uses;
     const { speaker, chat, to, files = [] } = admitted;
     const { source } = speaker;
-    const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes } = details;
+    const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes, code } = details;
     const only = access.find(source, speaker.id)?.sessions ?? undefined;
     if (to && !mayReach(only, to))
       throw new Refusal(
@@ -83,7 +83,7 @@ export class Intake {
     const address: Address = Object.assign({ lane: "direct", chat, only, to } as const, details.address);
     // A quote would lead back to the conversation that has just been left.
     if (leading && !details.hasCommandRun) address.quoted = undefined;
-    const receipt = acceptor.accept(tx, { source, text, messageId, sentAt, keys, supersedes, address, meta });
+    const receipt = acceptor.accept(tx, { source, text, messageId, sentAt, keys, supersedes, address, meta, code });
     if (receipt.duplicate) return receipt;
     if (command && !leading)
       outbox.notify(tx, chat, `That went to Claude as a message. To run /${command.name}, send it by itself.`);

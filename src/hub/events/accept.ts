@@ -60,7 +60,7 @@ export class Acceptor {
   /** Stores it with no check. By itself, it is for an event that the hub makes. */
   store(tx: Tx, event: NewEvent, route?: Route, filtered?: string): EventRow {
     const { settings, lifecycle, now } = this.uses;
-    const { source, address, id = newEventId(now()), order: rank = null } = event;
+    const { source, address, code, id = newEventId(now()), order: rank = null } = event;
     const isState = event.supersedes && (!filtered || rank !== null);
     const supersedes = isState ? JSON.stringify([source, event.supersedes]) : null;
     const later = supersedes ? supersedeEarlier(tx, lifecycle, supersedes, { id, rank }) : undefined;
@@ -68,7 +68,15 @@ export class Acceptor {
     const instruction = route?.prompt ?? event.prompt;
     const prompt = instruction ? `${instruction}\n\n` : "";
     const ts = new Date(event.sentAt ?? now()).toJSON();
-    const ours = { event_id: id, via: source, ts, next: address.chat ? "reply" : "ack", chat_id: address.chat };
+    const ours = {
+      event_id: id,
+      via: source,
+      ts,
+      next: address.chat ? "reply" : "ack",
+      chat_id: address.chat,
+      commit: code?.commit,
+      pull_request: code?.pullRequest,
+    };
     // Our keys go in first, so that they lead the tag, and again last, so that no sender's key replaces one.
     const body = toBody(
       settings.maskOurs(prompt + event.text),
@@ -79,6 +87,7 @@ export class Acceptor {
       textAt: prompt.length || undefined,
       subject: event.subject ?? event.supersedes,
       link: event.link,
+      code,
     });
     const row = {
       id,

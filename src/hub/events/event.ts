@@ -1,4 +1,5 @@
 import type { ChannelEvent } from "../../protocol/event.ts";
+import type { CodeRef } from "../../sources/source.ts";
 
 export const EVENT_STATES = [
   "queued",
@@ -46,6 +47,7 @@ export interface EventContent extends ChannelEvent {
   textAt?: number;
   subject?: string;
   link?: string;
+  code?: CodeRef;
 }
 
 export function isOpen({ state }: Pick<EventRow, "state">): boolean {

@@ -44,6 +44,7 @@ export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: st
         to,
         repository,
         branch,
+        code: stored.code,
         sentAt: row.acceptedAt,
       },
     ];

@@ -125,7 +125,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
 }
 
 function toEvent(name: string, forwarded: ForwardedEvent, { results }: Ticket, isRedelivery: boolean): NewEvent {
-  const { id, text, source, meta = {}, payload, chat: origin, to, repository, branch, sentAt } = forwarded;
+  const { id, text, source, meta = {}, payload, chat: origin, to, repository, branch, code, sentAt } = forwarded;
   const chat =
     origin && results && chatId(name, { kind: "person", id: results.split(".").at(-1) ?? "", thread: origin });
   const key = repository && (repository.includes(":") ? repositoryKey(repository) : repository.toLowerCase());
@@ -134,7 +134,7 @@ function toEvent(name: string, forwarded: ForwardedEvent, { results }: Ticket, i
     ([each]) => !isOurMetaKey(each.replace(/\W/g, "_")) || FROM_EDGE.includes(each),
   );
   return {
-    ...{ id, text, payload, sentAt },
+    ...{ id, text, payload, code, sentAt },
     attempts: Number(isRedelivery),
     source: name,
     kind: typeof meta.event === "string" ? meta.event : undefined,

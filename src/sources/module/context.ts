@@ -2,6 +2,7 @@ import * as z from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { identifier } from "../../base/fields.ts";
 import { validate } from "../../base/validate.ts";
+import { codeRefSchema } from "../code-ref.ts";
 import type { SourceContext } from "../source.ts";
 
 /** Platforms often give ids as numbers. */
@@ -11,8 +12,9 @@ const messageSchema = z.looseObject({
   group: identifier.optional(),
   thread: identifier.optional(),
   text: z.string(),
+  code: codeRefSchema.optional(),
 });
-const eventSchema = z.looseObject({ text: z.string().min(1) });
+const eventSchema = z.looseObject({ text: z.string().min(1), code: codeRefSchema.optional() });
 
 /** The documented members of the context, each of which checks what it is given. The internal ones are left out. */
 export function contextForModule(context: SourceContext): SourceContext {

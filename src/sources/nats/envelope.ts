@@ -3,6 +3,7 @@ import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { KIB, MIB } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
+import { codeRefSchema } from "../code-ref.ts";
 
 /** The messages on NATS. docs/nats.md describes them, and version 1 must stay readable. */
 
@@ -23,6 +24,7 @@ const envelopeSchema = z.object({
   to: short.optional(),
   repository: short.optional(),
   branch: short.optional(),
+  code: codeRefSchema.optional(),
   ts: z.iso.datetime({ offset: true }).optional(),
   results: z.string().optional(),
 });

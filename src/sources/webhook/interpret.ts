@@ -39,6 +39,7 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
       link: reading.link || undefined,
       repository: reading.repository || undefined,
       branch: reading.branch || undefined,
+      code: reading.code,
     },
     outsideIssue: reading.outsideIssue,
     message: mentioned && !filtered && options.replyTokenEnv ? asMessage(reading) : undefined,

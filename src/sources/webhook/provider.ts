@@ -1,3 +1,4 @@
+import type { CodeRef } from "../source.ts";
 import type { WebhookOptions } from "./options.ts";
 import type { Verifier } from "./request/verify.ts";
 import type { Fields } from "./summary/fields.ts";
@@ -43,6 +44,7 @@ export interface Reading {
   subject?: string;
   repository?: string;
   branch?: string;
+  code?: CodeRef;
   /** Why its author does not pass the gate. */
   refused?: string;
   /** The id of an issue that has just entered a private repository from outside. Later payloads will not say so. */

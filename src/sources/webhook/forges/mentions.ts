@@ -42,6 +42,7 @@ export function asMessage({ post, lines, prose = "", link = "", ...reading }: Re
     text: paragraph(...lines, prose, link, all`\nIts description:\n${passage(description)}`),
     repository: reading.repository || undefined,
     branch: reading.branch || undefined,
+    code: reading.code,
     meta: { event: reading.kind, visibility: isPublic ? "public: anyone can read your reply" : "private" },
   };
 }

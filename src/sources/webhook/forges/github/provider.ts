@@ -7,6 +7,7 @@ import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
 import { identify, isRun, summariseForgejoRun, summariseRun, summariseStatus } from "./ci.ts";
+import { locate } from "./code.ts";
 import { gate } from "./gate.ts";
 import { summariseSecurity } from "./security.ts";
 import { summariseThread } from "./threads.ts";
@@ -65,12 +66,15 @@ function read(body: Fields, named: string, options: ReadOptions): Reading {
   const event = named || guessEvent(body);
   const repository = body.at(body.has("run.repository") ? "run.repository" : "repository");
   const state = identify(body, event);
+  const { code, branch } = locate(body, event, options.type === "github");
   const outsideIssue = body.has("changes.old_repository") ? outsideIssueIn(body, options) : undefined;
   const refused = gate(body, event, trustIn(body, repository, options));
   const { outcome = "", ...summary } = summarise(body, event, repository);
   return {
     ...state,
     ...summary,
+    code,
+    branch: branch || summary.branch,
     refused,
     outsideIssue,
     kind: dotted(event, body.text("action"), outcome),

@@ -28,10 +28,12 @@ export function summariseThread(body: Fields, where: string): Summary | undefine
   const summary = post ? summarisePost(body, post, title) : summariseChange(body, thread, title);
   const id = key === "discussion" ? "" : all`${body.text("repository.full_name")}#${thread.text("number")}`;
   const description = post ? thread.whole("body") : "";
+  // Once the branch is deleted, Gitea keeps its name only in the label.
+  const branch = thread.text(thread.text("head.ref").startsWith("refs/pull/") ? "head.label" : "head.ref");
   return {
     ...summary,
     link: summary.link || thread.link("html_url"),
-    branch: unlessWithheld(thread.text("head.ref")),
+    branch: unlessWithheld(branch),
     subject: all`${body.link("repository.html_url")}#${thread.text("number")}`,
     post: {
       ...readPost(body, post ?? key ?? ""),

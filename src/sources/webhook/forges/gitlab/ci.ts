@@ -32,13 +32,13 @@ export function readPipelineOrJob(body: Fields, event: string, whereAndWho: stri
   const status = body.text(isJob ? "build_status" : "object_attributes.status");
   const id = body.text(isJob ? "build_id" : "object_attributes.id");
   const shaPath = isJob ? "sha" : "object_attributes.sha";
-  const branch = unlessWithheld(body.text("object_attributes.ref", "ref"));
+  const branch = unlessWithheld(body.text("merge_request.source_branch", "object_attributes.ref", "ref"));
   const failed = body.list("builds").filter((job) => job.text("status") === "failed" && !job.has("allow_failure"));
   const isAllowed = status === "failed" && body.has("build_allow_failure");
   const what = words(isJob ? "Job" : "Pipeline", id, quoted(body.text("build_name")), all`on ${branch}`, whereAndWho);
   return {
     kind: dotted(event, isAllowed ? "allowed_failure" : status),
-    branch,
+    branch: branch.startsWith("refs/merge-requests/") ? "" : branch,
     subject: all`${repository}!${body.text("merge_request.iid")}` || all`${repository}@${body.text(shaPath)}`,
     lines: [
       words(`${what}: ${status || "updated"}`, isAllowed ? "(allowed to fail)" : ""),

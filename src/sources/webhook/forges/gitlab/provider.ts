@@ -7,6 +7,7 @@ import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
 import { identify, readDeployment, readPipelineOrJob } from "./ci.ts";
+import { codeOf } from "./code.ts";
 import { gate, outsideIssueIn, THREAD_KINDS } from "./gate.ts";
 import { readNote, readThread } from "./threads.ts";
 
@@ -31,8 +32,9 @@ export const gitlab: Provider = {
       body.link("project.web_url", "repository.homepage") || projectOf(body.link("object_attributes.url"));
     const state = identify(body, event, repository);
     const outsideIssue = outsideIssueIn(body, user);
+    const code = codeOf(body, event);
     const refused = gate(body, event, user, options);
-    return { ...state, ...summarise(body, event, user, repository), refused, repository, outsideIssue };
+    return { ...state, ...summarise(body, event, user, repository), code, refused, repository, outsideIssue };
   },
 };
 
