@@ -7,10 +7,10 @@ import type { ControlApi } from "../hub/api/control.ts";
 import { listFiles } from "../hub/runs/change-line.ts";
 import type { ParamsOf } from "../link/peer.ts";
 import { callHub } from "./client.ts";
-import type { JsonOption } from "./output.ts";
-import { print, report, table } from "./output.ts";
+import { type JsonOption, print, report, table } from "./output.ts";
 
-const idOf = (given: string): number => validate(wholeNumber(1), given, "A change's id is the number that `switchboard changes` shows");
+const idOf = (given: string): number =>
+  validate(wholeNumber(1), given, "A change's id is the number that `switchboard changes` shows");
 
 export async function list(options: JsonOption & { limit?: number }): Promise<void> {
   const limit = options.limit ?? (options.json ? 100_000 : 50);
@@ -35,6 +35,10 @@ export async function diff(given: string): Promise<void> {
   }
 }
 
-export async function act(action: ParamsOf<ControlApi["actOnChange"]>["action"], given: string, options: JsonOption): Promise<void> {
+export async function act(
+  action: ParamsOf<ControlApi["actOnChange"]>["action"],
+  given: string,
+  options: JsonOption,
+): Promise<void> {
   report(options, await callHub("actOnChange", { id: idOf(given), action }), ({ text }) => [text]);
 }

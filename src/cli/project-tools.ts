@@ -23,29 +23,46 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
     setup,
     check: typeof script === "string" && !script.includes("no test specified") ? check : undefined,
   });
-  const usesPytest = ["pyproject.toml", "requirements.txt", "requirements-dev.txt"].some((name) => read(name).includes("pytest"));
+  const usesPytest = ["pyproject.toml", "requirements.txt", "requirements-dev.txt"].some((name) =>
+    read(name).includes("pytest"),
+  );
   const tests = usesPytest || hasLock("pytest.ini") ? "pytest" : "python -m unittest";
   const requirements = ["requirements.txt", "requirements-dev.txt"].filter(read).map((name) => `-r ${name}`);
 
   const languages: [manifests: string[], toolsets: Toolset[]][] = [
-    [["package.json"], [
-      node("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
-      node("yarn.lock", "yarn install", "yarn test"),
-      node("bun.lock", "bun install --frozen-lockfile", "bun run test"),
-      node("package-lock.json", "npm ci", "npm test"),
-      node("package.json", "npm install --no-package-lock", "npm test"),
-    ]],
-    [["pyproject.toml", "requirements.txt"], [
-      { sign: "uv.lock", setup: "uv sync", check: `uv run ${tests}` },
-      { sign: "poetry.lock", setup: "poetry install", check: `poetry run ${tests}` },
-      { sign: "requirements.txt", setup: `${VENV} ${requirements.join(" ")}`, check: `.venv/bin/${tests}` },
-      { sign: "pyproject.toml", setup: `${VENV} -e .${usesPytest ? " pytest" : ""}`, check: `.venv/bin/${tests}` },
-    ]],
+    [
+      ["package.json"],
+      [
+        node("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
+        node("yarn.lock", "yarn install", "yarn test"),
+        node("bun.lock", "bun install --frozen-lockfile", "bun run test"),
+        node("package-lock.json", "npm ci", "npm test"),
+        node("package.json", "npm install --no-package-lock", "npm test"),
+      ],
+    ],
+    [
+      ["pyproject.toml", "requirements.txt"],
+      [
+        { sign: "uv.lock", setup: "uv sync", check: `uv run ${tests}` },
+        { sign: "poetry.lock", setup: "poetry install", check: `poetry run ${tests}` },
+        { sign: "requirements.txt", setup: `${VENV} ${requirements.join(" ")}`, check: `.venv/bin/${tests}` },
+        { sign: "pyproject.toml", setup: `${VENV} -e .${usesPytest ? " pytest" : ""}`, check: `.venv/bin/${tests}` },
+      ],
+    ],
     [["Cargo.toml"], [{ sign: "Cargo.toml", setup: "cargo fetch", check: "cargo test" }]],
     [["go.mod"], [{ sign: "go.mod", setup: "go mod download", check: "go test ./..." }]],
     [["pom.xml"], [{ sign: "pom.xml", check: "mvn test" }]],
     [["gradlew"], [{ sign: "gradlew", check: "./gradlew test" }]],
-    [["Gemfile"], [{ sign: "Gemfile", setup: "bundle install", check: read(".rspec") ? "bundle exec rspec" : "bundle exec rake test" }]],
+    [
+      ["Gemfile"],
+      [
+        {
+          sign: "Gemfile",
+          setup: "bundle install",
+          check: read(".rspec") ? "bundle exec rspec" : "bundle exec rake test",
+        },
+      ],
+    ],
     [["Makefile"], /^test:/m.test(read("Makefile")) ? [{ sign: "Makefile", check: "make test" }] : []],
   ];
   return languages.flatMap(([manifests, toolsets]) =>
@@ -57,5 +74,12 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
 export function proposeCommands(toolsets: readonly Toolset[]): Pick<Toolset, "setup" | "check"> {
   const all = (field: "setup" | "check", among: readonly Toolset[]): string | undefined =>
     among.flatMap((toolset) => toolset[field] ?? []).join(" && ") || undefined;
-  return { setup: all("setup", toolsets), check: all("check", toolsets.filter(({ sign }) => sign !== "Makefile")) ?? all("check", toolsets) };
+  return {
+    setup: all("setup", toolsets),
+    check:
+      all(
+        "check",
+        toolsets.filter(({ sign }) => sign !== "Makefile"),
+      ) ?? all("check", toolsets),
+  };
 }

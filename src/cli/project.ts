@@ -1,5 +1,3 @@
-import { readRepository, unsupportedFeature } from "../git/repository.ts";
-import { findToolsets, proposeCommands } from "./project-tools.ts";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse } from "node:path";
@@ -14,9 +12,11 @@ import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
+import { readRepository, unsupportedFeature } from "../git/repository.ts";
 import type { ProjectStatus } from "../hub/hosting/status.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
+import { findToolsets, proposeCommands } from "./project-tools.ts";
 
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
   const home = findHome();
@@ -40,7 +40,10 @@ export async function add(given: string | undefined, options: JsonOption & { nam
       `The project "${taken}" already has that name or folder. Give another with --name, or first run: switchboard project remove ${taken}`,
     );
   const repository = await readRepository(path).catch((error: unknown) => {
-    throw new Refusal("invalid", `Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`);
+    throw new Refusal(
+      "invalid",
+      `Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`,
+    );
   });
   const unsupported = repository && unsupportedFeature(repository.root, repository.gitFolder);
   const toolsets = findToolsets(path, repository?.root);
@@ -121,7 +124,9 @@ export function describeProject({
         : [],
     ),
     ...(workspaces.n > 0 ? [`  ${count(workspaces.n, "workspace")}, ${describeSize(workspaces.bytes)}`] : []),
-    ...keptWorktrees.map((worktree) => `  a worktree of release 0.2, whose edits \`switchboard changes\` also has: ${worktree}`),
+    ...keptWorktrees.map(
+      (worktree) => `  a worktree of release 0.2, whose edits \`switchboard changes\` also has: ${worktree}`,
+    ),
   ];
 }
 

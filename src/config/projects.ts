@@ -20,7 +20,9 @@ const projectSchema = section({
   path: identifier.describe("Its folder, in full or from ~."),
   default: flag.default(false).describe("It gets what names no project."),
   worktree: flag.default(true).describe("In a git repository, give each conversation a workspace: a clone of its own."),
-  copy: listOf(pathInProject).default([]).describe("Ignored files that each workspace gets. They are never part of a change."),
+  copy: listOf(pathInProject)
+    .default([])
+    .describe("Ignored files that each workspace gets. They are never part of a change."),
   setup: identifier.optional().describe("The command that installs what the project needs. Claude is told it."),
   check: identifier.optional().describe("The command that tests a change. Claude is told it."),
   model: identifier.optional(),
@@ -59,5 +61,7 @@ export const hostingSchema = section({
     .default(["claude"])
     .describe("What starts Claude Code: a program, or a list of it and its first arguments."),
   maxSessions: wholeNumber(1).default(3).describe("Hosted processes that may run at once."),
-  maxWorkspaces: wholeNumber(1).default(20).describe("Past this, the least recently used is removed. Its change is kept."),
+  maxWorkspaces: wholeNumber(1)
+    .default(20)
+    .describe("Past this, the least recently used is removed. Its change is kept."),
 });

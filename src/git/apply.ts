@@ -17,7 +17,10 @@ export async function uncommitted(root: string, paths: readonly string[]): Promi
 }
 
 export function isApplied(root: string, patch: string): Promise<boolean> {
-  return git([...APPLY, "--check", "--reverse", patch], { cwd: root, asOwner: true }).then(() => true, () => false);
+  return git([...APPLY, "--check", "--reverse", patch], { cwd: root, asOwner: true }).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** All or nothing. `paths` are those that the patch touches. */
@@ -26,7 +29,9 @@ export async function applyPatch(root: string, patch: string, paths: readonly st
   // Git checks first, but does not go back if a write then fails, as on a full disk.
   const saved = await mkdtemp(join(tmpdir(), "switchboard-apply-"));
   const copy = (from: string, to: string): Promise<void> => cp(from, to, { recursive: true, verbatimSymlinks: true });
-  const existing = new Map(paths.flatMap((path, i) => (isThere(join(root, path)) ? [[path, join(saved, String(i))]] : [])));
+  const existing = new Map(
+    paths.flatMap((path, i) => (isThere(join(root, path)) ? [[path, join(saved, String(i))]] : [])),
+  );
   for (const [path, spare] of existing) await copy(join(root, path), spare);
   try {
     await git([...APPLY, patch], { cwd: root, asOwner: true, writesUsersFiles: true });

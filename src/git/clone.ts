@@ -10,7 +10,10 @@ export const IDENTITY = { name: "Claude", email: "claude@switchboard.invalid" };
 
 export function hasClone(folder: string): boolean {
   const isFolder = lstatSync(join(folder, ".git"), { throwIfNoEntry: false })?.isDirectory();
-  return isFolder === true && ["HEAD", "refs", "objects/info/alternates"].every((name) => existsSync(join(folder, ".git", name)));
+  return (
+    isFolder === true &&
+    ["HEAD", "refs", "objects/info/alternates"].every((name) => existsSync(join(folder, ".git", name)))
+  );
 }
 
 /** It has no remote, whose address could hold a token. */

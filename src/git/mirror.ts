@@ -4,8 +4,7 @@ import { join } from "node:path";
 import { readText, writeText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import type { Remote } from "./repository.ts";
-import type { GitOptions } from "./run.ts";
-import { GitError, git } from "./run.ts";
+import { GitError, type GitOptions, git } from "./run.ts";
 
 /** A transfer that is under way prints its progress every second or so. */
 const NETWORK_QUIET_MS = 30 * SECOND;
@@ -45,7 +44,10 @@ export class Mirror {
     const valuesOf = (name: string): string[] => lines.flatMap(([value = "", each]) => (each === name ? value : []));
     // A tag's own hash comes before that of its commit.
     const commit = [...valuesOf(ref), ...valuesOf(`${ref}^{}`)].findLast((value) => /^[\da-f]+$/.test(value));
-    const target = valuesOf(ref).find((value) => value.startsWith("ref: "))?.slice(5) ?? ref;
+    const target =
+      valuesOf(ref)
+        .find((value) => value.startsWith("ref: "))
+        ?.slice(5) ?? ref;
     return commit ? { commit, branch: /^refs\/(?:heads|remotes\/[^/]+)\/(?!HEAD$)(.+)/.exec(target)?.[1] } : undefined;
   }
 
@@ -53,9 +55,19 @@ export class Mirror {
   async fetch(remote: Remote, commit: string, ref?: string, signal?: AbortSignal): Promise<void> {
     if (this.has(commit)) return;
     const fetch = (what: string): Promise<string> =>
-      this.#git(["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "there", what], reaching(remote, signal));
+      this.#git(
+        ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "there", what],
+        reaching(remote, signal),
+      );
     await fetch(commit).catch(async (error: unknown) => {
-      if (!ref || !(await fetch(ref).then(() => this.#holds(commit), () => false))) throw error;
+      if (
+        !ref ||
+        !(await fetch(ref).then(
+          () => this.#holds(commit),
+          () => false,
+        ))
+      )
+        throw error;
     });
     // From a shallow clone git brings the commit without its history, and still reports success.
     await this.#git(["rev-list", "--quiet", `${commit}^{commit}`, "--not", "--all"]).catch(() => {
@@ -76,11 +88,17 @@ export class Mirror {
   }
 
   isAncestor(older: string, newer: string): Promise<boolean> {
-    return this.#git(["merge-base", "--is-ancestor", older, newer]).then(() => true, () => false);
+    return this.#git(["merge-base", "--is-ancestor", older, newer]).then(
+      () => true,
+      () => false,
+    );
   }
 
   #holds(commit: string): Promise<boolean> {
-    return this.#git(["cat-file", "-e", commit]).then(() => true, () => false);
+    return this.#git(["cat-file", "-e", commit]).then(
+      () => true,
+      () => false,
+    );
   }
 
   #defaultFile(remote: string): string {

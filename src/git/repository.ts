@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { repositoryKey } from "../base/repository.ts";
-import type { GitConfig } from "./run.ts";
-import { git } from "./run.ts";
+import { type GitConfig, git } from "./run.ts";
 
 /** Somewhere to fetch from or push to. */
 export interface Remote {

@@ -60,7 +60,8 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
   const { cwd, input, quietMs = 10 * MINUTE, signal } = options;
   signal?.throwIfAborted();
   // In a session of its own, ssh finds no terminal at which to ask, and ends with git.
-  const start = () => spawn("git", args, { cwd, env: environmentOf(options), detached: process.platform !== "win32", windowsHide: true });
+  const start = () =>
+    spawn("git", args, { cwd, env: environmentOf(options), detached: process.platform !== "win32", windowsHide: true });
   const child = options.writesUsersFiles ? withUsersUmask(start) : start();
   return new Promise<Buffer>((resolve, reject) => {
     const output: Buffer[] = [];
@@ -90,12 +91,19 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
 }
 
 function environmentOf({ asOwner, config = [], env }: GitOptions): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => (asOwner ? OWNERS_VARIABLE : NEEDED_VARIABLE).test(name));
+  const inherited = Object.entries(process.env).filter(([name]) =>
+    (asOwner ? OWNERS_VARIABLE : NEEDED_VARIABLE).test(name),
+  );
   const settings = [...ALWAYS, ...(asOwner ? [] : ISOLATED), ...config];
   return {
     ...Object.fromEntries(inherited),
     ...(!asOwner && { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }),
-    ...Object.fromEntries(settings.flatMap(([key, value], i) => [[`GIT_CONFIG_KEY_${i}`, key], [`GIT_CONFIG_VALUE_${i}`, value]])),
+    ...Object.fromEntries(
+      settings.flatMap(([key, value], i) => [
+        [`GIT_CONFIG_KEY_${i}`, key],
+        [`GIT_CONFIG_VALUE_${i}`, value],
+      ]),
+    ),
     GIT_CONFIG_COUNT: String(settings.length),
     GIT_TERMINAL_PROMPT: "0",
     GCM_INTERACTIVE: "never",
@@ -107,6 +115,13 @@ function environmentOf({ asOwner, config = [], env }: GitOptions): NodeJS.Proces
 
 /** Without progress and hints, and without the credentials that a remote's address may hold. */
 function wordsIn(errors: string): string {
-  const lines = errors.split(/[\r\n]+/).filter((line) => line.trim() && !/^hint:|^(?:remote: )?(?:\w+ (?:objects|deltas):|Total \d)/.test(line));
-  return maskCredentials(lines.slice(-12).join(" ").replace(/(?<=:\/\/)[^\s/]+@/g, "")).slice(0, 1000);
+  const lines = errors
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim() && !/^hint:|^(?:remote: )?(?:\w+ (?:objects|deltas):|Total \d)/.test(line));
+  return maskCredentials(
+    lines
+      .slice(-12)
+      .join(" ")
+      .replace(/(?<=:\/\/)[^\s/]+@/g, ""),
+  ).slice(0, 1000);
 }

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { GitOptions } from "./run.ts";
-import { git, gitBytes } from "./run.ts";
+import { type GitOptions, git, gitBytes } from "./run.ts";
 
 /** The same patch whatever the config says, with every kind of file in it. */
 const PATCH = ["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv", "--find-renames"];
@@ -27,7 +26,12 @@ export class SnapshotRepository {
   options(more: Partial<GitOptions> = {}): GitOptions {
     // The mirror is named here and not in a file, so that a backup can be restored anywhere.
     const env = { GIT_DIR: this.path, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(this.borrowed), ...more.env };
-    return { cwd: this.path, ...more, env, config: [["core.fsync", "objects,reference"], ["core.fsyncMethod", "batch"], ...(more.config ?? [])] };
+    return {
+      cwd: this.path,
+      ...more,
+      env,
+      config: [["core.fsync", "objects,reference"], ["core.fsyncMethod", "batch"], ...(more.config ?? [])],
+    };
   }
 
   git(args: readonly string[], more?: Partial<GitOptions>): Promise<string> {
@@ -46,7 +50,9 @@ export class SnapshotRepository {
   async changedFiles(from: string, to: string): Promise<ChangedFile[]> {
     const listing = await this.git(["diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to]);
     return [...listing.matchAll(/([\d-]+)\t([\d-]+)\t([^\0]+)\0/g)].map(([, added, removed, path = ""]) =>
-      added === "-" ? { path, added: 0, removed: 0, isBinary: true } : { path, added: Number(added), removed: Number(removed) },
+      added === "-"
+        ? { path, added: 0, removed: 0, isBinary: true }
+        : { path, added: Number(added), removed: Number(removed) },
     );
   }
 

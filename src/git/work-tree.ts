@@ -1,8 +1,7 @@
 import { lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename } from "node:path";
-import type { GitOptions } from "./run.ts";
-import { gitBytes } from "./run.ts";
+import { type GitOptions, gitBytes } from "./run.ts";
 import type { SnapshotRepository } from "./snapshots.ts";
 
 /** Any object will do for an entry that is never written to a tree. This is the empty file. */
@@ -25,7 +24,10 @@ export class WorkTree {
   /** Makes the files those of this tree. Ignored files stay. */
   async checkOut(tree: string): Promise<void> {
     await this.#unlock();
-    await this.#git(["read-tree", "-u", "--reset", tree], { writesUsersFiles: true, config: [["checkout.workers", "0"]] });
+    await this.#git(["read-tree", "-u", "--reset", tree], {
+      writesUsersFiles: true,
+      config: [["checkout.workers", "0"]],
+    });
     this.#theirIndexAt = undefined;
   }
 
@@ -54,7 +56,10 @@ export class WorkTree {
     const listIgnored = (index: string): Promise<string[]> =>
       this.#list(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"], { env: { GIT_INDEX_FILE: index } });
     // An index that git cannot read says nothing.
-    const [ours, tracked = ours] = await Promise.all([listIgnored(this.index), listIgnored(theirIndex).catch(() => undefined)]);
+    const [ours, tracked = ours] = await Promise.all([
+      listIgnored(this.index),
+      listIgnored(theirIndex).catch(() => undefined),
+    ]);
     const missing = without(tracked, ours).filter((path) => isWanted(path) && !gone.includes(path));
     const hasIgnoredChanged = await this.#update(without(ours, tracked), missing);
     this.#theirIndexAt = theirs.mtimeMs;
@@ -68,13 +73,22 @@ export class WorkTree {
   /** How the files differ from the index, as `git status` abbreviates it. */
   async #changes(): Promise<string[]> {
     for (;;) {
-      const status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+      const status = [
+        "status",
+        "--porcelain",
+        "-z",
+        "--untracked-files=all",
+        "--no-renames",
+        "--ignore-submodules=all",
+      ];
       const entries = (await this.#list(status)).filter((entry) => entry[1] !== " ");
       const nested = entries.filter((entry) => entry.endsWith("/"));
       if (nested.length === 0) return entries;
       // Git would keep only a pointer to a nested repository. With an entry inside, it lists the files instead.
       const input = nested.map((entry) => `${PLACEHOLDER}${entry.slice(3)}.switchboard-placeholder\0`).join("");
-      await this.#git(["update-index", "--add", "--replace", "-z", "--index-info"], { input: Buffer.from(input, "latin1") });
+      await this.#git(["update-index", "--add", "--replace", "-z", "--index-info"], {
+        input: Buffer.from(input, "latin1"),
+      });
     }
   }
 

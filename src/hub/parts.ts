@@ -1,5 +1,3 @@
-import { Changes } from "./changes/changes.ts";
-import { Workspaces } from "./workspaces/workspaces.ts";
 import type { Clock } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
 import { Access } from "./access/access.ts";
@@ -10,6 +8,7 @@ import { PeopleTable } from "./access/people.ts";
 import { Senders } from "./access/senders.ts";
 import { SignIns } from "./access/sign-ins.ts";
 import { createApprovals } from "./approvals/approvals.ts";
+import { Changes } from "./changes/changes.ts";
 import { clearUpAfterRemovals, followSessionLimits, forgetReplacedBots } from "./chat/access-changes.ts";
 import { approvalCommands } from "./chat/approval-commands.ts";
 import { Commands } from "./chat/commands.ts";
@@ -51,6 +50,7 @@ import { Sources } from "./sources/sources.ts";
 import { TerminalSessions } from "./terminals/sessions.ts";
 import { TerminalTurns } from "./terminals/turns.ts";
 import { Tools } from "./tools/tools.ts";
+import { Workspaces } from "./workspaces/workspaces.ts";
 
 export type Parts = ReturnType<typeof createParts>;
 

@@ -1,4 +1,3 @@
-import type { Answer } from "../hub/chat/commands.ts";
 import { basename } from "node:path";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
@@ -6,6 +5,7 @@ import { Refusal } from "../base/errors.ts";
 import { decodeText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
+import type { Answer } from "../hub/chat/commands.ts";
 import { unpackAddress } from "../hub/events/address.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
@@ -73,7 +73,11 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
 }
 
 /** A file can be fetched only by someone whose mailbox holds it. */
-async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Promise<{ reply: string; files?: string[] }> {
+async function viewAnswer(
+  { db, outbox }: Uses,
+  chat: string,
+  body: Answer,
+): Promise<{ reply: string; files?: string[] }> {
   if (typeof body === "string") return { reply: body };
   if (body.files) await db.write((tx) => outbox.post(tx, { chat, kind: "notice", body }));
   const { text: reply, files } = viewMessage({ body, createdAt: 0 });

@@ -1,8 +1,8 @@
 import { watchFile } from "node:fs";
 import { resolve } from "node:path";
+import { SECOND } from "../base/units.ts";
 import { readRepository, remoteKeys } from "../git/repository.ts";
 import { git } from "../git/run.ts";
-import { SECOND } from "../base/units.ts";
 
 export interface Checkout {
   repositories: string[];
@@ -13,7 +13,10 @@ export interface Checkout {
 export async function followCheckout(project: string, report: (checkout: Checkout) => void): Promise<void> {
   const ask = (...args: string[]): Promise<string> => git(args, { cwd: project, asOwner: true }).catch(() => "");
   const read = async (): Promise<void> => {
-    const [repository, ref] = await Promise.all([readRepository(project).catch(() => undefined), ask("symbolic-ref", "-q", "HEAD")]);
+    const [repository, ref] = await Promise.all([
+      readRepository(project).catch(() => undefined),
+      ask("symbolic-ref", "-q", "HEAD"),
+    ]);
     report({ repositories: remoteKeys(repository), branch: ref.replace("refs/heads/", "") || undefined });
   };
   const paths = (await ask("rev-parse", "--git-path", "HEAD", "--git-path", "config")).split(/\r?\n/).filter(Boolean);

@@ -106,7 +106,9 @@ export function addInspection(program: Command): void {
       .command(`${name} <id>`)
       .description(description)
       .addOption(json())
-      .action(async (id, _options, command) => (await import("../changes.ts")).act(name, id, command.optsWithGlobals()));
+      .action(async (id, _options, command) =>
+        (await import("../changes.ts")).act(name, id, command.optsWithGlobals()),
+      );
   }
   program
     .command("mute <source> <duration>")

@@ -27,7 +27,17 @@ export function changeMethods({ changes, conversations }: Pick<Hub, "changes" | 
     const { id, project, state, files, base, conversation, updatedAt } = change;
     const { added, removed } = summaryOf(change);
     const { chat } = conversations.get(conversation) ?? {};
-    return { id, project, state, files: files.map(({ path }) => path), added, removed, base, chat, updatedAt: new Date(updatedAt).toJSON() };
+    return {
+      id,
+      project,
+      state,
+      files: files.map(({ path }) => path),
+      added,
+      removed,
+      base,
+      chat,
+      updatedAt: new Date(updatedAt).toJSON(),
+    };
   };
   return {
     listChanges: method(z.object({ limit: z.int().min(1).max(100_000) }), ({ limit }) =>
@@ -35,9 +45,12 @@ export function changeMethods({ changes, conversations }: Pick<Hub, "changes" | 
     ),
     /** Resolves with the path of a file, since a patch may be large and need not be text. */
     writePatch: method(byId, ({ id }) => changes.writePatch(id)),
-    actOnChange: method(byId.extend({ action: z.enum(["apply", "undo", "discard", "restore"]) }), async ({ id, action }, by: Principal) => {
-      const text = await (action === "apply" ? changes.apply(id, by) : changes.takeBack(id, action, by));
-      return { ...list(changes.find(id)), text };
-    }),
+    actOnChange: method(
+      byId.extend({ action: z.enum(["apply", "undo", "discard", "restore"]) }),
+      async ({ id, action }, by: Principal) => {
+        const text = await (action === "apply" ? changes.apply(id, by) : changes.takeBack(id, action, by));
+        return { ...list(changes.find(id)), text };
+      },
+    ),
   };
 }

@@ -1,10 +1,10 @@
-import { changeMethods } from "./changes.ts";
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import type { UsesOf } from "../hub.ts";
 import { accessMethods } from "./access.ts";
 import { approvalMethods } from "./approvals.ts";
+import { changeMethods } from "./changes.ts";
 import { eventMethods } from "./events.ts";
 import { processMethods } from "./process.ts";
 import { runMethods } from "./runs.ts";
@@ -16,7 +16,9 @@ export const auditParams = z.object({
   before: z.int().optional(),
 });
 
-type Uses = UsesOf<typeof eventMethods | typeof accessMethods | typeof runMethods | typeof changeMethods | typeof readStatus>;
+type Uses = UsesOf<
+  typeof eventMethods | typeof accessMethods | typeof runMethods | typeof changeMethods | typeof readStatus
+>;
 
 /** What the hub's owner may ask of it, from the command line. */
 export function controlMethods(hub: Uses, stop: () => void) {

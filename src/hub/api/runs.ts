@@ -31,12 +31,7 @@ export interface RunDetail extends RunSummary {
 const CHART_DAYS = 14;
 
 /** What Claude has done, turn by turn. */
-export function runMethods({
-  runs,
-  lifecycle,
-  hosting,
-  now,
-}: Pick<Hub, "runs" | "lifecycle" | "hosting" | "now">) {
+export function runMethods({ runs, lifecycle, hosting, now }: Pick<Hub, "runs" | "lifecycle" | "hosting" | "now">) {
   const summarise = ({ id, by, subject, link, outcome, summary, startedAt, endedAt, costUsd }: Run): RunSummary => ({
     id,
     session: by.name,

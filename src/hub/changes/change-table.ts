@@ -25,10 +25,10 @@ export class ChangeTable {
   readonly #table: Table<Change>;
 
   constructor(db: Database) {
-    this.#table = new Table(db, "changes", {
-      ...{ id: "plain", conversation: "plain", project: "plain", state: "plain", base: "plain", tree: "plain" },
-      ...{ files: "json", appliedTree: "plain", updatedAt: "plain" },
-    } as const);
+    this.#table = new Table<Change>(db, "changes", {
+      plain: ["id", "conversation", "project", "state", "base", "tree", "appliedTree", "updatedAt"],
+      json: ["files"],
+    });
   }
 
   get(id: number): Change | undefined {

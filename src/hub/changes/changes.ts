@@ -2,37 +2,38 @@ import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
-import type { AuditTable } from "../access/audit.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Database } from "../db/database.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { listFiles, summaryOf } from "../runs/change-line.ts";
 import type { RunTable } from "../runs/run-table.ts";
-import type { Registry } from "../sessions/registry.ts";
-import type { TakeBack } from "../workspaces/take-back.ts";
-import { takeBack } from "../workspaces/take-back.ts";
+import { type TakeBack, takeBack } from "../workspaces/take-back.ts";
 import { latest } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "../workspaces/workspaces.ts";
-import type { Change } from "./change-table.ts";
-import { ChangeTable } from "./change-table.ts";
+import { type Change, ChangeTable } from "./change-table.ts";
 
 const TAKEN_BACK: Record<TakeBack, { done: string; note: string; impossible: string }> = {
-  undo: { done: "Took back the last turn's edits", note: "Your last turn's edits have been undone", impossible: "no edits to undo" },
-  discard: { done: "Discarded the edits", note: "All your edits have been discarded", impossible: "no edits to discard" },
-  restore: { done: "Restored the edits", note: "Edits that had been taken back have been restored", impossible: "nothing that was taken back" },
+  undo: {
+    done: "Took back the last turn's edits",
+    note: "Your last turn's edits have been undone",
+    impossible: "no edits to undo",
+  },
+  discard: {
+    done: "Discarded the edits",
+    note: "All your edits have been discarded",
+    impossible: "no edits to discard",
+  },
+  restore: {
+    done: "Restored the edits",
+    note: "Edits that had been taken back have been restored",
+    impossible: "nothing that was taken back",
+  },
 };
 
-interface Uses {
-  db: Database;
-  home: Home;
-  audit: AuditTable;
-  registry: Registry;
+interface Uses extends Pick<RoutingParts, "db" | "home" | "audit" | "registry" | "now"> {
   runs: RunTable;
   workspaces: Workspaces;
-  now: Clock;
 }
 
 /** What each conversation has made, and what people do with it. A method that acts resolves with what to tell them. */
@@ -70,7 +71,9 @@ export class Changes {
       return { result: await job(this.find(id), workspace) };
     });
     const used = await using.catch((error: unknown) => {
-      throw error instanceof Refusal ? error : new Refusal("conflict", `Change ${id} is kept, but git failed: ${messageOf(error)}`);
+      throw error instanceof Refusal
+        ? error
+        : new Refusal("conflict", `Change ${id} is kept, but git failed: ${messageOf(error)}`);
     });
     if (!used) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
     return used.result;
@@ -93,7 +96,10 @@ export class Changes {
       await workspace.rewind(histories);
       await this.#follow(workspace);
       const { files } = this.find(id);
-      const left = files.length > 0 ? `The change now holds ${listFiles(files.map(({ path }) => path))}.` : "Nothing is changed now.";
+      const left =
+        files.length > 0
+          ? `The change now holds ${listFiles(files.map(({ path }) => path))}.`
+          : "Nothing is changed now.";
       await db.write((tx) => {
         workspaces.table.addNote(tx, conversation, `${note}. ${left} Read files again before you edit them.`);
         audit.add(tx, "event", by, `${done} of change ${id}.`);
@@ -115,16 +121,22 @@ export class Changes {
       const pathsOf = async (from: string, to: string): Promise<string[]> =>
         (await workspace.files.snapshots.changedFiles(from, to)).map(({ path }) => path);
       // What an earlier apply put there is not in the way, and only what has come since is added.
-      const isPartlyThere = appliedTree && (await this.#withPatch(workspace, base, appliedTree, (patch) => isApplied(root, patch)));
+      const isPartlyThere =
+        appliedTree && (await this.#withPatch(workspace, base, appliedTree, (patch) => isApplied(root, patch)));
       if (isPartlyThere && appliedTree === tree) refuse("It is there already.");
       const [from, ours] = isPartlyThere ? [appliedTree, await pathsOf(base, appliedTree)] : [base, []];
       const paths = await pathsOf(from, tree);
       const inTheWay = (await uncommitted(root, paths)).filter((path) => !ours.includes(path));
-      if (inTheWay.length > 0) refuse(`Uncommitted work is in the way: ${listFiles(inTheWay, 10)}. Commit or stash it first.`);
-      await this.#withPatch(workspace, from, tree, (patch) => applyPatch(root, patch, paths)).catch((error: unknown) => {
-        if (!(error instanceof GitError)) throw error;
-        refuse(`It was made on commit ${base.slice(0, 12)}, so pull or check that out first. Git says: ${error.message}`);
-      });
+      if (inTheWay.length > 0)
+        refuse(`Uncommitted work is in the way: ${listFiles(inTheWay, 10)}. Commit or stash it first.`);
+      await this.#withPatch(workspace, from, tree, (patch) => applyPatch(root, patch, paths)).catch(
+        (error: unknown) => {
+          if (!(error instanceof GitError)) throw error;
+          refuse(
+            `It was made on commit ${base.slice(0, 12)}, so pull or check that out first. Git says: ${error.message}`,
+          );
+        },
+      );
       await db.write((tx) => {
         this.table.change(tx, id, { appliedTree: tree, state: "applied" });
         audit.add(tx, "event", by, `Applied change ${id} in ${root}.`);
@@ -159,7 +171,12 @@ export class Changes {
     return path;
   }
 
-  async #withPatch<Result>(workspace: OpenWorkspace, from: string, to: string, use: (patch: string) => Promise<Result>): Promise<Result> {
+  async #withPatch<Result>(
+    workspace: OpenWorkspace,
+    from: string,
+    to: string,
+    use: (patch: string) => Promise<Result>,
+  ): Promise<Result> {
     const patch = await this.#patch(workspace, from, to);
     return use(patch).finally(() => rm(patch, { force: true }));
   }

@@ -28,11 +28,16 @@ export async function diffMessage(
     return { passages: [{ text: `The diff is too large for a chat. Read it with: ${elsewhere}` }] };
   const whole = maskTokens(settings.maskOurs(patch));
   // Hashes say nothing to a reader, and a phone has little room.
-  const shown = revealExceptEmoji(whole.replace(/^(?:index [\da-f]+\.\.[\da-f]+.*)\n/gm, "").replace(/\r$/gm, "␍")).trimEnd();
+  const shown = revealExceptEmoji(
+    whole.replace(/^(?:index [\da-f]+\.\.[\da-f]+.*)\n/gm, "").replace(/\r$/gm, "␍"),
+  ).trimEnd();
   if (Buffer.byteLength(shown) <= SHOWN_BYTES) return { passages: [{ code: shown, language: "diff" }] };
   const start = cutToBytes(shown, SHOWN_BYTES).replace(/\n.*$/, "");
   return {
-    passages: [{ code: start, language: "diff" }, { text: `That is only its start. All of it is in the file, and in: ${elsewhere}` }],
+    passages: [
+      { code: start, language: "diff" },
+      { text: `That is only its start. All of it is in the file, and in: ${elsewhere}` },
+    ],
     files: [await keepBytes(home, `change-${id}.diff`, Buffer.from(whole))],
   };
 }

@@ -1,7 +1,7 @@
-import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Role } from "../access/people.ts";
 import type { Account } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { OutboxBody } from "../outbox/outbox.ts";
 
 export interface Asker {
   chat: string;

@@ -1,4 +1,3 @@
-import type { Answer } from "./commands.ts";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -11,6 +10,7 @@ import type { WorkParts } from "../faults/layer.ts";
 import type { Message } from "../outbox/history.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { afterEdit, attachmentMeta, likeness, needsFetching } from "./attachments.ts";
+import type { Answer } from "./commands.ts";
 import { MessageContext } from "./context.ts";
 import type { FileFetcher } from "./file-fetcher.ts";
 import type { Admitted, Intake } from "./intake.ts";
@@ -89,7 +89,11 @@ export class Gateway {
     return db.write((tx) => {
       knownKeys.add(tx, speaker.source, key, null, settings.keepMs);
       history.save(tx, chat, message.id, speaker.id, { text: excerpt(text, 500), byHub: true });
-      outbox.post(tx, { chat, kind: "notice", body: typeof answer === "string" ? { passages: [{ text: answer }] } : answer });
+      outbox.post(tx, {
+        chat,
+        kind: "notice",
+        body: typeof answer === "string" ? { passages: [{ text: answer }] } : answer,
+      });
       return { state: "answered" };
     });
   }

@@ -7,19 +7,23 @@ type Storage = "plain" | "flag" | "json";
 
 /** A table whose columns are a row's fields, in snake case. A field that is left out is null. */
 export class Table<Row extends object> {
+  readonly #fields: [field: string, storage: string][];
   readonly #select: string;
 
   constructor(
     private readonly db: Database,
     private readonly name: string,
-    private readonly fields: Record<keyof Row & string, Storage>,
+    fields: Partial<Record<Storage, (keyof Row & string)[]>>,
   ) {
-    this.#select = `select ${Object.keys(fields).map((field) => `${columnOf(field)} as "${field}"`)} from ${name}`;
+    this.#fields = Object.entries(fields).flatMap(([storage, names]) =>
+      names.map((each): [string, string] => [each, storage]),
+    );
+    this.#select = `select ${this.#fields.map(([field]) => `${columnOf(field)} as "${field}"`)} from ${name}`;
   }
 
   select(where: string, ...params: Param[]): Row[] {
     return this.db.all<Record<string, unknown>>(`${this.#select} ${where}`, ...params).map((stored) => {
-      const entries = Object.entries<Storage>(this.fields).map(([field, storage]) => {
+      const entries = this.#fields.map(([field, storage]) => {
         const value = stored[field] ?? undefined;
         return [field, storage === "json" ? readJson(value as string) : storage === "flag" ? Boolean(value) : value];
       });
@@ -39,10 +43,13 @@ export class Table<Row extends object> {
   }
 
   #stored(row: Partial<Row>): [columns: string[], values: Param[]] {
-    const given = Object.entries<Storage>(this.fields).filter(([field]) => field in row);
+    const given = this.#fields.filter(([field]) => field in row);
     const values = given.map(([field, storage]) => {
       const value = row[field as keyof Row];
-      return (storage === "json" ? JSON.stringify(value) : storage === "flag" ? Number(value ?? 0) : (value as Param)) ?? null;
+      return (
+        (storage === "json" ? JSON.stringify(value) : storage === "flag" ? Number(value ?? 0) : (value as Param)) ??
+        null
+      );
     });
     return [given.map(([field]) => columnOf(field)), values];
   }

@@ -1,15 +1,14 @@
-import { latest } from "../workspaces/workspace-table.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
-import { workFolderOf } from "./projects.ts";
 import { obtain } from "../../base/collections.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { Group } from "../routing/queue-index.ts";
+import { latest } from "../workspaces/workspace-table.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { type Conversation, type Conversations, newConversation, topicOf } from "./conversations.ts";
 import type { Work } from "./plan.ts";
-import type { ListedProject, Projects } from "./projects.ts";
+import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
 
 export const EVENTS_PER_TURN = 20;
 /** One-way events of many subjects share a queue, so more of them are read. */

@@ -10,9 +10,11 @@ export function describeWorkspace(prepared: Prepared, formerFolder?: string): st
     "It has no remote. Whatever you leave in its files, committed or not, is kept as this conversation's change, which people can see.",
     formerFolder && `You have moved there from ${formerFolder}. What you left in that folder did not come along.`,
     movedFrom && `The code has moved on from ${movedFrom}, and your files have moved with it.`,
-    behind && `The code has moved on to commit ${behind}. Your files stay as you left them. To see what is new: git diff ${head} ${behind}`,
+    behind &&
+      `The code has moved on to commit ${behind}. Your files stay as you left them. To see what is new: git diff ${head} ${behind}`,
     whyStale && "The remote could not be reached, so this is the state that was last fetched.",
-    isRemade && "Its files have been made again from your last edits, which are uncommitted now. What git ignores is gone.",
+    isRemade &&
+      "Its files have been made again from your last edits, which are uncommitted now. What git ignores is gone.",
   ].flatMap((line) => line || []);
 }
 

@@ -29,12 +29,22 @@ export function changeCommands(uses: Uses): Record<string, Command> {
     return mayReach(only, change.project) && ([own, joinedBy].includes(chat) || isApprovers);
   };
   const meant = (asker: Asker, argument: string): Change => {
-    if (argument && !/^#?\d{1,15}$/.test(argument)) throw new Refusal("conflict", "Send the command by itself, or with a change's number.");
-    const change = argument ? changes.table.get(Number(argument.replace("#", ""))) : changes.table.of(conversationOf(asker)?.id ?? "");
+    if (argument && !/^#?\d{1,15}$/.test(argument))
+      throw new Refusal("conflict", "Send the command by itself, or with a change's number.");
+    const change = argument
+      ? changes.table.get(Number(argument.replace("#", "")))
+      : changes.table.of(conversationOf(asker)?.id ?? "");
     if (change && mayUse(asker, change)) return change;
-    throw new Refusal("conflict", argument ? `You have no change ${argument}.` : "This conversation has changed nothing in a workspace.");
+    throw new Refusal(
+      "conflict",
+      argument ? `You have no change ${argument}.` : "This conversation has changed nothing in a workspace.",
+    );
   };
-  const command = (help: string, act: (id: number, asker: Asker) => Promise<Answer>, forApprovers = false): Command => ({
+  const command = (
+    help: string,
+    act: (id: number, asker: Asker) => Promise<Answer>,
+    forApprovers = false,
+  ): Command => ({
     help,
     forApprovers,
     takes: "argument",
@@ -48,7 +58,12 @@ export function changeCommands(uses: Uses): Record<string, Command> {
     changes.use(id, async (change, { files }) => {
       if (change.files.length === 0) return `Change ${id} is empty.`;
       const summary = summaryOf(change);
-      const { passages, files: attached } = await diffMessage(uses, files.snapshots, [change.base, change.tree], summary);
+      const { passages, files: attached } = await diffMessage(
+        uses,
+        files.snapshots,
+        [change.base, change.tree],
+        summary,
+      );
       return { passages: [{ text: `Change ${id}: ${describeFiles(summary)}` }, ...passages], files: attached };
     });
 
@@ -57,6 +72,10 @@ export function changeCommands(uses: Uses): Record<string, Command> {
     undo: command("/undo: take back the last turn's edits", (id, { who }) => changes.takeBack(id, "undo", who)),
     discard: command("/discard: take back all of them", (id, { who }) => changes.takeBack(id, "discard", who)),
     restore: command("/restore: reverse either", (id, { who }) => changes.takeBack(id, "restore", who)),
-    apply: command("/apply [NUMBER]: put a change in the owner's folder", (id, { who }) => changes.apply(id, who), true),
+    apply: command(
+      "/apply [NUMBER]: put a change in the owner's folder",
+      (id, { who }) => changes.apply(id, who),
+      true,
+    ),
   };
 }

@@ -1,12 +1,11 @@
-import { changeCommands } from "./change-commands.ts";
-import type { Changes } from "../changes/changes.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import { Refusal } from "../../base/errors.ts";
 import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
+import type { Changes } from "../changes/changes.ts";
 import type { Asker, Command } from "../chat/commands.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { RoutingParts } from "../routing/layer.ts";
+import type { WorkParts } from "../faults/layer.ts";
+import { changeCommands } from "./change-commands.ts";
 import { type Conversation, topicOf } from "./conversations.ts";
 import type { Hosting } from "./hosting.ts";
 import type { ListedProject, Projects } from "./projects.ts";

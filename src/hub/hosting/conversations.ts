@@ -52,10 +52,10 @@ export class Conversations {
     db: Database,
     private readonly now: Clock,
   ) {
-    this.#table = new Table(db, "conversations", {
-      ...{ id: "plain", folder: "plain", chat: "plain", joinedBy: "plain", claudeId: "plain", isStarted: "flag" },
-      ...{ costUsd: "plain", phase: "plain", worktree: "plain", usedAt: "plain", endedAt: "plain" },
-    } as const);
+    this.#table = new Table<Conversation>(db, "conversations", {
+      plain: ["id", "folder", "chat", "joinedBy", "claudeId", "costUsd", "phase", "worktree", "usedAt", "endedAt"],
+      flag: ["isStarted"],
+    });
   }
 
   /** Also one that has ended. */
@@ -64,12 +64,17 @@ export class Conversations {
   }
 
   find(folder: string, topic: string): Conversation | undefined {
-    return this.#table.select("where id = (select conversation from topics where folder = ? and topic = ?)", folder, topic)[0];
+    return this.#table.select(
+      "where id = (select conversation from topics where folder = ? and topic = ?)",
+      folder,
+      topic,
+    )[0];
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */
   usedBefore(time: number, limit: number, folder: string | null = null): Conversation[] {
-    const where = "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
+    const where =
+      "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
     return this.#table.select(where, time, limit, folder);
   }
 

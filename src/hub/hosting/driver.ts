@@ -1,13 +1,11 @@
-import { serially } from "../../base/serial.ts";
-import type { Workplaces } from "./workplaces.ts";
-import { cleanEvent } from "../../protocol/event.ts";
 import { Agent } from "../../agents/claude/agent.ts";
 import type { AgentEvent, Interruption, ProcessFailure, TurnEnd } from "../../agents/claude/events.ts";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { serially } from "../../base/serial.ts";
 import { KIB, MINUTE, SECOND } from "../../base/units.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
-import { type ChannelEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
+import { type ChannelEvent, cleanEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
@@ -17,6 +15,7 @@ import type { HostedPermissions } from "./permissions.ts";
 import type { ListedProject } from "./projects.ts";
 import type { ToolServer } from "./tool-server.ts";
 import type { HostedTurns } from "./turns.ts";
+import type { Workplaces } from "./workplaces.ts";
 
 /** One process of a conversation. */
 export interface HostedProcess {

@@ -41,7 +41,12 @@ export class Failures {
       this.#raise(tx, hosted, hasStarted ? hosted.conversation.id : "", masked);
     } else {
       const isOwn = failure.code === "code-missing" || failure.code === "workspace-broken";
-      this.#raise(tx, hosted, isOwn ? hosted.conversation.id : "", "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure);
+      this.#raise(
+        tx,
+        hosted,
+        isOwn ? hosted.conversation.id : "",
+        "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure,
+      );
       this.#refund(tx, hosted.session);
     }
   }
@@ -90,7 +95,13 @@ export class Failures {
     lifecycle.apply(tx, events, { type: "requeue" });
   }
 
-  #raise(tx: Tx, { session, project }: HostedProcess, conversation: string, detail: FaultDetail, retryAt?: "never"): void {
+  #raise(
+    tx: Tx,
+    { session, project }: HostedProcess,
+    conversation: string,
+    detail: FaultDetail,
+    retryAt?: "never",
+  ): void {
     const { faults, notices, lifecycle } = this.uses;
     const fault = faults.raise(tx, { project: project.name, conversation }, detail, retryAt);
     notices.tellOfFault(tx, fault, lifecycle.events.heldBy(session.id));

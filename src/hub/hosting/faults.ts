@@ -1,10 +1,9 @@
-import type { WorkspaceFailure } from "../workspaces/start.ts";
-import { Table } from "../db/table.ts";
 import type { ProcessFailure } from "../../agents/claude/events.ts";
 import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { Table } from "../db/table.ts";
 import { assign, type Tx } from "../db/transaction.ts";
+import type { WorkspaceFailure } from "../workspaces/start.ts";
 
 const FIRST_PAUSE_MS = 2 * SECOND;
 const MAX_PAUSE_MS = 10 * MINUTE;
@@ -47,10 +46,10 @@ export class Faults {
     db: Database,
     private readonly now: Clock,
   ) {
-    this.#table = new Table(db, "faults", {
-      ...{ project: "plain", conversation: "plain", code: "plain", detail: "json" },
-      ...{ failures: "plain", raisedAt: "plain", retryAt: "plain", told: "json" },
-    } as const);
+    this.#table = new Table<Fault & { code: string }>(db, "faults", {
+      plain: ["project", "conversation", "code", "failures", "raisedAt", "retryAt"],
+      json: ["detail", "told"],
+    });
     this.all = this.#table.select("").filter(({ detail, told }) => detail && told);
   }
 
@@ -84,7 +83,8 @@ export class Faults {
 
   /** Ends every pause, for when the owner has done something that may be the cure. */
   retryNow(tx: Tx): void {
-    for (const fault of this.all) if (fault.retryAt !== undefined) this.#save(tx, { ...fault, retryAt: fault.raisedAt });
+    for (const fault of this.all)
+      if (fault.retryAt !== undefined) this.#save(tx, { ...fault, retryAt: fault.raisedAt });
   }
 
   clear(tx: Tx, scope: Scope): void {

@@ -1,23 +1,17 @@
-import type { Runs } from "../runs/runs.ts";
 import { groupBy } from "../../base/collections.ts";
 import { KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Settings } from "../home/settings.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Conversation } from "./conversations.ts";
 
 const MAX_REPLY_BYTES = 190 * KIB;
 
-export interface FinalTextUses extends ReplyPostingUses {
-  settings: Settings;
-  ties: ChatTies;
-  runs: Runs;
-}
+export type FinalTextUses = ReplyPostingUses & Pick<WorkParts, "settings" | "ties" | "runs">;
 
 /** Sends the chats of these events what Claude said at a turn's end. It answers them only if `isFinal`. */
 export function answerChats(

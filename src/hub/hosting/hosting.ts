@@ -1,11 +1,10 @@
-import type { HomeParts } from "../home/layer.ts";
-import { Workplaces } from "./workplaces.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
-import type { Changes } from "../changes/changes.ts";
 import { DAY } from "../../base/units.ts";
+import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { Tools } from "../tools/tools.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { Budget } from "./budget.ts";
 import { type Conversation, Conversations } from "./conversations.ts";
 import { HostedDriver, type HostedProcess } from "./driver.ts";
@@ -21,12 +20,16 @@ import { Supervisor } from "./supervisor.ts";
 import { toolServer } from "./tool-server.ts";
 import { HostedTurns } from "./turns.ts";
 import { WaitNotices } from "./wait-notices.ts";
+import { Workplaces } from "./workplaces.ts";
 
 /** A one-way event's conversation ends this long after its last turn. A chat's lasts until `/new`. */
 const SUBJECT_MS = 7 * DAY;
 
 interface Uses
-  extends Pick<WorkParts, keyof HomeParts | "access" | "lifecycle" | "outbox" | "history" | "registry" | "ties" | "held">,
+  extends Pick<
+      WorkParts,
+      keyof HomeParts | "access" | "lifecycle" | "outbox" | "history" | "registry" | "ties" | "held"
+    >,
     Pick<WorkParts, "dispatcher" | "approvals" | "reports" | "runs" | "faultReports"> {
   projects: Projects;
   workspaces: Workspaces;
@@ -139,6 +142,8 @@ export function createHosting(uses: Uses) {
     },
 
     status: (): ProjectStatus[] =>
-      projects.all.map((project) => projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces }, project)),
+      projects.all.map((project) =>
+        projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces }, project),
+      ),
   };
 }

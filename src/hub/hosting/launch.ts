@@ -9,7 +9,6 @@ import { offeredRules } from "../../link/permission-rules.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { Settings } from "../home/settings.ts";
-import type { Conversation } from "./conversations.ts";
 import { type ListedProject, usesWorkspaces } from "./projects.ts";
 import { SCREENED_TOOLS } from "./screen.ts";
 

@@ -6,16 +6,15 @@ import { endLeftover } from "../../base/process.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
+import { CannotPrepare } from "../workspaces/start.ts";
 import type { Budget } from "./budget.ts";
-import { type Conversation, type Conversations, type Phase } from "./conversations.ts";
+import type { Conversation, Conversations, Phase } from "./conversations.ts";
 import type { HostedDriver, HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import type { FaultDetail } from "./faults.ts";
 import { childEnvironment, launchSettingsOf } from "./launch.ts";
 import type { Running } from "./plan.ts";
-import type { ListedProject, Projects } from "./projects.ts";
-import { CannotPrepare } from "../workspaces/start.ts";
-import { workFolderOf } from "./projects.ts";
+import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
 import type { Workplaces } from "./workplaces.ts";
 
 /** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
@@ -97,12 +96,10 @@ export class Processes {
   async #run(driver: HostedDriver): Promise<void> {
     const { db, failures } = this.uses;
     const { session, conversation } = driver;
-    const failure = await this.#work(driver).catch(
-      (error: unknown): FaultDetail | undefined => {
-        if (driver.ending.aborted) return undefined;
-        return error instanceof CannotPrepare ? error.failure : { code: "crash", how: messageOf(error) };
-      },
-    );
+    const failure = await this.#work(driver).catch((error: unknown): FaultDetail | undefined => {
+      if (driver.ending.aborted) return undefined;
+      return error instanceof CannotPrepare ? error.failure : { code: "crash", how: messageOf(error) };
+    });
     driver.end();
     if (failure) db.writeLater((tx) => failures.ofProcess(tx, driver, failure, driver.hasStarted));
     await this.#finish(conversation, session);
@@ -144,9 +141,9 @@ export class Processes {
   }
 
   #leftoverFolder({ id, folder }: Conversation): string {
- const project = this.uses.projects.inFolder(folder);
- return project ? workFolderOf(project, id) : folder;
-}
+    const project = this.uses.projects.inFolder(folder);
+    return project ? workFolderOf(project, id) : folder;
+  }
 
   #launchOf(project: ListedProject, conversation: Conversation, folder: string): Launch {
     const { home, settings, budget } = this.uses;

@@ -4,8 +4,7 @@ import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
-import type { Repository } from "../../git/repository.ts";
-import { findGitEntry, readRepository, remoteKeys } from "../../git/repository.ts";
+import { findGitEntry, type Repository, readRepository, remoteKeys } from "../../git/repository.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Project } from "../routing/router.ts";
 
@@ -53,7 +52,9 @@ export class Projects {
         ({ name, folder }) =>
           `The project ${name} is not used: its path leads to ${folder}, which is the project ${firstIn(folder)}. Run: switchboard project remove ${name}`,
       );
-      this.all = await Promise.all(listed.filter((project) => !twins.includes(project)).map((project) => this.#read(project)));
+      this.all = await Promise.all(
+        listed.filter((project) => !twins.includes(project)).map((project) => this.#read(project)),
+      );
     });
   }
 
@@ -61,13 +62,22 @@ export class Projects {
     const known = this.inFolder(listed.folder);
     const entry = findGitEntry(listed.folder);
     const gitFolder = known?.repository?.gitFolder ?? entry;
-    const readFrom = JSON.stringify([listed, entry, gitFolder && ["config", "shallow"].map((name) => changedAt(join(gitFolder, name)))]);
+    const readFrom = JSON.stringify([
+      listed,
+      entry,
+      gitFolder && ["config", "shallow"].map((name) => changedAt(join(gitFolder, name))),
+    ]);
     if (known && !known.whyUnreadable && this.#readFrom.get(known) === readFrom) return known;
     const found = await readRepository(listed.folder).then(
       (repository) => ({ repository }),
       (error: unknown) => ({ repository: undefined, whyUnreadable: messageOf(error) }),
     );
-    const project = { ...listed, ...found, isDefault: listed.settings.default, repositories: remoteKeys(found.repository) };
+    const project = {
+      ...listed,
+      ...found,
+      isDefault: listed.settings.default,
+      repositories: remoteKeys(found.repository),
+    };
     this.#readFrom.set(project, readFrom);
     return project;
   }

@@ -1,13 +1,13 @@
-import type { Workplaces } from "./workplaces.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
 import { existsSync } from "node:fs";
 import type { Registry } from "../sessions/registry.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import type { Budget } from "./budget.ts";
 import { type Conversations, oldWorktreeOf } from "./conversations.ts";
 import type { Failures } from "./failures.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
 import type { ListedProject } from "./projects.ts";
+import type { Workplaces } from "./workplaces.ts";
 
 const LISTED_CONVERSATIONS = 5;
 
@@ -81,7 +81,10 @@ export function projectStatus(
       };
     }),
     workspaces: workspaces.table.usage(folder),
-    keptWorktrees: conversations.withOldWorktrees(folder).flatMap((each) => oldWorktreeOf(each) ?? []).filter(existsSync),
+    keptWorktrees: conversations
+      .withOldWorktrees(folder)
+      .flatMap((each) => oldWorktreeOf(each) ?? [])
+      .filter(existsSync),
   };
 }
 

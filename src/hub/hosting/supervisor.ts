@@ -1,10 +1,10 @@
-import type { Workspaces } from "../workspaces/workspaces.ts";
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
+import type { Workspaces } from "../workspaces/workspaces.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
 import type { Conversations } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";

@@ -1,29 +1,21 @@
-import type { Tx } from "../db/transaction.ts";
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell.ts";
-import type { Clock } from "../../base/units.ts";
 import { MINUTE } from "../../base/units.ts";
 import type { Changes } from "../changes/changes.ts";
-import type { Database } from "../db/database.ts";
+import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Log } from "../home/log.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
-import type { Wanted } from "../workspaces/start.ts";
-import { CannotPrepare } from "../workspaces/start.ts";
+import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
 import { adoptWorktree } from "../workspaces/upgrade.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { describeCommands, describeWorkspace } from "./briefing.ts";
-import type { Conversation, Conversations } from "./conversations.ts";
-import { oldWorktreeOf } from "./conversations.ts";
+import { type Conversation, type Conversations, oldWorktreeOf } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
-import type { ListedProject, Projects } from "./projects.ts";
-import { usesWorkspaces } from "./projects.ts";
+import { type ListedProject, type Projects, usesWorkspaces } from "./projects.ts";
 
 /** Walking a large workspace takes a while. */
 const MEASURE_EVERY_MS = 5 * MINUTE;
@@ -37,18 +29,12 @@ export interface Workplace {
   briefing: string[];
 }
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  log: Log;
-  lifecycle: Lifecycle;
-  registry: Registry;
+interface Uses extends Pick<RoutingParts, "db" | "settings" | "log" | "lifecycle" | "registry" | "now"> {
   projects: Projects;
   workspaces: Workspaces;
   changes: Changes;
   conversations: Conversations;
   failures: Failures;
-  now: Clock;
 }
 
 /** Gives each process its place to work, a workspace or the project's own folder, and looks after it meanwhile. */
@@ -70,13 +56,19 @@ export class Workplaces {
 
     const hasLeftFolder = prepared.isNew && isStarted;
     const notices = [
-      hasLeftFolder && `This conversation has moved from ${folder} to a workspace of its own. What it left in that folder stays there.`,
-      prepared.isNew && prepared.whyStale && `The remote could not be reached, so ${name} starts from the last fetched state. Git says: ${prepared.whyStale}`,
+      hasLeftFolder &&
+        `This conversation has moved from ${folder} to a workspace of its own. What it left in that folder stays there.`,
+      prepared.isNew &&
+        prepared.whyStale &&
+        `The remote could not be reached, so ${name} starts from the last fetched state. Git says: ${prepared.whyStale}`,
     ];
     failures.lastHarmless.delete(name);
     for (const text of notices) if (text) db.writeLater((tx) => failures.harmless(tx, hosted, text));
     this.#trim();
-    return { ...prepared, briefing: [...describeWorkspace(prepared, hasLeftFolder ? folder : undefined), ...describeCommands(settings)] };
+    return {
+      ...prepared,
+      briefing: [...describeWorkspace(prepared, hasLeftFolder ? folder : undefined), ...describeCommands(settings)],
+    };
   }
 
   /** Takes a snapshot. If that fails, the files stay where they are, and whoever waits is told. */
@@ -110,7 +102,9 @@ export class Workplaces {
   /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open. */
   prune(tx: Tx): void {
     const { workspaces, changes, log } = this.uses;
-    for (const { conversation } of workspaces.table.select("where conversation not in (select id from conversations)")) {
+    for (const { conversation } of workspaces.table.select(
+      "where conversation not in (select id from conversations)",
+    )) {
       if (changes.table.of(conversation)?.state === "open") continue;
       changes.table.deleteOf(tx, conversation);
       tx.afterCommit(() => workspaces.forget(conversation).catch(log.warn));
@@ -121,14 +115,18 @@ export class Workplaces {
   async adoptOldWorktrees(): Promise<void> {
     const { projects, conversations, log } = this.uses;
     for (const project of projects.all)
-      for (const conversation of conversations.withOldWorktrees(project.folder)) await this.#adopt(conversation, project).catch(log.warn);
+      for (const conversation of conversations.withOldWorktrees(project.folder))
+        await this.#adopt(conversation, project).catch(log.warn);
   }
 
   /** What the owner runs to take the conversation over. Claude Code finds it from any folder. */
   resumeLine({ id, folder, claudeId, isStarted }: Conversation): string | undefined {
     const row = this.uses.workspaces.table.get(id);
-    const inWorkspace = row?.state === "ready" && join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
-    return isStarted ? `cd ${shellWord(inWorkspace && existsSync(inWorkspace) ? inWorkspace : folder)} && claude --resume ${claudeId}` : undefined;
+    const inWorkspace =
+      row?.state === "ready" && join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
+    return isStarted
+      ? `cd ${shellWord(inWorkspace && existsSync(inWorkspace) ? inWorkspace : folder)} && claude --resume ${claudeId}`
+      : undefined;
   }
 
   /** The code that the newest of its events names, if any does. */
@@ -146,9 +144,13 @@ export class Workplaces {
     const { db, conversations } = this.uses;
     const worktree = oldWorktreeOf(conversation);
     if (!worktree || !repository) return;
-    if (!existsSync(worktree)) return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
+    if (!existsSync(worktree))
+      return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
     await adoptWorktree(this.uses, conversation.id, { name, folder, repository }, worktree).catch((error: unknown) => {
-      throw new CannotPrepare({ code: "workspace-broken", words: `${worktree} cannot be taken over: ${messageOf(error)}` });
+      throw new CannotPrepare({
+        code: "workspace-broken",
+        words: `${worktree} cannot be taken over: ${messageOf(error)}`,
+      });
     });
   }
 
@@ -157,13 +159,15 @@ export class Workplaces {
     const row = workspaces.table.get(conversation.id);
     if (!row) return;
     this.#measuredAt.set(conversation, now());
-    const store = (bytes: number): void => db.writeLater((tx) => workspaces.table.change(tx, row.conversation, { bytes, usedAt: now() }));
+    const store = (bytes: number): void =>
+      db.writeLater((tx) => workspaces.table.change(tx, row.conversation, { bytes, usedAt: now() }));
     workspaces.filesOf(row).measure().then(store, log.warn);
   }
 
   #trim(justLeft?: string): void {
     const { settings, registry, workspaces, log } = this.uses;
-    const isInUse = (id: string): boolean => registry.get(id) !== undefined && (id !== justLeft || registry.get(id)?.busy === true);
+    const isInUse = (id: string): boolean =>
+      registry.get(id) !== undefined && (id !== justLeft || registry.get(id)?.busy === true);
     workspaces.trim(settings.config.hosting.maxWorkspaces, isInUse).catch(log.warn);
   }
 }

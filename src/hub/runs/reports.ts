@@ -1,4 +1,3 @@
-import { changeLine } from "./change-line.ts";
 import { groupBy } from "../../base/collections.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
@@ -9,6 +8,7 @@ import type { EventRow } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { can } from "../sessions/kinds.ts";
+import { changeLine } from "./change-line.ts";
 import type { Run } from "./run-table.ts";
 
 const HEADINGS: Record<Outcome, string> = {

@@ -1,10 +1,10 @@
-import type { ChangeSummary } from "./change-line.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
+import type { ChangeSummary } from "./change-line.ts";
 
 /** What became of a run: what Claude said of its events, or "stopped" if a person ended the turn. */
 export type RunOutcome = Outcome | "stopped";
@@ -43,7 +43,8 @@ export interface DayOfRuns {
   costUsd: number;
 }
 
-const SELECT = "select id, body, change, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
+const SELECT =
+  "select id, body, change, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
 
 export class RunTable {
   /** Kept in memory, so that an idle hub need not ask. */
@@ -153,7 +154,10 @@ export class RunTable {
 
   #select(where: string, ...params: Param[]): Run[] {
     return this.db
-      .all<Omit<Run, keyof RunBody | "change"> & { body: string; change: string | null }>(`${SELECT} ${where}`, ...params)
+      .all<Omit<Run, keyof RunBody | "change"> & { body: string; change: string | null }>(
+        `${SELECT} ${where}`,
+        ...params,
+      )
       .flatMap(({ body, ...row }) => {
         const whole = readJson<RunBody>(body);
         return whole ? { ...whole, ...row, change: readJson<ChangeSummary>(row.change) } : [];

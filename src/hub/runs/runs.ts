@@ -1,15 +1,15 @@
-import { changeLine } from "./change-line.ts";
-import type { Passage } from "../../text/passage.ts";
 import { groupBy, obtain } from "../../base/collections.ts";
 import { KIB, SECOND } from "../../base/units.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { cutToBytes } from "../../protocol/event.ts";
+import type { Passage } from "../../text/passage.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
+import { changeLine } from "./change-line.ts";
 import type { Reports } from "./reports.ts";
 import { type Run, type RunEvent, RunTable } from "./run-table.ts";
 

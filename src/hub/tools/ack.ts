@@ -17,5 +17,5 @@ export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ac
         unknown.length > 0 ? ` Unknown ids: ${unknown.join(", ")}. The inbox tool lists what is open.` : "";
       return { text: `Settled ${count(settled.length, "event")}.${failure}`, failed: unknown.length > 0, settled };
     });
-};
+  };
 }

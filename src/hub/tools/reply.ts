@@ -55,8 +55,9 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
         ? eventsOfChat(events, session, event_ids, chat)
         : heldForChat(session, chat).filter(({ state }) => state === "seen" || !session.driver?.reportsReading);
       const passages = [
-...(text.trim() ? [{ markdown: settings.maskOurs(text) }] : []),
-...(isProgressNote ? [] : runs.changeLineFor(session.id, chat))];
+        ...(text.trim() ? [{ markdown: settings.maskOurs(text) }] : []),
+        ...(isProgressNote ? [] : runs.changeLineFor(session.id, chat)),
+      ];
       const body = { passages, files: copies, replyTo: isQuoteUnknown ? undefined : reply_to };
       postReply(tx, uses, session, { key, chat, body, answers: covered.map(({ id }) => id) });
       runs.conclude(tx, session, held.settle(tx, session, covered), "done", text);

@@ -5,8 +5,7 @@ import { basename, join, posix } from "node:path";
 import { readText, writeText } from "../../base/files.ts";
 import type { Home } from "../../config/home.ts";
 import { createClone, hasClone, pointClone, writeInside } from "../../git/clone.ts";
-import type { Mirror } from "../../git/mirror.ts";
-import { createBare } from "../../git/mirror.ts";
+import { createBare, type Mirror } from "../../git/mirror.ts";
 import { SnapshotRepository } from "../../git/snapshots.ts";
 import { WorkTree } from "../../git/work-tree.ts";
 import type { Snapshot, Workspace } from "./workspace-table.ts";
@@ -101,7 +100,8 @@ export class WorkspaceFiles {
     const source = statSync(join(from, path), { throwIfNoEntry: false });
     if (!source || lstatSync(join(this.root, path), { throwIfNoEntry: false })) return false;
     if (source.isFile()) writeInside(this.root, path, readFileSync(join(from, path)), source.mode);
-    else if (source.isDirectory()) for (const name of readdirSync(join(from, path))) this.copyIn(from, posix.join(path, name));
+    else if (source.isDirectory())
+      for (const name of readdirSync(join(from, path))) this.copyIn(from, posix.join(path, name));
     return true;
   }
 
@@ -135,7 +135,8 @@ function writeIfOther(path: string, text: string): void {
 export async function removeFolder(path: string): Promise<void> {
   const unlock = async (folder: string): Promise<void> => {
     await chmod(folder, 0o700);
-    for (const entry of await readdir(folder, { withFileTypes: true })) if (entry.isDirectory()) await unlock(join(folder, entry.name));
+    for (const entry of await readdir(folder, { withFileTypes: true }))
+      if (entry.isDirectory()) await unlock(join(folder, entry.name));
   };
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
   await remove().catch(() => unlock(path).then(remove));
@@ -144,6 +145,7 @@ export async function removeFolder(path: string): Promise<void> {
 async function sizeOf(path: string): Promise<number> {
   const found = await lstat(path).catch(() => undefined);
   let bytes = found?.size ?? 0;
-  for (const name of found?.isDirectory() ? await readdir(path).catch(() => []) : []) bytes += await sizeOf(join(path, name));
+  for (const name of found?.isDirectory() ? await readdir(path).catch(() => []) : [])
+    bytes += await sizeOf(join(path, name));
   return bytes;
 }

@@ -4,13 +4,10 @@ import { messageOf } from "../../base/errors.ts";
 import { isInside, readText, realPath } from "../../base/files.ts";
 import type { Clock } from "../../base/units.ts";
 import { hasClone, setRef } from "../../git/clone.ts";
-import type { Remote, Repository } from "../../git/repository.ts";
-import { unsupportedFeature } from "../../git/repository.ts";
+import { type Remote, type Repository, unsupportedFeature } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
-import type { Start, Wanted } from "./start.ts";
-import { CannotPrepare, chooseRemote, Fetcher } from "./start.ts";
-import type { Workspace } from "./workspace-table.ts";
-import { latest, unedited } from "./workspace-table.ts";
+import { CannotPrepare, chooseRemote, Fetcher, type Start, type Wanted } from "./start.ts";
+import { latest, unedited, type Workspace } from "./workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "./workspaces.ts";
 
 export interface Request {
@@ -48,11 +45,16 @@ export function prepareWorkspace(uses: Uses, request: Request): Promise<Prepared
   return uses.workspaces
     .inTurn(request.conversation, () => prepare(uses, request))
     .catch((error: unknown) => {
-      throw error instanceof CannotPrepare ? error : new CannotPrepare({ code: "workspace-broken", words: messageOf(error) });
+      throw error instanceof CannotPrepare
+        ? error
+        : new CannotPrepare({ code: "workspace-broken", words: messageOf(error) });
     });
 }
 
-async function prepare({ db, workspaces, now }: Uses, { conversation, project, wanted, signal }: Request): Promise<Prepared> {
+async function prepare(
+  { db, workspaces, now }: Uses,
+  { conversation, project, wanted, signal }: Request,
+): Promise<Prepared> {
   const { repository } = project;
   const before = workspaces.table.get(conversation);
   const files = workspaces.filesOf(before ?? { conversation, repository: repository.root });
@@ -65,7 +67,11 @@ async function prepare({ db, workspaces, now }: Uses, { conversation, project, w
     files.open(),
   ]);
   const fresh = unedited({ head: start.commit, headTree: await files.snapshots.treeOf(start.commit) });
-  const follows = { remote: remote.name, branch: start.branch, ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }) };
+  const follows = {
+    remote: remote.name,
+    branch: start.branch,
+    ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }),
+  };
   const row: Workspace = before ?? {
     ...{ conversation, project: project.name, folder: project.folder, repository: repository.root, ...follows },
     ...{ state: "preparing", history: [fresh], takenBack: [], copied: [], notes: [], bytes: 0, usedAt: now() },
@@ -90,7 +96,13 @@ async function prepare({ db, workspaces, now }: Uses, { conversation, project, w
   for (const tip of [main, start]) if (tip) showRemoteBranch(files.root, remote, tip);
 
   const copied = copyIn(workspace, project, isRemade);
-  await workspace.save({ state: "ready", project: project.name, copied, usedAt: now(), ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }) });
+  await workspace.save({
+    state: "ready",
+    project: project.name,
+    copied,
+    usedAt: now(),
+    ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }),
+  });
   await workspaces.afterJob(workspace);
   return {
     root: files.root,
@@ -123,7 +135,9 @@ function showRemoteBranch(root: string, { name }: Remote, { commit, branch }: St
 
 function copyIn({ files, row }: OpenWorkspace, { repository, copy }: Request["project"], isRemade: boolean): string[] {
   const paths = copy.map((path) => posix.join(repository.subfolder, path.replaceAll("\\", "/")).replace(/\/$/, ""));
-  const copied = [...new Set([...(isRemade ? [] : row.copied), ...paths.filter((path) => files.copyIn(repository.root, path))])];
+  const copied = [
+    ...new Set([...(isRemade ? [] : row.copied), ...paths.filter((path) => files.copyIn(repository.root, path))]),
+  ];
   files.ignore(readText(join(repository.gitFolder, "info", "exclude")) ?? "", copied);
   return copied;
 }
@@ -132,7 +146,8 @@ function startingFolder(root: string, subfolder: string): string {
   const folder = join(root, subfolder, ".").replace(/[\\/]$/, "");
   let existing = folder;
   while (!existsSync(existing)) existing = join(existing, "..");
-  if (!isInside(realPath(root), realPath(existing))) throw new Error(`In this commit, ${subfolder} is a link that leads out of the repository.`);
+  if (!isInside(realPath(root), realPath(existing)))
+    throw new Error(`In this commit, ${subfolder} is a link that leads out of the repository.`);
   mkdirSync(folder, { recursive: true });
   return folder;
 }

@@ -1,8 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { hasRepository } from "../../base/repository.ts";
 import type { Mirror, Tip } from "../../git/mirror.ts";
-import type { Remote, Repository } from "../../git/repository.ts";
-import { asRemote } from "../../git/repository.ts";
+import { asRemote, type Remote, type Repository } from "../../git/repository.ts";
 import type { CodeRef } from "../../sources/source.ts";
 
 /** The code that an event names, with the repository and branch from its address. */
@@ -53,14 +52,19 @@ export class Fetcher {
       await this.commit(tip.commit, ref);
       return { branch, ...(tip.branch && { branch: tip.branch }), commit: tip.commit };
     } catch (error) {
-      throw new CannotPrepare({ code: "code-missing", what: commit ? `commit ${commit.slice(0, 12)}` : ref, words: messageOf(error) });
+      throw new CannotPrepare({
+        code: "code-missing",
+        what: commit ? `commit ${commit.slice(0, 12)}` : ref,
+        words: messageOf(error),
+      });
     }
   }
 
   /** The owner's repository is asked first, since it is near and spares a large download. */
   async commit(commit: string, ref?: string): Promise<void> {
     const { mirror, repository, remote, signal } = this;
-    if (remote.name && !repository.isShallow) await mirror.fetch(asRemote(repository), commit, undefined, signal).catch(() => {});
+    if (remote.name && !repository.isShallow)
+      await mirror.fetch(asRemote(repository), commit, undefined, signal).catch(() => {});
     await mirror.fetch(remote, commit, ref, signal);
   }
 

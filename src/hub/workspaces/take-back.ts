@@ -1,5 +1,4 @@
-import type { Snapshot, Workspace } from "./workspace-table.ts";
-import { latest, unedited } from "./workspace-table.ts";
+import { latest, type Snapshot, unedited, type Workspace } from "./workspace-table.ts";
 
 /** How a workspace's history changes. None of these loses a snapshot that is not also reachable by `restore`. */
 
@@ -27,5 +26,8 @@ export function takeBack(how: TakeBack, { history, takenBack }: Histories): Hist
   if (!earlier) return undefined;
   // Edits that were made since stay one undo away.
   const hasNewEdits = now.tree !== now.headTree && !earlier.some(({ tree }) => tree === now.tree);
-  return { history: hasNewEdits ? [...history, latest({ history: earlier })] : earlier, takenBack: takenBack.slice(0, -1) };
+  return {
+    history: hasNewEdits ? [...history, latest({ history: earlier })] : earlier,
+    takenBack: takenBack.slice(0, -1),
+  };
 }

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import type { Clock } from "../../base/units.ts";
-import type { Repository } from "../../git/repository.ts";
-import { asRemote } from "../../git/repository.ts";
+import { asRemote, type Repository } from "../../git/repository.ts";
 import { git } from "../../git/run.ts";
 import { WorkTree } from "../../git/work-tree.ts";
 import type { Database } from "../db/database.ts";
@@ -19,7 +18,9 @@ export async function adoptWorktree(
   await workspaces.inTurn(conversation, async () => {
     if (workspaces.table.get(conversation)) return;
     const ask = (cwd: string, ...args: string[]): Promise<string> => git(args, { cwd, asOwner: true });
-    const [tip = "", theirIndex = ""] = (await ask(worktree, "rev-parse", "HEAD", "--git-path", "index")).split(/\r?\n/);
+    const [tip = "", theirIndex = ""] = (await ask(worktree, "rev-parse", "HEAD", "--git-path", "index")).split(
+      /\r?\n/,
+    );
     // It began at the remote's default branch or at the owner's, whichever is nearer.
     const remoteHeads = await ask(folder, "for-each-ref", "--format=%(objectname)", "refs/remotes/origin/HEAD");
     const head = await ask(folder, "merge-base", tip, "HEAD", ...(remoteHeads ? [remoteHeads] : []));

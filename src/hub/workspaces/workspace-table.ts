@@ -50,11 +50,22 @@ export class WorkspaceTable {
   readonly #table: Table<Workspace>;
 
   constructor(private readonly db: Database) {
-    this.#table = new Table(db, "workspaces", {
-      ...{ conversation: "plain", project: "plain", folder: "plain", repository: "plain", state: "plain" },
-      ...{ remote: "plain", ref: "plain", branch: "plain", pullRequest: "plain", bytes: "plain", usedAt: "plain" },
-      ...{ history: "json", takenBack: "json", copied: "json", notes: "json" },
-    } as const);
+    this.#table = new Table<Workspace>(db, "workspaces", {
+      plain: [
+        "conversation",
+        "project",
+        "folder",
+        "repository",
+        "state",
+        "remote",
+        "ref",
+        "branch",
+        "pullRequest",
+        "bytes",
+        "usedAt",
+      ],
+      json: ["history", "takenBack", "copied", "notes"],
+    });
   }
 
   get(conversation: string): Workspace | undefined {

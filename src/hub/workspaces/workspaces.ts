@@ -4,14 +4,12 @@ import { serially } from "../../base/serial.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
 import { Mirror } from "../../git/mirror.ts";
-import type { Repository } from "../../git/repository.ts";
-import { readRepository } from "../../git/repository.ts";
+import { type Repository, readRepository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
 import { conversationFolder, mirrorPathOf, removeFolder, WorkspaceFiles } from "./files.ts";
 import { chooseRemote, Fetcher } from "./start.ts";
 import { withSnapshot } from "./take-back.ts";
-import type { Workspace } from "./workspace-table.ts";
-import { latest, WorkspaceTable } from "./workspace-table.ts";
+import { latest, type Workspace, WorkspaceTable } from "./workspace-table.ts";
 
 /** A workspace in the hands of one job. */
 export interface OpenWorkspace {
@@ -46,7 +44,11 @@ export class Workspaces {
   }
 
   filesOf(place: Pick<Workspace, "conversation" | "repository">): WorkspaceFiles {
-    return obtain(this.#files, place.conversation, () => new WorkspaceFiles(this.uses.home, place, this.mirrorOf(place.repository)));
+    return obtain(
+      this.#files,
+      place.conversation,
+      () => new WorkspaceFiles(this.uses.home, place, this.mirrorOf(place.repository)),
+    );
   }
 
   /** Jobs on one conversation's workspace run one at a time. */
@@ -106,7 +108,10 @@ export class Workspaces {
     const mirror = this.mirrorOf(root);
     if (mirror.has(commit)) return;
     const repository: Repository | undefined = await readRepository(folder);
-    if (!repository) throw new Error(`Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`);
+    if (!repository)
+      throw new Error(
+        `Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`,
+      );
     await new Fetcher(mirror, repository, chooseRemote(repository, undefined, remote)).commit(commit);
   }
 

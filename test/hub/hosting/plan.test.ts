@@ -14,7 +14,8 @@ const fault = (more) => ({
   retryAt: 200,
   ...more,
 });
-const overran = (throughSeq) => fault({ conversation: "a", detail: { code: "overran", throughSeq }, retryAt: undefined });
+const overran = (throughSeq) =>
+  fault({ conversation: "a", detail: { code: "overran", throughSeq }, retryAt: undefined });
 const shared = { folder: "app" };
 
 test.each([
@@ -90,9 +91,21 @@ test.each([
     [work("a"), work("b")],
     "a waits for fault, start b",
   ],
+  [
+    "work on other code needs a new process",
+    { running: [idle("a")] },
+    [work("a", { needsFetch: true })],
+    "end a, a waits for ending",
+  ],
+  ["and joins no turn", { running: [busy("a")] }, [work("a", { needsFetch: true })], "a waits for own-turn"],
   ["a pause ends", { faults: [fault({ retryAt: 100 })] }, [work("a")], "start a"],
   ["also when the clock is set back", { faults: [fault({ raisedAt: 150 })] }, [work("a")], "start a"],
-  ["a fault with no time to retry holds on", { faults: [fault({ retryAt: undefined })] }, [work("a")], "a waits for fault"],
+  [
+    "a fault with no time to retry holds on",
+    { faults: [fault({ retryAt: undefined })] },
+    [work("a")],
+    "a waits for fault",
+  ],
   ["a turn that overran waits", { faults: [overran(9)] }, [work("a")], "a waits for fault"],
   ["until something newer comes", { faults: [overran(8)] }, [work("a")], "start a"],
 ])("%s", (_name, snapshot, waiting, expected) => {

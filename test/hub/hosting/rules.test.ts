@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE, SECOND } from "../../../src/base/units.ts";
@@ -141,47 +141,6 @@ describe("sharing processes", () => {
     await bench.sees("bob", "resumed");
     expect([claude.starts()[1].args.includes("--resume"), model.requests[1].includes("otter")]).toEqual([true, true]);
   });
-
-  test("with worktrees, conversations run side by side; at their end an unchanged one goes, and another is listed", async () => {
-    const { bench, model, git, root, held, called, status } = await startHostedBench({
-      app: { worktree: true, allowedTools: "Bash(touch work)" },
-    });
-    git("app", "init", "-q");
-    git("app", "commit", "-q", "--allow-empty", "-m", "first");
-    const release = held("nothing changed");
-    await bench.say("ann", "look");
-    await called(1);
-    model.script.push(bash("touch work"), "changed");
-    await bench.say("bob", "change");
-    await bench.sees("bob", "changed");
-    release();
-    await bench.sees("ann", "nothing changed");
-    for (const person of ["ann", "bob"]) await bench.say(person, "/new");
-    await bench.until(async () => (await status()).projects[0].keptWorktrees).toHaveLength(1);
-    await bench.until(() => git("app", "branch").match(/worktree-/g)).toHaveLength(1);
-    const [kept] = (await status()).projects[0].keptWorktrees;
-    expect([existsSync(join(kept, "work")), readdirSync(join(root, "app/.claude/worktrees")).length]).toEqual([
-      true,
-      1,
-    ]);
-  });
-});
-
-test.each([
-  ["an ignored file", "echo report > .gitignore && git add . && git commit -qm more", "report"],
-  ["an untracked file that git is set to hide", "git config status.showUntrackedFiles no", "notes"],
-])("a worktree that holds %s is kept", async (_what, prepare, file) => {
-  const { bench, model, git, root, status } = await startHostedBench({
-    app: { worktree: true, allowedTools: `Bash(touch ${file})` },
-  });
-  git("app", "init", "-q");
-  git("app", "commit", "-q", "--allow-empty", "-m", "first");
-  git("app", "-c", `alias.prepare=!${prepare}`, "prepare");
-  model.script.push(bash(`touch ${file}`), "made");
-  await bench.say("bob", "make it");
-  await bench.sees("bob", "made");
-  await bench.say("bob", "/new");
-  await bench.until(async () => (await status()).projects[0].keptWorktrees).toEqual([expect.stringContaining(root)]);
 });
 
 test("a second name for a project's folder is refused with the cause, and the first works on", async () => {
