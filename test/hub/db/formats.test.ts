@@ -7,7 +7,9 @@ import { Bench } from "../../support/in-process.ts";
 
 /** Each folder is a home as a release left it. None is ever changed: a new format gets a new folder. */
 
-const FIXTURES = readdirSync("test/fixtures").sort();
+const FIXTURES = readdirSync("test/fixtures")
+  .filter((name) => name.startsWith("format-"))
+  .sort();
 
 test("every released format has a fixture", () => {
   const formats = MIGRATIONS.map((_, i) => `format-${i + 1}`);
