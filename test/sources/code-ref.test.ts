@@ -20,11 +20,11 @@ test.each([
   expect(() => envelope({ code })).toThrow(/envelope: code/);
 });
 
-test("the code is stored and shown, and no sender's meta can pose as it", async () => {
+test("the code is stored and shown, and wins over a sender's meta of the same name", async () => {
   const bench = await startBench();
   const { acceptor, lifecycle, db, intake } = bench.hub;
   const claude = await bench.join("app");
-  const meta = { commit: "forged", pull_request: 1, "pull-request": 2 };
+  const meta = { commit: "theirs", pull_request: 1 };
   await acceptor.acceptFrom("ci", { text: "x", meta });
   await acceptor.acceptFrom("ci", { text: "x", meta, code });
   const admitted = { speaker: { source: "http", id: "dev" }, chat: "http:dev", text: "x" };
@@ -35,7 +35,7 @@ test("the code is stored and shown, and no sender's meta can pose as it", async 
     meta.pull_request,
     lifecycle.events.content(lifecycle.events.find(meta.event_id)).code,
   ]);
-  expect(seen.sort()).toEqual([[undefined, undefined, undefined], ...Array(2).fill([code.commit, "7", code])]);
+  expect(seen.sort()).toEqual([["theirs", "1", undefined], ...Array(2).fill([code.commit, "7", code])].sort());
 });
 
 test("the code goes with an event that is forwarded", async () => {

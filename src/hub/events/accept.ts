@@ -74,8 +74,7 @@ export class Acceptor {
       ts,
       next: address.chat ? "reply" : "ack",
       chat_id: address.chat,
-      commit: code?.commit,
-      pull_request: code?.pullRequest,
+      ...(code && { commit: code.commit, pull_request: code.pullRequest }),
     };
     // Our keys go in first, so that they lead the tag, and again last, so that no sender's key replaces one.
     const body = toBody(

@@ -5,10 +5,9 @@ import type { EventRow } from "./event.ts";
 import type { Events } from "./event-table.ts";
 
 /** The meta keys that the hub sets. No sender may. */
-const OUR_KEYS = new Set([
-  ..."source event_id via ts next notice attempt age truncated".split(" "),
-  ..."chat_id message_id user user_id path method commit pull_request".split(" "),
-]);
+const OUR_KEYS = new Set(
+  "source event_id via ts next notice attempt age truncated chat_id message_id user user_id path method".split(" "),
+);
 
 export function isOurMetaKey(key: string): boolean {
   return (
