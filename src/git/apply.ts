@@ -8,12 +8,15 @@ import { git } from "./run.ts";
 
 const APPLY = ["apply", "--whitespace=nowarn", "--no-ignore-whitespace"];
 
-/** Those of these paths that hold something which the owner has not committed. */
+/** What the owner has not committed at these paths. */
 export async function uncommitted(root: string, paths: readonly string[]): Promise<string[]> {
   const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
   const listing = await git(status, { cwd: root, asOwner: true, env: { GIT_OPTIONAL_LOCKS: "0" } });
-  const dirty = new Set(listing.split("\0").map((entry) => entry.slice(3)));
-  return paths.filter((path) => dirty.has(path));
+  // A file also stands in the way of a change to a folder above it.
+  const withFolders = (path: string): string[] => path.split("/").map((_, i, parts) => parts.slice(0, i + 1).join("/"));
+  const touched = new Set(paths);
+  const dirty = listing.split("\0").map((entry) => entry.slice(3));
+  return dirty.filter((path) => withFolders(path).some((each) => touched.has(each)));
 }
 
 export function isApplied(root: string, patch: string): Promise<boolean> {

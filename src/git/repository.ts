@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { repositoryKey } from "../base/repository.ts";
 import { type GitConfig, git } from "./run.ts";
@@ -70,7 +70,7 @@ export function asRemote({ root }: Pick<Repository, "root">): Remote {
 /** What a plain clone would lack, going by a checkout's files and its `.git` folder. */
 export function unsupportedFeature(checkout: string, gitFolder: string): string | undefined {
   const read = (name: string): string => {
-    const found = statSync(join(checkout, name), { throwIfNoEntry: false });
+    const found = lstatSync(join(checkout, name), { throwIfNoEntry: false });
     return found?.isFile() ? readFileSync(join(checkout, name), "utf8") : "";
   };
   if (/^\s*\[submodule /m.test(read(".gitmodules"))) return "submodules";

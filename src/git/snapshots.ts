@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type GitOptions, git, gitBytes } from "./run.ts";
 
 /** The same patch whatever the config says, with every kind of file in it. */
-const PATCH = ["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv", "--find-renames"];
+const PATCH = ["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv"];
 
 export interface ChangedFile {
   path: string;
@@ -30,7 +30,11 @@ export class SnapshotRepository {
       cwd: this.path,
       ...more,
       env,
-      config: [["core.fsync", "objects,reference"], ["core.fsyncMethod", "batch"], ...(more.config ?? [])],
+      config: [
+        ["core.fsync", "objects,pack-metadata,reference"],
+        ["core.fsyncMethod", "batch"],
+        ...(more.config ?? []),
+      ],
     };
   }
 
@@ -38,8 +42,14 @@ export class SnapshotRepository {
     return git(args, this.options(more));
   }
 
-  async keep(tree: string): Promise<void> {
-    await this.git(["update-ref", `refs/snapshots/${tree}`, tree]);
+  get packs(): string {
+    return join(this.path, "objects", "pack");
+  }
+
+  /** Packs all that `tree` adds to `kept`. Git would leave out what the mirror has, which a backup does not hold. */
+  async keep(tree: string, kept: string): Promise<void> {
+    await this.git(["pack-objects", "--quiet", "--revs", join(this.packs, "pack")], { input: `${tree}\n^${kept}\n` });
+    await Promise.all([this.git(["update-ref", `refs/snapshots/${tree}`, tree]), this.git(["prune-packed", "-q"])]);
   }
 
   treeOf(commit: string): Promise<string> {
@@ -56,14 +66,14 @@ export class SnapshotRepository {
     );
   }
 
-  /** Writes a patch that `git apply` takes. */
+  /** Writes a patch that `git apply` takes. It has no renames, which that cannot always follow. */
   async writePatch(from: string, to: string, file: string): Promise<void> {
     await this.git([...PATCH, "--binary", "--full-index", `--output=${file}`, from, to]);
   }
 
   /** For people: it names binary files, and does not hold them. With `paths`, only those. */
   async readablePatch(from: string, to: string, paths: readonly string[] = []): Promise<string> {
-    return (await gitBytes([...PATCH, from, to, "--", ...paths], this.options())).toString();
+    return (await gitBytes([...PATCH, "--find-renames", from, to, "--", ...paths], this.options())).toString();
   }
 
   /** Runs `use` with an index of its own, which starts as this tree. */

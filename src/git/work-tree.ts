@@ -1,11 +1,11 @@
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename } from "node:path";
+import { basename, dirname, posix } from "node:path";
 import { type GitOptions, gitBytes } from "./run.ts";
 import type { SnapshotRepository } from "./snapshots.ts";
 
-/** Any object will do for an entry that is never written to a tree. This is the empty file. */
-const PLACEHOLDER = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 0\t";
+/** An entry that no file matches, so git reports whatever is at its path. It is never written to a tree. */
+const PLACEHOLDER = `100644 ${"1".repeat(40)} 0\t`;
 
 /**
  * Untrusted files, read and written with the hub's own repository and index. Git is never let into a repository among
@@ -31,6 +31,11 @@ export class WorkTree {
     this.#theirIndexAt = undefined;
   }
 
+  /** Removes what is neither in the index nor ignored. */
+  async clean(): Promise<void> {
+    await this.#git(["clean", "-ffdq"]);
+  }
+
   /** Starts the index anew, as this tree. */
   async resetIndex(tree: string): Promise<void> {
     await this.#unlock();
@@ -44,15 +49,14 @@ export class WorkTree {
    */
   async record(theirIndex: string, isLeftOut: (path: string) => boolean): Promise<boolean> {
     await this.#unlock();
-    const entries = await this.#changes();
-    const gone = entries.flatMap((entry) => (entry[1] === "D" ? entry.slice(3) : []));
-    const present = entries.flatMap((entry) => (entry[1] === "D" ? [] : entry.slice(3)));
     const isWanted = (path: string): boolean => !isLeftOut(Buffer.from(path, "latin1").toString());
-    const hasChanged = await this.#update(gone, present.filter(isWanted));
+    const entries = await this.#takeChanges(isWanted);
 
-    const theirs = lstatSync(theirIndex, { throwIfNoEntry: false });
-    const rulesChanged = entries.some((entry) => basename(entry.slice(3)) === ".gitignore");
-    if (!theirs?.isFile() || (theirs.mtimeMs === this.#theirIndexAt && !rulesChanged)) return hasChanged;
+    const theirs = lstatSync(dirname(theirIndex), { throwIfNoEntry: false })?.isDirectory()
+      ? lstatSync(theirIndex, { throwIfNoEntry: false })
+      : undefined;
+    const mayDiffer = entries.some((entry) => entry[1] === "D" || basename(entry.slice(3)) === ".gitignore");
+    if (!theirs?.isFile() || (theirs.mtimeMs === this.#theirIndexAt && !mayDiffer)) return entries.length > 0;
     const listIgnored = (index: string): Promise<string[]> =>
       this.#list(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"], { env: { GIT_INDEX_FILE: index } });
     // An index that git cannot read says nothing.
@@ -60,44 +64,43 @@ export class WorkTree {
       listIgnored(this.index),
       listIgnored(theirIndex).catch(() => undefined),
     ]);
-    const missing = without(tracked, ours).filter((path) => isWanted(path) && !gone.includes(path));
-    const hasIgnoredChanged = await this.#update(without(ours, tracked), missing);
-    this.#theirIndexAt = theirs.mtimeMs;
-    return hasChanged || hasIgnoredChanged;
+    const [surplus, missing] = [without(ours, tracked), without(tracked, ours).filter(isWanted)];
+    await this.#update(["--force-remove"], surplus);
+    await this.#addPlaceholders(missing);
+    if (missing.length > 0) await this.#takeChanges(isWanted);
+    // One that is tracked and deleted may come back with no change to their index.
+    this.#theirIndexAt = missing.length > 0 ? undefined : theirs.mtimeMs;
+    return entries.length + surplus.length + missing.length > 0;
   }
 
   async writeTree(): Promise<string> {
     return (await this.#git(["write-tree"])).toString().trim();
   }
 
-  /** How the files differ from the index, as `git status` abbreviates it. */
-  async #changes(): Promise<string[]> {
-    for (;;) {
-      const status = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--untracked-files=all",
-        "--no-renames",
-        "--ignore-submodules=all",
-      ];
-      const entries = (await this.#list(status)).filter((entry) => entry[1] !== " ");
-      const nested = entries.filter((entry) => entry.endsWith("/"));
-      if (nested.length === 0) return entries;
-      // Git would keep only a pointer to a nested repository. With an entry inside, it lists the files instead.
-      const input = nested.map((entry) => `${PLACEHOLDER}${entry.slice(3)}.switchboard-placeholder\0`).join("");
-      await this.#git(["update-index", "--add", "--replace", "-z", "--index-info"], {
-        input: Buffer.from(input, "latin1"),
-      });
-    }
+  /** Puts in the index how the files differ from it. Resolves with that, as `git status` abbreviates it. */
+  async #takeChanges(isWanted: (path: string) => boolean): Promise<string[]> {
+    const status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+    const entries = (await this.#list(status)).filter((entry) => entry[1] !== " ");
+    const pathsOf = (kind: RegExp): string[] => entries.flatMap((entry) => (kind.test(entry) ? entry.slice(3) : []));
+    const isRepository = (path: string): boolean =>
+      existsSync(Buffer.concat([Buffer.from(this.folder), Buffer.from(`/${path}/.git`, "latin1")]));
+    // Git would keep only a pointer to a nested repository. With an entry inside, it lists the files instead.
+    const nested = [...pathsOf(/\/$/), ...pathsOf(/^.[DT]/).filter(isRepository)];
+    await this.#addPlaceholders(nested.map((path) => posix.join(path, ".switchboard-placeholder")));
+    if (nested.length > 0) return this.#takeChanges(isWanted);
+    await this.#update(["--force-remove"], pathsOf(/^.D/));
+    await this.#update(["--add", "--remove", "--replace"], pathsOf(/^.[^D]/).filter(isWanted));
+    return entries;
   }
 
-  async #update(gone: readonly string[], present: readonly string[]): Promise<boolean> {
-    const update = (flags: string[], paths: readonly string[]): Promise<unknown> =>
-      this.#git(["update-index", ...flags, "-z", "--stdin"], { input: Buffer.from(paths.join("\0"), "latin1") });
-    if (gone.length > 0) await update(["--force-remove"], gone);
-    if (present.length > 0) await update(["--add", "--remove", "--replace"], present);
-    return gone.length + present.length > 0;
+  #addPlaceholders(paths: readonly string[]): Promise<void> {
+    const lines = paths.map((path) => PLACEHOLDER + path);
+    return this.#update(["--add", "--replace"], lines, "--index-info");
+  }
+
+  async #update(flags: string[], lines: readonly string[], form = "--stdin"): Promise<void> {
+    const input = Buffer.from(`${lines.join("\0")}\0`, "latin1");
+    if (lines.length > 0) await this.#git(["update-index", ...flags, "-z", form], { input });
   }
 
   /** Only one job at a time uses an index, so a lock is one that a killed hub left. */

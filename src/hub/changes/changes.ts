@@ -68,6 +68,7 @@ export class Changes {
     const using = workspaces.use(conversation, async (workspace) => {
       // In the middle of a turn the files may be half written.
       if (!registry.get(conversation)?.busy) await workspace.snapshot().then(() => this.#follow(workspace));
+      await workspaces.obtainCommit(workspace.row, this.find(id).base);
       return { result: await job(this.find(id), workspace) };
     });
     const used = await using.catch((error: unknown) => {

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Clock } from "../../base/units.ts";
+import type { Repository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -41,8 +43,11 @@ export function newConversation(folder: string, chat?: string): Conversation {
   return { id: randomUUID(), folder, chat, claudeId: "", isStarted: false, costUsd: 0, phase: "asleep", usedAt: 0 };
 }
 
-export function oldWorktreeOf({ folder, worktree }: Conversation): string | undefined {
-  return worktree && join(folder, ".claude", "worktrees", worktree);
+/** If it is still there. Claude Code put it in the repository's main checkout, which need not be the project's folder. */
+export function oldWorktreeOf({ folder, worktree }: Conversation, repository?: Repository): string | undefined {
+  if (!worktree) return undefined;
+  const checkouts = [folder, ...(repository ? [repository.root, dirname(repository.gitFolder)] : [])];
+  return checkouts.map((each) => join(each, ".claude", "worktrees", worktree)).find(existsSync);
 }
 
 export class Conversations {

@@ -40,7 +40,7 @@ export class Failures {
       this.#endRun(tx, hosted.session, describeProcessFailure(masked));
       this.#raise(tx, hosted, hasStarted ? hosted.conversation.id : "", masked);
     } else {
-      const isOwn = failure.code === "code-missing" || failure.code === "workspace-broken";
+      const isOwn = ["code-missing", "workspace-broken", "unsupported"].includes(failure.code);
       this.#raise(
         tx,
         hosted,

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Registry } from "../sessions/registry.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import type { Budget } from "./budget.ts";
@@ -83,8 +82,7 @@ export function projectStatus(
     workspaces: workspaces.table.usage(folder),
     keptWorktrees: conversations
       .withOldWorktrees(folder)
-      .flatMap((each) => oldWorktreeOf(each) ?? [])
-      .filter(existsSync),
+      .flatMap((each) => oldWorktreeOf(each, project.repository) ?? []),
   };
 }
 

@@ -10,6 +10,7 @@ import type { RoutingParts } from "../routing/layer.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
 import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
 import { adoptWorktree } from "../workspaces/upgrade.ts";
+import type { Workspace } from "../workspaces/workspace-table.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { describeCommands, describeWorkspace } from "./briefing.ts";
 import { type Conversation, type Conversations, oldWorktreeOf } from "./conversations.ts";
@@ -101,14 +102,16 @@ export class Workplaces {
 
   /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open. */
   prune(tx: Tx): void {
-    const { workspaces, changes, log } = this.uses;
-    for (const { conversation } of workspaces.table.select(
-      "where conversation not in (select id from conversations)",
-    )) {
-      if (changes.table.of(conversation)?.state === "open") continue;
-      changes.table.deleteOf(tx, conversation);
-      tx.afterCommit(() => workspaces.forget(conversation).catch(log.warn));
-    }
+    const { db, workspaces, changes, log } = this.uses;
+    const forget = async ({ conversation, state }: Workspace): Promise<void> => {
+      // Someone may have taken it over at a terminal.
+      if (state === "ready") await changes.record(conversation);
+      if (changes.table.of(conversation)?.state === "open") return;
+      await db.write((later) => changes.table.deleteOf(later, conversation));
+      await workspaces.forget(conversation);
+    };
+    for (const row of workspaces.table.select("where conversation not in (select id from conversations)"))
+      tx.afterCommit(() => forget(row).catch(log.warn));
     tx.afterCommit(() => this.#trim());
   }
 
@@ -142,10 +145,9 @@ export class Workplaces {
 
   async #adopt(conversation: Conversation, { name, folder, repository }: ListedProject): Promise<void> {
     const { db, conversations } = this.uses;
-    const worktree = oldWorktreeOf(conversation);
-    if (!worktree || !repository) return;
-    if (!existsSync(worktree))
-      return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
+    const worktree = oldWorktreeOf(conversation, repository);
+    if (!conversation.worktree || !repository) return;
+    if (!worktree) return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
     await adoptWorktree(this.uses, conversation.id, { name, folder, repository }, worktree).catch((error: unknown) => {
       throw new CannotPrepare({
         code: "workspace-broken",

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { chmod, lstat, mkdir, readdir, rm } from "node:fs/promises";
+import { chmod, lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { readText, writeText } from "../../base/files.ts";
 import type { Home } from "../../config/home.ts";
@@ -61,14 +61,16 @@ export class WorkspaceFiles {
     await rm(this.#index, { force: true });
     await mkdir(this.root, { recursive: true, mode: 0o700 });
     await Promise.all([createClone(this.root, this.mirror.objects), this.#checkOut(snapshot)]);
-    pointClone(this.root, { commit: snapshot.head, branch }, this.#index);
+    await this.#pointClone(snapshot, branch);
   }
 
   /** Makes the files those of this snapshot. Take one of the present files first. */
   async moveTo(snapshot: Snapshot, branch?: string): Promise<void> {
     await this.#checkOut(snapshot);
+    // What only the former `.gitignore` hid would pass for a new edit.
+    await this.#tree.clean();
     if (!hasClone(this.root)) await createClone(this.root, this.mirror.objects);
-    pointClone(this.root, { commit: snapshot.head, branch }, this.#index);
+    await this.#pointClone(snapshot, branch);
   }
 
   /** Stores the files as they are now, and resolves with their tree. `last` is the snapshot before. */
@@ -78,7 +80,7 @@ export class WorkspaceFiles {
       this.#indexed = undefined;
       const hasChanged = await this.#tree.record(join(this.root, ".git", "index"), isLeftOut);
       const tree = known && !hasChanged ? known : await this.#tree.writeTree();
-      if (tree !== last.tree) await this.snapshots.keep(tree);
+      if (tree !== last.tree) await this.snapshots.keep(tree, last.tree);
       this.#indexed = tree;
       return tree;
     };
@@ -119,6 +121,14 @@ export class WorkspaceFiles {
     this.#setHead(head);
     await this.#tree.checkOut(tree);
     this.#indexed = tree;
+  }
+
+  /** The clone's index names the edited files' objects, so it needs them too. */
+  async #pointClone({ head, headTree, tree }: Snapshot, branch?: string): Promise<void> {
+    const { packs } = this.snapshots;
+    for (const name of tree !== headTree && existsSync(packs) ? await readdir(packs) : [])
+      writeInside(this.root, `.git/objects/pack/${name}`, await readFile(join(packs, name)));
+    pointClone(this.root, { commit: head, branch }, this.#index);
   }
 
   /** So that `git status` lists only what differs from that commit. */

@@ -67,11 +67,8 @@ async function prepare(
     files.open(),
   ]);
   const fresh = unedited({ head: start.commit, headTree: await files.snapshots.treeOf(start.commit) });
-  const follows = {
-    remote: remote.name,
-    branch: start.branch,
-    ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }),
-  };
+  const named = wanted && { ref: wanted.ref ?? wanted.commit, pullRequest: wanted.pullRequest };
+  const follows = { remote: remote.name, branch: start.branch, ...named };
   const row: Workspace = before ?? {
     ...{ conversation, project: project.name, folder: project.folder, repository: repository.root, ...follows },
     ...{ state: "preparing", history: [fresh], takenBack: [], copied: [], notes: [], bytes: 0, usedAt: now() },
@@ -91,18 +88,13 @@ async function prepare(
     if (before) await workspace.save({ state: "preparing" });
     await files.create(latest(workspace.row), workspace.row.branch);
   }
-  const feature = unsupportedFeature(files.root, repository.gitFolder);
+  // Claude's own edits never shut it out of its workspace.
+  const feature = tree === headTree && unsupportedFeature(files.root, repository.gitFolder);
   if (feature) throw new CannotPrepare({ code: "unsupported", feature });
   for (const tip of [main, start]) if (tip) showRemoteBranch(files.root, remote, tip);
 
   const copied = copyIn(workspace, project, isRemade);
-  await workspace.save({
-    state: "ready",
-    project: project.name,
-    copied,
-    usedAt: now(),
-    ...(wanted && { ref: wanted.ref, pullRequest: wanted.pullRequest }),
-  });
+  await workspace.save({ state: "ready", project: project.name, copied, usedAt: now(), ...named });
   await workspaces.afterJob(workspace);
   return {
     root: files.root,
@@ -121,6 +113,7 @@ async function findStart(fetcher: Fetcher, wanted: Wanted | undefined, before: W
   if (wanted) return fetcher.named({ ...wanted, branch: wanted.branch ?? before?.branch });
   if (!before) return fetcher.defaultBranch();
   const { ref, branch } = before;
+  if (ref && /^[\da-f]{40}$/.test(ref)) return { commit: ref, branch };
   return (ref ? fetcher.named({ ref, branch }) : fetcher.defaultBranch()).catch((error: unknown) => ({
     commit: latest(before).head,
     branch,

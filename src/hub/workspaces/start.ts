@@ -4,6 +4,9 @@ import type { Mirror, Tip } from "../../git/mirror.ts";
 import { asRemote, type Remote, type Repository } from "../../git/repository.ts";
 import type { CodeRef } from "../../sources/source.ts";
 
+/** What git allows in no branch's name. An event's becomes a path in the workspace. */
+const NO_BRANCH = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|(?:^|\/)[./]|[./]$|\.lock(?:\/|$)/u;
+
 /** The code that an event names, with the repository and branch from its address. */
 export interface Wanted extends CodeRef {
   repository?: string;
@@ -47,10 +50,12 @@ export class Fetcher {
   /** Exactly the code that is named, or nothing. */
   async named({ commit, ref = "", branch }: Wanted): Promise<Start> {
     try {
-      const tip = commit ? { commit } : await this.mirror.look(this.remote, ref, this.signal);
+      const look = (name: string): Promise<Tip | undefined> => this.mirror.look(this.remote, name, this.signal);
+      // Forges report a run on a tag as if that were a branch.
+      const tip = commit ? { commit } : ((await look(ref)) ?? (await look(ref.replace("refs/heads/", "refs/tags/"))));
       if (!tip) throw new Error(`The remote has no ${ref}.`);
       await this.commit(tip.commit, ref);
-      return { branch, ...(tip.branch && { branch: tip.branch }), commit: tip.commit };
+      return { commit: tip.commit, branch: tip.branch ?? (branch && NO_BRANCH.test(branch) ? undefined : branch) };
     } catch (error) {
       throw new CannotPrepare({
         code: "code-missing",
@@ -84,7 +89,8 @@ export class Fetcher {
       whyStale = messageOf(error);
       if (!remote.name) throw error;
     }
-    const [ours, owners] = [mirror.lastDefault(remote), await this.#ownersCopy()];
+    const ours = mirror.lastDefault(remote);
+    const owners = await this.#ownersCopy().catch((error: unknown) => (ours ? undefined : Promise.reject(error)));
     const isOursNewer = ours && (!owners || !(await mirror.isAncestor(ours.commit, owners.commit)));
     const tip = isOursNewer ? ours : (owners ?? (await this.#fetchFromOwner("HEAD")));
     if (!tip) throw new CannotPrepare({ code: "no-commits" });

@@ -34,7 +34,7 @@ export async function adoptWorktree(
       await theirs.record(resolve(worktree, theirIndex), () => false);
       return theirs.writeTree();
     });
-    await snapshots.keep(tree);
+    await snapshots.keep(tree, start.tree);
     await db.write((tx) =>
       workspaces.table.add(tx, {
         ...{ conversation, project: name, folder, repository: repository.root, remote: chooseRemote(repository).name },

@@ -19,7 +19,7 @@ export interface Workspace {
   repository: string;
   /** Whether its files are on disk. In the two states between, whatever is there is not to be believed. */
   state: "absent" | "preparing" | "ready" | "removing";
-  /** The remote and the ref that it follows, and the branch that Claude is told. No ref means the default branch. */
+  /** The remote and the ref or lone commit that it follows, and the branch that Claude is told. No ref means the default branch. */
   remote: string;
   ref?: string;
   branch?: string;

@@ -10,7 +10,7 @@ describe("spending", () => {
   const spent = async ({ status }) => (await status()).projects[0].spentTodayUsd.toFixed(3);
 
   test("turns that run side by side are stopped once they have spent the day's budget between them", async () => {
-    const scene = await startHostedBench({ app: { worktree: true, dailyUsd: 0.01 } });
+    const scene = await startHostedBench({ app: { dailyUsd: 0.01 } });
     const { bench, model, git, held, called, asleep } = scene;
     git("app", "init", "-q");
     git("app", "commit", "-q", "--allow-empty", "-m", "first");

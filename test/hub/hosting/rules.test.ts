@@ -28,7 +28,12 @@ describe("routing", () => {
   });
 
   test("an event finds its project by git remote or by name, and the rest goes to the default", async () => {
-    const { bench, git, status } = await startHostedBench({ api: {}, web: {}, docs: { default: true } });
+    // In place, so that nothing is fetched from that address.
+    const { bench, git, status } = await startHostedBench({
+      api: { worktree: false },
+      web: {},
+      docs: { default: true },
+    });
     git("api", "init", "-q");
     git("api", "remote", "add", "origin", "git@github.com:acme/api.git");
     await bench.hub.applySettings();

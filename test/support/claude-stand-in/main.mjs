@@ -1,8 +1,6 @@
 // A stand-in for `claude -p` in its stream-json mode. It takes its steps from the scripted model, and its frames from
 // transcripts of the real client. test/agents/claude/stand-in.test.ts holds it to those.
-import { execSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import {
   allowRules,
@@ -31,11 +29,6 @@ if (flag("--resume") && !wasStored) {
   const [frame] = recorded("refused-start", "result");
   write(frame, { errors: frame.errors.map((error) => error.replace("SESSION", sessionId)) });
   process.exit(1);
-}
-if (flag("--worktree")) {
-  const [name, folder] = [flag("--worktree"), join(".claude", "worktrees", flag("--worktree"))];
-  if (!existsSync(folder)) execSync(`git worktree add -q --lock -B worktree-${name} ${folder}`);
-  process.chdir(folder);
 }
 
 /** Only Linux can tell. */

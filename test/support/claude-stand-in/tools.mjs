@@ -39,7 +39,10 @@ async function judge({ id, name, input }) {
   if (decision === "allow") return { input, frame: resultsIn("hook")[0] };
   if (decision === "deny") return { refusal: `PreToolUse:${name} hook error: ${reason}`, frame: resultsIn("hook")[1] };
   if (!decision && name === "Agent") return { input, frame: resultsIn("background-agent")[0] };
-  if (!decision && allowRules.some((rule) => name.startsWith(`${rule}__`) || rule === `${name}(${input.command})`))
+  if (
+    !decision &&
+    allowRules.some((rule) => name.startsWith(`${rule}__`) || [name, `${name}(${input.command})`].includes(rule))
+  )
     return { input, frame: resultsIn("tool-allowed")[0] };
   const description = settings().namesConversation ? `In conversation ${sessionId}` : undefined;
   const prompt = withoutReasons(recorded("tool-asked", "can_use_tool")[0]);
