@@ -1,25 +1,10 @@
 // What it costs to decide which hosted work runs next. The hub is built into this process, so that only that is timed.
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { build } from "esbuild";
+import { join } from "node:path";
 import { median, repeat, timed } from "../harness.mjs";
+import { loadSource } from "../load-source.mjs";
 import { against, show } from "../report.mjs";
-
-async function loadHub() {
-  const outfile = resolve("dist/bench-hub.js");
-  const contents = 'export * from "./src/hub/hub.ts"; export * from "./src/config/home.ts";';
-  await build({
-    stdin: { contents, resolveDir: "." },
-    outfile,
-    bundle: true,
-    packages: "external",
-    format: "esm",
-    mainFields: ["module", "main"],
-    platform: "node",
-  });
-  return import(outfile).finally(() => rmSync(outfile));
-}
 
 const EVENTS = {
   chats: (i) => ({ source: "http", address: { lane: "direct", chat: `http:person-${i}` } }),
@@ -54,7 +39,7 @@ async function withBacklog({ createHub, createHome, findHome }, eventFor, conver
 }
 
 export async function planning() {
-  const code = await loadHub();
+  const code = await loadSource("hub/hub.ts", "config/home.ts");
   for (const [what, eventFor] of Object.entries(EVENTS)) {
     const hubs = [await withBacklog(code, eventFor, 3000), await withBacklog(code, eventFor, 30)];
     const times = await repeat(300, async () => [await timed(hubs[0].plan), await timed(hubs[1].plan)]);
