@@ -12,10 +12,14 @@ import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
+import { describeSwitchedOff } from "../confinement/owner-settings.ts";
+import { readPackageSettings } from "../confinement/package-settings.ts";
+import { describeNoSandbox, whyNoSandbox } from "../confinement/sandbox.ts";
 import { readRepository, unsupportedFeature } from "../git/repository.ts";
 import type { ProjectStatus } from "../hub/hosting/status.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
+import { proposeDomains } from "./project-domains.ts";
 import { findToolsets, proposeCommands } from "./project-tools.ts";
 
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
@@ -48,16 +52,28 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   const unsupported = repository && unsupportedFeature(repository.root, repository.gitFolder);
   const toolsets = findToolsets(path, repository?.root);
   const { setup, check } = proposeCommands(toolsets);
-  const text = withValue(before, ["projects", name], { path, ...(unsupported && { worktree: false }), setup, check });
+  const domains = proposeDomains(
+    toolsets,
+    [path, repository?.root ?? path],
+    readPackageSettings(process.env, homedir()),
+  );
+  const text = withValue(before, ["projects", name], {
+    path,
+    ...(unsupported && { worktree: false }),
+    setup,
+    check,
+    confine: { domains },
+  });
   const { projects } = parseConfig(text, home.config);
-  const version = await checkClaude(config);
+  const [version, noSandbox] = await Promise.all([checkClaude(config), whyNoSandbox()]);
   createHome(home);
   writeText(home.config, text);
   await withRunningHub((hub) => hub.call("reload", {}));
 
   const { dailyUsd = 0, turnMinutes = 0 } = projects[name] ?? {};
+  const switchedOff = describeSwitchedOff(name, path);
   const needsDefault = Object.keys(projects).length > 1 && !Object.values(projects).some((project) => project.default);
-  report(options, { name, path, dailyUsd, setup, check, claude: version }, () => [
+  report(options, { name, path, dailyUsd, setup, check, domains, claude: version }, () => [
     `Added the project "${name}". The hub now starts Claude Code ${version} for ${path} when a message or an event needs it.`,
     "",
     repository && !unsupported
@@ -66,7 +82,9 @@ export async function add(given: string | undefined, options: JsonOption & { nam
     setup && `- To install what it needs, Claude is told to run: ${setup}`,
     check ? `- To check a change, Claude is told to run: ${check}` : "- No test command was found.",
     `  ${toolsets.length > 0 ? `That goes by ${toolsets.map(({ sign }) => sign).join(" and ")}. ` : ""}The settings are projects.${name}.setup and .check.`,
-    "- There is no trust dialog: that folder's own hooks, MCP servers and settings run at once. List only folders that you trust.",
+    `- ${noSandbox ? describeNoSandbox(noSandbox) : "Its commands run in a sandbox, which hides your home folder and your credentials."}`,
+    `- They may reach ${domains.length > 0 ? `${domains.join(", ")}, going by the lockfiles and your package managers' settings` : "no domain"}. The setting is projects.${name}.confine.domains.`,
+    switchedOff && `- ${switchedOff}`,
     "- It uses your own sign-in, for everyone who may write to the hub. Approvers answer its permission prompts.",
     `- It stops at ${describeUsd(dailyUsd)} a day, and a turn at ${count(turnMinutes, "minute")}. Change these as projects.${name}.dailyUsd and .turnMinutes in ${home.config}.`,
     needsDefault &&
@@ -111,13 +129,14 @@ export function describeProject({
   dailyUsd,
   trouble,
   remark,
+  notes,
   conversations,
   workspaces,
   keptWorktrees,
 }: ProjectStatus): string[] {
   return [
     `${name}${isDefault ? " (default)" : ""}: ${standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
-    ...[trouble, remark].flatMap((line) => (line ? `  ${line}` : [])),
+    ...[trouble, remark, ...notes].flatMap((line) => (line ? `  ${line}` : [])),
     ...conversations.flatMap(({ chat = "an event", pid, busy, resume }) =>
       pid || resume
         ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`

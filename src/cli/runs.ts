@@ -44,6 +44,7 @@ export async function show(given: string, options: JsonOption): Promise<void> {
           "event",
           `${id}${outcome ? ` (${outcome})` : ""} ${text}`,
         ]),
+        ...run.blocked.map((text) => ["blocked", text]),
         ["take over", run.resume ?? ""],
       ].filter(([, value]) => value),
     ),

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { flag, identifier, listOf, positiveNumber, section, wholeNumber } from "../base/fields.ts";
 import { expandPath } from "../base/files.ts";
+import { describeIssues } from "../base/validate.ts";
 
 /** The config's `projects` and `hosting`. */
 
@@ -16,6 +17,40 @@ const pathInProject = identifier.refine(
   'give one file or folder in the project, such as ".env.test", with no wildcard',
 );
 
+/** People paste addresses. */
+const domain = identifier
+  .transform((text) => text.toLowerCase().replace(/^\w+:\/\/|(?::\d+)?(?:\/.*)?$/g, ""))
+  .refine(
+    (host) => /^(?:\*\.[\w-]+\.)?[\w-]+(?:\.[\w-]+)*$/.test(host),
+    'give a name such as "example.com" or "*.example.com"',
+  )
+  .refine(
+    (host) => !/(?:^|\.)localhost$|^(?:127|0)\./.test(host),
+    "this machine's own ports stay closed, as the hub listens on one",
+  );
+
+const confineSchema = section({
+  domains: listOf(domain).default([]).describe("What commands and WebFetch may reach."),
+  read: listOf(identifier).default([]).describe("Hidden files and folders that Claude may read."),
+  write: listOf(identifier).default([]).describe("Further folders that Claude may write to."),
+  env: listOf(identifier).default([]).describe("Further variables that commands get."),
+  mcpServers: listOf(identifier)
+    .default([])
+    .describe("Those of your MCP servers that Claude gets. They run unconfined."),
+});
+
+export type ConfineSettings = z.output<typeof confineSchema>;
+
+/** Undefined if the project is not confined. */
+export function confineOf({ confine = confineSchema.parse({}) }: ProjectSettings): ConfineSettings | undefined {
+  return confine || undefined;
+}
+
+const confine = z.preprocess(
+  (value) => (flag.safeParse(value).success ? flag.parse(value) && {} : value),
+  z.union([z.literal(false), confineSchema], { error: (issue) => describeIssues(issue.errors?.[1] ?? []) }),
+);
+
 const projectSchema = section({
   path: identifier.describe("Its folder, in full or from ~."),
   default: flag.default(false).describe("It gets what names no project."),
@@ -25,6 +60,9 @@ const projectSchema = section({
     .describe("Ignored files that each workspace gets. They are never part of a change."),
   setup: identifier.optional().describe("The command that installs what the project needs. Claude is told it."),
   check: identifier.optional().describe("The command that tests a change. Claude is told it."),
+  confine: confine
+    .optional()
+    .describe("What the sandbox lets through. With false, Claude has your rights, hooks and servers."),
   model: identifier.optional(),
   permissionMode: permissionMode.default("default"),
   allowedTools: listOf(identifier).default([]).describe("Claude Code's allow rules, such as Bash(npm test)."),

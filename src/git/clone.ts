@@ -21,8 +21,16 @@ export async function createClone(folder: string, borrowed: string): Promise<voi
   rmSync(join(folder, ".git"), { recursive: true, force: true });
   await git(["init", "--quiet", "--template="], { cwd: folder, writesUsersFiles: true });
   const config = readFileSync(join(folder, ".git", "config"), "utf8");
-  writeInside(folder, ".git/config", `${config}[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n`);
+  writeFileSync(`${folder}.config`, `${config}[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n`);
+  resetClone(folder);
   writeInside(folder, ".git/objects/info/alternates", `${borrowed}\n`);
+}
+
+/** Removes whatever would start a program when the owner runs git there. */
+export function resetClone(folder: string): void {
+  writeInside(folder, ".git/config", readFileSync(`${folder}.config`));
+  for (const name of ["hooks", "commondir", "config.worktree"])
+    rmSync(join(folder, ".git", name), { recursive: true, force: true });
 }
 
 /** Puts the clone on this commit, with the hub's index as its own. */

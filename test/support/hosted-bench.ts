@@ -16,7 +16,7 @@ export async function startHostedBench(projects = { app: {} }, { hosting, ...con
     });
   for (const name of Object.keys(projects)) mkdirSync(join(root, name));
   const listed = Object.fromEntries(
-    Object.entries(projects).map(([name, settings]) => [name, { path: join(root, name), ...settings }]),
+    Object.entries(projects).map(([name, settings]) => [name, { path: join(root, name), confine: false, ...settings }]),
   );
   const bench = await startChatBench({ projects: listed, hosting: { command: claude.command, ...hosting }, ...config });
   const status = () => bench.control("status");

@@ -19,7 +19,7 @@ export async function startHostedWorld(createWorld, { serve, env, project = {}, 
   const { world } = made;
   Object.assign(world.env, env);
   const folder = world.project("app");
-  editJsonc(world.home.config, ["projects", "app"], { path: folder, ...project });
+  editJsonc(world.home.config, ["projects", "app"], { path: folder, confine: false, ...project });
   await (serve ? world.serve() : world.startHub());
   await world.sender("dev");
   await world.call("allow", { source: "tg", id: "1", role: "approver" });

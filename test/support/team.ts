@@ -51,7 +51,7 @@ export class Team {
     obeyEvents(claude.model, (taken) => this.intervene(taken));
     const project = (name) => {
       mkdirSync(join(root, name));
-      return [name, { path: join(root, name), default: name === "app" }];
+      return [name, { path: join(root, name), default: name === "app", confine: false }];
     };
     const source = (name) => {
       const key = randomUUID();

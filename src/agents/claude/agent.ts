@@ -16,12 +16,15 @@ const START_MS = MINUTE;
 
 /** A call that Claude Code has not yet judged. */
 export interface ProposedCall {
+  id?: string;
   tool: string;
   input: Record<string, unknown>;
   cwd: string;
   permissionMode?: string;
   /** From all of Claude Code's settings. */
   allowRules: readonly string[];
+  /** Those settings hold every command in the sandbox. An organisation's can override the host's. */
+  isSandboxed: boolean;
 }
 
 /** Whoever runs an agent. `cancelled` fires if Claude Code withdraws a request, or ends. */
@@ -41,7 +44,8 @@ export class Agent {
   /** It has been told to exit. */
   isEnding = false;
   readonly #process: ClaudeProcess;
-  #allowRules: readonly string[] = [];
+  #rules: Record<"allow" | "ask", string[]> = { allow: [], ask: [] };
+  #isSandboxed = false;
   #refusal?: ProcessFailure;
 
   constructor(
@@ -131,7 +135,11 @@ export class Agent {
     if (isTooOld(version)) return { code: "client-too-old", version };
 
     const { sources, effective } = settingsAnswer.parse(answers[1]);
-    this.#allowRules = effective?.permissions.allow ?? [];
+    const { permissions = this.#rules, sandbox } = effective ?? {};
+    this.#rules = permissions;
+    this.#isSandboxed = Boolean(
+      sandbox?.enabled && !sandbox.allowUnsandboxedCommands && sandbox.excludedCommands.length === 0,
+    );
     // Only the organisation's own settings count. A user's could say anything.
     const managed = sources.find((each) => each.source === "policySettings" && Object.keys(each.settings).length > 0);
     const isInOrganisation = managed !== undefined || /team|enterprise/i.test(account?.subscriptionType ?? "");
@@ -139,11 +147,20 @@ export class Agent {
   }
 
   async #answer(request: ControlRequest, cancelled: AbortSignal): Promise<object> {
-    if (request.subtype === "can_use_tool") return this.host.decide(readAsk(request), cancelled);
+    if (request.subtype === "can_use_tool")
+      return this.host.decide(readAsk(request, this.#rules.ask.length > 0), cancelled);
     if (request.subtype === "mcp_message") return { mcp_response: await this.host.serve(request.message, cancelled) };
-    const { tool_name: tool, tool_input: input, cwd, permission_mode: permissionMode } = request.input;
+    const { tool_use_id: id, tool_name: tool, tool_input: input, cwd, permission_mode: permissionMode } = request.input;
     const { decision, reason } =
-      this.host.screen({ tool, input, cwd, permissionMode, allowRules: this.#allowRules }) ?? {};
+      this.host.screen({
+        id,
+        tool,
+        input,
+        cwd,
+        permissionMode,
+        allowRules: this.#rules.allow,
+        isSandboxed: this.#isSandboxed,
+      }) ?? {};
     return {
       hookSpecificOutput: {
         hookEventName: "PreToolUse",

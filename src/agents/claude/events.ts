@@ -7,7 +7,7 @@ export type AgentEvent =
   | { type: "seen"; ids: string[]; isStored: boolean }
   /** `parent` is the call of the subagent that it belongs to. */
   | { type: "text"; text: string; parent?: string }
-  | { type: "tool-started"; id: string; tool: string; input: unknown; parent?: string }
+  | { type: "tool-started"; id: string; tool: string; input: Record<string, unknown>; parent?: string }
   | { type: "tool-ended"; id: string; result: string; isError: boolean }
   /** Spent since the last report. */
   | { type: "cost"; usd: number }
@@ -51,14 +51,16 @@ export interface Ask {
   reasons: string[];
   /** A person must answer each time, so no approval may be remembered or reused. */
   asksEachTime: boolean;
+  /** An ask rule in its settings matches, or may. */
+  isByRule: boolean;
 }
 
-export function readAsk(request: AskRequest): Ask {
+export function readAsk(request: AskRequest, hasAskRules: boolean): Ask {
   const { title, decision_reason: reason, decision_reason_type: type, blocked_path: path } = request;
   const { matched_ask_rule: rule, tool_use_id: id, tool_name: tool, input, description = "" } = request;
   const isByRule = Boolean(rule) || type === "rule";
   // An ask rule that matches one part of `a && b` is not reported. Its only sign is that no allow rule is suggested.
-  const mayHideRule = type === "subcommandResults" && !request.permission_suggestions?.length;
+  const mayHideRule = hasAskRules && type === "subcommandResults" && !request.permission_suggestions?.length;
   const isMarked =
     request.suppress_always_allow_rule || request.requires_user_interaction || request.auto_mode_unchecked;
   const ruleName = rule?.tool_name ? `: ${rule.tool_name}${rule.rule_content ? `(${rule.rule_content})` : ""}` : ".";
@@ -69,7 +71,15 @@ export function readAsk(request: AskRequest): Ask {
     mayHideRule && !isByRule && !reason && "A part of this command needs approval each time.",
   ].flatMap((each) => each || []);
   const asksEachTime = Boolean(isByRule || mayHideRule || isMarked);
-  return { id, tool, input, description, reasons: [...new Set(reasons)], asksEachTime };
+  return {
+    id,
+    tool,
+    input,
+    description,
+    reasons: [...new Set(reasons)],
+    asksEachTime,
+    isByRule: isByRule || mayHideRule,
+  };
 }
 
 /** The events that one message shows by itself. */

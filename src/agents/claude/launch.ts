@@ -3,7 +3,6 @@ import type { Command } from "./client.ts";
 /** The name under which Claude knows the host's tools. */
 export const SERVER_NAME = "switchboard";
 
-/** All that a running process cannot be told has changed. When any of it does, the process has to be replaced. */
 export interface LaunchSettings {
   command: Command;
   permissionMode: string;
@@ -13,6 +12,8 @@ export interface LaunchSettings {
   screenedTools: readonly string[];
   /** In the form of Claude Code's settings file. */
   clientSettings: object;
+  /** With this, Claude Code takes its settings, skills and MCP servers from nowhere but this folder and this file. */
+  only?: { config: string; mcpConfig: string };
 }
 
 export interface Launch {
@@ -29,7 +30,7 @@ export interface Launch {
 
 /** Nothing that a sender wrote is part of it. */
 export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch): Command {
-  const { command, permissionMode, model, removedTools, clientSettings } = settings;
+  const { command, permissionMode, model, removedTools, clientSettings, only } = settings;
   return [
     ...command,
     ...["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--replay-user-messages"],
@@ -39,6 +40,9 @@ export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch
     ...["--settings", JSON.stringify(clientSettings), "--disallowedTools", removedTools.join()],
     // The host's tools are served over the same pipes, so they need no process, port or token.
     ...["--mcp-config", JSON.stringify({ mcpServers: { [SERVER_NAME]: { type: "sdk", name: SERVER_NAME } } })],
+    ...(only
+      ? [only.mcpConfig, "--strict-mcp-config", "--setting-sources", "project", "--project-config-root", only.config]
+      : []),
     ...(model ? ["--model", model] : []),
   ];
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 /** What `claude -p` writes in its stream-json format, as far as we read it. Each release adds types and fields. */
 
 const text = z.string().optional().catch(undefined);
+const texts = z.array(z.string()).catch([]);
 const number = z.number().optional().catch(undefined);
 /** A mark in a form that we do not know still counts. */
 const mark = z.boolean().nullish().catch(true);
@@ -36,7 +37,13 @@ const controlRequest = z.discriminatedUnion("subtype", [
   askRequest,
   z.object({
     subtype: z.literal("hook_callback"),
-    input: z.object({ tool_name: z.string(), tool_input: z.looseObject({}), cwd: z.string(), permission_mode: text }),
+    input: z.object({
+      tool_use_id: text,
+      tool_name: z.string(),
+      tool_input: z.looseObject({}),
+      cwd: z.string(),
+      permission_mode: text,
+    }),
   }),
   z.object({ subtype: z.literal("mcp_message"), message: mcpMessage }),
 ]);
@@ -48,10 +55,10 @@ const result = z.object({
   subtype: text,
   /** The turn's final text, or what went wrong. */
   result: text,
-  errors: z.array(z.string()).catch([]),
+  errors: texts,
   api_error_status: number,
   /** Up to 64 of the messages that the turn covered. A turn that Claude began by itself covers none. */
-  user_message_uuids: z.array(z.string()).catch([]),
+  user_message_uuids: texts,
   /** The conversation's running total. */
   total_cost_usd: z.number().catch(0),
   startup_failure_reason: text,
@@ -61,7 +68,7 @@ export type ResultMessage = z.output<typeof result>;
 const textParts = z.array(z.object({ text })).transform((parts) => parts.flatMap((part) => part.text ?? []).join("\n"));
 const block = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.unknown().optional() }),
+  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.looseObject({}).catch({}) }),
   z.object({
     type: z.literal("tool_result"),
     tool_use_id: z.string(),
@@ -106,7 +113,13 @@ export const initializeAnswer = z.object({
 
 export const settingsAnswer = z.object({
   effective: z
-    .object({ permissions: z.object({ allow: z.array(z.string()) }) })
+    .object({
+      permissions: z.object({ allow: texts, ask: texts }).catch({ allow: [], ask: [] }),
+      sandbox: z
+        .object({ enabled: z.boolean(), allowUnsandboxedCommands: z.boolean(), excludedCommands: texts })
+        .optional()
+        .catch(undefined),
+    })
     .optional()
     .catch(undefined),
   sources: z.array(z.object({ source: z.string(), settings: z.looseObject({}) })),

@@ -90,6 +90,7 @@ function checkStatus(
         ),
     // A project's fault is among the faults above.
     ...projects.flatMap(({ name, standing, trouble }) => (trouble ? [] : ok(`Project ${name}`, standing))),
+    ...projects.flatMap(({ name, notes }) => notes.map((note) => warn(`Project ${name}`, "its confinement", note))),
     ...(sessions.length + projects.length > 0
       ? sessions.map(checkSession)
       : [

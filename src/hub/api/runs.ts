@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
+import { describeBlocked } from "../../confinement/blocked.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
@@ -24,6 +25,8 @@ export interface RunSummary {
 
 export interface RunDetail extends RunSummary {
   events: { id: string; text?: string; outcome?: Outcome; summary?: string }[];
+  /** What the sandbox stopped, each with the setting that would allow it. */
+  blocked: string[];
   /** The command with which the owner can take its conversation over. */
   resume?: string;
 }
@@ -68,7 +71,12 @@ export function runMethods({ runs, lifecycle, hosting, now }: Pick<Hub, "runs" |
         };
       });
       const conversation = hosting.conversations.get(run.by.id);
-      return { ...summarise(run), events, resume: conversation && hosting.resumeLine(conversation) };
+      return {
+        ...summarise(run),
+        events,
+        blocked: (run.blocked ?? []).map((each) => describeBlocked(run.by.name, each)),
+        resume: conversation && hosting.resumeLine(conversation),
+      };
     }),
     runsByDay: method(noParams, () => runs.table.byDay(now() - CHART_DAYS * DAY)),
   };

@@ -19,6 +19,8 @@ export interface PromptBody extends PromptDetails {
   reasons?: string[];
   /** Claude Code wants a person to answer each time. */
   asksEachTime?: boolean;
+  /** It is a command that would run with the owner's rights, in a project that is otherwise confined. */
+  leavesSandbox?: boolean;
   /** Who or what asked for the work, in words. */
   askedBy?: string[];
 }

@@ -39,12 +39,14 @@ export function blocksOf(prompt: Prompt): InputBlock[] {
   return isDialog(prompt) ? [{ kind: "text", text: preview }] : inputBlocks(toolName, preview, description);
 }
 
-export function promptTitle({ sessionName, request, question, isPlan }: Prompt): string {
+export function promptTitle({ sessionName, request, question, isPlan, leavesSandbox }: Prompt): string {
   const wish = question
     ? "has a question"
     : isPlan
       ? "wants its plan approved"
-      : `wants to use ${oneLine(request.toolName)}`;
+      : leavesSandbox
+        ? "wants to run a command OUTSIDE the sandbox"
+        : `wants to use ${oneLine(request.toolName)}`;
   return `Session ${sessionName} ${wish} (id ${request.requestId})`;
 }
 
@@ -70,5 +72,10 @@ export function viewOf(prompt: Prompt, { demand, yeses, offersAlways }: Assessme
 function warningOf(prompt: Prompt): string | undefined {
   const { preview } = prompt.request;
   if (!prompt.digest && !isDialog(prompt)) return previewWarning(preview);
-  return preview.includes("[REDACTED]") ? "What looks like a credential is masked here." : undefined;
+  const warnings = [
+    prompt.leavesSandbox &&
+      "It runs with the owner's rights, as does whatever it starts, such as tests that Claude has written.",
+    preview.includes("[REDACTED]") && "What looks like a credential is masked here.",
+  ];
+  return warnings.filter(Boolean).join(" ") || undefined;
 }

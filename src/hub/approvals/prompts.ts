@@ -35,7 +35,7 @@ export interface Asked {
   /** The tool's whole input as JSON, where the driver knows it. A preview may be cut or masked. */
   input?: string;
   /** Why Claude Code asks, and whether it wants a person to answer each time. */
-  grounds?: { reasons: string[]; asksEachTime: boolean };
+  grounds?: { reasons: string[]; asksEachTime: boolean; leavesSandbox?: boolean };
   /** Who gets the answer, by its name in `addRecipient`, and how long the prompt stays open. Default: the session, for 12 hours. */
   recipient?: { name: string; waitsMs: number };
   /** The ids of the events that the turn is about. Default: those that the session holds. */
@@ -118,7 +118,8 @@ export class Prompts {
         digest: input && createHash("sha256").update(`${request.toolName}\n${input}`).digest("hex"),
         // Masked before it is cut, since half a secret would not be recognized.
         reasons: grounds?.reasons.map((reason) => excerpt(show(limitPreview(reason)), MAX_REASON_BYTES)),
-        asksEachTime: grounds?.asksEachTime,
+        asksEachTime: grounds?.asksEachTime || grounds?.leavesSandbox,
+        leavesSandbox: grounds?.leavesSandbox,
         repeated: earlier.length > 0,
         askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
       },

@@ -1,4 +1,5 @@
 import type { ProjectSettings } from "../../config/projects.ts";
+import type { Bounds } from "../../confinement/bounds.ts";
 import type { Prepared } from "../workspaces/prepare.ts";
 
 /** What Claude is told, at the start of each process, about where it works. */
@@ -23,4 +24,14 @@ export function describeCommands({ setup, check }: ProjectSettings): string[] {
     setup && `Before you first build or test, and only then, install what the project needs with: ${setup}`,
     check && `To check a change, run exactly this, by itself, after your last edit: ${check}`,
   ].flatMap((line) => line || []);
+}
+
+export function describeConfinement(bounds: Bounds | undefined): string[] {
+  if (!bounds) return [];
+  if (!bounds.hasSandbox)
+    return ["Each shell command interrupts a person, who has to approve it. Use few, and the file tools for the rest."];
+  return [
+    `Commands run in a sandbox, with no credentials and a home folder of their own. They can reach ${bounds.domains.join(", ") || "no domain"}.`,
+    "If it stops something, say what: the owner can allow it. Listening on a unix socket fails with EPERM. For tests that do, ask with run_outside_sandbox.",
+  ];
 }

@@ -11,6 +11,7 @@ import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Conversation, Phase } from "./conversations.ts";
+import type { Confinement } from "./launch.ts";
 import type { HostedPermissions } from "./permissions.ts";
 import type { ListedProject } from "./projects.ts";
 import type { ToolServer } from "./tool-server.ts";
@@ -22,6 +23,8 @@ export interface HostedProcess {
   session: Session;
   project: ListedProject;
   conversation: Conversation;
+  /** Set once it is launched, if it is confined. */
+  confinement?: Confinement;
 }
 
 interface Uses extends Pick<HomeParts, "db" | "log" | "now"> {
@@ -39,7 +42,8 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   readonly project: ListedProject;
   readonly conversation: Conversation;
   idleSince: number;
-  launch?: Launch;
+  /** Stands for the settings that it was launched with. */
+  launchKey?: string;
   /** Claude Code has been greeted, and takes messages. */
   hasStarted = false;
   #agent?: Agent;
@@ -49,12 +53,14 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   #briefing: string[] = [];
   /** Messages that wait for the process to start. */
   readonly #unsent: { text: string; ids: string[]; isCommand: boolean }[] = [];
+  /** The calls that have begun and not ended, by id. */
+  readonly #calls = new Map<string, { tool: string; input: Record<string, unknown> }>();
   /** How many ends of turns wait to be stored. */
   #unstored = 0;
 
   constructor(
     private readonly uses: Uses,
-    hosted: HostedProcess,
+    readonly hosted: HostedProcess,
   ) {
     ({ session: this.session, project: this.project, conversation: this.conversation } = hosted);
     this.idleSince = uses.now();
@@ -89,7 +95,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       },
       now,
     );
-    [this.#agent, this.launch, this.session.pid] = [agent, launch, agent.pid];
+    [this.#agent, this.session.pid] = [agent, agent.pid];
     const [failure] = await Promise.all([agent.start(), onSpawn()]).catch(async (error: unknown) => {
       agent.end();
       await agent.exit();
@@ -177,8 +183,15 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     else if (event.type === "seen") write((tx) => turns.seen(tx, this, event.ids, event.isStored));
     else if (event.type === "cost") write((tx) => turns.spent(tx, this, event.usd));
     else if (event.type === "stray-line") turns.strayLine(this, event.line);
-    else if (event.type === "tool-started")
+    else if (event.type === "tool-started") {
+      this.#calls.set(event.id, event);
       this.session.activity = { tool: event.tool, input: cutToBytes(JSON.stringify(event.input) ?? "", KIB) };
+    } else if (event.type === "tool-ended") {
+      const call = this.#calls.get(event.id);
+      this.#calls.delete(event.id);
+      this.uses.permissions.callEnded(event.id);
+      if (call) write((tx) => turns.called(tx, this.hosted, { ...call, ...event }));
+    }
     this.#updateBusy();
   }
 

@@ -4,10 +4,11 @@ import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Budget } from "./budget.ts";
 import type { Fault, FaultDetail, Faults } from "./faults.ts";
+import { pathThatOpensHub } from "./launch.ts";
 import { isPaused } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses extends Pick<RoutingParts, "registry" | "dispatcher" | "now"> {
+interface Uses extends Pick<RoutingParts, "home" | "registry" | "dispatcher" | "now"> {
   projects: Projects;
   budget: Budget;
   faults: Faults;
@@ -15,25 +16,31 @@ interface Uses extends Pick<RoutingParts, "registry" | "dispatcher" | "now"> {
 
 /** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */
 export function reviewFaults(tx: Tx, uses: Uses): void {
-  const { projects, budget, faults } = uses;
+  const { projects, faults } = uses;
   for (const fault of faults.all) if (isOver(fault, uses)) faults.clear(tx, fault);
   for (const project of projects.all) {
-    const [scope, detail] = [{ project: project.name, conversation: "" }, evidentFault(project, budget)];
+    const [scope, detail] = [{ project: project.name, conversation: "" }, evidentFault(project, uses)];
     if (detail && !isDeepStrictEqual(detail, faults.find(scope)?.detail)) faults.raise(tx, scope, detail, "never");
   }
 }
 
-function evidentFault(project: ListedProject, budget: Budget): FaultDetail | undefined {
+export function evidentFault(
+  project: ListedProject,
+  { home, budget }: Pick<Uses, "home" | "budget">,
+): FaultDetail | undefined {
   if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
+  const path = pathThatOpensHub(home, project);
+  if (path) return { code: "opens-hub", path };
   return budget.leftToday(project) > 0 ? undefined : { code: "budget", dailyUsd: project.settings.dailyUsd };
 }
 
-function isOver(fault: Fault, { registry, dispatcher, projects, budget, now }: Uses): boolean {
+function isOver(fault: Fault, uses: Uses): boolean {
+  const { registry, dispatcher, projects, now } = uses;
   const { detail } = fault;
   const project = projects.all.find(({ name }) => name === fault.project);
   if (!project) return true;
-  if (detail.code === "folder-gone" || detail.code === "budget")
-    return evidentFault(project, budget)?.code !== detail.code;
+  if (["folder-gone", "opens-hub", "budget"].includes(detail.code))
+    return evidentFault(project, uses)?.code !== detail.code;
   if (detail.code === "overran") return detail.minutes !== project.settings.turnMinutes;
   // With nothing left to try, no turn would ever show that it is over.
   const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);

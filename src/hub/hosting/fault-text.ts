@@ -11,6 +11,8 @@ export function describeFault({ project, detail }: Pick<Fault, "project" | "deta
       return describeWithCure(detail.failure);
     case "folder-gone":
       return `Its folder, ${detail.folder}, is gone. Bring it back, or run: switchboard project remove ${project}`;
+    case "opens-hub":
+      return `${detail.path} would open the hub's own folder, or other conversations, to Claude. In projects.${project}, name only what it needs.`;
     case "budget":
       return `It has reached its limit of ${describeUsd(detail.dailyUsd)} a day. Work goes on at midnight, or once projects.${project}.dailyUsd is raised in the config.`;
     case "overran":

@@ -1,4 +1,5 @@
 import { DAY } from "../../base/units.ts";
+import { confineOf } from "../../config/projects.ts";
 import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
@@ -15,6 +16,8 @@ import { HostedPermissions } from "./permissions.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
 import type { Projects } from "./projects.ts";
+import { runOutsideTool } from "./run-outside.ts";
+import { SandboxCheck } from "./sandbox-check.ts";
 import { faultOfProject, type ProjectStatus, projectStatus } from "./status.ts";
 import { Supervisor } from "./supervisor.ts";
 import { toolServer } from "./tool-server.ts";
@@ -46,30 +49,36 @@ export function createHosting(uses: Uses) {
   const conversations = new Conversations(db, now);
   const budget = new Budget(db, runs.table, now);
   const faults = new Faults(db, now);
+  const sandbox = new SandboxCheck(now);
   const notices = new WaitNotices({ db, outbox, ties, faults });
-  const base = { db, settings, log, now, registry, projects, conversations };
+  const base = { db, home, settings, log, now, registry, projects, conversations };
   const queues = { lifecycle, outbox };
   const failures = new Failures({ ...base, ...queues, runs, faultReports, faults, notices });
   const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, budget, faults, failures });
   const workplaces = new Workplaces({ ...base, lifecycle, workspaces, changes, failures });
   const createDriver = (hosted: HostedProcess): HostedDriver => {
-    const { session, conversation } = hosted;
+    const { session, project } = hosted;
     const forPrompts = { db, home, settings, history, prompts: approvals.prompts, ...queues };
-    const permissions = new HostedPermissions(forPrompts, session, conversation.claudeId);
-    const serveTools = toolServer(tools, settings, session);
+    const permissions = new HostedPermissions(forPrompts, hosted);
+    const serveTools = toolServer(tools, settings, session, {
+      ...(confineOf(project.settings) && {
+        run_outside_sandbox: runOutsideTool(hosted, permissions, (text) => settings.mask(text)),
+      }),
+    });
     return new HostedDriver({ db, log, now, turns, workplaces, permissions, serveTools }, hosted);
   };
-  const processes = new Processes({ ...base, home, workplaces, budget, failures, createDriver });
+  const processes = new Processes({ ...base, workplaces, sandbox, budget, failures, createDriver });
   const forPlans = { lifecycle, dispatcher, workspaces, faults };
   const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
 
-  const review = (tx: Tx): void => reviewFaults(tx, { registry, dispatcher, projects, budget, faults, now });
+  const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults });
   const planAgain = (tx: Tx): void => {
     review(tx);
     supervisor.planAgain();
   };
   const endConversation = (tx: Tx, conversation: Conversation): void => {
     conversations.end(tx, conversation.id);
+    workplaces.ended(tx, conversation);
     approvals.conversationEnded(tx, conversation.id);
     for (const fault of faults.all) if (fault.conversation === conversation.id) faults.clear(tx, fault);
     tx.afterCommit(() => processes.find(conversation.id)?.end());
@@ -98,6 +107,7 @@ export function createHosting(uses: Uses) {
 
     async applySettings(): Promise<void> {
       await projects.refresh();
+      await sandbox.refresh(projects.all);
       const isEdit = hasSettings;
       hasSettings = true;
       void workplaces.adoptOldWorktrees();
@@ -111,7 +121,10 @@ export function createHosting(uses: Uses) {
     /** Runs every few seconds. */
     tick(): void {
       if (!hasSettings) return;
-      projects.refresh().catch(log.warn);
+      projects
+        .refresh()
+        .then(() => sandbox.refresh(projects.all))
+        .catch(log.warn);
       db.writeLater(planAgain);
       for (const driver of processes.drivers) {
         const project = projects.inFolder(driver.project.folder);
@@ -143,7 +156,7 @@ export function createHosting(uses: Uses) {
 
     status: (): ProjectStatus[] =>
       projects.all.map((project) =>
-        projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces }, project),
+        projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox }, project),
       ),
   };
 }

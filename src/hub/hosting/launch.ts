@@ -1,47 +1,181 @@
+import { homedir, networkInterfaces, tmpdir } from "node:os";
+import { join } from "node:path";
 import { type LaunchSettings, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { expandPath, realPath } from "../../base/files.ts";
 import { isContainer } from "../../base/json.ts";
-import type { Home } from "../../config/home.ts";
-import { commandOf } from "../../config/projects.ts";
+import { claudeConfigDir, type Home } from "../../config/home.ts";
+import { type ConfineSettings, commandOf, confineOf } from "../../config/projects.ts";
 import type { Config } from "../../config/schema.ts";
 import { readSecrets } from "../../config/secrets.ts";
+import { type Bounds, boundsOf, opensClosed } from "../../confinement/bounds.ts";
+import { confinedSettings } from "../../confinement/client-settings.ts";
+import { clientEnvironment, commandVariables } from "../../confinement/environment.ts";
+import { fillOwnFolders, type OwnFolders, ownFolders } from "../../confinement/own-folders.ts";
+import { readOwnerSettings, startedIn } from "../../confinement/owner-settings.ts";
+import { readPackageSettings } from "../../confinement/package-settings.ts";
+import { SCREENED_TOOLS } from "../../confinement/screen.ts";
+import { findToolchains } from "../../confinement/toolchains.ts";
 import { HOSTED_VARIABLE } from "../../link/instructions.ts";
 import { offeredRules } from "../../link/permission-rules.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { Settings } from "../home/settings.ts";
-import { type ListedProject, usesWorkspaces } from "./projects.ts";
-import { SCREENED_TOOLS } from "./screen.ts";
+import { conversationFolder, mirrorPathOf } from "../workspaces/files.ts";
+import { type ListedProject, type Projects, usesWorkspaces } from "./projects.ts";
+import type { Workplace } from "./workplaces.ts";
 
 /** A hub that a session started has these from that session. A child would take them for its own. */
 const OF_ANOTHER_SESSION =
   /^(?:CLAUDECODE|CLAUDE_(?:PROJECT_DIR|PID|PLUGIN_\w+|ENV_FILE)|CLAUDE_CODE_(?:SESSION_ID|ENTRYPOINT|SSE_PORT|CHILD_SESSION)|SWITCHBOARD_SESSION)$/;
 /** Claude Code needs these, wherever else they are set. */
 const CLAUDES_OWN = /^(?:ANTHROPIC_\w+|CLAUDE_\w+|\w+_PROXY|PATH|HOME)$/i;
+/** These reach the owner's other sessions. */
+const REMOVED_TOOLS = ["ListAgents", "SendMessage"];
+const PRIVACY_SETTINGS = { autoMemoryEnabled: false, crossSessionInbound: "refuse" };
 
-/** Besides Claude Code's own, the hub's settings that a process is started with. */
-export type ProcessSettings = LaunchSettings & { hub: object };
+export interface Confinement extends Bounds {
+  own: OwnFolders;
+  /** What a command gets, in the sandbox or out of it. */
+  commandEnv: NodeJS.ProcessEnv;
+}
 
-export function launchSettingsOf(home: Home, { hosting }: Config, project: ListedProject): ProcessSettings {
-  const { permissionMode, model, allowedTools, copy, setup, check } = project.settings;
+export interface LaunchPlan {
+  settings: LaunchSettings;
+  env: NodeJS.ProcessEnv;
+  confinement?: Confinement;
+}
+
+interface Uses {
+  home: Home;
+  settings: Settings;
+  projects: Projects;
+}
+
+/** Differs when a setting has changed that a running process cannot be told. Those named here apply at once. */
+export function launchKeyOf({ hosting }: Config, project: ListedProject): string {
+  const { idleMinutes, turnMinutes, dailyUsd, default: isDefault, ...fixed } = project.settings;
+  return JSON.stringify([hosting.command, project.name, usesWorkspaces(project), fixed]);
+}
+
+/** How Claude Code is started for a conversation. For a confined one, this also writes its own folders. */
+export function planLaunch(
+  uses: Uses,
+  project: ListedProject,
+  conversation: string,
+  workplace: Workplace,
+  hasSandbox: boolean,
+): LaunchPlan {
+  const { home, settings } = uses;
+  const { permissionMode, model, allowedTools } = project.settings;
   const { ask, deny } = offeredRules(home, false);
-  return {
-    command: commandOf(hosting),
+  const allow = [`mcp__${SERVER_NAME}`, ...allowedTools];
+  const common = {
+    command: commandOf(settings.config.hosting),
     permissionMode,
     model,
-    hub: [project.name, usesWorkspaces(project), copy, setup, check],
-    // These reach the owner's other sessions.
-    removedTools: ["ListAgents", "SendMessage"],
+    removedTools: REMOVED_TOOLS,
     screenedTools: SCREENED_TOOLS,
-    clientSettings: {
-      permissions: { allow: [`mcp__${SERVER_NAME}`, ...allowedTools], ask, deny },
-      autoMemoryEnabled: false,
-      crossSessionInbound: "refuse",
+  };
+  const inherited = withoutOurSecrets(home, settings);
+  const confine = resolved(project);
+  if (!confine)
+    return {
+      settings: { ...common, clientSettings: { ...PRIVACY_SETTINGS, permissions: { allow, ask, deny } } },
+      env: inherited,
+    };
+
+  const owner = readOwnerSettings(project.folder);
+  const own = ownFolders(realPath(conversationFolder(home, conversation)), conversation);
+  const servers = Object.entries(owner.mcpServers).filter(([name]) => confine.mcpServers.includes(name));
+  const forServers = [...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name);
+  const wanted = [...confine.env, ...Object.keys(owner.env), ...forServers];
+  const env = clientEnvironment({ ...inherited, ...owner.env }, owner.hasSignInProgram ? "all" : wanted);
+  const userHome = realPath(homedir());
+  const toolchains = findToolchains({ ...inherited, ...owner.env }, userHome);
+  const { repository } = project;
+  const gitFolders = !repository
+    ? []
+    : workplace.root
+      ? [join(mirrorPathOf(home, repository.root), "objects")]
+      : [repository.root, repository.gitFolder];
+  const place = {
+    ...{
+      folder: realPath(workplace.folder),
+      workspace: workplace.root && realPath(workplace.root),
+      gitFolders: gitFolders.map(realPath),
     },
+    ...{ home: own.home, temp: own.temp, readOnly: [own.config, own.attachments] },
+  };
+  const bounds = boundsOf(place, confine, {
+    ...{ hasSandbox, userHome, toolchains, closed: closedFolders(home), private: privateFolders(uses) },
+    addresses: Object.values(networkInterfaces()).flatMap((each = []) =>
+      each.map(({ address, family }) => (family === "IPv6" ? `[${address}]` : address)),
+    ),
+    variables: Object.keys(env).filter((name) => env[name] !== undefined),
+  });
+
+  const packages = readPackageSettings(inherited, userHome);
+  const variables = { ...packages.variables, ...commandVariables(own.home) };
+  const mcpServers = Object.fromEntries(
+    servers.map(([name, server]) => [name, startedIn(workplace.root ? project.folder : userHome, server)]),
+  );
+  const linked = [...toolchains, ...confine.read, ...confine.write].filter((path) => bounds.readable.includes(path));
+  fillOwnFolders(own, { workFolder: workplace.folder, userHome, toolchains: linked, packages, variables, mcpServers });
+
+  // The CLI is out of reach in the sandbox, so nothing is gained by asking about it.
+  const rules = { allow: [...allow, ...owner.rules.allow], ask: owner.rules.ask, deny: owner.rules.deny };
+  const clientSettings = {
+    ...owner.kept,
+    ...PRIVACY_SETTINGS,
+    ...confinedSettings(bounds, rules, realPath(home.files)),
+  };
+  // Without a sandbox, no mode may let a command run unasked.
+  const isUnasked = !hasSandbox && ["auto", "bypassPermissions"].includes(permissionMode);
+  const visible = Object.entries(env).filter(([name]) => !bounds.deniedVariables.includes(name));
+  return {
+    settings: {
+      ...common,
+      permissionMode: isUnasked ? "acceptEdits" : permissionMode,
+      clientSettings,
+      only: { config: own.config, mcpConfig: own.mcpConfig },
+    },
+    env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp },
+    confinement: { ...bounds, own, commandEnv: { ...Object.fromEntries(visible), ...variables, TMPDIR: own.temp } },
   };
 }
 
+/** The first path among a project's settings that would open the hub's own folder, or the like. */
+export function pathThatOpensHub(home: Home, project: ListedProject): string | undefined {
+  const confine = resolved(project);
+  const paths = confine
+    ? [...confine.read, ...confine.write, ...(usesWorkspaces(project) ? [] : [project.folder])]
+    : [];
+  return opensClosed(paths, closedFolders(home));
+}
+
+function resolved({ settings, folder }: ListedProject): ConfineSettings | undefined {
+  const confine = confineOf(settings);
+  const resolve = (paths: readonly string[]): string[] => paths.map((path) => realPath(expandPath(path, folder)));
+  return confine && { ...confine, read: resolve(confine.read), write: resolve(confine.write) };
+}
+
+function closedFolders({ root, workspaces }: Home): string[] {
+  return [root, workspaces, join(claudeConfigDir(), "projects")].map(realPath);
+}
+
+function privateFolders({ projects }: Uses): string[] {
+  const checkouts = projects.all.flatMap(({ folder, repository }) => [folder, repository?.root, repository?.gitFolder]);
+  const shared = [
+    claudeConfigDir(),
+    tmpdir(),
+    process.platform === "win32" ? undefined : "/tmp",
+    process.env.XDG_RUNTIME_DIR,
+  ];
+  return [...checkouts, ...shared].flatMap((path) => (path ? realPath(path) : []));
+}
+
 /** The hub's environment, without the hub's secrets. */
-export function childEnvironment(home: Home, settings: Settings): NodeJS.ProcessEnv {
+function withoutOurSecrets(home: Home, settings: Settings): NodeJS.ProcessEnv {
   const named = new Set([
     ...Object.values(settings.config.sources).flatMap(secretVariablesOf),
     ...Object.keys(readSecrets(home)).filter((name) => !CLAUDES_OWN.test(name)),

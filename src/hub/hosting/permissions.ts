@@ -1,23 +1,25 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
-import type { Host, ProposedCall } from "../../agents/claude/agent.ts";
+import type { ProposedCall } from "../../agents/claude/agent.ts";
 import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { Refusal } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
 import { claudeConfigDir } from "../../config/home.ts";
+import { copyAttachments } from "../../confinement/own-folders.ts";
+import { type Screening, SHELLS, screen } from "../../confinement/screen.ts";
 import { askDialog, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
-import { toolInputs } from "../../link/tool-inputs.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { type Decision, MAX_INPUT_LENGTH, revealHidden } from "../../protocol/permission.ts";
 import type { Asked } from "../approvals/prompts.ts";
+import { demandOf } from "../approvals/rules.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { Session } from "../sessions/session.ts";
 import { mayOpen } from "../tools/tool.ts";
-import { screen } from "./screen.ts";
+import type { HostedProcess } from "./driver.ts";
 
 type Uses = Pick<WorkParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "prompts">;
 
@@ -28,23 +30,37 @@ export class HostedPermissions {
   readonly #waiting = new Map<string, (answer?: AnsweredPrompt) => void>();
   #hasToldWhyNot = false;
 
+  /** By the call's id, what screening made of the calls that Claude Code may yet ask about. */
+  readonly #screened = new Map<string | undefined, { isFree: boolean; leavesSandbox: boolean }>();
+  readonly #session: Session;
+
   constructor(
     private readonly uses: Uses,
-    private readonly session: Session,
-    private readonly claudeId: string,
-  ) {}
+    private readonly hosted: HostedProcess,
+  ) {
+    this.#session = hosted.session;
+  }
 
   get isWaiting(): boolean {
     return this.#waiting.size > 0;
   }
 
   async decide(ask: Ask, cancelled: AbortSignal): Promise<Decision> {
-    const { tool: toolName, input, description, reasons, asksEachTime } = ask;
-    const grounds = { reasons, asksEachTime };
-    // Plan mode would ask about our own tools.
-    if (Object.keys(toolInputs).some((tool) => toolName === `mcp__${SERVER_NAME}__${tool}`))
-      return { behavior: "allow", updatedInput: input };
-    if (!this.uses.prompts.canAsk(this.session)) return this.#refuse(toolName);
+    const { isFree, leavesSandbox = this.hosted.confinement && SHELLS.includes(ask.tool) } =
+      this.#screened.get(ask.id) ?? {};
+    // Plan mode would ask about our own tools, and Claude Code asks about some commands though they run confined.
+    if (ask.tool.startsWith(`mcp__${SERVER_NAME}__`) || (isFree && !ask.isByRule))
+      return { behavior: "allow", updatedInput: ask.input };
+    return this.askApprovers({ ...ask, leavesSandbox }, cancelled);
+  }
+
+  async askApprovers(
+    ask: Omit<Ask, "isByRule"> & { leavesSandbox?: boolean },
+    cancelled: AbortSignal,
+  ): Promise<Decision> {
+    const { tool: toolName, input, description, reasons, asksEachTime, leavesSandbox } = ask;
+    const grounds = { reasons, asksEachTime, leavesSandbox };
+    if (!this.uses.prompts.canAsk(this.#session)) return this.#refuse(toolName);
     const json = JSON.stringify(input);
     // There is no terminal at which to read the rest.
     if (json.length > MAX_INPUT_LENGTH) return { behavior: "deny", message: TOO_LONG };
@@ -73,19 +89,49 @@ export class HostedPermissions {
     for (const [key, settle] of this.#waiting) if (this.uses.prompts.table.find(key)?.outcome) settle();
   }
 
-  screen(call: ProposedCall): ReturnType<Host["screen"]> {
-    const { home, history } = this.uses;
+  screen(call: ProposedCall): Screening | undefined {
+    const { home, history, settings } = this.uses;
+    const { conversation, confinement } = this.hosted;
+    const bounds = confinement && { ...confinement, hasSandbox: confinement.hasSandbox && call.isSandboxed };
     const attachments = realPath(home.files);
     const output = join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`);
+    const isOwn = (path: string): boolean =>
+      dirname(path) === attachments
+        ? mayOpen(history, this.#session, path)
+        : path.split(sep).includes(conversation.claudeId);
+    const isShell = SHELLS.includes(call.tool);
+    const copied =
+      confinement && isShell && copyAttachments(String(call.input.command), attachments, isOwn, confinement.own);
+    if (copied) return { decision: "deny", reason: `Commands cannot open that folder. Use the copy in ${copied}` };
+
     // In these modes the owner has chosen not to be asked about commands.
     const isUnasked = ["auto", "bypassPermissions"].includes(call.permissionMode ?? "");
-    return screen(call, {
-      folder: this.session.workFolder ?? this.session.project,
-      sharedFolders: [attachments, ...[join(claudeConfigDir(), "projects"), output].map(realPath)],
-      isOwn: (path) =>
-        dirname(path) === attachments ? mayOpen(history, this.session, path) : path.split(sep).includes(this.claudeId),
+    const screening = screen(call, {
+      ...{ folder: this.#session.workFolder ?? this.#session.project, isOwn, bounds },
+      sharedFolders: [
+        attachments,
+        ...[join(claudeConfigDir(), "projects"), ...(confinement ? [] : [output])].map(realPath),
+      ],
       allowRules: isUnasked ? [call.tool] : call.allowRules,
     });
+    // The owner's rules see only prompts, so a call that one of them forbids has to become a prompt.
+    const asRuled = {
+      sessionName: this.#session.name,
+      toolName: call.tool,
+      input: JSON.stringify(call.input),
+      isPreview: false,
+    };
+    const isFree = screening?.decision === "allow";
+    const isForbidden = isFree && demandOf(settings.config.permissions.rules, asRuled).deny;
+    this.#screened.set(call.id, {
+      isFree: isFree && !isForbidden,
+      leavesSandbox: isShell && bounds?.hasSandbox === false,
+    });
+    return isForbidden ? { decision: "ask", reason: "A rule in Switchboard's config matches." } : screening;
+  }
+
+  callEnded(id: string): void {
+    this.#screened.delete(id);
   }
 
   async #ask(asked: Omit<Asked, "key">, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
@@ -98,7 +144,7 @@ export class HostedPermissions {
       db.writeLater((tx) => prompts.withdraw(tx, key, "Closed: Claude Code withdrew it."));
     });
     try {
-      await db.write((tx) => prompts.open(tx, this.session.ref, { ...asked, key }));
+      await db.write((tx) => prompts.open(tx, this.#session.ref, { ...asked, key }));
       return await answered;
     } finally {
       this.#waiting.delete(key);
@@ -113,7 +159,7 @@ export class HostedPermissions {
     const text = `Claude was refused the use of ${excerpt(toolName, 80)}, because ${why}.`;
     // Once a process is enough. Claude's own answer will say the rest.
     if (!this.#hasToldWhyNot)
-      db.writeLater((tx) => tellChats(tx, this.uses, lifecycle.events.heldBy(this.session.id), () => text));
+      db.writeLater((tx) => tellChats(tx, this.uses, lifecycle.events.heldBy(this.#session.id), () => text));
     this.#hasToldWhyNot = true;
     return {
       behavior: "deny",

@@ -1,20 +1,20 @@
-import { existsSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
-import type { Launch } from "../../agents/claude/launch.ts";
 import { messageOf } from "../../base/errors.ts";
 import { endLeftover } from "../../base/process.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import { CannotPrepare } from "../workspaces/start.ts";
+import { describeConfinement } from "./briefing.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversation, Conversations, Phase } from "./conversations.ts";
 import type { HostedDriver, HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
+import { evidentFault } from "./fault-review.ts";
 import type { FaultDetail } from "./faults.ts";
-import { childEnvironment, launchSettingsOf } from "./launch.ts";
+import { launchKeyOf, planLaunch } from "./launch.ts";
 import type { Running } from "./plan.ts";
 import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
+import type { SandboxCheck } from "./sandbox-check.ts";
 import type { Workplaces } from "./workplaces.ts";
 
 /** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
@@ -24,6 +24,7 @@ interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "
   projects: Projects;
   conversations: Conversations;
   workplaces: Workplaces;
+  sandbox: SandboxCheck;
   budget: Budget;
   failures: Failures;
   createDriver(hosted: HostedProcess): HostedDriver;
@@ -107,16 +108,32 @@ export class Processes {
 
   /** Resolves once the process has gone, with why if something went wrong. */
   async #work(driver: HostedDriver): Promise<FaultDetail | undefined> {
-    const { db, registry, projects, workplaces } = this.uses;
+    const { db, settings, registry, projects, workplaces, sandbox, budget } = this.uses;
     const { session, conversation } = driver;
     // The folder may have become a repository a moment ago.
     await projects.refresh();
     const project = projects.inFolder(conversation.folder) ?? driver.project;
-    if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
-    const workplace = await workplaces.prepare(driver, project, driver.ending);
+    const evident = evidentFault(project, this.uses);
+    if (evident && evident.code !== "budget") return evident;
+    const [workplace, hasSandbox] = await Promise.all([
+      workplaces.prepare(driver, project, driver.ending),
+      sandbox.worksFor(project),
+    ]);
+    const { confinement, ...planned } = planLaunch(this.uses, project, conversation.id, workplace, hasSandbox);
+    const { claudeId, isStarted: isResumed, costUsd: spentUsd } = conversation;
+    const launch = {
+      ...planned,
+      folder: workplace.folder,
+      claudeId,
+      isResumed,
+      spentUsd,
+      budgetUsd: budget.leftToday(project),
+    };
+    driver.hosted.confinement = confinement;
+    driver.launchKey = launchKeyOf(settings.config, project);
     session.workFolder = workplace.folder;
     // Its pid is stored before it gets any work, so that a later hub can always find it.
-    return driver.run(this.#launchOf(project, conversation, workplace.folder), workplace.briefing, () =>
+    return driver.run(launch, [...workplace.briefing, ...describeConfinement(confinement)], () =>
       db.write((tx) => {
         registry.save(tx, session);
         this.#enter(tx, conversation, "running");
@@ -145,28 +162,15 @@ export class Processes {
     return project ? workFolderOf(project, id) : folder;
   }
 
-  #launchOf(project: ListedProject, conversation: Conversation, folder: string): Launch {
-    const { home, settings, budget } = this.uses;
-    return {
-      settings: launchSettingsOf(home, settings.config, project),
-      folder,
-      env: childEnvironment(home, settings),
-      claudeId: conversation.claudeId,
-      isResumed: conversation.isStarted,
-      spentUsd: conversation.costUsd,
-      budgetUsd: budget.leftToday(project),
-    };
-  }
-
-  #isOutdated({ project: launched, launch, leftUsd }: HostedDriver): boolean {
-    const { home, settings, projects, budget } = this.uses;
+  #isOutdated({ project: launched, launchKey, leftUsd }: HostedDriver): boolean {
+    const { settings, projects, budget } = this.uses;
     const project = projects.inFolder(launched.folder);
-    if (!project || !launch) return false;
+    if (!project || !launchKey) return false;
     const budgetUsd = budget.leftToday(project);
     return (
       leftUsd > budgetUsd * BUDGET_SLACK ||
       budgetUsd > leftUsd * BUDGET_SLACK ||
-      !isDeepStrictEqual(launch.settings, launchSettingsOf(home, settings.config, project))
+      launchKey !== launchKeyOf(settings.config, project)
     );
   }
 }

@@ -1,3 +1,5 @@
+import { confineOf } from "../../config/projects.ts";
+import { describeSwitchedOff } from "../../confinement/owner-settings.ts";
 import type { Registry } from "../sessions/registry.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import type { Budget } from "./budget.ts";
@@ -6,6 +8,7 @@ import type { Failures } from "./failures.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
 import type { ListedProject } from "./projects.ts";
+import type { SandboxCheck } from "./sandbox-check.ts";
 import type { Workplaces } from "./workplaces.ts";
 
 const LISTED_CONVERSATIONS = 5;
@@ -22,6 +25,8 @@ export interface ProjectStatus {
   trouble?: string;
   /** Its last failure that did not stop the work. */
   remark?: string;
+  /** What its owner should know about its confinement. */
+  notes: string[];
   /** Those that run, and the latest few others. */
   conversations: {
     id: string;
@@ -46,10 +51,11 @@ interface Uses {
   failures: Failures;
   workplaces: Workplaces;
   workspaces: Workspaces;
+  sandbox: SandboxCheck;
 }
 
 export function projectStatus(
-  { registry, conversations, budget, faults, failures, workplaces, workspaces }: Uses,
+  { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox }: Uses,
   project: ListedProject,
 ): ProjectStatus {
   const { name, folder, isDefault, settings } = project;
@@ -66,6 +72,10 @@ export function projectStatus(
     dailyUsd: settings.dailyUsd,
     trouble: faultOfProject(faults, name),
     remark: failures.lastHarmless.get(name),
+    notes: [
+      confineOf(settings) && sandbox.trouble,
+      settings.confine === undefined && describeSwitchedOff(name, folder),
+    ].flatMap((note) => note || []),
     conversations: [...running, ...latest].map((conversation) => {
       const { id, chat, costUsd } = conversation;
       const { pid, busy = false, activity } = registry.get(id) ?? {};

@@ -15,7 +15,12 @@ import type { Tools } from "../tools/tools.ts";
 export type ToolServer = Host["serve"];
 
 /** Answers the MCP messages that a hosted Claude Code sends through its own pipes. */
-export function toolServer(tools: Tools, settings: Settings, session: Session): ToolServer {
+export function toolServer(
+  tools: Tools,
+  settings: Settings,
+  session: Session,
+  hostedOnly: Record<string, Tool>,
+): ToolServer {
   const forward = (name: ToolName): Tool => ({
     ...toolListing(name),
     async run(input) {
@@ -26,7 +31,7 @@ export function toolServer(tools: Tools, settings: Settings, session: Session): 
   });
   const listed = usableTools(settings.config) as ToolName[];
   const requests: Handlers["requests"] = {
-    ...serveTools(Object.fromEntries(listed.map((name) => [name, forward(name)]))),
+    ...serveTools({ ...Object.fromEntries(listed.map((name) => [name, forward(name)])), ...hostedOnly }),
     initialize: (params) => ({
       protocolVersion: valueAt(params, "protocolVersion"),
       capabilities: { tools: {} },

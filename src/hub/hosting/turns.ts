@@ -1,5 +1,6 @@
 import type { TurnEnd } from "../../agents/claude/events.ts";
 import { KIB } from "../../base/units.ts";
+import { type EndedCall, findBlocked } from "../../confinement/blocked.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
@@ -38,6 +39,18 @@ export class HostedTurns {
     const run = runs.begin(tx, session, [], usd > 0 ? "Claude went on by itself" : undefined);
     if (run) budget.add(tx, run, usd);
     conversations.change(tx, id, { costUsd: (conversations.get(id)?.costUsd ?? 0) + usd });
+  }
+
+  called(tx: Tx, { session, confinement }: HostedProcess, call: EndedCall): void {
+    const { runs, settings } = this.uses;
+    const [run] = runs.table.open(session.id);
+    const blocked = confinement ? findBlocked(call, confinement) : [];
+    if (run && blocked.length > 0)
+      runs.table.addBlocked(
+        tx,
+        run,
+        blocked.map((each) => ({ ...each, what: excerpt(settings.mask(each.what), 200) })),
+      );
   }
 
   ended(tx: Tx, hosted: HostedProcess, end: TurnEnd): void {

@@ -3,10 +3,13 @@ import { join, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { shellWord } from "../../base/shell.ts";
 import { MINUTE } from "../../base/units.ts";
+import { ownFolders } from "../../confinement/own-folders.ts";
+import { removeStubs } from "../../confinement/stubs.ts";
 import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { RoutingParts } from "../routing/layer.ts";
+import { conversationFolder, removeFolder } from "../workspaces/files.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
 import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
 import { adoptWorktree } from "../workspaces/upgrade.ts";
@@ -30,7 +33,7 @@ export interface Workplace {
   briefing: string[];
 }
 
-interface Uses extends Pick<RoutingParts, "db" | "settings" | "log" | "lifecycle" | "registry" | "now"> {
+interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "lifecycle" | "registry" | "now"> {
   projects: Projects;
   workspaces: Workspaces;
   changes: Changes;
@@ -85,7 +88,15 @@ export class Workplaces {
 
   /** For when its process has gone, however it ended. */
   async leave(conversation: Conversation): Promise<void> {
-    await this.uses.changes.record(conversation.id).catch(this.uses.log.warn);
+    const { home, workspaces, changes, log } = this.uses;
+    const row = workspaces.table.get(conversation.id);
+    const cleaning = async (): Promise<void> => {
+      removeStubs(row ? join(workspaces.filesOf(row).root, relative(row.repository, row.folder)) : conversation.folder);
+      if (row) workspaces.filesOf(row).cleanUp();
+      await removeFolder(ownFolders(conversationFolder(home, conversation.id), conversation.id).temp);
+    };
+    await workspaces.inTurn(conversation.id, cleaning).catch(log.warn);
+    await changes.record(conversation.id).catch(log.warn);
     this.#measure(conversation);
     this.#trim(conversation.id);
   }
@@ -115,6 +126,12 @@ export class Workplaces {
     tx.afterCommit(() => this.#trim());
   }
 
+  /** A conversation with no workspace may still have a home for its commands. */
+  ended(tx: Tx, { id }: Conversation): void {
+    const { home, workspaces, log } = this.uses;
+    if (!workspaces.table.get(id)) tx.afterCommit(() => removeFolder(conversationFolder(home, id)).catch(log.warn));
+  }
+
   async adoptOldWorktrees(): Promise<void> {
     const { projects, conversations, log } = this.uses;
     for (const project of projects.all)
@@ -127,9 +144,11 @@ export class Workplaces {
     const row = this.uses.workspaces.table.get(id);
     const inWorkspace =
       row?.state === "ready" && join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
-    return isStarted
-      ? `cd ${shellWord(inWorkspace && existsSync(inWorkspace) ? inWorkspace : folder)} && claude --resume ${claudeId}`
-      : undefined;
+    if (!isStarted) return undefined;
+    // A workspace's hooks and servers are for Claude to write, so they must not start with the owner's rights.
+    return inWorkspace && existsSync(inWorkspace)
+      ? `cd ${shellWord(inWorkspace)} && claude --setting-sources user --resume ${claudeId}`
+      : `cd ${shellWord(folder)} && claude --resume ${claudeId}`;
   }
 
   /** The code that the newest of its events names, if any does. */

@@ -1,4 +1,5 @@
 import { groupBy } from "../../base/collections.ts";
+import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
@@ -44,7 +45,13 @@ export class Reports {
   }
 
   /** Each chat gets one report about those of the events that concern it. */
-  send(tx: Tx, { id, by, change }: Run, events: readonly EventRow[], outcome: Outcome, summary?: string): void {
+  send(
+    tx: Tx,
+    { id, by, change, blocked = [] }: Run,
+    events: readonly EventRow[],
+    outcome: Outcome,
+    summary?: string,
+  ): void {
     const { lifecycle, outbox, away } = this.uses;
     const isLoud = outcome === "needs-human" || outcome === "failed";
     // Whoever sits at the terminal has seen the rest.
@@ -58,6 +65,7 @@ export class Reports {
       const passages = [
         { text: `${HEADINGS[outcome]}: ${nameEvents(lifecycle.events, about)}` },
         summary ? { markdown: summary } : { text: "Claude gave no summary." },
+        ...blocked.flatMap((each) => (each.setting ? { text: describeBlocked(by.name, each) } : [])).slice(0, 3),
         { text: [link, `${by.name}, run ${id}`].filter(Boolean).join("\n") },
         ...(change?.fileCount ? [{ text: changeLine(change) }] : []),
       ];

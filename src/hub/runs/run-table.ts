@@ -1,4 +1,5 @@
 import type { Clock } from "../../base/units.ts";
+import type { Blocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
@@ -26,6 +27,8 @@ export interface Run extends RunBody {
   endedAt: number | null;
   /** Its conversation's change, if this run added to it. */
   change?: ChangeSummary;
+  /** What the sandbox stopped. */
+  blocked?: Blocked[];
 }
 
 export interface RunEvent {
@@ -43,8 +46,9 @@ export interface DayOfRuns {
   costUsd: number;
 }
 
+const MAX_BLOCKED = 10;
 const SELECT =
-  "select id, body, change, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
+  "select id, body, change, blocked, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
 
 export class RunTable {
   /** Kept in memory, so that an idle hub need not ask. */
@@ -84,6 +88,15 @@ export class RunTable {
 
   setChange(tx: Tx, id: number, change: ChangeSummary): void {
     tx.run("update runs set change = ? where id = ?", JSON.stringify(change), id);
+  }
+
+  addBlocked(tx: Tx, { id, blocked = [] }: Run, more: readonly Blocked[]): void {
+    const distinct = new Map([...blocked, ...more].map((each) => [`${each.setting} ${each.what}`, each]));
+    tx.run(
+      "update runs set blocked = ? where id = ?",
+      JSON.stringify([...distinct.values()].slice(0, MAX_BLOCKED)),
+      id,
+    );
   }
 
   addCost(tx: Tx, id: number, usd: number): void {
@@ -154,13 +167,18 @@ export class RunTable {
 
   #select(where: string, ...params: Param[]): Run[] {
     return this.db
-      .all<Omit<Run, keyof RunBody | "change"> & { body: string; change: string | null }>(
-        `${SELECT} ${where}`,
-        ...params,
-      )
+      .all<
+        Omit<Run, keyof RunBody | "change" | "blocked"> & {
+          body: string;
+          change: string | null;
+          blocked: string | null;
+        }
+      >(`${SELECT} ${where}`, ...params)
       .flatMap(({ body, ...row }) => {
         const whole = readJson<RunBody>(body);
-        return whole ? { ...whole, ...row, change: readJson<ChangeSummary>(row.change) } : [];
+        return whole
+          ? { ...whole, ...row, change: readJson<ChangeSummary>(row.change), blocked: readJson<Blocked[]>(row.blocked) }
+          : [];
       });
   }
 }

@@ -4,7 +4,8 @@ import { chmod, lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { readText, writeText } from "../../base/files.ts";
 import type { Home } from "../../config/home.ts";
-import { createClone, hasClone, pointClone, writeInside } from "../../git/clone.ts";
+import { removeStubs } from "../../confinement/stubs.ts";
+import { createClone, hasClone, pointClone, resetClone, writeInside } from "../../git/clone.ts";
 import { createBare, type Mirror } from "../../git/mirror.ts";
 import { SnapshotRepository } from "../../git/snapshots.ts";
 import { WorkTree } from "../../git/work-tree.ts";
@@ -105,6 +106,13 @@ export class WorkspaceFiles {
     else if (source.isDirectory())
       for (const name of readdirSync(join(from, path))) this.copyIn(from, posix.join(path, name));
     return true;
+  }
+
+  /** For when no command runs in it any more. */
+  cleanUp(): void {
+    if (!this.exists) return;
+    removeStubs(this.root);
+    resetClone(this.root);
   }
 
   remove(): Promise<void> {

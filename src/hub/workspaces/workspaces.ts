@@ -3,6 +3,7 @@ import { obtain } from "../../base/collections.ts";
 import { serially } from "../../base/serial.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
+import { isStub } from "../../confinement/stubs.ts";
 import { Mirror } from "../../git/mirror.ts";
 import { type Repository, readRepository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
@@ -89,7 +90,7 @@ export class Workspaces {
         if (!this.isOnDisk) return;
         const { row } = this;
         const isCopy = (path: string): boolean => row.copied.some((copy) => `${path}/`.startsWith(`${copy}/`));
-        const tree = await files.record(latest(row), isCopy);
+        const tree = await files.record(latest(row), (path) => isCopy(path) || isStub(files.root, path));
         if (tree !== latest(row).tree) await this.save({ history: withSnapshot(row, { ...latest(row), tree, run }) });
       },
       async rewind(change) {

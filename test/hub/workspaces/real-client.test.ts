@@ -8,7 +8,7 @@ import { describeWith } from "../../support/needs.ts";
 import { CLAUDE, createClaudeWorld, isOffline } from "../../support/real-claude.ts";
 
 async function start(project) {
-  const scene = await startHostedWorld(createClaudeWorld, { project: { allowedTools: "Bash", ...project } });
+  const scene = await startHostedWorld(createClaudeWorld, { project: { confine: undefined, ...project } });
   const remote = withRemote(scene.folder, { "a.txt": "one\n", "api/CLAUDE.md": "Always say PELICAN.\n" });
   await scene.world.call("reload");
   const turn = (command) => {

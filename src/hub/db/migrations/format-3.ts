@@ -56,6 +56,7 @@ export const FORMAT_3 = `
   );
   create index changes_by_conversation on changes (conversation);
   alter table runs add change text;
+  alter table runs add blocked text;
 
   -- A prompt says who gets its answer, and until when.
   alter table prompts add recipient text not null default 'session';

@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { readText } from "../base/files.ts";
+import type { PackageSettings } from "../confinement/package-settings.ts";
+import type { Toolset } from "./project-tools.ts";
+
+/** For each kind of project: what shows it, which of the owner's settings are about it, its files that name hosts, and its usual hosts. */
+const KINDS: [signs: RegExp, settings: RegExp, files: string[], usual: string[]][] = [
+  [
+    /^(?:package|pnpm|bun)/,
+    /npm/i,
+    ["package-lock.json", "pnpm-lock.yaml", "bun.lock", ".npmrc"],
+    ["registry.npmjs.org"],
+  ],
+  [/^yarn/, /npm|yarn/i, ["yarn.lock", ".npmrc", ".yarnrc.yml"], ["registry.yarnpkg.com", "registry.npmjs.org"]],
+  [
+    /^(?:uv|poetry|requirements|pyproject)/,
+    /pip|uv/i,
+    ["uv.lock", "poetry.lock", "requirements.txt"],
+    ["pypi.org", "files.pythonhosted.org"],
+  ],
+  [/^Cargo/, /cargo/i, [".cargo/config.toml"], ["index.crates.io", "static.crates.io"]],
+  [/^go\./, /^GO|\/go\//, [], ["proxy.golang.org", "sum.golang.org"]],
+  [/^pom/, /maven/, [], ["repo.maven.apache.org"]],
+  [/^gradlew/, /gradle/, [], ["repo.maven.apache.org", "services.gradle.org", "plugins.gradle.org"]],
+  [/^Gemfile/, /gem/, ["Gemfile.lock"], ["rubygems.org", "index.rubygems.org"]],
+];
+/** A lockfile also holds addresses that nothing is fetched from, such as those for funding. */
+const FETCHED_FROM = /resolved|tarball|registry|index|remote:|url\s*=/i;
+
+/** The hosts that installing the project's packages needs. A mirror takes the place of the usual ones. */
+export function proposeDomains(
+  toolsets: readonly Toolset[],
+  folders: readonly string[],
+  owners: PackageSettings,
+): string[] {
+  const settings = Object.entries({ ...owners.files, ...owners.variables });
+  const hosts = KINDS.filter(([signs]) => toolsets.some(({ sign }) => signs.test(sign))).flatMap(
+    ([, names, files, usual]) => {
+      const mirrors = settings.flatMap(([name, text]) => (names.test(name) ? hostsIn(text) : []));
+      const lines = folders.flatMap((folder) =>
+        files.flatMap((file) => readText(join(folder, file))?.split("\n") ?? []),
+      );
+      const isReplaced = settings.some(
+        ([name, text]) => names.test(name) && /^(?!\s*(?:@|extra)).*:\/\//im.test(text) && !/extra/i.test(name),
+      );
+      return [
+        ...mirrors,
+        ...lines.filter((line) => FETCHED_FROM.test(line)).flatMap(hostsIn),
+        ...(isReplaced ? [] : usual),
+      ];
+    },
+  );
+  return [...new Set(hosts)].filter((host) => !/(?:^|\.)localhost$|^(?:127|0)\./.test(host));
+}
+
+function hostsIn(text: string): string[] {
+  return [...text.matchAll(/https?:\/\/(?:[^\s/@]*@)?([\w-]+(?:\.[\w-]+)*)/g)].map(([, host = ""]) =>
+    host.toLowerCase(),
+  );
+}

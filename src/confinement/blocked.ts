@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { expandPath, isInside } from "../base/files.ts";
+import { type Bounds, mayReach, mayRead, mayWrite, opensClosed } from "./bounds.ts";
+import { hostIn, pathIn, READERS, SHELLS } from "./screen.ts";
+
+/** Something that confinement stopped, by the setting under `confine` that would allow it. No setting allows the rest. */
+export interface Blocked {
+  setting?: "domains" | "read" | "write";
+  what: string;
+}
+
+export interface EndedCall {
+  tool: string;
+  input: Record<string, unknown>;
+  result: string;
+  isError: boolean;
+}
+
+/** What stopped this call. A hidden file looks missing from inside, so only this side can tell. */
+export function findBlocked({ tool, input, result, isError }: EndedCall, bounds: Bounds): Blocked[] {
+  const path = (setting: "read" | "write", what: string): Blocked[] => {
+    if ((setting === "read" ? mayRead : mayWrite)(bounds, what)) return [];
+    const isClosed = opensClosed([what], bounds.closed) !== undefined;
+    return [
+      {
+        setting: isClosed ? undefined : setting,
+        what: isInside(bounds.userHome, what) ? join("~", relative(bounds.userHome, what)) : what,
+      },
+    ];
+  };
+  const domain = (host: string): Blocked[] =>
+    mayReach(bounds, host) || bounds.deniedDomains.includes(host)
+      ? [{ what: host }]
+      : [{ setting: "domains", what: host }];
+
+  if (tool === "WebFetch") return isError && !mayReach(bounds, hostIn(input)) ? domain(hostIn(input)) : [];
+  if (!SHELLS.includes(tool)) {
+    const given = isError ? pathIn(input) : undefined;
+    return given ? path(READERS.includes(tool) ? "read" : "write", expandPath(given, bounds.folder)) : [];
+  }
+  return result
+    .slice(-20_000)
+    .split("\n")
+    .flatMap((line): Blocked[] => {
+      const [, host] = /deny network-outbound ([\w.-]+):\d+/.exec(line) ?? [];
+      if (host) return domain(host);
+      const [named] = /(?<![\w:/.])\/[^\s:'"‘’`,)]+/.exec(line.replace(/^\S*sh: /, "")) ?? [];
+      if (!named) return [];
+      if (/Read-only file system/i.test(line)) return path("write", named);
+      // In a command, ~ is the conversation's own home.
+      const meant = isInside(bounds.home, named) ? join(bounds.userHome, relative(bounds.home, named)) : named;
+      return /No such file or directory|Operation not permitted/i.test(line) && existsSync(meant)
+        ? path("read", meant)
+        : [];
+    });
+}
+
+export function describeBlocked(project: string, { setting, what }: Blocked): string {
+  if (!setting) return `The sandbox kept Claude from ${what}, which no setting allows.`;
+  const verb = { domains: "reaching", read: "reading", write: "writing to" }[setting];
+  return `The sandbox kept Claude from ${verb} ${what}. To allow it, add that to projects.${project}.confine.${setting}.`;
+}

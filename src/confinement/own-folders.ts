@@ -1,0 +1,103 @@
+import { copyFileSync, cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, relative, sep } from "node:path";
+import { isInside, realPath, writeText } from "../base/files.ts";
+import { shellWord } from "../base/shell.ts";
+import { IDENTITY, writeInside } from "../git/clone.ts";
+import type { PackageSettings } from "./package-settings.ts";
+import { STUB_PATTERNS } from "./stubs.ts";
+
+/** What a confined conversation has on disk besides the files that it works on. */
+export interface OwnFolders {
+  /** The home that its commands see. */
+  home: string;
+  temp: string;
+  /** Stands in for the project's `.claude`, with only its skills and commands. */
+  config: string;
+  attachments: string;
+  /** Claude Code runs this before each command. */
+  script: string;
+  mcpConfig: string;
+}
+
+export function ownFolders(folder: string, conversation: string): OwnFolders {
+  const [home, config, attachments, script, mcpConfig] = ["home", "config", "attachments", "env.sh", "mcp.json"];
+  // Given a long path, Claude Code falls back to a folder that all sessions share.
+  const temp = join(
+    realPath(process.platform === "win32" ? tmpdir() : "/tmp"),
+    `switchboard-${conversation.slice(0, 8)}`,
+  );
+  const paths = Object.entries({ home, config, attachments, script, mcpConfig }).map(([key, name]) => [
+    key,
+    join(folder, name),
+  ]);
+  return { ...Object.fromEntries(paths), temp };
+}
+
+interface Contents {
+  workFolder: string;
+  userHome: string;
+  toolchains: readonly string[];
+  packages: PackageSettings;
+  variables: Record<string, string>;
+  mcpServers: object;
+}
+
+/** For a process that is about to start. The home is untrusted, as earlier commands have written to it. */
+export function fillOwnFolders(
+  own: OwnFolders,
+  { workFolder, userHome, toolchains, packages, variables, mcpServers }: Contents,
+): void {
+  for (const folder of [own.temp, own.config]) rmSync(folder, { recursive: true, force: true });
+  // Not recursive, so that it fails if another user has just made it.
+  mkdirSync(own.temp, 0o700);
+  for (const folder of [own.config, own.attachments]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!existsSync(own.home)) linkToolchains(own.home, userHome, toolchains);
+
+  const gitConfig = `[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n`;
+  const files = { ...packages.files, ".gitconfig": gitConfig, ".config/git/ignore": STUB_PATTERNS };
+  for (const [path, text] of Object.entries(files)) writeInside(own.home, path, text);
+  writeText(
+    own.script,
+    Object.entries(variables)
+      .map(([name, value]) => `export ${name}=${shellWord(value)}\n`)
+      .join(""),
+  );
+  writeText(own.mcpConfig, JSON.stringify({ mcpServers }));
+
+  for (const kind of ["skills", "commands"]) {
+    const source = join(workFolder, ".claude", kind);
+    const isInProject = (path: string): boolean => existsSync(path) && isInside(realPath(workFolder), realPath(path));
+    const isPlain = (path: string): boolean =>
+      isInProject(path) && !lstatSync(realPath(path)).isFIFO() && !isInside(realPath(path), dirname(path));
+    if (isPlain(source) && lstatSync(realPath(source)).isDirectory())
+      cpSync(source, join(own.config, ".claude", kind), { recursive: true, dereference: true, filter: isPlain });
+  }
+}
+
+/** Version managers look for their programs under the home. */
+function linkToolchains(home: string, userHome: string, toolchains: readonly string[]): void {
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const inHome = toolchains.filter((path) => isInside(userHome, path));
+  for (const path of inHome.filter((each) => !inHome.some((other) => other !== each && isInside(other, each)))) {
+    const link = join(home, relative(userHome, path));
+    mkdirSync(dirname(link), { recursive: true });
+    if (process.platform !== "win32") symlinkSync(path, link);
+  }
+}
+
+/** The hub's folder stays closed to commands, so the conversation's own files that one names are copied. Returns where to. */
+export function copyAttachments(
+  command: string,
+  from: string,
+  isOwn: (path: string) => boolean,
+  own: OwnFolders,
+): string | undefined {
+  const names = command
+    .split(from + sep)
+    .slice(1)
+    .flatMap((rest) => readdirSync(from).filter((name) => rest.startsWith(name)));
+  const wanted = names.filter((name) => isOwn(join(from, name)));
+  for (const name of wanted) copyFileSync(join(from, name), join(own.attachments, name));
+  return wanted.length > 0 ? own.attachments : undefined;
+}
