@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 /** Each folder may import only from those before it. */
 const LAYERS = {
-  src: "base protocol git agents channel text sources config confinement link session hub server testing cli index.ts",
+  src: "base protocol git agents channel text forges sources config confinement link session hub server testing cli index.ts",
   "src/hub": `db home access sources events outbox sessions routing approvals runs faults workspaces changes chat tools federation retention
     terminals hosting parts.ts hub.ts api`,
 };
