@@ -42,13 +42,16 @@ export interface OwnerSettings {
   hasHooks: boolean;
 }
 
-export function readOwnerSettings(folder: string): OwnerSettings {
+export function readOwnerSettings(folder: string, workFolder = folder): OwnerSettings {
   const read = (...path: string[]): z.output<typeof settingsFile> =>
     settingsFile.parse(parseJsonc(readText(join(...path))?.trim() || "{}", join(...path)));
   const user = read(claudeConfigDir(), "settings.json");
   const all = [user, read(folder, ".claude", "settings.json"), read(folder, ".claude", "settings.local.json")];
   const state = read(process.env.CLAUDE_CONFIG_DIR ?? homedir(), ".claude.json");
-  const rulesOf = (kind: keyof Rules): string[] => all.flatMap(({ permissions }) => permissions[kind]);
+  const rulesOf = (kind: keyof Rules): string[] =>
+    all.flatMap((file) =>
+      file.permissions[kind].map((rule) => anchored(rule, file === user ? claudeConfigDir() : workFolder)),
+    );
   return {
     kept: Object.fromEntries(
       [...SIGN_IN_KEYS, ...PREFERENCE_KEYS].flatMap((key) => (key in user ? [[key, user[key]]] : [])),
@@ -59,6 +62,11 @@ export function readOwnerSettings(folder: string): OwnerSettings {
     mcpServers: { ...state.mcpServers, ...read(folder, ".mcp.json").mcpServers, ...state.projects[folder]?.mcpServers },
     hasHooks: all.some(({ hooks }) => Object.keys(hooks).length > 0),
   };
+}
+
+/** In a rule, `/path` starts at the folder that the settings file belongs to, and `//path` at the root. */
+function anchored(rule: string, folder: string): string {
+  return rule.replace(/^(Read|Edit|Write)\(\/(?!\/)/, (_, tool: string) => `${tool}(/${folder}/`);
 }
 
 /** What the owner would miss in a confined session, and how to get it back. */

@@ -74,7 +74,12 @@ export function screen({ tool, input, cwd, permissionMode }: ScreenedCall, reach
   const real = realPath(given);
   if ([given, real].some((path) => reach.sharedFolders.some((folder) => isInside(folder, path))))
     return tool === "Read" && reach.isOwn(real) ? OWN : FOREIGN;
-  if (bounds?.workspace) return READERS.includes(tool) ? undefined : screenEdit(real, bounds.workspace, free);
+  if (bounds?.workspace) {
+    if (!READERS.includes(tool)) return screenEdit(real, bounds.writable, free);
+    // Claude Code would ask about the folders that are opened to it for reading.
+    const isOpened = !isInside(bounds.workspace, real) && bounds.readable.some((folder) => isInside(folder, real));
+    return tool === "Read" && isOpened ? free : undefined;
+  }
   if (tool === "Grep") return reach.allowRules.includes(tool) ? undefined : ANY_FILE;
   return tool === "Read" && [given, real].some((path) => hasSecretName(relative(reach.folder, path)))
     ? SECRET
@@ -91,9 +96,10 @@ export function hostIn({ url }: ScreenedCall["input"]): string {
 }
 
 /** Claude Code's own settings could start a program, so it is left to ask about those. */
-function screenEdit(path: string, workspace: string, free: Screening | undefined): Screening | undefined {
-  if (!isInside(workspace, path)) return undefined;
-  const parts = relative(workspace, path).toLowerCase().split(sep);
+function screenEdit(path: string, writable: readonly string[], free: Screening | undefined): Screening | undefined {
+  const root = writable.find((folder) => isInside(folder, path));
+  if (!root) return undefined;
+  const parts = relative(root, path).toLowerCase().split(sep);
   if (parts.includes(".git")) return GITS_OWN;
   return parts.includes(".claude") || parts.includes(".mcp.json") ? undefined : free;
 }

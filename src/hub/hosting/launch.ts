@@ -31,6 +31,8 @@ const OF_ANOTHER_SESSION =
 const CLAUDES_OWN = /^(?:ANTHROPIC_\w+|CLAUDE_\w+|\w+_PROXY|PATH|HOME)$/i;
 /** These reach the owner's other sessions. */
 const REMOVED_TOOLS = ["ListAgents", "SendMessage"];
+/** The folder that Claude Code makes in the temporary one, for its commands. */
+export const TEMP_NAME = `claude-${process.getuid?.() ?? 0}`;
 const PRIVACY_SETTINGS = { autoMemoryEnabled: false, crossSessionInbound: "refuse" };
 
 export interface Confinement extends Bounds {
@@ -84,7 +86,7 @@ export function planLaunch(
       env: inherited,
     };
 
-  const owner = readOwnerSettings(project.folder);
+  const owner = readOwnerSettings(project.folder, realPath(workplace.folder));
   const own = ownFolders(realPath(conversationFolder(home, conversation)), conversation);
   const servers = Object.entries(owner.mcpServers).filter(([name]) => confine.mcpServers.includes(name));
   const forServers = [...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name);
@@ -104,7 +106,8 @@ export function planLaunch(
       workspace: workplace.root && realPath(workplace.root),
       gitFolders: gitFolders.map(realPath),
     },
-    ...{ home: own.home, temp: own.temp, readOnly: [own.config, own.attachments] },
+    // Claude Code's sockets to its proxy are in `temp`. Commands need them, and must not swap them for links to others.
+    ...{ home: own.home, temp: join(own.temp, TEMP_NAME), readOnly: [own.config, own.attachments, own.temp] },
   };
   const bounds = boundsOf(place, confine, {
     ...{ hasSandbox, userHome, toolchains, closed: closedFolders(home), private: privateFolders(uses) },
@@ -139,7 +142,7 @@ export function planLaunch(
       clientSettings,
       only: { config: own.config, mcpConfig: own.mcpConfig },
     },
-    env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp },
+    env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp, TMPDIR: own.temp },
     confinement: { ...bounds, own, commandEnv: { ...Object.fromEntries(visible), ...variables, TMPDIR: own.temp } },
   };
 }

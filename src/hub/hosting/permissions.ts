@@ -20,6 +20,7 @@ import { tellChats } from "../outbox/event-notices.ts";
 import type { Session } from "../sessions/session.ts";
 import { mayOpen } from "../tools/tool.ts";
 import type { HostedProcess } from "./driver.ts";
+import { TEMP_NAME } from "./launch.ts";
 
 type Uses = Pick<WorkParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "prompts">;
 
@@ -94,7 +95,7 @@ export class HostedPermissions {
     const { conversation, confinement } = this.hosted;
     const bounds = confinement && { ...confinement, hasSandbox: confinement.hasSandbox && call.isSandboxed };
     const attachments = realPath(home.files);
-    const output = join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), `claude-${process.getuid?.() ?? 0}`);
+    const output = join(process.env.CLAUDE_CODE_TMPDIR ?? tmpdir(), TEMP_NAME);
     const isOwn = (path: string): boolean =>
       dirname(path) === attachments
         ? mayOpen(history, this.#session, path)
