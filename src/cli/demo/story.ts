@@ -36,7 +36,8 @@ export function prepareStory(home: Home): void {
   mkdirSync(path);
   const config = {
     http: { port: 0 },
-    projects: { [PROJECT]: { path } },
+    // The stand-in runs nothing and has no sandbox, so the demo is the same on every machine.
+    projects: { [PROJECT]: { path, confine: false } },
     hosting: { command: [process.execPath, join(dirname(CLI_PATH), "stand-in-worker.js")] },
     sources: { alerts: { type: "alertmanager", secretEnv: "DEMO_ALERTS_SECRET" } },
     routes: [{ source: "alerts", to: PROJECT }],
