@@ -1,6 +1,7 @@
 import { homedir, networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { type LaunchSettings, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { isContainer } from "../../base/json.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
@@ -21,6 +22,7 @@ import { manifestOf } from "../../sources/catalog.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { Settings } from "../home/settings.ts";
 import { conversationFolder, mirrorPathOf } from "../workspaces/files.ts";
+import type { FaultDetail } from "./faults.ts";
 import { type ListedProject, type Projects, usesWorkspaces } from "./projects.ts";
 import type { Workplace } from "./workplaces.ts";
 
@@ -145,6 +147,16 @@ export function planLaunch(
     env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp, TMPDIR: own.temp },
     confinement: { ...bounds, own, commandEnv: { ...Object.fromEntries(visible), ...variables, TMPDIR: own.temp } },
   };
+}
+
+/** Claude Code would refuse a broken settings file. The hub reads those of a confined one, and refuses in its place. */
+export function faultInOwnerSettings({ settings, folder }: ListedProject): FaultDetail | undefined {
+  try {
+    if (confineOf(settings)) readOwnerSettings(folder);
+    return undefined;
+  } catch (error) {
+    return { code: "start-refused", reason: "config_file_invalid", words: messageOf(error) };
+  }
 }
 
 /** The first path among a project's settings that would open the hub's own folder, or the like. */

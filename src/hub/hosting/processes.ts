@@ -11,7 +11,7 @@ import type { HostedDriver, HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import { evidentFault } from "./fault-review.ts";
 import type { FaultDetail } from "./faults.ts";
-import { launchKeyOf, planLaunch } from "./launch.ts";
+import { faultInOwnerSettings, launchKeyOf, planLaunch } from "./launch.ts";
 import type { Running } from "./plan.ts";
 import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
 import type { SandboxCheck } from "./sandbox-check.ts";
@@ -113,7 +113,7 @@ export class Processes {
     // The folder may have become a repository a moment ago.
     await projects.refresh();
     const project = projects.inFolder(conversation.folder) ?? driver.project;
-    const evident = evidentFault(project, this.uses);
+    const evident = evidentFault(project, this.uses) ?? faultInOwnerSettings(project);
     if (evident && evident.code !== "budget") return evident;
     const [workplace, hasSandbox] = await Promise.all([
       workplaces.prepare(driver, project, driver.ending),
