@@ -20,7 +20,7 @@ test("project add checks Claude Code and says what it means; list and remove fol
   ]);
   expect(readFileSync(world.home.config, "utf8")).toBe(before);
 
-  expect((await add()).stdout).toMatch(/"my-api"[\s\S]*no trust dialog[\s\S]*\$20.00 a day/);
+  expect((await add()).stdout).toMatch(/"my-api"[\s\S]*sandbox[\s\S]*my-api\.confine\.domains[\s\S]*\$20.00 a day/);
   expect(await add("--name", "twin")).toMatchObject(refusal(/already has that name or folder/));
   expect(await world.cli("project", "list")).toBe(`my-api: asleep; $0.00 of $20.00 today; ${cwd}\n`);
   const findings = JSON.parse((await world.run(["doctor", "--json"])).stdout);

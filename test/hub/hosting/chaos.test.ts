@@ -218,7 +218,7 @@ async function startChaos() {
   const [telegram, claude] = [await FakeTelegram.start(), await createStandIn()];
   onTestFinished(() => telegram.close());
   const world = await createWorld({}, { TELEGRAM_BOT_TOKEN: TOKEN });
-  const project = (name) => ({ path: world.project(name), dailyUsd: 1000, default: name === "app" });
+  const project = (name) => ({ path: world.project(name), confine: false, dailyUsd: 1000, default: name === "app" });
   world.writeConfig({
     projects: { app: project("app"), ops: project("ops") },
     hosting: { command: claude.command, maxSessions: 9 },
