@@ -30,7 +30,7 @@ export function findBlocked({ tool, input, result, isError }: EndedCall, bounds:
     ];
   };
   const domain = (host: string): Blocked[] =>
-    mayReach(bounds, host) || bounds.deniedDomains.includes(host)
+    mayReach(bounds, host) || !mayReach({ ...bounds, domains: [host] }, host)
       ? [{ what: host }]
       : [{ setting: "domains", what: host }];
 

@@ -53,6 +53,9 @@ export function boundsOf(place: Place, confine: ConfineSettings, machine: Machin
     machine.private.some((folder) => isInside(path, folder) || (isInside(folder, path) && !isInside(folder, userHome)));
   const writable = [place.workspace ?? place.folder, place.home, place.temp, ...confine.write];
   const toolchains = machine.toolchains.filter((path) => !isShut(path));
+  // Naming a part of a writable folder, as .git is of the project's own, would hide it or make it read-only.
+  const isApart = (path: string): boolean => !writable.some((folder) => isInside(folder, path));
+  const readOnly = [...place.readOnly, ...place.gitFolders, ...toolchains, ...confine.read].filter(isApart);
   return {
     ...{ ...place, hasSandbox, userHome, closed, writable },
     // Claude Code opens the git config again unless it is named, and it can hold tokens.
@@ -60,12 +63,12 @@ export function boundsOf(place: Place, confine: ConfineSettings, machine: Machin
       ...new Set([
         userHome,
         ...closed,
-        ...machine.private,
+        ...machine.private.filter((path) => isApart(path) || !place.gitFolders.includes(path)),
         join(userHome, ".gitconfig"),
         join(userHome, ".config", "git"),
       ]),
     ],
-    readable: [...new Set([...writable, ...place.readOnly, ...place.gitFolders, ...toolchains, ...confine.read])],
+    readable: [...new Set([...writable, ...readOnly])],
     domains: confine.domains,
     deniedDomains: ["localhost", "*.localhost", ...machine.addresses],
     deniedVariables: machine.variables.filter((name) => !isHarmless(name) && !confine.env.includes(name)),

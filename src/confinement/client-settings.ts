@@ -1,3 +1,4 @@
+import { isInside } from "../base/files.ts";
 import type { Bounds } from "./bounds.ts";
 import { SHELLS } from "./screen.ts";
 
@@ -11,6 +12,8 @@ export function confinedSettings(bounds: Bounds, rules: Rules, attachments: stri
   const { hasSandbox, folder, hidden, readable, writable, domains, deniedDomains, deniedVariables } = bounds;
   // The sandbox would take these allow rules as leave to write or connect.
   const allow = rules.allow.filter((rule) => !/^(?:(?:Edit|Write)\((?:[~/]|.*\.\.)|WebFetch\()/.test(rule));
+  // Claude Code guards hooks and config, but through .git/commondir the owner's own git would still run Claude's.
+  const denyWrite = bounds.gitFolders.filter((path) => !isInside(path, folder));
   return {
     disableAllHooks: true,
     disableSkillShellExecution: true,
@@ -27,7 +30,7 @@ export function confinedSettings(bounds: Bounds, rules: Rules, attachments: stri
           enabled: true,
           failIfUnavailable: true,
           allowUnsandboxedCommands: false,
-          filesystem: { denyRead: hidden, allowRead: readable, allowWrite: writable },
+          filesystem: { denyRead: hidden, allowRead: readable, allowWrite: writable, denyWrite },
           credentials: { envVars: deniedVariables.map((name) => ({ name, mode: "deny" })) },
           network: { allowedDomains: domains, deniedDomains, strictAllowlist: true, allowLocalBinding: false },
         }

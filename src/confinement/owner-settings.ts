@@ -22,7 +22,7 @@ const SIGN_IN_KEYS = [
 ];
 const PREFERENCE_KEYS = ["model", "modelOverrides", "effortLevel", "language", "attribution", "cleanupPeriodDays"];
 
-const rules = z.array(z.string()).catch([]);
+const rules = z.array(z.coerce.string()).catch([]);
 const servers = z.record(z.string(), z.looseObject({ command: z.string().optional(), args: rules })).catch({});
 const settingsFile = z.looseObject({
   env: z.record(z.string(), z.coerce.string()).catch({}),

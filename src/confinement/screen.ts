@@ -74,8 +74,8 @@ export function screen({ tool, input, cwd, permissionMode }: ScreenedCall, reach
   const real = realPath(given);
   if ([given, real].some((path) => reach.sharedFolders.some((folder) => isInside(folder, path))))
     return tool === "Read" && reach.isOwn(real) ? OWN : FOREIGN;
+  if (bounds && !READERS.includes(tool)) return screenEdit(real, bounds.writable, free);
   if (bounds?.workspace) {
-    if (!READERS.includes(tool)) return screenEdit(real, bounds.writable, free);
     // Claude Code would ask about the folders that are opened to it for reading.
     const isOpened = !isInside(bounds.workspace, real) && bounds.readable.some((folder) => isInside(folder, real));
     return tool === "Read" && isOpened ? free : undefined;

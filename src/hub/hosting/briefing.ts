@@ -33,5 +33,6 @@ export function describeConfinement(bounds: Bounds | undefined): string[] {
   return [
     `Commands run in a sandbox, with no credentials and a home folder of their own. They can reach ${bounds.domains.join(", ") || "no domain"}.`,
     "If it stops something, say what: the owner can allow it. Listening on a unix socket fails with EPERM. For tests that do, ask with run_outside_sandbox.",
+    ...(bounds.workspace ? [] : ["Git's own files are read-only here, so ask in that way to stage or commit too."]),
   ];
 }
