@@ -1,8 +1,8 @@
 import { API } from "@discordjs/core";
 import { DiscordAPIError, REST } from "@discordjs/rest";
 import { messageOf } from "../../base/errors.ts";
+import { describeNetworkError, dispatcher } from "../../base/fetch.ts";
 import { MINUTE } from "../../base/units.ts";
-import { describeNetworkError, dispatcher } from "../fetch.ts";
 import { type Place, SourceError } from "../source.ts";
 import { type Channel, channelSchema } from "./payloads.ts";
 

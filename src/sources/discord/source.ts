@@ -7,9 +7,9 @@ import {
   MessageFlags,
 } from "@discordjs/core";
 import { Refusal } from "../../base/errors.ts";
+import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE, SECOND } from "../../base/units.ts";
 import { Connection } from "../connection.ts";
-import { fetchBytes } from "../fetch.ts";
 import type { BotOptions } from "../options.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { Discord, explain } from "./api.ts";

@@ -1,9 +1,9 @@
 import type { KnownBlock } from "@slack/web-api";
 import { Refusal } from "../../base/errors.ts";
+import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { escapeHtml } from "../../text/formatter.ts";
 import { Connection } from "../connection.ts";
-import { fetchBytes } from "../fetch.ts";
 import type { BotOptions } from "../options.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { explain, refusalOf, Slack } from "./api.ts";

@@ -1,7 +1,7 @@
 import { Api, GrammyError, HttpError } from "grammy";
+import { describeNetworkError, dispatcher, fetch } from "../../base/fetch.ts";
 import { deadline } from "../../base/time.ts";
 import { SECOND } from "../../base/units.ts";
-import { describeNetworkError, dispatcher, fetch } from "../fetch.ts";
 import { SourceError } from "../source.ts";
 
 export const DEFAULT_API_ROOT = "https://api.telegram.org";

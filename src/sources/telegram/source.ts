@@ -1,8 +1,8 @@
 import { type Api, GrammyError, InputFile } from "grammy";
 import type { ReactionTypeEmoji } from "grammy/types";
 import { messageOf, Refusal } from "../../base/errors.ts";
+import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
-import { fetchBytes } from "../fetch.ts";
 import type { BotOptions } from "../options.ts";
 import { defineSource, type OutgoingMessage, type Place, SourceError } from "../source.ts";
 import { createApi, DEFAULT_API_ROOT, explain } from "./api.ts";

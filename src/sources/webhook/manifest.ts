@@ -15,7 +15,6 @@ const POLLING_FORGE_FLAGS = {
 
 function check({ type, poll, repo, mention, replyTokenEnv, secretEnv, apiRoot }: SourceEntry): string | undefined {
   if (poll && !repo) return 'poll needs "repo": "OWNER/NAME"';
-  if (replyTokenEnv && !mention) return 'replyTokenEnv needs "mention", such as "@claude"';
   if (mention && poll && !secretEnv) return 'mentions come by webhook and not by polling, so add "secretEnv"';
   // A guess could send the token of a private server to a public one.
   if ((poll || replyTokenEnv) && !apiRoot && type !== "github") {

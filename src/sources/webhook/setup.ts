@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
+import { GITHUB_API, hostOf, otherGitHubIn } from "../../forges/hosts.ts";
 import { type Plan, type Setup, type SetupRequest, variableFor } from "../setup.ts";
-import { GITHUB_API, hostOf, otherGitHubIn } from "./forges/hosts.ts";
 
 type Flags = { authors?: string; mention?: string; replyToken?: string; repo?: string; poll?: boolean };
 

@@ -121,9 +121,10 @@ test("the token is used only in threads that asked, and only at apiRoot", async 
 });
 
 test.each([
-  [403, {}, "give-up", /403. Check "apiRoot", that T may comment on acme\/api#5/],
+  [403, {}, "give-up", /403. Check "apiRoot", that the token may comment on acme\/api#5/],
   [403, { "retry-after": "5" }, 6000, /rate limit/],
-  [502, {}, undefined, /502/],
+  [502, {}, 10_000, /502/],
+  [401, {}, 60_000, /expired/],
   [200, { "content-type": "text/html" }, "give-up", /not JSON/],
 ])("an answer of %s with %j", async (status, headers, next, message) => {
   const { send } = await mentioned("github", (response) => response.writeHead(status, headers).end());
@@ -138,7 +139,6 @@ test("a missing token is a fault, and loses no mention", async () => {
 });
 
 test.each([
-  [{ type: "github", replyTokenEnv: "T" }, 'needs "mention"'],
   [{ type: "gitlab", ...ANSWERING }, 'needs "apiRoot"'],
   [{ type: "github", poll: true, repo: "a/b", mention: "@claude" }, 'add "secretEnv"'],
 ])("the config %j is refused", (forge, problem) => {

@@ -4,7 +4,7 @@ import { webhookSource } from "../../support/webhook-source.ts";
 
 // These cases are about public services' addresses, so the network is replaced whole.
 const requests = vi.hoisted(() => []);
-vi.mock("../../../src/sources/fetch.ts", () => ({
+vi.mock("../../../src/base/fetch.ts", () => ({
   dispatcher: undefined,
   describeNetworkError: String,
   async fetch(url, { headers }) {

@@ -1,16 +1,8 @@
+import { isSigned } from "../../../forges/signature.ts";
 import type { IncomingMessage } from "../../source.ts";
 import type { WebhookOptions } from "../options.ts";
 import type { Reading } from "../provider.ts";
 import { all, paragraph, passage } from "../summary/wording.ts";
-
-/**
- * The first line of each comment that we post, which forges do not show. The author cannot tell our comments apart,
- * since the token may be a member's, and nor can the id, since the webhook may arrive before the API has answered.
- */
-export function signatureOf(nonce: string): string {
-  return `<!-- switchboard ${nonce.replace(/\W/g, "")} -->`;
-}
-const SIGNATURE = /^\s*<!-- switchboard \w* -->/;
 
 /** Whether something newly written asks for Claude. */
 export function isMention({ post, prose = "" }: Reading, { mention }: WebhookOptions): boolean {
@@ -20,7 +12,7 @@ export function isMention({ post, prose = "" }: Reading, { mention }: WebhookOpt
 /** Why a comment is not for Claude, whoever wrote it. */
 export function whyIgnored({ post, prose = "" }: Reading, { mention }: WebhookOptions): string | undefined {
   if (!post?.isComment) return undefined;
-  if (SIGNATURE.test(prose)) return "Switchboard posted this comment itself.";
+  if (isSigned(prose)) return "Switchboard posted this comment itself.";
   return mention && !contains(prose, mention) ? `It does not mention ${mention}.` : undefined;
 }
 

@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { DAY, MINUTE } from "../../../base/units.ts";
+import { ForgeError } from "../../../forges/forge.ts";
+import { hostOf, whyWrongApi } from "../../../forges/hosts.ts";
+import { createForge } from "../../../forges/index.ts";
+import { signatureOf } from "../../../forges/signature.ts";
 import { type IncomingMessage, type Receipt, type Source, type SourceContext, SourceError } from "../../source.ts";
 import type { Health } from "../health.ts";
 import type { WebhookOptions } from "../options.ts";
-import { hostOf, whyWrongApi } from "./hosts.ts";
-import { signatureOf } from "./mentions.ts";
 
 /** GitHub takes 65,536 characters in a comment, and the others more. */
 const COMMENT_LENGTH = 60_000;
@@ -48,14 +50,18 @@ export function replying(options: WebhookOptions, variable: string, context: Sou
       const fault = host === undefined && options.apiRoot ? undefined : whyWrongApi(host ?? "", options.apiRoot);
       // The reply waits, and goes once the setting is right.
       if (fault) throw new SourceError(fault, MINUTE);
-      const { postComment } = await import("./comments.ts");
       const signature = signatureOf(nonce);
       // A try that timed out, or that a crash cut short, may have posted it all the same.
       const firstTry = context.load(signature);
       if (!firstTry) await context.save(signature, Date.now() - 10 * MINUTE, 7 * DAY);
       const mayExistSince = typeof firstTry === "number" ? firstTry : undefined;
-      const comment = { thread: place.id, signature, text, mayExistSince };
-      return postComment(options, comment, context.secret(variable), signal);
+      const [, repository = "", sign, number] = /^(.+)([#!])(\d+)$/.exec(place.id) ?? [];
+      const on = sign === "!" ? "pull request" : "issue";
+      return createForge({ ...options, token: context.secret(variable), signal })
+        ?.comment(repository, { on, number: Number(number), nonce, text, mayExistSince })
+        .catch((error: unknown) => {
+          throw error instanceof ForgeError ? new SourceError(error.message, error.retryMs ?? "give-up") : error;
+        });
     },
   };
 }

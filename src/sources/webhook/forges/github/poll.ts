@@ -1,12 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { Response } from "undici";
 import * as z from "zod";
 import { DAY, HOUR, MINUTE, SECOND } from "../../../../base/units.ts";
 import { validate } from "../../../../base/validate.ts";
-import type { SourceContext } from "../../../source.ts";
+import { ForgeApi } from "../../../../forges/api.ts";
+import { ForgeError } from "../../../../forges/forge.ts";
+import { type SourceContext, SourceError } from "../../../source.ts";
 import { interpret } from "../../interpret.ts";
 import type { WebhookOptions } from "../../options.ts";
 import { Fields } from "../../summary/fields.ts";
-import { callForge } from "../api.ts";
 import { keyOfEndedRun } from "./provider.ts";
 
 /**
@@ -98,11 +100,7 @@ async function repositoryOf(
   const listed = run.at("repository");
   // GitHub's list of runs may leave out `visibility`, without which an internal repository looks private.
   if (options.type === "github" && listed.has("private") && !listed.has("visibility")) {
-    const response = await callForge(options, `/repos/${options.repo}`, {
-      token,
-      signal,
-      ifRefused: ifRefused(options),
-    });
+    const response = await get(options, token, signal, "");
     const { visibility } = validate(repositorySchema, await response.json(), "The repository");
     return { ...z.looseObject({}).parse(listed.value), visibility };
   }
@@ -111,9 +109,19 @@ async function repositoryOf(
   );
 }
 
-function ifRefused({ repo }: WebhookOptions): { advice: string; next: number } {
-  const advice = `Check the name ${repo}, "apiRoot", and that "tokenEnv" names a token that can read its Actions.`;
-  return { advice, next: 5 * MINUTE };
+async function get(
+  options: WebhookOptions,
+  token: string | undefined,
+  signal: AbortSignal,
+  path: string,
+  etag?: string,
+): Promise<Response> {
+  const advice = `Check the name ${options.repo}, "apiRoot", and that "tokenEnv" names a token that can read its Actions.`;
+  return new ForgeApi({ ...options, token, signal })
+    .call(`/repos/${options.repo}${path}`, { advice, etag })
+    .catch((error: unknown) => {
+      throw error instanceof ForgeError ? new SourceError(error.message, error.retryMs ?? 5 * MINUTE) : error;
+    });
 }
 
 /** Undefined if nothing has changed. */
@@ -129,12 +137,8 @@ async function listRuns(
   const runs: Fields[] = [];
   let etag: string | undefined;
   for (let page = 1; ; page++) {
-    const response = await callForge(options, `/repos/${options.repo}/actions/runs?${query}&page=${page}`, {
-      token,
-      signal,
-      etag: page === 1 && !isFull ? cursor?.etag : undefined,
-      ifRefused: ifRefused(options),
-    });
+    const known = page === 1 && !isFull ? cursor?.etag : undefined;
+    const response = await get(options, token, signal, `/actions/runs?${query}&page=${page}`, known);
     if (response.status === 304) return undefined;
     etag ??= response.headers.get("etag") ?? undefined;
     const { workflow_runs: listed, total_count: total } = validate(

@@ -1,3 +1,5 @@
+import { repositoryKey } from "../base/repository.ts";
+
 /** Which forge a token is for. An address in a payload can keep a token from being sent, but never says where it goes. */
 
 export const GITHUB_API = "https://api.github.com";
@@ -14,6 +16,33 @@ const PUBLIC_FORGES = new Map([
 export function hostOf(address: string): string {
   const url = address.includes("://") ? address : `https://${address}`;
   return URL.canParse(url) ? new URL(url).hostname : "";
+}
+
+/** Where the repositories of this API are, with no slash at the end. */
+export function siteOf(apiRoot: string): string {
+  return apiRoot.replace(/^https:\/\/api\.(github\.com|[\w-]+\.ghe\.com)$/i, "https://$1").replace(/\/api\/v\d$/, "");
+}
+
+export function isRepository(path: string): boolean {
+  return /^(?:[\w.-]+\/)+[\w.-]+$/.test(path) && !/(?:^|\/)\.\.?(?:\/|$)/.test(path);
+}
+
+/** The path of the repository on `site` that a git remote names. An SSH alias could be any host, so it counts. */
+export function repositoryOn(site: string, remote: string): string | undefined {
+  const [ours, address] = [new URL(`${site}/`), remote.trim().replace(/(?:\.git)?\/*$/, "")];
+  let path = "";
+  if (/^https?:/i.test(address) && URL.canParse(address)) {
+    const { host, pathname } = new URL(address);
+    if (host.replace(/^www\./, "") === ours.host.replace(/^www\./, "") && pathname.startsWith(ours.pathname))
+      path = pathname.slice(ours.pathname.length);
+  } else {
+    // SSH has a port of its own, and no sub-path.
+    const [, rest = ""] =
+      /^(?:git\+)?ssh:\/\/[^/]+\/(.+)$/i.exec(address) ?? /^[^/:]{2,}:(?!\/\/)\/?(.+)$/.exec(address) ?? [];
+    const hostIn = (url: string): string | undefined => repositoryKey(url)?.split("/")[0];
+    if (["*", hostIn(`${site}/a`)].includes(hostIn(address))) path = rest;
+  }
+  return isRepository(path) ? path : undefined;
 }
 
 /** Why a thread on `host` cannot be answered through this API: a public service would get another forge's token. */

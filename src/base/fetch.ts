@@ -1,6 +1,6 @@
 import { getDefaultAutoSelectFamilyAttemptTimeout, setDefaultAutoSelectFamilyAttemptTimeout } from "node:net";
 import { EnvHttpProxyAgent, fetch } from "undici";
-import { codeOf, messageOf } from "../base/errors.ts";
+import { codeOf, messageOf } from "./errors.ts";
 
 // Node gives each of a host's addresses 250 ms to answer, and then drops it for the next. On a slow link with no IPv6,
 // that drops the only one that works. The setting holds for every socket that this process opens.

@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { messageOf } from "../base/errors.ts";
+import type { GitConfig } from "../git/run.ts";
+import { type Call, ForgeApi, ignoring } from "./api.ts";
+import {
+  type CiState,
+  type ForgeAccess,
+  ForgeError,
+  type JobLog,
+  type NewComment,
+  type NewPullRequest,
+  type PullRequest,
+  type Rights,
+  type User,
+} from "./forge.ts";
+import { isRepository, repositoryOn, siteOf } from "./hosts.ts";
+import { readLogEnd } from "./logs.ts";
+import { signatureOf } from "./signature.ts";
+
+const LOGS_READ = 10;
+
+export const id = z.number().transform(String);
+export const withId = z.object({ id });
+
+export function may(what: string): Call {
+  return { advice: `Check "apiRoot", that the token may ${what}.` };
+}
+
+/** What is done the same way on every forge. */
+export abstract class CommonForge {
+  protected readonly api: ForgeApi;
+  /** Under a repository: a list that needs the same right as its logs. */
+  protected abstract readonly runsPath: string;
+
+  constructor(protected readonly access: ForgeAccess) {
+    this.api = new ForgeApi(access);
+  }
+
+  abstract findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined>;
+  abstract user(login?: string): Promise<User | undefined>;
+  protected abstract createPullRequest(repository: string, wanted: NewPullRequest): Promise<PullRequest>;
+  protected abstract hook(url: string, secret: string): object;
+
+  /** The repository's path in the API. */
+  protected at(repository: string): string {
+    if (!isRepository(repository)) throw new ForgeError(`${repository} is not a repository. Write it as OWNER/NAME.`);
+    return this.access.type === "gitlab" ? `/projects/${encodeURIComponent(repository)}` : `/repos/${repository}`;
+  }
+
+  repositoryAt(remoteUrl: string): string | undefined {
+    return repositoryOn(siteOf(this.api.root), remoteUrl);
+  }
+
+  gitAccess(repository: string): { url: string; config: GitConfig } {
+    this.at(repository);
+    const url = `${siteOf(this.api.root)}/${repository}.git`;
+    const config: GitConfig = [
+      ["credential.helper", ""],
+      [`http.${url}.followRedirects`, "false"],
+      // An empty value drops the headers that the owner has set.
+      [`http.${url}.extraHeader`, ""],
+      [`http.${url}.extraHeader`, `Authorization: ${this.#basic()}`],
+    ];
+    return { url, config: this.access.token ? config : [] };
+  }
+
+  async openPullRequest(repository: string, wanted: NewPullRequest): Promise<PullRequest> {
+    return (await this.findPullRequest(repository, wanted.branch)) ?? this.createPullRequest(repository, wanted);
+  }
+
+  /** A forge reports the account's rights and not the token's, so each is tried. */
+  async rights(repository: string): Promise<Rights> {
+    const [at, call] = [this.at(repository), may(`read ${repository}`)];
+    const main =
+      (await this.api.read(at, z.object({ default_branch: z.string().nullish() }), call)).default_branch ?? "main";
+    const canRead = async (path: string): Promise<boolean> =>
+      Boolean(await this.api.read(at + path, z.unknown(), call).catch(ignoring(403, 404)));
+    const refs = `${this.gitAccess(repository).url}/info/refs?service=git-receive-pack`;
+    const pushing = await this.api.fetch(refs, {}, { authorization: this.#basic() });
+    await pushing.body?.cancel();
+    // No forge opens one from a branch to itself, and each checks the right first.
+    const opening = this.createPullRequest(repository, { branch: main, base: main, title: "Check", body: "" });
+    const openPullRequests = await opening.catch(ignoring(400, 409, 422)).then(() => true, ignoring(403, 404));
+    return {
+      login: (await this.user())?.login,
+      push: pushing.ok,
+      openPullRequests: Boolean(openPullRequests),
+      readLogs: await canRead(this.runsPath),
+      administerHooks: await canRead("/hooks"),
+    };
+  }
+
+  /** Gitea cannot change a hook's secret, so a new hook takes the old one's place. */
+  async ensureWebhook(repository: string, url: string, secret: string): Promise<"created" | "updated"> {
+    const [path, call] = [`${this.at(repository)}/hooks`, may(`administer the webhooks of ${repository}`)];
+    const hook = z.object({
+      id,
+      url: z.string().optional(),
+      config: z.object({ url: z.string().optional() }).optional(),
+    });
+    const old = (await this.api.list(path, z.array(hook), call)).filter((each) => (each.config ?? each).url === url);
+    // GitHub refuses a second hook with the same address.
+    for (const each of old) await this.api.read(`${path}/${each.id}`, z.unknown(), { ...call, method: "DELETE" });
+    await this.api.read(path, withId, { ...call, json: this.hook(url, secret) });
+    return old.length > 0 ? "updated" : "created";
+  }
+
+  protected readLogs(jobs: { id: string; name: string }[], pathOf: (id: string) => string): Promise<JobLog[]> {
+    const call = {
+      advice: "The log has expired, the job never began, or the token may not read it.",
+      isDownload: true,
+    };
+    const read = async (path: string): Promise<Omit<JobLog, "job">> => {
+      const { body } = await this.api.call(path, call);
+      const log = body && (await readLogEnd(body));
+      return log ? { log } : { problem: "The log is empty, or has expired." };
+    };
+    return Promise.all(
+      jobs.map(async (job, index) => ({
+        job: job.name,
+        ...(index < LOGS_READ
+          ? await read(pathOf(job.id)).catch((error: unknown) => ({ problem: messageOf(error) }))
+          : { problem: `Only ${LOGS_READ} logs of a run are read.` }),
+      })),
+    );
+  }
+
+  /** The id of the comment in this list that an earlier try posted. */
+  protected async findPosted(path: string, { nonce }: NewComment, call: Call): Promise<string | undefined> {
+    const comments = await this.api.list(path, z.array(z.object({ id, body: z.string().nullish() })), call);
+    return comments.find(({ body }) => body?.startsWith(signatureOf(nonce)))?.id;
+  }
+
+  #basic(): string {
+    return `Basic ${Buffer.from(`x-access-token:${this.access.token ?? ""}`).toString("base64")}`;
+  }
+}
+
+/** Takes each forge's words for how a run, a check or a status stands. One that was cancelled did not end well. */
+export function ciStateOf(outcomes: string[]): CiState {
+  if (outcomes.some((each) => /fail|error|timed_out|cancell?ed|stale/.test(each))) return "failed";
+  if (outcomes.some((each) => !/^(?:success|neutral|skipped|warning)$/.test(each))) return "pending";
+  return outcomes.some((each) => each !== "skipped") ? "passed" : "none";
+}
+
+/** Of the runs that share a key, only the latest counts. */
+export function latest<Run extends { id: number }>(runs: Run[], keyOf: (run: Run) => string): Run[] {
+  return [...new Map(runs.toSorted((a, b) => a.id - b.id).map((run) => [keyOf(run), run])).values()];
+}

@@ -1,0 +1,178 @@
+import * as z from "zod";
+import { ignoring } from "../api.ts";
+import { CommonForge, ciStateOf, id, latest, may, withId } from "../common.ts";
+import type { CiState, Forge, JobLog, LineComment, NewComment, NewPullRequest, PullRequest, User } from "../forge.ts";
+import { signed } from "../signature.ts";
+import { hunkAt } from "./hunk.ts";
+
+const user = z.object({ id, username: z.string() }).transform(({ id, username }): User => ({ id, login: username }));
+const request = z
+  .object({
+    iid: z.number(),
+    web_url: z.string(),
+    state: z.string(),
+    sha: z.string().nullable(),
+    source_branch: z.string(),
+    source_project_id: z.number().nullable(),
+    target_project_id: z.number(),
+  })
+  .transform(
+    (each): PullRequest => ({
+      number: each.iid,
+      url: each.web_url,
+      // "locked" lasts only while it is being merged.
+      state: each.state === "merged" || each.state === "closed" ? each.state : "open",
+      commit: each.sha ?? "",
+      branch: each.source_branch,
+      isFork: each.source_project_id !== each.target_project_id,
+    }),
+  );
+const pipeline = z.object({
+  id: z.number(),
+  sha: z.string(),
+  ref: z.string(),
+  status: z.string(),
+  source: z.string().nullish(),
+});
+const job = z.object({ id, name: z.string(), allow_failure: z.boolean() });
+const line = z.number().nullish();
+const position = z.object({
+  base_sha: z.string(),
+  head_sha: z.string(),
+  new_path: z.string(),
+  new_line: line,
+  old_line: line,
+});
+const note = z.object({
+  id,
+  author: user,
+  body: z.string(),
+  created_at: z.string(),
+  position: position.optional().catch(undefined),
+});
+const comparison = z.object({ diffs: z.array(z.object({ new_path: z.string(), diff: z.string() })) });
+
+export class GitLab extends CommonForge implements Forge {
+  protected readonly runsPath = "/jobs";
+
+  async pullRequest(repository: string, number: number): Promise<PullRequest> {
+    return this.api.read(
+      `${this.at(repository)}/merge_requests/${number}`,
+      request,
+      may(`read ${repository}!${number}`),
+    );
+  }
+
+  async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
+    const path = `${this.at(repository)}/merge_requests?state=opened&source_branch=${encodeURIComponent(branch)}`;
+    return (await this.api.list(path, z.array(request), may(`read ${repository}`))).find(({ isFork }) => !isFork);
+  }
+
+  protected createPullRequest(repository: string, { branch, base, title, body }: NewPullRequest): Promise<PullRequest> {
+    const json = {
+      source_branch: branch,
+      target_branch: base,
+      title: `Draft: ${title}`,
+      description: signed(withoutQuickActions(body)),
+    };
+    return this.api.read(`${this.at(repository)}/merge_requests`, request, {
+      ...may(`open merge requests in ${repository}`),
+      json,
+    });
+  }
+
+  /** Other CI's statuses are gathered in a pipeline too. */
+  async ciState(repository: string, commit: string): Promise<CiState> {
+    const [at, call] = [this.at(repository), may(`read the pipelines of ${repository}`)];
+    const ran = await this.api.list(`${at}/pipelines?sha=${commit}`, z.array(pipeline), call);
+    // A merged results pipeline runs on a commit of its own, which has this one as a parent.
+    for (const { number } of await this.api.list(
+      `${at}/repository/commits/${commit}/merge_requests`,
+      z.array(request),
+      call,
+    )) {
+      const [last] = await this.api.read(`${at}/merge_requests/${number}/pipelines`, z.array(pipeline), call);
+      if (!last?.ref.endsWith("/merge") || last.sha === commit) continue;
+      const trial = await this.api.read(
+        `${at}/repository/commits/${last.sha}`,
+        z.object({ parent_ids: z.array(z.string()) }),
+        call,
+      );
+      if (trial.parent_ids.includes(commit)) ran.push(last);
+    }
+    return ciStateOf(latest(ran, ({ ref, source }) => `${ref} ${source}`).map(({ status }) => status));
+  }
+
+  async failedLogs(repository: string, run: number): Promise<JobLog[]> {
+    const at = this.at(repository);
+    const failed = await this.api.list(
+      `${at}/pipelines/${run}/jobs?scope[]=failed`,
+      z.array(job),
+      may(`read the jobs of ${repository}`),
+    );
+    return this.readLogs(
+      failed.filter((each) => !each.allow_failure),
+      (each) => `${at}/jobs/${each}/trace`,
+    );
+  }
+
+  async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {
+    const [at, call] = [this.at(repository), may(`read ${repository}!${number}`)];
+    const threads = await this.api.list(
+      `${at}/merge_requests/${number}/discussions`,
+      z.array(z.object({ notes: z.array(note) })),
+      call,
+    );
+    const found: LineComment[] = [];
+    for (const { position, created_at, ...rest } of threads.flatMap(({ notes }) => notes)) {
+      if (!position || (only && rest.id !== only)) continue;
+      const { new_path: path, new_line, old_line, base_sha: from, head_sha: to } = position;
+      const { diffs } = await this.api.read(
+        `${at}/repository/compare?${new URLSearchParams({ from, to })}`,
+        comparison,
+        call,
+      );
+      const line = new_line ?? old_line ?? undefined;
+      const hunk = hunkAt(
+        diffs.find((each) => each.new_path === path)?.diff ?? "",
+        line ?? 0,
+        new_line ? "new" : "old",
+      );
+      found.push({ ...rest, path, line, hunk, at: Date.parse(created_at) });
+    }
+    return found;
+  }
+
+  async comment(repository: string, comment: NewComment): Promise<string> {
+    const { on, number, line, nonce, text, mayExistSince } = comment;
+    const at = `${this.at(repository)}/${on === "issue" ? "issues" : "merge_requests"}/${number}`;
+    const call = may(`comment on ${on} ${number} of ${repository}, and that it is not locked`);
+    const post = async (path: string, body: string): Promise<string> =>
+      (
+        await this.api.read(`${at}${path}/notes`, withId, {
+          ...call,
+          json: { body: signed(withoutQuickActions(body), nonce) },
+        })
+      ).id;
+    return (
+      (mayExistSince ? await this.findPosted(`${at}/notes`, comment, call) : undefined) ??
+      (line && (await post(`/discussions/${encodeURIComponent(line.thread)}`, text).catch(ignoring(404)))) ??
+      post("", line ? `On ${line.place}:\n\n${text}` : text)
+    );
+  }
+
+  async user(login?: string): Promise<User | undefined> {
+    if (login === undefined) return this.api.read("/user", user, may("read users")).catch(ignoring(403));
+    return (await this.api.read(`/users?username=${encodeURIComponent(login)}`, z.array(user), may("read users")))[0];
+  }
+
+  protected hook(url: string, token: string): object {
+    const events = { pipeline_events: true, merge_requests_events: true, note_events: true, issues_events: true };
+    return { url, token, ...events, push_events: false };
+  }
+}
+
+/** GitLab runs a line such as `/merge` as a command, with the token's rights. After a space it is only text. */
+function withoutQuickActions(text: string): string {
+  return text.replaceAll("\r", "").replace(/^\/\w+(?=\s|$)/gm, " $&");
+}
