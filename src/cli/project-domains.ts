@@ -25,7 +25,10 @@ const KINDS: [signs: RegExp, settings: RegExp, files: string[], usual: string[]]
   [/^Gemfile/, /gem/, ["Gemfile.lock"], ["rubygems.org", "index.rubygems.org"]],
 ];
 /** A lockfile also holds addresses that nothing is fetched from, such as those for funding. */
-const FETCHED_FROM = /resolved|tarball|registry|index|remote:|url\s*=/i;
+const FETCHED_FROM = /resolved|tarball|registry|index|remote:|url\s*=|^-[if] |^--find-links/i;
+/** Settings and variables that replace the usual registry. Others add one beside it. */
+const REPLACES =
+  /^\s*"?(?:registry"?[ =]+"?http|npmRegistryServer|index[-_]url|replace-with|default\s*=\s*true|GOPROXY|\w+_REGISTRY|(?:PIP|UV)_(?:DEFAULT_)?INDEX)/im;
 
 /** The hosts that installing the project's packages needs. A mirror takes the place of the usual ones. */
 export function proposeDomains(
@@ -40,9 +43,7 @@ export function proposeDomains(
       const lines = folders.flatMap((folder) =>
         files.flatMap((file) => readText(join(folder, file))?.split("\n") ?? []),
       );
-      const isReplaced = settings.some(
-        ([name, text]) => names.test(name) && /^(?!\s*(?:@|extra)).*:\/\//im.test(text) && !/extra/i.test(name),
-      );
+      const isReplaced = settings.some(([name, text]) => names.test(name) && REPLACES.test(`${name}\n${text}`));
       return [
         ...mirrors,
         ...lines.filter((line) => FETCHED_FROM.test(line)).flatMap(hostsIn),

@@ -34,6 +34,10 @@ export function ownFolders(folder: string, conversation: string): OwnFolders {
   return { ...Object.fromEntries(paths), temp };
 }
 
+/** The sandbox exempts private addresses from its proxy, which is the only way to a mirror at one. */
+const THROUGH_PROXY =
+  'if [ -n "$SANDBOX_RUNTIME" ]; then export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1; fi\n';
+
 interface Contents {
   workFolder: string;
   userHome: string;
@@ -52,17 +56,13 @@ export function fillOwnFolders(
   // Not recursive, so that it fails if another user has just made it.
   mkdirSync(own.temp, 0o700);
   for (const folder of [own.config, own.attachments]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  if (!existsSync(own.home)) linkToolchains(own.home, userHome, toolchains);
+  linkToolchains(own.home, userHome, toolchains);
 
   const gitConfig = `[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n`;
   const files = { ...packages.files, ".gitconfig": gitConfig, ".config/git/ignore": STUB_PATTERNS };
   for (const [path, text] of Object.entries(files)) writeInside(own.home, path, text);
-  writeText(
-    own.script,
-    Object.entries(variables)
-      .map(([name, value]) => `export ${name}=${shellWord(value)}\n`)
-      .join(""),
-  );
+  const exports = Object.entries(variables).map(([name, value]) => `export ${name}=${shellWord(value)}\n`);
+  writeText(own.script, exports.join("") + THROUGH_PROXY);
   writeText(own.mcpConfig, JSON.stringify({ mcpServers }));
 
   for (const kind of ["skills", "commands"]) {
@@ -81,9 +81,20 @@ function linkToolchains(home: string, userHome: string, toolchains: readonly str
   const inHome = toolchains.filter((path) => isInside(userHome, path));
   for (const path of inHome.filter((each) => !inHome.some((other) => other !== each && isInside(other, each)))) {
     const link = join(home, relative(userHome, path));
+    if (process.platform === "win32" || !isFree(home, link)) continue;
     mkdirSync(dirname(link), { recursive: true });
-    if (process.platform !== "win32") symlinkSync(path, link);
+    symlinkSync(path, link);
   }
+}
+
+/** Whether nothing is at `path`, and only real folders lead there. */
+function isFree(home: string, path: string): boolean {
+  const parts = relative(home, path).split(sep);
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const found = lstatSync(join(home, ...parts.slice(0, depth)), { throwIfNoEntry: false });
+    if (!found?.isDirectory()) return !found;
+  }
+  return false;
 }
 
 /** The hub's folder stays closed to commands, so the conversation's own files that one names are copied. Returns where to. */

@@ -3,8 +3,11 @@ import { join } from "node:path";
 
 /** Where the owner's package managers fetch from, without the credentials that the same files may hold. */
 
-const PIP = /^\s*(?:\[|(?:extra[-_])?index[-_]url|trusted[-_]host|cert\b|https?:\/\/)/i;
+const PIP = /^\s*(?:\[|(?:extra[-_])?index[-_]url|find[-_]links|trusted[-_]host|cert\b)/i;
 const CARGO = /^\s*(?:\[(?:source|registries)\.|(?:replace-with|registry|index|protocol)\s*=)/;
+const UV = /^\s*(?:\[|(?:name|url|(?:extra-)?index-url|default|explicit)\s*=)/;
+/** A setting, with the indented values and the bracket that continue it. */
+const SETTING = /^.+(?:\n(?:[ \t]+(?:["']?\w+:\/\/\S+|[\w.:-]+)|\])[ \t]*$)*/gm;
 
 /** By a file's path in the home folder: the lines that are kept, and the variable that can name another file. */
 const FILES: [path: string, keeps: RegExp, variable?: string, inIt?: string][] = [
@@ -14,7 +17,7 @@ const FILES: [path: string, keeps: RegExp, variable?: string, inIt?: string][] =
   [".config/pip/pip.conf", PIP, "PIP_CONFIG_FILE"],
   [".pip/pip.conf", PIP],
   ["Library/Application Support/pip/pip.conf", PIP],
-  [".config/uv/uv.toml", /^\s*(?:\[|(?:name|url|index-url|default)\s*=)/],
+  [".config/uv/uv.toml", UV],
   [".cargo/config.toml", CARGO, "CARGO_HOME", "config.toml"],
   [".cargo/config", CARGO],
   [".config/go/env", /^GO(?:PROXY|SUMDB|NOSUMDB|PRIVATE)=/],
@@ -31,13 +34,10 @@ export interface PackageSettings {
 export function readPackageSettings(env: NodeJS.ProcessEnv, userHome: string): PackageSettings {
   const files = FILES.flatMap(([path, keeps, variable = "", inIt = ""]) => {
     const named = env[variable] ?? env[variable.toLowerCase()];
-    const source = named ? join(named, inIt) : join(userHome, path);
-    const lines = existsSync(source)
-      ? new TextDecoder()
-          .decode(readFileSync(source))
-          .split(/\r?\n/)
-          .filter((line) => keeps.test(line))
-      : [];
+    const usual = join(userHome, path).replace(join(userHome, ".config"), (config) => env.XDG_CONFIG_HOME || config);
+    const source = named ? join(named, inIt) : usual;
+    const text = existsSync(source) ? new TextDecoder().decode(readFileSync(source)).replaceAll("\r", "") : "";
+    const lines = (text.match(SETTING) ?? []).filter((setting) => keeps.test(setting));
     return lines.length > 0 ? [[path, `${withoutCredentials(lines.join("\n"))}\n`]] : [];
   });
   const variables = Object.entries(env).flatMap(([name, value = ""]) =>
@@ -47,5 +47,5 @@ export function readPackageSettings(env: NodeJS.ProcessEnv, userHome: string): P
 }
 
 function withoutCredentials(text: string): string {
-  return text.replace(/(?<=:\/\/)[^\s/]*@/g, "");
+  return text.replace(/(?<=:\/\/)[^\s/]*@|[ \t]+[#;].*/g, "").replace(/(:\/\/[^\s?]*)\?[^\s"',]*/g, "$1");
 }

@@ -1,3 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findToolsets, proposeCommands } from "../../src/cli/project-tools.ts";
 import { commit, git, read, write } from "../support/git.ts";
@@ -40,3 +43,26 @@ test("project add saves what it proposes, and says why a repository gets no work
     check: "npm test",
   });
 });
+
+test.runIf(process.platform === "linux")(
+  "project add says which domains it chose, and how to mend the sandbox",
+  async () => {
+    const { world } = await createStandInWorld();
+    const [cwd, bin] = [tempFolder(), tempFolder()];
+    write(cwd, NODE);
+    write(world.env.HOME, { ".npmrc": "registry=https://me:SECRET@mirror.test/" });
+    writeFileSync(join(bin, "bwrap"), "#!/bin/sh\necho no namespaces >&2; exit 1", { mode: 0o755 });
+    const add = async (PATH) => {
+      const { stdout } = await world.run(["project", "add", "--name", "api"], { cwd, env: { PATH } });
+      expect(JSON.parse(read(world.home.config)).projects.api.confine).toEqual({ domains: ["mirror.test"] });
+      await world.cli("project", "remove", "api");
+      return stdout;
+    };
+    symlinkSync(execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim(), join(bin, "git"));
+    expect(await add(bin)).toMatch(
+      /no namespaces.*user namespaces.*\n.*reach mirror.test,.*projects.api.confine.domains/,
+    );
+    rmSync(join(bin, "bwrap"));
+    expect(await add(bin)).toMatch(/sandbox is off.*apt install bubblewrap socat/);
+  },
+);
