@@ -1,10 +1,10 @@
 // What Switchboard costs in Claude's context, and in the time that a hosted session takes to reach the model.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { networkInterfaces } from "node:os";
+import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
@@ -39,13 +39,21 @@ export async function hosted() {
     addresses.every(({ internal }) => internal),
   );
   if (!claude || !isOffline) return show("Hosted sessions", "Skipped: see docs/performance.md");
+  await compareStarts(claude, "unconfined", { confine: false }, 5);
+  await compareStarts(claude, "in a new workspace and the sandbox", {}, 0);
+}
 
+async function compareStarts(claude, name, settings, warmMessages) {
   const model = await startModel();
   const hub = await Hub.start();
   hub.cli("stop");
-  const path = join(hub.root, "app");
-  mkdirSync(path);
-  const config = { http: { port: 0 }, hosting: { command: claude }, projects: { app: { path, dailyUsd: 1000 } } };
+  const path = mkdtempSync(join(tmpdir(), "switchboard-bench-"));
+  if (settings.confine !== false) makeRepository(path, hub.env);
+  const config = {
+    http: { port: 0 },
+    hosting: { command: claude },
+    projects: { app: { path, dailyUsd: 1000, ...settings } },
+  };
   writeFileSync(join(hub.root, "config.json"), JSON.stringify(config));
   Object.assign(hub.env, {
     ANTHROPIC_BASE_URL: model.url,
@@ -59,9 +67,9 @@ export async function hosted() {
     fetch(`http://127.0.0.1:${hub.port}/?wait=60`, { method: "POST", headers: { "x-sender": "bench" }, body });
   const pids = async () => (await hub.status()).projects[0].conversations.flatMap(({ pid }) => pid || []);
 
-  /** A cold start, and then five more messages to the same process. */
+  /** A cold start, and then more messages to the same process. */
   const measure = async (send) => {
-    const [cold, ...warm] = await repeat(6, async () => {
+    const [cold, ...warm] = await repeat(1 + warmMessages, async () => {
       const began = performance.now();
       await send();
       const ms = model.calledAt - began;
@@ -72,27 +80,38 @@ export async function hosted() {
   };
   const rounds = await repeat(21, async () => {
     const ours = await measure(() => post("hello"));
-    const args = readFileSync(`/proc/${(await pids())[0]}/cmdline`, "utf8")
-      .split("\0")
-      .slice(1, -1);
-    await post("/new");
-    while ((await pids()).length > 0) await delay(50);
+    const [pid] = await pids();
+    const listed = (file) => readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0").slice(0, -1);
+    const args = listed("cmdline").slice(1);
+    if (settings.confine !== false && !args.join().includes('"sandbox":{"enabled":true'))
+      throw new Error("The sandbox does not work here. See: switchboard doctor");
     args[args.indexOf("--session-id") + 1] = randomUUID();
-    const direct = driveDirectly(claude, args, { env: hub.env, cwd: path });
+    const env = Object.fromEntries(listed("environ").map((entry) => entry.split(/=(.*)/s)));
+    const direct = driveDirectly(claude, args, { env, cwd: readlinkSync(`/proc/${pid}/cwd`) });
     const theirs = await measure(direct.send);
     await direct.end();
+    await post("/new");
+    while ((await pids()).length > 0) await delay(50);
+    await delay(300);
     return { ours, theirs };
   });
   hub.stop();
   model.close();
-  for (const start of ["cold", "warm"]) {
+  rmSync(path, { recursive: true });
+  for (const start of warmMessages > 0 ? ["cold", "warm"] : ["cold"]) {
     const [ours, theirs] = ["ours", "theirs"].map((side) => median(rounds.map((each) => each[side][start])));
     const added = `${round(ours - theirs)} ms, or ${round((100 * (ours - theirs)) / theirs)}%`;
     show(
-      `POST to the model's first call, ${start}, against \`claude -p\``,
+      `POST to the model's first call, ${name}, ${start}, against \`claude -p\``,
       `${round(ours)} against ${round(theirs)} ms: adds ${added}`,
     );
   }
+}
+
+function makeRepository(cwd, env) {
+  for (let i = 0; i < 1000; i++) writeFileSync(join(cwd, `${i}.txt`), `${i}\n`.repeat(200));
+  const script = "git init -q -b main && git add -A && git -c user.name=b -c user.email=b@b.test commit -qm first";
+  execFileSync("sh", ["-c", script], { cwd, env });
 }
 
 /** The least that a program must do with these flags. It serves no tools, and checks nothing before it writes. */
