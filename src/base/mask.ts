@@ -34,12 +34,18 @@ const TOKENS: readonly RegExp[] = [
   /([Aa]uthorization: (?:Bearer|Basic) )\w[\w.+=-]{7,4096}/,
 ].map(({ source }) => new RegExp(`${START}${source}${END}`, "g"));
 
+const PRIVATE_KEY = /(-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:\n|\\n))(?:\w[\w+/]{63,75}(?:\n|\\n)){1,200}/g;
+
 /**
  * Hides only what has the very shape of a credential, and keeps its prefix. This is for approvers, who must see all
  * that a command does, so no shell syntax, path or address is ever hidden.
  */
 export function maskTokens(text: string): string {
-  return TOKENS.reduce((masked, token) => masked.replace(token, `$1${MASK}`), text)
-    .replace(/(:\/\/[\w.%-]{1,256}:)[\w.%~+-]{1,256}@/g, `$1${MASK}@`)
-    .replace(/(-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:\n|\\n))(?:\w[\w+/]{63,75}(?:\n|\\n)){1,200}/g, `$1${MASK}`);
+  const masked = [...TOKENS, PRIVATE_KEY].reduce((rest, token) => rest.replace(token, `$1${MASK}`), text);
+  return masked.replace(/(:\/\/[\w.%-]{1,256}:)[\w.%~+-]{1,256}@/g, `$1${MASK}@`);
+}
+
+/** A password in an address does not count, since tests are full of made-up ones. */
+export function holdsToken(text: string): boolean {
+  return [...TOKENS, PRIVATE_KEY].some((token) => text.search(token) >= 0);
 }

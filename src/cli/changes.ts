@@ -16,11 +16,13 @@ export async function list(options: JsonOption & { limit?: number }): Promise<vo
   const limit = options.limit ?? (options.json ? 100_000 : 50);
   report(options, await callHub("listChanges", { limit }), (changes) => {
     if (changes.length === 0) return ["No changes. One appears when Claude edits a file in a workspace."];
-    const rows = changes.map(({ id, state, project, chat = "an event", updatedAt, added, removed, files }) => [
-      ...[String(id), state, project, chat, describeDuration(Date.now() - Date.parse(updatedAt))],
-      ...[`+${added} -${removed}`, listFiles(files)],
-    ]);
-    return table([["ID", "STATE", "PROJECT", "FOR", "AGE", "LINES", "FILES"], ...rows]);
+    const rows = changes.map(
+      ({ id, state, project, chat = "an event", updatedAt, added, removed, files, url, branch }) => [
+        ...[String(id), state, project, chat, describeDuration(Date.now() - Date.parse(updatedAt))],
+        ...[`+${added} -${removed}`, listFiles(files), url ?? branch ?? ""],
+      ],
+    );
+    return table([["ID", "STATE", "PROJECT", "FOR", "AGE", "LINES", "FILES", "PUBLISHED"], ...rows]);
   });
 }
 
@@ -38,7 +40,9 @@ export async function diff(given: string): Promise<void> {
 export async function act(
   action: ParamsOf<ControlApi["actOnChange"]>["action"],
   given: string,
-  options: JsonOption,
+  options: JsonOption & { title?: string },
 ): Promise<void> {
-  report(options, await callHub("actOnChange", { id: idOf(given), action }), ({ text }) => [text]);
+  report(options, await callHub("actOnChange", { id: idOf(given), action, title: options.title }), ({ text }) => [
+    text,
+  ]);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, identifier, listOf, positiveNumber, section, wholeNumber } from "../base/fields.ts";
+import { flag, identifier, listOf, oneOf, positiveNumber, section, wholeNumber } from "../base/fields.ts";
 import { expandPath } from "../base/files.ts";
 import { describeIssues } from "../base/validate.ts";
 
@@ -63,6 +63,10 @@ const projectSchema = section({
   confine: confine
     .optional()
     .describe("What the sandbox lets through. With false, Claude has your rights, hooks and servers."),
+  publish: oneOf("ask", "auto", "off")
+    .default("ask")
+    .describe('"auto" asks nobody for a branch of the hub\'s own, if the check passed.'),
+  followUps: wholeNumber(0).default(3).describe("Turns in a row on one pull request with no word from a person."),
   model: identifier.optional(),
   permissionMode: permissionMode.default("default"),
   allowedTools: listOf(identifier).default([]).describe("Claude Code's allow rules, such as Bash(npm test)."),

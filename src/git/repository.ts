@@ -10,6 +10,8 @@ export interface Remote {
   url: string;
   /** `host/owner/name`, for one that is not on this machine. */
   key?: string;
+  /** The same as its forge's pages spell it, which an SSH address may not. */
+  forgeKey?: string;
   /** What git needs in order to be let in. It may hold secrets, as may `url`. */
   config: GitConfig;
 }
@@ -60,7 +62,9 @@ export async function readRepository(folder: string): Promise<Repository | undef
 
 /** The remotes as routing compares them. */
 export function remoteKeys(repository: Repository | undefined): string[] {
-  return [...new Set(repository?.remotes.flatMap(({ key }) => key ?? []))];
+  return [
+    ...new Set(repository?.remotes.flatMap(({ key, forgeKey }) => [key, forgeKey].flatMap((each) => each ?? []))),
+  ];
 }
 
 export function asRemote({ root }: Pick<Repository, "root">): Remote {

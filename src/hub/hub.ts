@@ -34,6 +34,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
   const tick = (): void => {
     terminals.dropAbsent();
     hosting.tick();
+    parts.publishing.tick();
     faultReports.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
     db.writeLater((tx) => terminals.checkMissedPushes(tx));
@@ -58,7 +59,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
     async applySettings(): Promise<void> {
       for (const fault of settings.faults) log.warn(fault);
       await Promise.all([sources.sync(connectTo(parts)), hosting.applySettings()]);
-      db.writeLater(() => {});
+      parts.publishing.retryNow();
     },
 
     start(): void {
@@ -73,7 +74,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
     async stop(): Promise<void> {
       stopping.abort();
       settings.close();
-      await Promise.all([hosting.stop(), outboxSender.stop().then(() => sources.stop())]);
+      await Promise.all([hosting.stop(), parts.publishing.stop(), outboxSender.stop().then(() => sources.stop())]);
     },
   };
 }
@@ -89,7 +90,8 @@ function connectTo(parts: Parts): Connect {
     return {
       context: {
         accept: (message) => gateway.accept(running, message),
-        acceptEvent: (event) => acceptor.acceptFrom(name, event),
+        acceptEvent: async (event) =>
+          acceptor.acceptFrom(name, event.code ? await parts.publishing.screen(event) : event),
         isOpen: (id) => ["queued", "pushed", "seen", "forwarded"].includes(lifecycle.events.find(id)?.state ?? ""),
         press: (sender, data) => gateway.press(running, sender, data),
         places: () => access.places(name),

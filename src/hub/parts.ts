@@ -11,7 +11,7 @@ import { createApprovals } from "./approvals/approvals.ts";
 import { Changes } from "./changes/changes.ts";
 import { clearUpAfterRemovals, followSessionLimits, forgetReplacedBots } from "./chat/access-changes.ts";
 import { approvalCommands } from "./chat/approval-commands.ts";
-import { Commands } from "./chat/commands.ts";
+import { type Asker, Commands } from "./chat/commands.ts";
 import { FileFetcher } from "./chat/file-fetcher.ts";
 import { Gateway } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
@@ -34,6 +34,7 @@ import { HistoryTable } from "./outbox/history.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { OutboxSender } from "./outbox/sender.ts";
+import { createPublishing, type Publishing } from "./publishing/publishing.ts";
 import { Digests } from "./routing/digests.ts";
 import { Dispatcher } from "./routing/dispatcher.ts";
 import { Mutes } from "./routing/mutes.ts";
@@ -45,6 +46,7 @@ import { Away } from "./sessions/away.ts";
 import { ChatTies } from "./sessions/chat-ties.ts";
 import { HeldEvents } from "./sessions/held-events.ts";
 import { Registry } from "./sessions/registry.ts";
+import { Forges } from "./sources/forges.ts";
 import { SourceState } from "./sources/source-state.ts";
 import { Sources } from "./sources/sources.ts";
 import { TerminalSessions } from "./terminals/sessions.ts";
@@ -68,6 +70,7 @@ export function createParts(home: Home, now: Clock) {
   const base = { db, settings, now };
   const sourceState = new SourceState(db, now);
   const sources = new Sources({ db, home, settings, log, state: sourceState });
+  const forges = new Forges(settings);
   /** Kept up to date by the HTTP listener. */
   const http: { address: HttpAddress } = { address: {} };
 
@@ -96,7 +99,7 @@ export function createParts(home: Home, now: Clock) {
   const ties = new ChatTies(db);
   const held = new HeldEvents({ ...queues, registry, ties, now });
   const away = new Away({ db, registry, access });
-  const projects = new Projects(settings);
+  const projects = new Projects(settings, forges);
   const sessions = { registry, ties, held, projects };
   const mutes = new Mutes(db, now);
   const routing = new Routing({ registry, tallies: lifecycle.tallies, ties, access, mutes, projects });
@@ -121,7 +124,7 @@ export function createParts(home: Home, now: Clock) {
       ...(withSources ? sources.all : []).map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
       ...projectFaults().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);
-  const workspaces = new Workspaces({ db, home, now });
+  const workspaces = new Workspaces({ db, home, forges, now });
   const changes = new Changes({ db, home, audit, registry, runs: runs.table, workspaces, now });
   const fetcher = new FileFetcher({ db, home, settings, log, lifecycle, history, sources });
   const forChats = { home, access, sources, history, mailboxes, fetcher };
@@ -132,12 +135,39 @@ export function createParts(home: Home, now: Clock) {
   const terminals = new TerminalSessions({ db, registry, lifecycle, held, routing, now });
   const terminalTurns = new TerminalTurns({ ...forTurns, settings, away, prompts, now });
   const forHosting = { home, log, history, approvals, reports, tools, workspaces, changes };
-  const hosting: Hosting = createHosting({ ...base, ...forTurns, ...forHosting });
+  const hosting: Hosting = createHosting({
+    ...base,
+    ...forTurns,
+    ...forHosting,
+    publishTool: (session) => publishing.toolFor(session),
+  });
+  const { conversations } = hosting;
+  const publishing: Publishing = createPublishing({
+    ...base,
+    ...forTurns,
+    ...forHosting,
+    audit,
+    prompts,
+    forges,
+    conversations,
+  });
+  const propose = (id: number, { who, chat }: Asker): Promise<string> => publishing.propose(id, { by: who, chat });
 
   // What people write to the hub: messages, commands and verdicts.
   const commands = new Commands({
     ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts }),
-    ...conversationCommands({ home, settings, changes, acceptor, lifecycle, registry, routing, projects, hosting }),
+    ...conversationCommands({
+      home,
+      settings,
+      changes,
+      acceptor,
+      lifecycle,
+      registry,
+      routing,
+      projects,
+      hosting,
+      propose,
+    }),
     ...approvalCommands(approvals),
   });
   const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands });
@@ -152,7 +182,7 @@ export function createParts(home: Home, now: Clock) {
     ...{ ...base, home, log, sourceState, sources, http, audit, people, groups, pairings, access, senders, signIns },
     ...{ ...queues, knownKeys, acceptor, history, outboxSender, ...sessions, away, mutes, routing, dispatcher },
     ...{ approvals, prompts, mailboxes, reports, runs, progress, faultReports, faults, fetcher, tools, digests },
-    ...{ workspaces, changes },
-    ...{ terminals, terminalTurns, hosting, conversations: hosting.conversations, intake, strangers, gateway },
+    ...{ workspaces, changes, publishing },
+    ...{ terminals, terminalTurns, hosting, conversations, intake, strangers, gateway },
   };
 }

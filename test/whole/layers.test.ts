@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 const LAYERS = {
   src: "base protocol git agents channel text forges sources config confinement link session hub server testing cli index.ts",
   "src/hub": `db home access sources events outbox sessions routing approvals runs faults workspaces changes chat tools federation retention
-    terminals hosting parts.ts hub.ts api`,
+    terminals hosting publishing parts.ts hub.ts api`,
 };
 
 /** Each relative import under `root`, as the file that has it and the file that it names. */

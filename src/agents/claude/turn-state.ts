@@ -19,6 +19,8 @@ export class TurnState {
   #deferred: string[] = [];
   /** The messages that the turn has taken up. A result names at most 64 of them. */
   readonly #started = new Set<string>();
+  /** A command or an agent is running in the background. */
+  hasBackground = false;
   #agents = 0;
   #agentsChangedAt = 0;
   #isInTurn = false;
@@ -77,6 +79,7 @@ export class TurnState {
     else if (message.type === "system" && message.subtype === "background_tasks_changed") {
       // A background command, such as a server, may never end, and nothing waits for it.
       this.#agents = message.tasks.filter(({ task_type: type = "" }) => /agent|workflow/.test(type)).length;
+      this.hasBackground = message.tasks.length > 0;
       this.#agentsChangedAt = this.now();
     }
     const isEcho = message.type === "user";

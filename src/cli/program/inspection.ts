@@ -98,12 +98,14 @@ export function addInspection(program: Command): void {
     .action(async (id) => (await import("../changes.ts")).diff(id));
   for (const [name, description] of [
     ["apply", "put a change in your own folder, uncommitted, or say what is in the way"],
+    ["publish", "push it to its branch, or open a draft pull request, with no prompt"],
     ["undo", "take back the last turn's edits"],
     ["discard", "take back all of a change's edits"],
     ["restore", "reverse the last undo or discard"],
   ] as const) {
-    changes
-      .command(`${name} <id>`)
+    const command = changes.command(`${name} <id>`);
+    if (name === "publish") command.option("--title <text>", "that of the commit and the pull request");
+    command
       .description(description)
       .addOption(json())
       .action(async (id, _options, command) =>

@@ -17,14 +17,24 @@ export interface ChangeListing {
   /** The chat that it was made for. */
   chat?: string;
   updatedAt: string;
+  /** Once it has been proposed. */
+  title?: string;
+  /** Once it has been published. */
+  branch?: string;
+  url?: string;
 }
 
 const byId = z.object({ id: z.int() });
 
 /** What conversations have made, and what the owner does with it. */
-export function changeMethods({ changes, conversations }: Pick<Hub, "changes" | "conversations">) {
+export function changeMethods({
+  changes,
+  conversations,
+  publishing,
+}: Pick<Hub, "changes" | "conversations" | "publishing">) {
   const list = (change: Change): ChangeListing => {
-    const { id, project, state, files, base, conversation, updatedAt } = change;
+    const { id, project, state, files, base, conversation, updatedAt, proposal } = change;
+    const { branch, url } = (["published", "merged", "closed"].includes(state) && proposal?.destination) || {};
     const { added, removed } = summaryOf(change);
     const { chat } = conversations.get(conversation) ?? {};
     return {
@@ -36,6 +46,9 @@ export function changeMethods({ changes, conversations }: Pick<Hub, "changes" | 
       removed,
       base,
       chat,
+      title: proposal?.title,
+      branch,
+      url,
       updatedAt: new Date(updatedAt).toJSON(),
     };
   };
@@ -46,9 +59,16 @@ export function changeMethods({ changes, conversations }: Pick<Hub, "changes" | 
     /** Resolves with the path of a file, since a patch may be large and need not be text. */
     writePatch: method(byId, ({ id }) => changes.writePatch(id)),
     actOnChange: method(
-      byId.extend({ action: z.enum(["apply", "undo", "discard", "restore"]) }),
-      async ({ id, action }, by: Principal) => {
-        const text = await (action === "apply" ? changes.apply(id, by) : changes.takeBack(id, action, by));
+      byId.extend({
+        action: z.enum(["apply", "undo", "discard", "restore", "publish"]),
+        title: z.string().trim().min(1).optional(),
+      }),
+      async ({ id, action, title }, by: Principal) => {
+        const text = await (action === "publish"
+          ? publishing.publishAsOwner(id, by, title)
+          : action === "apply"
+            ? changes.apply(id, by)
+            : changes.takeBack(id, action, by));
         return { ...list(changes.find(id)), text };
       },
     ),

@@ -103,7 +103,11 @@ export function nameVerdict({ question }: Prompt, { behavior }: Pick<Ruling, "be
 
 /** It says "sent" and not "allowed", because the terminal may have answered first, and Claude Code does not say. */
 function describeDecision(prompt: Prompt, decision: Decision): string {
-  const sent = `${nameVerdict(prompt, decision)} sent`;
+  const sent = prompt.card
+    ? decision.behavior === "allow"
+      ? "Approved"
+      : "Denied"
+    : `${nameVerdict(prompt, decision)} sent`;
   if (decision.basis === "remembered") {
     const { id, account, grantedAt } = decision.grant;
     return `${sent} automatically, on remembered approval ${id}, which ${account} gave at ${new Date(grantedAt).toJSON()}.`;

@@ -49,6 +49,7 @@ export class PromptMessages {
     const body = {
       passages: promptPassages(view),
       buttons: promptButtons(view),
+      files: prompt.card?.files,
       from: registry.get(prompt.session)?.ref,
       silent: prompt.fromTerminal && !away.isOn,
     };

@@ -4,9 +4,16 @@ import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Ruling, Vote } from "./policy.ts";
 
+/** What is shown of a change that is to be published, in place of a call's input. */
+export interface Card extends Pick<OutboxBody, "passages" | "files"> {
+  change: number;
+}
+
 export interface PromptBody extends PromptDetails {
+  card?: Card;
   sessionName: string;
   /** As people see it, with secrets masked. Where the real input is known, `preview` is all of it. */
   request: PermissionRequest;

@@ -65,7 +65,7 @@ function describeReasons({ reasons }: PromptView): string | undefined {
 export function promptPassages(view: PromptView): Passage[] {
   const { question, askedBy, needed, denyAt, openedAt, outcome } = view;
   const lines = (...each: (string | false | undefined)[]): Passage => ({ text: each.filter(Boolean).join("\n") });
-  const input = view.blocks.flatMap(blockPassages);
+  const input = view.card?.passages ?? view.blocks.flatMap(blockPassages);
   const choices = question?.choices.map(({ label, detail }, i) => `${i + 1}. ${label}${detail && `: ${detail}`}`);
   return [
     lines(view.title, view.description),

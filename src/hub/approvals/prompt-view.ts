@@ -1,12 +1,13 @@
 import { MINUTE } from "../../base/units.ts";
 import { previewWarning, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
+import { sourceText } from "../../text/passage.ts";
 import { type InputBlock, inputBlocks } from "./input-blocks.ts";
 import type { Assessment } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 
 /** All that an approver is shown of a prompt, in a chat or in the console. */
 export interface PromptView
-  extends Pick<Prompt, "id" | "question" | "isPlan" | "repeated" | "delivery" | "outcome" | "openedAt"> {
+  extends Pick<Prompt, "id" | "card" | "question" | "isPlan" | "repeated" | "delivery" | "outcome" | "openedAt"> {
   requestId: string;
   title: string;
   description: string;
@@ -35,25 +36,31 @@ export function isDialog({ question, isPlan }: Pick<Prompt, "question" | "isPlan
 
 export function blocksOf(prompt: Prompt): InputBlock[] {
   const { toolName, preview, description } = prompt.request;
+  if (prompt.card)
+    return prompt.card.passages.map((passage) =>
+      "language" in passage
+        ? { kind: "diff", path: "", text: passage.code }
+        : { kind: "text", text: sourceText([passage]) },
+    );
   // A plan is shown as it was written, since rendering its Markdown could hide part of it.
   return isDialog(prompt) ? [{ kind: "text", text: preview }] : inputBlocks(toolName, preview, description);
 }
 
-export function promptTitle({ sessionName, request, question, isPlan, leavesSandbox }: Prompt): string {
-  const wish = question
-    ? "has a question"
-    : isPlan
-      ? "wants its plan approved"
-      : leavesSandbox
-        ? "wants to run a command OUTSIDE the sandbox"
-        : `wants to use ${oneLine(request.toolName)}`;
+export function promptTitle({ sessionName, request, question, isPlan, leavesSandbox, card }: Prompt): string {
+  const wish = [
+    question && "has a question",
+    isPlan && "wants its plan approved",
+    card && `wants to publish change ${card.change}`,
+    leavesSandbox && "wants to run a command OUTSIDE the sandbox",
+    `wants to use ${oneLine(request.toolName)}`,
+  ].find(Boolean);
   return `Session ${sessionName} ${wish} (id ${request.requestId})`;
 }
 
 export function viewOf(prompt: Prompt, { demand, yeses, offersAlways }: Assessment): PromptView {
   const { id, request, question, isPlan, repeated, delivery, outcome, openedAt, askedBy = [], reasons = [] } = prompt;
   return {
-    ...{ id, isPlan, repeated, delivery, outcome, openedAt, askedBy, reasons, offersAlways },
+    ...{ id, card: prompt.card, isPlan, repeated, delivery, outcome, openedAt, askedBy, reasons, offersAlways },
     requestId: request.requestId,
     title: promptTitle(prompt),
     description: oneLine(request.description),

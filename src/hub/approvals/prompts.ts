@@ -16,7 +16,7 @@ import { Deliveries } from "./deliveries.ts";
 import type { Grants } from "./grants.ts";
 import { type Assessment, accountOf, decide } from "./policy.ts";
 import { type MessageUses, PromptMessages } from "./prompt-messages.ts";
-import { type Prompt, PromptTable } from "./prompt-table.ts";
+import { type Card, type Prompt, PromptTable } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
 import { isDialog, type PromptView, promptTitle, viewOf } from "./prompt-view.ts";
 import { type Recipient, sessionRecipient } from "./recipients.ts";
@@ -36,6 +36,7 @@ export interface Asked {
   input?: string;
   /** Why Claude Code asks, and whether it wants a person to answer each time. */
   grounds?: { reasons: string[]; asksEachTime: boolean; leavesSandbox?: boolean };
+  card?: Card;
   /** Who gets the answer, by its name in `addRecipient`, and how long the prompt stays open. Default: the session, for 12 hours. */
   recipient?: { name: string; waitsMs: number };
   /** The ids of the events that the turn is about. Default: those that the session holds. */
@@ -113,6 +114,7 @@ export class Prompts {
       {
         ...details,
         hosted,
+        card: asked.card,
         sessionName: session.name,
         request: { ...request, description: show(limitPreview(request.description)), preview: show(whole) },
         digest: input && createHash("sha256").update(`${request.toolName}\n${input}`).digest("hex"),
@@ -126,7 +128,7 @@ export class Prompts {
     );
     audit.add(tx, "prompt", asSession(session.name), describeOpening(prompt.request, describeCall(prompt)));
     const { ruling, entitled } = this.review(tx, prompt);
-    if (!ruling) this.messages.tellAskers(tx, prompt, events, entitled);
+    if (!ruling && !asked.card) this.messages.tellAskers(tx, prompt, events, entitled);
   }
 
   /** Claude Code no longer waits for an answer. `took` is set if that is because it was given one of ours. */

@@ -2,9 +2,55 @@ import type { ChangedFile } from "../../git/snapshots.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Param, Tx } from "../db/transaction.ts";
+import type { ForgeRepository } from "../sources/forges.ts";
+import type { CheckResult } from "../workspaces/workspace-table.ts";
 
-export const CHANGE_STATES = ["open", "applied", "discarded"] as const;
+export const CHANGE_STATES = [
+  "open",
+  "proposed",
+  "publishing",
+  "published",
+  "merged",
+  "closed",
+  "applied",
+  "discarded",
+] as const;
 export type ChangeState = (typeof CHANGE_STATES)[number];
+
+export interface Destination {
+  /** The repository, as `host/owner/name` or a folder. */
+  where: string;
+  forge?: ForgeRepository;
+  branch: string;
+  isNew?: boolean;
+  /** For a new branch: the one that it is meant for. */
+  base?: string;
+  pullRequest?: number;
+  url?: string;
+}
+
+/** A change as it was last put forward for publishing, and what has become of that. */
+export interface Proposal {
+  /** That of its prompt. */
+  key: string;
+  title: string;
+  body: string;
+  destination: Destination;
+  check?: { command: string; result: CheckResult };
+  pointedOut: string[];
+  /** Those that hear what becomes of it, besides the approvers. */
+  chats: string[];
+  /** How many pushes in a row this makes with no word from a person. */
+  unattended: number;
+  approvedAt?: number;
+  isGreen?: boolean;
+  /** What stands in its way, as people were told. */
+  trouble?: string;
+}
+
+export function pullKey(repositoryKey: string, number: number): string {
+  return `${repositoryKey}#${number}`;
+}
 
 /** What one conversation has made: its latest snapshot against where it began. */
 export interface Change {
@@ -19,6 +65,12 @@ export interface Change {
   /** The tree that was last put in the owner's folder. */
   appliedTree?: string;
   updatedAt: number;
+  proposal?: Proposal;
+  /** The one commit that it leaves as, and the `pullKey` of where that has gone. */
+  commitId?: string;
+  pull?: string;
+  /** When the next step of publishing or following it is due. */
+  dueAt?: number;
 }
 
 export class ChangeTable {
@@ -26,8 +78,20 @@ export class ChangeTable {
 
   constructor(db: Database) {
     this.#table = new Table<Change>(db, "changes", {
-      plain: ["id", "conversation", "project", "state", "base", "tree", "appliedTree", "updatedAt"],
-      json: ["files"],
+      plain: [
+        "id",
+        "conversation",
+        "project",
+        "state",
+        "base",
+        "tree",
+        "appliedTree",
+        "updatedAt",
+        "commitId",
+        "pull",
+        "dueAt",
+      ],
+      json: ["files", "proposal"],
     });
   }
 
@@ -38,6 +102,14 @@ export class ChangeTable {
   /** The latest, which is the only one that can still grow. */
   of(conversation: string): Change | undefined {
     return this.select("where conversation = ? order by id desc limit 1", conversation)[0];
+  }
+
+  pushedAs(commit: string): Change | undefined {
+    return this.select("where commit_id = ? and state in ('publishing', 'published', 'merged', 'closed')", commit)[0];
+  }
+
+  latestOn(pull: string): Change | undefined {
+    return this.select("where pull = ? order by id desc limit 1", pull)[0];
   }
 
   select(where: string, ...params: Param[]): Change[] {

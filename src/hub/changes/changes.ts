@@ -5,11 +5,12 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
 import type { Principal } from "../access/principal.ts";
+import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { listFiles, summaryOf } from "../runs/change-line.ts";
 import type { RunTable } from "../runs/run-table.ts";
 import { type TakeBack, takeBack } from "../workspaces/take-back.ts";
-import { latest } from "../workspaces/workspace-table.ts";
+import { type CheckResult, latest } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "../workspaces/workspaces.ts";
 import { type Change, ChangeTable } from "./change-table.ts";
 
@@ -39,10 +40,12 @@ interface Uses extends Pick<RoutingParts, "db" | "home" | "audit" | "registry" |
 /** What each conversation has made, and what people do with it. A method that acts resolves with what to tell them. */
 export class Changes {
   readonly table: ChangeTable;
+  /** Hears of a change, as it was, when its files become others. */
+  onEdit: (tx: Tx, change: Change) => void = () => {};
 
   constructor(private readonly uses: Uses) {
     this.table = new ChangeTable(uses.db);
-    uses.workspaces.afterJob = (workspace) => this.#follow(workspace);
+    uses.workspaces.afterJob = (workspace) => this.follow(workspace);
   }
 
   find(id: number): Change {
@@ -51,11 +54,14 @@ export class Changes {
     return change;
   }
 
-  /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. */
-  async record(conversation: string): Promise<void> {
+  /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. `result` is the check's. */
+  async record(conversation: string, result?: CheckResult): Promise<void> {
     const { db, runs, workspaces } = this.uses;
     const [run] = runs.open(conversation);
-    await workspaces.use(conversation, (workspace) => workspace.snapshot(run?.id));
+    await workspaces.use(conversation, async (workspace) => {
+      await workspace.snapshot(run?.id);
+      if (result) await workspace.save({ checked: { tree: latest(workspace.row).tree, result } });
+    });
     const [workspace, change] = [workspaces.table.get(conversation), this.table.of(conversation)];
     if (run && change && workspace && latest(workspace).run === run.id)
       await db.write((tx) => runs.setChange(tx, run.id, summaryOf(change)));
@@ -67,14 +73,20 @@ export class Changes {
     const { conversation } = this.find(id);
     const using = workspaces.use(conversation, async (workspace) => {
       // In the middle of a turn the files may be half written.
-      if (!registry.get(conversation)?.busy) await workspace.snapshot().then(() => this.#follow(workspace));
+      if (!registry.get(conversation)?.busy) await workspace.snapshot().then(() => this.follow(workspace));
       await workspaces.obtainCommit(workspace.row, this.find(id).base);
       return { result: await job(this.find(id), workspace) };
     });
     const used = await using.catch((error: unknown) => {
       throw error instanceof Refusal
         ? error
-        : new Refusal("conflict", `Change ${id} is kept, but git failed: ${messageOf(error)}`);
+        : Object.assign(
+            new Refusal(
+              "conflict",
+              `Change ${id} is kept, but ${error instanceof GitError ? "git" : "this"} failed: ${messageOf(error)}`,
+            ),
+            { cause: error },
+          );
     });
     if (!used) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
     return used.result;
@@ -92,10 +104,12 @@ export class Changes {
       const { conversation } = change;
       if (registry.get(conversation)?.busy)
         throw new Refusal("conflict", `Claude is working on change ${id}. Wait for the turn to end, or stop it.`);
-      const histories = this.#isCurrent(change, workspace) ? takeBack(how, workspace.row) : undefined;
+      if (change.state === "publishing")
+        throw new Refusal("conflict", `Change ${id} is being published. Wait for that.`);
+      const histories = this.isCurrent(change, workspace) ? takeBack(how, workspace.row) : undefined;
       if (!histories) throw new Refusal("conflict", `Change ${id} has ${impossible}.`);
       await workspace.rewind(histories);
-      await this.#follow(workspace);
+      await this.follow(workspace);
       const { files } = this.find(id);
       const left =
         files.length > 0
@@ -113,7 +127,7 @@ export class Changes {
   /** Puts it in the owner's folder, uncommitted. */
   apply(id: number, by: Principal): Promise<string> {
     const { db, audit } = this.uses;
-    return this.use(id, async ({ base, tree, files, appliedTree }, workspace) => {
+    return this.use(id, async ({ base, tree, files, appliedTree, state }, workspace) => {
       const { repository: root } = workspace.row;
       const refuse = (why: string): never => {
         throw new Refusal("conflict", `Change ${id} was not applied, and nothing in ${root} was touched. ${why}`);
@@ -139,31 +153,41 @@ export class Changes {
         },
       );
       await db.write((tx) => {
-        this.table.change(tx, id, { appliedTree: tree, state: "applied" });
+        this.table.change(tx, id, { appliedTree: tree, state: state === "open" ? "applied" : state });
         audit.add(tx, "event", by, `Applied change ${id} in ${root}.`);
       });
       return `Applied change ${id} in ${root}, uncommitted: ${listFiles(paths, 10)}.`;
     });
   }
 
-  /** A change that has been applied, and whose workspace has moved on, is over. Later edits make a new one. */
-  #isCurrent(change: Change, { row }: OpenWorkspace): boolean {
-    const isOver = change.state === "applied" && change.base !== latest(row).head;
+  /** A change is over once it is published, or applied and its workspace has moved on. Later edits make a new one. */
+  isCurrent(change: Change, { row }: OpenWorkspace): boolean {
+    const isOver =
+      ["published", "merged", "closed"].includes(change.state) ||
+      (change.state === "applied" && change.base !== latest(row).head);
     return !isOver && this.table.of(change.conversation)?.id === change.id;
   }
 
   /** Keeps a conversation's change in step with its latest snapshot. */
-  async #follow(workspace: OpenWorkspace): Promise<void> {
+  async follow(workspace: OpenWorkspace): Promise<void> {
     const { db, now } = this.uses;
     const { conversation, project } = workspace.row;
     const { head: base, headTree, tree } = latest(workspace.row);
     const last = this.table.of(conversation);
-    const change = last && this.#isCurrent(last, workspace) ? last : undefined;
+    // What was approved must stay as it is until it has left.
+    if (last?.state === "publishing") return;
+    const change = last && this.isCurrent(last, workspace) ? last : undefined;
     if (change ? change.base === base && change.tree === tree : tree === headTree) return;
     const files = await workspace.files.snapshots.changedFiles(base, tree);
     const state = files.length === 0 ? "discarded" : tree === change?.appliedTree ? "applied" : "open";
     const fields = { conversation, project, base, tree, files, state, updatedAt: now() } as const;
-    await db.write((tx) => (change ? this.table.change(tx, change.id, fields) : void this.table.add(tx, fields)));
+    await db.write((tx) => {
+      const stored = change && this.find(change.id);
+      if (!stored) return void this.table.add(tx, fields);
+      if (stored.state === "publishing") return;
+      this.onEdit(tx, stored);
+      this.table.change(tx, stored.id, fields);
+    });
   }
 
   async #patch({ files }: OpenWorkspace, from: string, to: string, id = 0): Promise<string> {

@@ -7,24 +7,30 @@ import { revealExceptEmoji } from "../../protocol/permission.ts";
 import { keepBytes } from "../home/file-folder.ts";
 import type { Settings } from "../home/settings.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
-import type { ChangeSummary } from "../runs/change-line.ts";
+import { summaryOf } from "../runs/change-line.ts";
+import type { Change } from "./change-table.ts";
 
 /** It leaves room for the rest of a message on every platform but the strictest, where it makes two. */
 const SHOWN_BYTES = 2.5 * KIB;
-const MAX_FILE_BYTES = 5 * MIB;
+export const MAX_PATCH_BYTES = 5 * MIB;
 /** A longer diff is not even read. */
 const MAX_LINES = 200_000;
+
+/** Undefined if it is too large to show. */
+export async function showablePatch(snapshots: SnapshotRepository, change: Change): Promise<string | undefined> {
+  const { added, removed } = summaryOf(change);
+  const patch = added + removed > MAX_LINES ? undefined : await snapshots.readablePatch(change.base, change.tree);
+  return patch !== undefined && patch.length <= MAX_PATCH_BYTES ? patch : undefined;
+}
 
 /** A diff for a chat: whole if it is short, and otherwise its start, with all of it as a file. */
 export async function diffMessage(
   { home, settings }: { home: Home; settings: Settings },
-  snapshots: SnapshotRepository,
-  [from, to]: [string, string],
-  { id, added, removed }: ChangeSummary,
+  patch: string | undefined,
+  id: number,
 ): Promise<Pick<OutboxBody, "passages" | "files">> {
   const elsewhere = `switchboard changes diff ${id}`;
-  const patch = added + removed > MAX_LINES ? undefined : await snapshots.readablePatch(from, to);
-  if (patch === undefined || patch.length > MAX_FILE_BYTES)
+  if (patch === undefined)
     return { passages: [{ text: `The diff is too large for a chat. Read it with: ${elsewhere}` }] };
   const whole = maskTokens(settings.maskOurs(patch));
   // Hashes say nothing to a reader, and a phone has little room.

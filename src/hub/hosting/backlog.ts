@@ -1,8 +1,11 @@
 import { obtain } from "../../base/collections.ts";
+import { pullKey } from "../changes/change-table.ts";
+import type { Changes } from "../changes/changes.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
+import type { Outbox } from "../outbox/outbox.ts";
 import type { Group } from "../routing/queue-index.ts";
 import { latest } from "../workspaces/workspace-table.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
@@ -27,6 +30,8 @@ interface Uses {
   projects: Projects;
   conversations: Conversations;
   workspaces: Workspaces;
+  changes: Changes;
+  outbox: Outbox;
 }
 
 /**
@@ -59,9 +64,9 @@ export function readBacklog(
     return (conversation.chat ?? conversation.joinedBy ?? joining ?? chat) === chat ? conversation : undefined;
   };
   for (const { event, listed } of front) {
-    const { id, chat, source, seq } = event;
-    const topic = chat ? topicOf(chat) : topicOf(source, lifecycle.events.content(event)?.subject ?? id);
-    const known = quotedBy(event, listed.folder) ?? conversations.find(listed.folder, topic);
+    const { chat, seq } = event;
+    const { topic, found } = findConversation(uses, event, listed.folder);
+    const known = quotedBy(event, listed.folder) ?? found;
     const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => {
       const stored = known ?? newConversation(listed.folder, chat ?? undefined);
       const planned = { project: listed.name, conversation: stored.id, folder: workFolderOf(listed, stored.id) };
@@ -80,6 +85,31 @@ export function readBacklog(
     work.lastSeq = Math.max(work.lastSeq, seq);
   }
   return [...works.values()].map((work) => ({ ...work, needsFetch: namesOtherCode(uses, work) }));
+}
+
+/** All that a forge says of one pull request has one conversation, unless that has come to hold a private chat's words. */
+function findConversation(uses: Uses, event: EventRow, folder: string): { topic: string; found?: Conversation } {
+  const { lifecycle, conversations, changes, outbox } = uses;
+  const { id, chat, source, address } = event;
+  const { subject = id, code } = lifecycle.events.content(event) ?? {};
+  const { repository } = unpackAddress(address);
+  const isPrivate = (each: string | null | undefined): boolean => Boolean(each && outbox.takesNotices(each));
+  const topic = chat ? topicOf(chat) : topicOf(source, subject);
+  if (!code || !repository || isPrivate(chat)) return { topic, found: conversations.find(folder, topic) };
+
+  const own = code.commit ? changes.table.pushedAs(code.commit) : undefined;
+  const pull = code.pullRequest
+    ? pullKey(repository, code.pullRequest)
+    : own?.state === "merged"
+      ? undefined
+      : own?.pull;
+  const publisher = own && own.state !== "merged" ? conversations.get(own.conversation) : undefined;
+  const found = [
+    pull ? conversations.find(folder, topicOf(pull)) : undefined,
+    publisher?.endedAt || (publisher?.chat ?? publisher?.joinedBy) ? undefined : publisher,
+    conversations.find(folder, topic),
+  ].find((each) => each?.folder === folder && !(chat && isPrivate(each.chat ?? each.joinedBy)));
+  return { topic: pull ? topicOf(pull) : topic, found };
 }
 
 function namesOtherCode({ lifecycle, workspaces }: Uses, { stored, events }: WaitingWork): boolean {

@@ -4,7 +4,7 @@ import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Change } from "../changes/change-table.ts";
 import type { Changes } from "../changes/changes.ts";
-import { diffMessage } from "../changes/diff-message.ts";
+import { diffMessage, showablePatch } from "../changes/diff-message.ts";
 import type { Answer, Asker, Command } from "../chat/commands.ts";
 import type { Settings } from "../home/settings.ts";
 import { describeFiles, summaryOf } from "../runs/change-line.ts";
@@ -16,6 +16,7 @@ interface Uses {
   changes: Changes;
   conversations: Conversations;
   conversationOf(asker: Asker): Conversation | undefined;
+  propose(id: number, asker: Asker): Promise<string>;
 }
 
 /** The chat commands that act on a change: this conversation's, or the one with the number given. */
@@ -57,14 +58,11 @@ export function changeCommands(uses: Uses): Record<string, Command> {
   const diff = (id: number): Promise<Answer> =>
     changes.use(id, async (change, { files }) => {
       if (change.files.length === 0) return `Change ${id} is empty.`;
-      const summary = summaryOf(change);
-      const { passages, files: attached } = await diffMessage(
-        uses,
-        files.snapshots,
-        [change.base, change.tree],
-        summary,
-      );
-      return { passages: [{ text: `Change ${id}: ${describeFiles(summary)}` }, ...passages], files: attached };
+      const { passages, files: attached } = await diffMessage(uses, await showablePatch(files.snapshots, change), id);
+      return {
+        passages: [{ text: `Change ${id}: ${describeFiles(summaryOf(change))}` }, ...passages],
+        files: attached,
+      };
     });
 
   return {
@@ -72,6 +70,7 @@ export function changeCommands(uses: Uses): Record<string, Command> {
     undo: command("/undo: take back the last turn's edits", (id, { who }) => changes.takeBack(id, "undo", who)),
     discard: command("/discard: take back all of them", (id, { who }) => changes.takeBack(id, "discard", who)),
     restore: command("/restore: reverse either", (id, { who }) => changes.takeBack(id, "restore", who)),
+    publish: command("/publish [NUMBER]: propose it for a branch or a pull request", uses.propose),
     apply: command(
       "/apply [NUMBER]: put a change in the owner's folder",
       (id, { who }) => changes.apply(id, who),

@@ -13,6 +13,7 @@ import type { ListedProject, Projects } from "./projects.ts";
 interface Uses extends Pick<WorkParts, "home" | "settings" | "acceptor" | "lifecycle" | "registry" | "routing"> {
   projects: Projects;
   changes: Changes;
+  propose(id: number, asker: Asker): Promise<string>;
   hosting: Pick<Hosting, "conversations" | "budget" | "endConversation">;
 }
 
@@ -75,6 +76,6 @@ export function conversationCommands(uses: Uses): Record<string, Command> {
       return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}.`;
     }),
 
-    ...changeCommands({ home, settings, changes, conversations, conversationOf }),
+    ...changeCommands({ home, settings, changes, conversations, conversationOf, propose: uses.propose }),
   };
 }

@@ -6,6 +6,7 @@ import type { Repository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { EventRow } from "../events/event.ts";
 
 /** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
 export type Phase = "asleep" | "preparing" | "running" | "finishing";
@@ -30,13 +31,20 @@ export interface Conversation {
   /** The name of the git worktree that release 0.2 made for it, while that is there. */
   worktree?: string;
   usedAt: number;
+  /** When it was last given a person's words. */
+  heardAt?: number;
   endedAt?: number;
 }
 
-/** A topic is what leads events to a conversation: a chat, or a subject of one source's events. */
-export function topicOf(...names: [chat: string] | [source: string, subject: string]): string {
+/** A topic is what leads events to a conversation: a chat, a pull request, or a subject of one source's events. */
+export function topicOf(...names: [chatOrPull: string] | [source: string, subject: string]): string {
   // As JSON, since a subject may hold any character.
   return JSON.stringify(names);
+}
+
+/** A message, or a forge's report of a comment or a review. */
+export function isPersonsWord({ chat, kind }: Pick<EventRow, "chat" | "kind">): boolean {
+  return chat !== null || /review|comment|^note|approv|rejected/.test(kind ?? "");
 }
 
 export function newConversation(folder: string, chat?: string): Conversation {
@@ -58,7 +66,19 @@ export class Conversations {
     private readonly now: Clock,
   ) {
     this.#table = new Table<Conversation>(db, "conversations", {
-      plain: ["id", "folder", "chat", "joinedBy", "claudeId", "costUsd", "phase", "worktree", "usedAt", "endedAt"],
+      plain: [
+        "id",
+        "folder",
+        "chat",
+        "joinedBy",
+        "claudeId",
+        "costUsd",
+        "phase",
+        "worktree",
+        "usedAt",
+        "heardAt",
+        "endedAt",
+      ],
       flag: ["isStarted"],
     });
   }
@@ -115,6 +135,10 @@ export class Conversations {
 
   end(tx: Tx, id: string): void {
     this.change(tx, id, { endedAt: this.now() });
+    this.dropTopics(tx, id);
+  }
+
+  dropTopics(tx: Tx, id: string): void {
     tx.run("delete from topics where conversation = ?", id);
   }
 

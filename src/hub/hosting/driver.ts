@@ -1,6 +1,7 @@
 import { Agent } from "../../agents/claude/agent.ts";
 import type { AgentEvent, Interruption, ProcessFailure, TurnEnd } from "../../agents/claude/events.ts";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
 import { KIB, MINUTE, SECOND } from "../../base/units.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
@@ -10,6 +11,7 @@ import { assign, type Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
 import type { Session } from "../sessions/session.ts";
+import { CheckWatch } from "./check-watch.ts";
 import type { Conversation, Phase } from "./conversations.ts";
 import type { Confinement } from "./launch.ts";
 import type { HostedPermissions } from "./permissions.ts";
@@ -55,6 +57,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   readonly #unsent: { text: string; ids: string[]; isCommand: boolean }[] = [];
   /** The calls that have begun and not ended, by id. */
   readonly #calls = new Map<string, { tool: string; input: Record<string, unknown> }>();
+  readonly #check: CheckWatch;
   /** How many ends of turns wait to be stored. */
   #unstored = 0;
 
@@ -64,6 +67,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   ) {
     ({ session: this.session, project: this.project, conversation: this.conversation } = hosted);
     this.idleSince = uses.now();
+    this.#check = new CheckWatch(hosted.project.settings.check);
   }
 
   get phase(): Exclude<Phase, "asleep"> {
@@ -89,7 +93,10 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       launch,
       {
         onEvent: (event) => this.#receive(event),
-        screen: (call) => permissions.screen(call),
+        screen: (call) => {
+          this.#check.started(call.id, call, realPath(launch.folder), !this.#agent?.turn.hasBackground);
+          return permissions.screen(call);
+        },
         decide: (ask, cancelled) => permissions.decide(ask, cancelled),
         serve: serveTools,
       },
@@ -131,7 +138,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   recordEdits(): Promise<void> {
-    return this.#inOrder(() => this.uses.workplaces.record(this));
+    return this.#inOrder(() => this.uses.workplaces.record(this, this.#check.take()));
   }
 
   describe(): DriverStatus {
@@ -185,10 +192,14 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     else if (event.type === "stray-line") turns.strayLine(this, event.line);
     else if (event.type === "tool-started") {
       this.#calls.set(event.id, event);
+      // These are not screened, and may change files too.
+      if (/^mcp__(?!switchboard__(?!run_outside))/.test(event.tool))
+        this.#check.started(event.id, { ...event, cwd: "" }, "", false);
       this.session.activity = { tool: event.tool, input: cutToBytes(JSON.stringify(event.input) ?? "", KIB) };
     } else if (event.type === "tool-ended") {
       const call = this.#calls.get(event.id);
       this.#calls.delete(event.id);
+      this.#check.ended(event.id, event.result, event.isError, !this.#agent?.turn.hasBackground);
       this.uses.permissions.callEnded(event.id);
       if (call) write((tx) => turns.called(tx, this.hosted, { ...call, ...event }));
     }
@@ -215,7 +226,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
         },
       );
     };
-    void this.#inOrder(() => this.uses.workplaces.record(this).catch(log.warn).then(attempt));
+    void this.#inOrder(() => this.uses.workplaces.record(this, this.#check.take()).catch(log.warn).then(attempt));
   }
 
   #hasWork(): boolean {

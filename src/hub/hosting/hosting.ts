@@ -1,9 +1,11 @@
 import { DAY } from "../../base/units.ts";
+import type { Tool } from "../../channel/tool.ts";
 import { confineOf } from "../../config/projects.ts";
 import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { HomeParts } from "../home/layer.ts";
+import type { Session } from "../sessions/session.ts";
 import type { Tools } from "../tools/tools.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { Budget } from "./budget.ts";
@@ -15,7 +17,7 @@ import { Faults } from "./faults.ts";
 import { HostedPermissions } from "./permissions.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
-import type { Projects } from "./projects.ts";
+import { type Projects, usesWorkspaces } from "./projects.ts";
 import { runOutsideTool } from "./run-outside.ts";
 import { SandboxCheck } from "./sandbox-check.ts";
 import { faultOfProject, type ProjectStatus, projectStatus } from "./status.ts";
@@ -38,6 +40,7 @@ interface Uses
   workspaces: Workspaces;
   changes: Changes;
   tools: Tools;
+  publishTool(session: Session): Tool;
 }
 
 export type Hosting = ReturnType<typeof createHosting>;
@@ -61,6 +64,7 @@ export function createHosting(uses: Uses) {
     const forPrompts = { db, home, settings, history, prompts: approvals.prompts, ...queues };
     const permissions = new HostedPermissions(forPrompts, hosted);
     const serveTools = toolServer(tools, settings, session, {
+      ...(usesWorkspaces(project) && project.settings.publish !== "off" && { publish: uses.publishTool(session) }),
       ...(confineOf(project.settings) && {
         run_outside_sandbox: runOutsideTool(hosted, permissions, (text) => settings.mask(text)),
       }),
@@ -68,7 +72,7 @@ export function createHosting(uses: Uses) {
     return new HostedDriver({ db, log, now, turns, workplaces, permissions, serveTools }, hosted);
   };
   const processes = new Processes({ ...base, workplaces, sandbox, budget, failures, createDriver });
-  const forPlans = { lifecycle, dispatcher, workspaces, faults };
+  const forPlans = { ...queues, dispatcher, workspaces, changes, faults };
   const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
 
   const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults });

@@ -4,9 +4,10 @@ import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
-import { findGitEntry, type Repository, readRepository, remoteKeys } from "../../git/repository.ts";
+import { findGitEntry, type Repository, remoteKeys } from "../../git/repository.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Project } from "../routing/router.ts";
+import type { Forges } from "../sources/forges.ts";
 
 export interface ListedProject extends Project {
   settings: ProjectSettings;
@@ -31,7 +32,10 @@ export class Projects {
   readonly #readFrom = new WeakMap<ListedProject, string>();
   readonly #inTurn = serially();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(
+    private readonly settings: Settings,
+    private readonly forges: Forges,
+  ) {}
 
   inFolder(folder: string): ListedProject | undefined {
     return this.all.find((project) => project.folder === folder);
@@ -65,10 +69,11 @@ export class Projects {
     const readFrom = JSON.stringify([
       listed,
       entry,
+      this.forges.fingerprint,
       gitFolder && ["config", "shallow"].map((name) => changedAt(join(gitFolder, name))),
     ]);
     if (known && !known.whyUnreadable && this.#readFrom.get(known) === readFrom) return known;
-    const found = await readRepository(listed.folder).then(
+    const found = await this.forges.readRepository(listed.folder).then(
       (repository) => ({ repository }),
       (error: unknown) => ({ repository: undefined, whyUnreadable: messageOf(error) }),
     );

@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
+import type { Changes } from "../changes/changes.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
-import type { Conversations } from "./conversations.ts";
+import { type Conversations, isPersonsWord } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";
 import type { Faults } from "./faults.ts";
 import { plan, type Step } from "./plan.ts";
@@ -17,10 +18,12 @@ import type { WaitNotices } from "./wait-notices.ts";
 /** How many queues are read beyond those that could start or are held by a fault. */
 const SPARE_DEPTH = 10;
 
-interface Uses extends Pick<WorkParts, "db" | "settings" | "log" | "lifecycle" | "dispatcher" | "reports" | "now"> {
+interface Uses
+  extends Pick<WorkParts, "db" | "settings" | "log" | "lifecycle" | "outbox" | "dispatcher" | "reports" | "now"> {
   projects: Projects;
   conversations: Conversations;
   workspaces: Workspaces;
+  changes: Changes;
   faults: Faults;
   processes: Processes;
   notices: WaitNotices;
@@ -131,6 +134,7 @@ export class Supervisor {
       else for (const chat of reports.targetsOf(event, project.name)) session.reach?.reportChats.add(chat);
       if (event.chat && !conversation.chat) conversations.change(tx, conversation.id, { joinedBy: event.chat });
     }
+    if (events.some(isPersonsWord)) conversations.change(tx, conversation.id, { heardAt: this.uses.now() });
     const scope = { project: project.name, conversation: conversation.id };
     if (faults.find(scope)?.detail.code === "overran") faults.clear(tx, scope);
     const pushes = dispatcher.push(tx, session, events);

@@ -13,7 +13,7 @@ import { conversationFolder, removeFolder } from "../workspaces/files.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
 import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
 import { adoptWorktree } from "../workspaces/upgrade.ts";
-import type { Workspace } from "../workspaces/workspace-table.ts";
+import type { CheckResult, Workspace } from "../workspaces/workspace-table.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { describeCommands, describeWorkspace } from "./briefing.ts";
 import { type Conversation, type Conversations, oldWorktreeOf } from "./conversations.ts";
@@ -76,10 +76,10 @@ export class Workplaces {
   }
 
   /** Takes a snapshot. If that fails, the files stay where they are, and whoever waits is told. */
-  async record(hosted: HostedProcess): Promise<void> {
+  async record(hosted: HostedProcess, check?: CheckResult): Promise<void> {
     const { db, changes, failures, now } = this.uses;
     const { conversation } = hosted;
-    await changes.record(conversation.id).catch((error: unknown) => {
+    await changes.record(conversation.id, check).catch((error: unknown) => {
       const text = `Claude's edits are in its workspace, but no snapshot of them could be taken. It is tried again. Git says: ${messageOf(error)}`;
       db.writeLater((tx) => failures.harmless(tx, hosted, text));
     });
@@ -111,13 +111,19 @@ export class Workplaces {
     this.uses.workspaces.table.removeNotes(tx, id, told);
   }
 
-  /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open. */
+  /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open or followed. */
   prune(tx: Tx): void {
     const { db, workspaces, changes, log } = this.uses;
     const forget = async ({ conversation, state }: Workspace): Promise<void> => {
       // Someone may have taken it over at a terminal.
       if (state === "ready") await changes.record(conversation);
-      if (changes.table.of(conversation)?.state === "open") return;
+      if (
+        changes.table.select(
+          "where conversation = ? and (state in ('open', 'proposed') or due_at is not null)",
+          conversation,
+        ).length > 0
+      )
+        return;
       await db.write((later) => changes.table.deleteOf(later, conversation));
       await workspaces.forget(conversation);
     };

@@ -14,9 +14,12 @@ export interface ChangeSummary {
   removed: number;
 }
 
-export function summaryOf({ id, files }: { id: number; files: readonly ChangedFile[] }): ChangeSummary {
+export function summaryOf(
+  { id, files }: { id: number; files: readonly ChangedFile[] },
+  named = NAMED_FILES,
+): ChangeSummary {
   const sum = (field: "added" | "removed"): number => files.reduce((total, file) => total + file[field], 0);
-  const firstFiles = files.slice(0, NAMED_FILES).map(({ path }) => path);
+  const firstFiles = files.slice(0, named).map(({ path }) => path);
   return { id, fileCount: files.length, firstFiles, added: sum("added"), removed: sum("removed") };
 }
 
@@ -27,7 +30,7 @@ export function listFiles(paths: readonly string[], named = NAMED_FILES, total =
 }
 
 export function describeFiles({ fileCount, firstFiles, added, removed }: ChangeSummary): string {
-  return `${count(fileCount, "file")} (${listFiles(firstFiles, NAMED_FILES, fileCount)}), +${added} -${removed}`;
+  return `${count(fileCount, "file")} (${listFiles(firstFiles, firstFiles.length, fileCount)}), +${added} -${removed}`;
 }
 
 /** The line that ends an answer or a report. */

@@ -75,7 +75,7 @@ export class Progress {
 
   #activity({ id, name, activity }: Session, chat: string): string {
     const { prompts, access, settings } = this.uses;
-    if (prompts.table.open().some(({ session }) => session === id)) return ": waiting for approval";
+    if (prompts.table.open().some(({ session, card }) => session === id && !card)) return ": waiting for approval";
     if (!activity) return "";
     const { source, place } = parseChatId(chat);
     const account = access.isApproverChat(chat) ? access.find(source, place.id) : undefined;

@@ -74,6 +74,11 @@ export class WorkspaceFiles {
     await this.#pointClone(snapshot, branch);
   }
 
+  /** Puts the clone on a commit that holds its edits. No file changes, so Claude may be at work. */
+  pointAt({ head }: Snapshot, branch: string): void {
+    if (existsSync(this.#index)) pointClone(this.root, { commit: head, branch }, this.#index);
+  }
+
   /** Stores the files as they are now, and resolves with their tree. `last` is the snapshot before. */
   async record(last: Snapshot, isLeftOut: (path: string) => boolean): Promise<string> {
     const attempt = async (): Promise<string> => {

@@ -34,7 +34,7 @@ export class CannotPrepare extends Error {
 /** The remote that an event is about, or else the one followed so far, or else the first. With none, the repository itself. */
 export function chooseRemote(repository: Repository, key?: string, followed?: string): Remote {
   const { remotes } = repository;
-  const named = remotes.find((remote) => key && remote.key && hasRepository([remote.key], key));
+  const named = remotes.find((remote) => key && hasRepository([remote.key ?? "", remote.forgeKey ?? ""], key));
   return named ?? remotes.find(({ name }) => name === followed) ?? remotes[0] ?? asRemote(repository);
 }
 

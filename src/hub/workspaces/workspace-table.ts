@@ -11,6 +11,8 @@ export interface Snapshot {
   run?: number;
 }
 
+export type CheckResult = "passed" | "failed" | "unseen";
+
 export interface Workspace {
   conversation: string;
   /** The project's name and folder, and the root of the owner's repository. */
@@ -30,6 +32,8 @@ export interface Workspace {
   takenBack: Snapshot[][];
   /** The paths, from the root, that were copied in and are never part of a change. */
   copied: string[];
+  /** What the project's check last said, and of which files. */
+  checked?: { tree: string; result: CheckResult };
   /** What Claude has yet to be told. */
   notes: string[];
   bytes: number;
@@ -64,7 +68,7 @@ export class WorkspaceTable {
         "bytes",
         "usedAt",
       ],
-      json: ["history", "takenBack", "copied", "notes"],
+      json: ["history", "takenBack", "copied", "checked", "notes"],
     });
   }
 

@@ -5,8 +5,9 @@ import type { Clock } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
 import { isStub } from "../../confinement/stubs.ts";
 import { Mirror } from "../../git/mirror.ts";
-import { type Repository, readRepository } from "../../git/repository.ts";
+import type { Repository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
+import type { Forges } from "../sources/forges.ts";
 import { conversationFolder, mirrorPathOf, removeFolder, WorkspaceFiles } from "./files.ts";
 import { chooseRemote, Fetcher } from "./start.ts";
 import { withSnapshot } from "./take-back.ts";
@@ -35,7 +36,7 @@ export class Workspaces {
   readonly #files = new Map<string, WorkspaceFiles>();
   readonly #mirrors = new Map<string, Mirror>();
 
-  constructor(private readonly uses: { db: Database; home: Home; now: Clock }) {
+  constructor(private readonly uses: { db: Database; home: Home; forges: Forges; now: Clock }) {
     this.table = new WorkspaceTable(uses.db);
   }
 
@@ -108,7 +109,7 @@ export class Workspaces {
   async obtainCommit({ repository: root, folder, remote }: Workspace, commit: string): Promise<void> {
     const mirror = this.mirrorOf(root);
     if (mirror.has(commit)) return;
-    const repository: Repository | undefined = await readRepository(folder);
+    const repository: Repository | undefined = await this.uses.forges.readRepository(folder);
     if (!repository)
       throw new Error(
         `Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`,

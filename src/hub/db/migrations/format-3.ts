@@ -42,18 +42,23 @@ export const FORMAT_3 = `
     json_array(body ->> 'chat')
     from old_conversations join sessions using (id) where body ->> 'overran' is not null and old_conversations.ended_at is null;
   drop table old_conversations;
+  alter table conversations add heard_at integer;
   alter table stalls rename to fault_reports;
 
   create table workspaces (
     conversation text primary key, project text not null, folder text not null, repository text not null,
     state text not null, remote text not null, ref text, branch text, pull_request integer, history text not null,
-    taken_back text not null, copied text not null, notes text not null, bytes integer not null, used_at integer not null
+    taken_back text not null, copied text not null, checked text, notes text not null, bytes integer not null, used_at integer not null
   );
   create index workspaces_by_state on workspaces (state, folder);
   create table changes (
     id integer primary key autoincrement, conversation text not null, project text not null, state text not null,
-    base text not null, tree text not null, files text not null, applied_tree text, updated_at integer not null
+    base text not null, tree text not null, files text not null, applied_tree text, updated_at integer not null,
+    proposal text, commit_id text, pull text, due_at integer
   );
+  create index changes_by_commit on changes (commit_id);
+  create index changes_by_pull on changes (pull);
+  create index changes_due on changes (due_at) where due_at is not null;
   create index changes_by_conversation on changes (conversation);
   alter table runs add change text;
   alter table runs add blocked text;

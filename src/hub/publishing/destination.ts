@@ -1,0 +1,86 @@
+import { Refusal } from "../../base/errors.ts";
+import type { PullRequest } from "../../forges/forge.ts";
+import type { Tip } from "../../git/mirror.ts";
+import type { Remote } from "../../git/repository.ts";
+import type { Destination } from "../changes/change-table.ts";
+import type { Forges } from "../sources/forges.ts";
+import { chooseRemote } from "../workspaces/start.ts";
+import { latest } from "../workspaces/workspace-table.ts";
+import type { OpenWorkspace } from "../workspaces/workspaces.ts";
+
+const OWN_PREFIX = "switchboard/";
+
+export function isOwnBranch(branch: string): boolean {
+  return branch.startsWith(OWN_PREFIX);
+}
+
+export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<Remote> {
+  const repository = await forges.readRepository(row.folder);
+  if (!repository) throw new Refusal("conflict", `${row.folder} is no git repository any more. Bring it back.`);
+  return chooseRemote(repository, undefined, row.remote);
+}
+
+/** Where `ref` stands on the remote now, fetched. */
+export async function fetchTip(
+  { files: { mirror } }: OpenWorkspace,
+  remote: Remote,
+  ref: string,
+): Promise<Tip | undefined> {
+  const tip = await mirror.look(remote, ref);
+  if (tip) await mirror.fetch(remote, tip.commit, ref);
+  return tip;
+}
+
+/** The branch that the work is about, or else a new one. `parent` is the commit that the change has to be made on. */
+export async function findDestination(
+  forges: Forges,
+  workspace: OpenWorkspace,
+  newName: string,
+): Promise<{ destination: Destination; parent: string }> {
+  const { row, files } = workspace;
+  const { head } = latest(row);
+  const remote = await remoteOf(forges, workspace);
+  const forge = forges.find(remote);
+  const api = forge && forges.get(forge.source);
+  const place = { where: remote.forgeKey ?? remote.key ?? remote.url, forge };
+  const [main, pull] = await Promise.all([
+    fetchTip(workspace, remote, "HEAD"),
+    api && row.pullRequest ? api.pullRequest(forge.repository, row.pullRequest) : undefined,
+  ]);
+  if (!main?.branch && remote.name) throw new Refusal("conflict", "The remote has no default branch. Push one first.");
+
+  const branch = pull ? (pull.state === "open" ? pull.branch : undefined) : row.branch;
+  const mayUse = branch && branch !== main?.branch && (remote.name || isOwnBranch(branch));
+  const tip = mayUse && !pull?.isFork ? await fetchTip(workspace, remote, `refs/heads/${branch}`) : undefined;
+  // With no forge to ask, a fork shows by its head not being that of our branch of the same name.
+  const isFork =
+    pull?.isFork ?? (row.pullRequest && row.ref && (await files.mirror.look(remote, row.ref))?.commit !== tip?.commit);
+  if (isFork)
+    throw new Refusal(
+      "conflict",
+      `Pull request ${row.pullRequest} comes from a fork, to which nothing is pushed. Show its author the diff instead.`,
+    );
+  if (branch && tip && (row.pullRequest || (await files.mirror.isAncestor(head, tip.commit)))) {
+    const open = pull ?? (await api?.findPullRequest(forge?.repository ?? "", branch));
+    return { destination: { ...place, branch, pullRequest: row.pullRequest, ...linkTo(open) }, parent: tip.commit };
+  }
+  // Commits that the remote's default branch lacks were not shown, so they must not leave with the change.
+  const isPublic = !remote.name || !main || (await files.mirror.isAncestor(head, main.commit));
+  return {
+    destination: { ...place, branch: OWN_PREFIX + newName, isNew: true, base: main?.branch },
+    parent: isPublic ? head : main.commit,
+  };
+}
+
+export function linkTo(pull: PullRequest | undefined): Pick<Destination, "pullRequest" | "url"> {
+  return pull ? { pullRequest: pull.number, url: pull.url } : {};
+}
+
+export function describeDestination({ where, branch, isNew, base, forge, pullRequest }: Destination): string {
+  const pull = pullRequest
+    ? `, which is pull request ${pullRequest}`
+    : isNew && forge
+      ? `, with a draft pull request into ${base}`
+      : "";
+  return `the ${isNew ? "new " : ""}branch ${branch} of ${where}${pull}`;
+}

@@ -1,0 +1,54 @@
+import { repositoryKey } from "../../base/repository.ts";
+import { count } from "../../base/units.ts";
+import type { IncomingEvent } from "../../sources/source.ts";
+import { type Change, pullKey } from "../changes/change-table.ts";
+import { isPersonsWord } from "../hosting/conversations.ts";
+import type { Publisher, PublishingUses } from "./publisher.ts";
+
+const FAILURE = /fail|timed_out|error/;
+
+/** Keeps the hub's own pushes from waking Claude without end. Resolves with why this event is not for Claude, if it is not. */
+export async function screenFollowUp(
+  uses: PublishingUses,
+  publisher: Publisher,
+  event: IncomingEvent,
+): Promise<string | undefined> {
+  const { db, changes, projects } = uses;
+  const { code: { commit, pullRequest } = {}, kind = "", repository = "" } = event;
+  if (!commit && !pullRequest) return event.filtered;
+  const onPull = pullRequest
+    ? changes.table.latestOn(pullKey(repositoryKey(repository) ?? "", pullRequest))
+    : undefined;
+  const own = commit ? changes.table.pushedAs(commit) : onPull;
+  const followed = onPull ?? own;
+  if (followed)
+    await db.write((tx) => publisher.lookSoon(tx, followed, followed.commitId === commit && kind.endsWith("success")));
+  if (event.filtered || !own?.proposal || isPersonsWord({ chat: null, kind }) || own.state === "merged")
+    return event.filtered;
+  if (!FAILURE.test(kind))
+    return /^(?:push|pull_request|merge_request)\b(?!.*(?:close|merge$))/.test(kind)
+      ? `It reports Switchboard's own push of change ${own.id}.`
+      : undefined;
+
+  const later = changes.table.select("where base = ? and state = 'published'", own.commitId ?? "")[0];
+  if (later) return `Change ${later.id} has been pushed on top of the commit that failed.`;
+  const { followUps = 0 } = projects.all.find(({ name }) => name === own.project)?.settings ?? {};
+  const { unattended, destination } = own.proposal;
+  if (unattended < followUps) return undefined;
+  const tried: Change[] = [];
+  for (let each: Change | undefined = own; each && tried.length < 10; each = changes.table.pushedAs(each.base))
+    tried.unshift(each);
+  const subject = destination.pullRequest
+    ? `Pull request ${destination.pullRequest}`
+    : `The branch ${destination.branch}`;
+  const why = `${subject} needs a person: CI still fails after ${count(unattended, "turn")} with no word from one.`;
+  const lines = [
+    why,
+    "What was tried:",
+    ...tried.map(({ id, proposal }) => `- ${proposal?.title} (change ${id})`),
+    destination.url,
+    "A comment or a push by a person has Claude go on.",
+  ];
+  await db.write((tx) => publisher.tell(tx, own, lines.filter(Boolean).join("\n")));
+  return why;
+}

@@ -1,0 +1,50 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { holdsToken } from "../../base/mask.ts";
+import type { ChangedFile } from "../../git/snapshots.ts";
+import type { Workspace } from "../workspaces/workspace-table.ts";
+
+/** What in a change an approver must not miss, and what must not leave at all. */
+
+const RUN_BY_OTHERS = new RegExp(
+  `(?:^|/)(?:${[
+    "\\.(?:github|gitea|forgejo|gitlab|circleci|buildkite|woodpecker|drone|travis|ci|husky|githooks|pre-commit-config)\\b",
+    "\\.(?:claude|cursor\\w*|vscode|devcontainer|envrc|npmrc|gitattributes|gitmodules|mcp\\.json)\\b",
+    "(?:CLAUDE|AGENTS|GEMINI)\\.[\\w.]+$|\\w+-pipelines\\.|(?:Jenkins|Docker|Make)file|CODEOWNERS$|package\\.json$|(?:setup\\.py|build\\.rs)$",
+  ].join("|")})`,
+  "i",
+);
+
+/** The files that CI or an agent will run, and those that no diff shows. */
+export function pointedOut(files: readonly ChangedFile[]): string[] {
+  return files.flatMap(({ path, isBinary }) => (isBinary || RUN_BY_OTHERS.test(path) ? path : []));
+}
+
+/** Where a secret is, if the change adds one: a token by its shape, one of the hub's, or one from a copied file. */
+export function findSecret(
+  patch: string,
+  message: string,
+  { repository, copied }: Workspace,
+  maskOurs: (text: string) => string,
+): string | undefined {
+  const values = copied.flatMap((path) => {
+    const text = statSync(join(repository, path), { throwIfNoEntry: false })?.isFile()
+      ? readFileSync(join(repository, path), "utf8")
+      : "";
+    return [...text.matchAll(/(?:secret|token|password|key)\w{0,30}["']? ?[=:] ?["']?([^\s"']{12,})/gi)].map(
+      ([, value = ""]) => value,
+    );
+  });
+  const isSecret = (text: string): boolean =>
+    holdsToken(text) || maskOurs(text) !== text || values.some((value) => text.includes(value));
+  if (isSecret(message)) return "its title or description";
+  const file = patch.split(/^diff --git /m).find((part) =>
+    isSecret(
+      part
+        .split("\n")
+        .flatMap((line) => (line[0] === "+" ? line.slice(1) : []))
+        .join("\n"),
+    ),
+  );
+  return file && (/^\+\+\+ "?b\/(.*)/m.exec(file)?.[1] ?? "a file");
+}

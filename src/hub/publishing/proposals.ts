@@ -1,0 +1,201 @@
+import { randomUUID } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
+import { DAY, describeSize } from "../../base/units.ts";
+import { commitTree, moveEdits } from "../../git/commits.ts";
+import { newRequestId } from "../../link/dialogs.ts";
+import { excerpt } from "../../protocol/event.ts";
+import { hubFor, type Principal } from "../access/principal.ts";
+import { demandOf } from "../approvals/rules.ts";
+import type { Change, Proposal } from "../changes/change-table.ts";
+import { diffMessage, MAX_PATCH_BYTES, showablePatch } from "../changes/diff-message.ts";
+import type { Tx } from "../db/transaction.ts";
+import { listFiles } from "../runs/change-line.ts";
+import { latest, unedited } from "../workspaces/workspace-table.ts";
+import type { OpenWorkspace } from "../workspaces/workspaces.ts";
+import { cardOf, describeCheck } from "./card.ts";
+import { describeDestination, findDestination, isOwnBranch } from "./destination.ts";
+import { findSecret, pointedOut } from "./inspect.ts";
+import type { Publisher, PublishingUses } from "./publisher.ts";
+
+const RECIPIENT = { name: "publish", waitsMs: 7 * DAY };
+
+export interface Wish {
+  title?: string;
+  body?: string;
+  /** Left out for Claude. The owner needs no approval. */
+  by?: Principal;
+  isApproved?: boolean;
+  /** A chat that wants to hear what becomes of it. */
+  chat?: string;
+}
+
+/** Turns a change into one commit with a destination, and gets that approved. */
+export class Proposals {
+  constructor(
+    private readonly uses: PublishingUses,
+    private readonly publisher: Publisher,
+  ) {
+    const { db, changes, prompts } = uses;
+    prompts.addRecipient(RECIPIENT.name, {
+      presence: ({ card }) => (card && changes.table.get(card.change) ? "here" : "gone"),
+      take: ({ key }, { behavior, text }) =>
+        db.write((tx) => {
+          const [change] = changes.table.select("where state = 'proposed' and proposal ->> 'key' = ?", key);
+          if (!change) throw new Refusal("conflict", "That proposal has been withdrawn.");
+          return behavior === "allow" ? publisher.approve(tx, change) : this.#denied(tx, change, text);
+        }),
+    });
+    changes.onEdit = (tx, change) => this.#withdraw(tx, change, "Withdrawn: the change has been edited since.");
+  }
+
+  /** Resolves with what to tell whoever wished it. */
+  propose(id: number, wish: Wish): Promise<string> {
+    const { db, settings, audit, changes, projects, prompts, registry, forges } = this.uses;
+    return changes.use(id, async (found, workspace) => {
+      const refuse = (why: string): never => {
+        throw new Refusal("conflict", `Change ${id} cannot be published. ${why}`);
+      };
+      const project = projects.inFolder(workspace.row.folder) ?? refuse("Its project has been removed.");
+      const session = { id: found.conversation, name: project.name, project: project.folder, hosted: true };
+      if (project.settings.publish === "off") refuse(`projects.${project.name}.publish is "off".`);
+      if (found.files.length === 0) refuse("It is empty.");
+      if (found.state === "publishing" || !changes.isCurrent(found, workspace)) refuse(`It is ${found.state} already.`);
+      if (wish.by && registry.get(found.conversation)?.busy)
+        refuse("Claude is still working on it. Wait for the turn to end.");
+
+      // A change's first words may come from a private chat, so they are no default.
+      const title = excerpt(
+        wish.title ?? found.proposal?.title ?? `Update ${listFiles(found.files.map(({ path }) => path))}`,
+        200,
+      );
+      const body = (wish.body ?? found.proposal?.body ?? "").replaceAll("\0", "").trim();
+      const slug =
+        title
+          .toLowerCase()
+          .match(/[a-z\d]+/g)
+          ?.slice(0, 5)
+          .join("-")
+          .slice(0, 40) ?? "change";
+      const { destination, parent } = await findDestination(
+        forges,
+        workspace,
+        `${slug}-${found.conversation.slice(0, 4)}${id}`,
+      );
+      if (parent !== found.base) await this.#moveOnto(workspace, parent, !wish.by, refuse);
+      const change = changes.find(id);
+      const { base, tree, files } = change;
+      if (files.length === 0) refuse("The branch has these edits already.");
+
+      const { snapshots } = workspace.files;
+      const patch =
+        (await showablePatch(snapshots, change)) ??
+        refuse(
+          `Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review. Leave out generated files, or use: switchboard changes apply ${id}`,
+        );
+      const message = `${title}\n\n${body}`.trim();
+      const secret = findSecret(patch, message, workspace.row, settings.maskOurs);
+      if (secret) refuse(`There is what looks like a secret in ${excerpt(secret, 200)}. Take that out.`);
+      const commit = await commitTree(snapshots, tree, base, message);
+      await snapshots.git(["update-ref", `refs/commits/${commit}`, commit]);
+
+      const { check: command } = project.settings;
+      const { checked } = workspace.row;
+      const check = command
+        ? { command, result: checked?.tree === tree ? checked.result : ("unseen" as const) }
+        : undefined;
+      const proposal: Proposal = {
+        key: randomUUID(),
+        title,
+        body,
+        destination,
+        check,
+        pointedOut: pointedOut(files),
+        ...this.#history(change, wish),
+      };
+      const input = JSON.stringify({ title, body, branch: destination.branch, files: files.map(({ path }) => path) });
+      const { deny, quorum, people } = demandOf(settings.config.permissions.rules, {
+        sessionName: project.name,
+        toolName: "publish",
+        input,
+        isPreview: false,
+      });
+      const isSafe = isOwnBranch(destination.branch) && check?.result === "passed" && proposal.pointedOut.length === 0;
+      const isApproved =
+        wish.isApproved || (project.settings.publish === "auto" && isSafe && !deny && quorum === 1 && !people);
+      if (!isApproved && deny) refuse("A rule in Switchboard's config forbids it.");
+      if (!isApproved && !prompts.canAsk(session))
+        refuse(`Nobody can approve it. The hub's owner can run: switchboard changes publish ${id}`);
+      const card = isApproved ? undefined : cardOf(change, proposal, await diffMessage(this.uses, patch, id));
+
+      await db.write((tx) => {
+        this.#withdraw(tx, changes.find(id), "Withdrawn: it has been proposed anew.");
+        changes.table.change(tx, id, { state: "proposed", proposal, commitId: commit });
+        const request = { requestId: newRequestId(), toolName: "publish", description: "", preview: input };
+        if (card)
+          return prompts.open(tx, session, {
+            key: proposal.key,
+            request,
+            input,
+            card,
+            recipient: RECIPIENT,
+            grounds: { reasons: [], asksEachTime: true },
+          });
+        audit.add(
+          tx,
+          "verdict",
+          wish.by ?? hubFor("switchboard"),
+          `Change ${id} goes to ${describeDestination(destination)}, with no prompt.`,
+        );
+        this.publisher.approve(tx, changes.find(id));
+      });
+      return `Change ${id} ${card ? "waits for approval to go" : "is on its way"} to ${describeDestination(destination)}. ${describeCheck(proposal)}`;
+    });
+  }
+
+  /** Who hears of it, and how many pushes in a row this makes with no word from a person. */
+  #history({ conversation, base }: Change, wish: Wish): Pick<Proposal, "chats" | "unattended"> {
+    const { changes, conversations, outbox } = this.uses;
+    const { chat, joinedBy, heardAt = 0 } = conversations.get(conversation) ?? {};
+    const { chats = [], unattended = 0, approvedAt = 0 } = changes.table.pushedAs(base)?.proposal ?? {};
+    const all = [...chats, chat, joinedBy, wish.chat].flatMap((each) =>
+      each && outbox.takesNotices(each) ? each : [],
+    );
+    return { chats: [...new Set(all)], unattended: wish.by || heardAt > approvedAt ? 0 : unattended + 1 };
+  }
+
+  /** Only Claude can mend a conflict or run the check again, so only for it does the wish end here. */
+  async #moveOnto(
+    workspace: OpenWorkspace,
+    head: string,
+    isClaude: boolean,
+    refuse: (why: string) => never,
+  ): Promise<void> {
+    const { db, changes, workspaces } = this.uses;
+    const { snapshots } = workspace.files;
+    const [before, headTree] = [latest(workspace.row), await snapshots.treeOf(head)];
+    const { tree, conflicts } = await moveEdits(snapshots, before.headTree, before.tree, headTree);
+    const moved = `The branch has moved to commit ${head.slice(0, 12)}`;
+    if (conflicts.length > 0 && !isClaude)
+      refuse(`${moved}, which conflicts in ${listFiles(conflicts)}. Ask Claude to publish it, and to mend that.`);
+    await workspace.rewind({ history: [unedited({ head, headTree }), { head, headTree, tree }], takenBack: [] });
+    await changes.follow(workspace);
+    const news = `${moved}, and your edits have been moved onto it.`;
+    if (!isClaude) await db.write((tx) => workspaces.table.addNote(tx, workspace.row.conversation, news));
+    else if (tree !== before.tree)
+      refuse(
+        `${news} ${conflicts.length > 0 ? `Mend the conflict markers in ${listFiles(conflicts, 20)}. ` : ""}Run the check, and publish again.`,
+      );
+  }
+
+  #denied(tx: Tx, change: Change, text = ""): void {
+    const { changes, workspaces, outbox, access } = this.uses;
+    const news = `Change ${change.id} was not approved, and is kept. ${text}`.trim();
+    changes.table.change(tx, change.id, { state: "open" });
+    workspaces.table.addNote(tx, change.conversation, news);
+    for (const chat of change.proposal?.chats ?? []) if (!access.isApproverChat(chat)) outbox.notify(tx, chat, news);
+  }
+
+  #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {
+    if (state === "proposed" && proposal) this.uses.prompts.withdraw(tx, proposal.key, why);
+  }
+}
