@@ -115,7 +115,7 @@ export class HostedPermissions {
       ],
       allowRules: isUnasked ? [call.tool] : call.allowRules,
     });
-    // The owner's rules see only prompts, so a call that one of them forbids has to become a prompt.
+    // The owner's rules see only prompts, so a call that one forbids, or singles out by its input, has to become a prompt.
     const asRuled = {
       sessionName: this.#session.name,
       toolName: call.tool,
@@ -123,12 +123,16 @@ export class HostedPermissions {
       isPreview: false,
     };
     const isFree = screening?.decision === "allow";
-    const isForbidden = isFree && demandOf(settings.config.permissions.rules, asRuled).deny;
+    const { deny, quorum, people } = demandOf(
+      settings.config.permissions.rules.filter((rule) => rule.deny || rule.input),
+      asRuled,
+    );
+    const isRuled = isFree && (deny || quorum > 1 || people !== undefined);
     this.#screened.set(call.id, {
-      isFree: isFree && !isForbidden,
+      isFree: isFree && !isRuled,
       leavesSandbox: isShell && bounds?.hasSandbox === false,
     });
-    return isForbidden ? { decision: "ask", reason: "A rule in Switchboard's config matches." } : screening;
+    return isRuled ? { decision: "ask", reason: "A rule in Switchboard's config matches." } : screening;
   }
 
   callEnded(id: string): void {
