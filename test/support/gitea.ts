@@ -110,14 +110,16 @@ export async function startGitea() {
         events: EVENTS,
         config: { url: hookUrl, secret, content_type: "json" },
       }),
-    /** Registers a runner for the label "test". It runs nothing: `finishJob` waits for a job and reports a result. */
+    /** Registers a runner for the label "test". It runs nothing: `finishJob` waits for a job and reports a result and a log. */
     async addRunner() {
       const { token } = await alice.call("POST", "/repos/alice/app/actions/runners/registration-token");
       const { runner } = await asRunner("Register", { name: "runner", token, labels: ["test"] });
       const headers = { "x-runner-uuid": runner.uuid, "x-runner-token": runner.token };
       return {
-        async finishJob(result) {
-          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, 15_000);
+        async finishJob(result, log = "") {
+          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, 30_000);
+          const rows = log.split("\n").map((content) => ({ time: new Date().toJSON(), content }));
+          await asRunner("UpdateLog", { taskId: task.id, index: 0, rows, noMore: true }, headers);
           const state = { id: task.id, result: `RESULT_${result.toUpperCase()}`, stoppedAt: new Date().toJSON() };
           await asRunner("UpdateTask", { state }, headers);
         },

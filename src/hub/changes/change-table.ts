@@ -36,7 +36,7 @@ export interface Proposal {
   title: string;
   body: string;
   destination: Destination;
-  check?: { command: string; result: CheckResult };
+  check?: CheckResult;
   pointedOut: string[];
   /** Those that hear what becomes of it, besides the approvers. */
   chats: string[];

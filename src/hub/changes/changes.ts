@@ -54,13 +54,13 @@ export class Changes {
     return change;
   }
 
-  /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. `result` is the check's. */
-  async record(conversation: string, result?: CheckResult): Promise<void> {
+  /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. */
+  async record(conversation: string, check?: CheckResult): Promise<void> {
     const { db, runs, workspaces } = this.uses;
     const [run] = runs.open(conversation);
     await workspaces.use(conversation, async (workspace) => {
       await workspace.snapshot(run?.id);
-      if (result) await workspace.save({ checked: { tree: latest(workspace.row).tree, result } });
+      if (check) await workspace.save({ checked: { ...check, tree: latest(workspace.row).tree } });
     });
     const [workspace, change] = [workspaces.table.get(conversation), this.table.of(conversation)];
     if (run && change && workspace && latest(workspace).run === run.id)

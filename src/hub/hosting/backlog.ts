@@ -55,17 +55,19 @@ export function readBacklog(
   front.sort((a, b) => a.rank - b.rank || a.event.seq - b.event.seq);
 
   const works = new Map<string, WaitingWork>();
+  /** The chat whose words it holds, or is about to. */
+  const chatIn = ({ id, chat, joinedBy }: Conversation): string | null | undefined =>
+    chat ?? joinedBy ?? works.get(id)?.events.find((event) => event.chat)?.chat;
   /** A quote goes on with the conversation that it quotes, unless that would show one chat's words to another. */
   const quotedBy = ({ address, chat }: EventRow, folder: string): Conversation | undefined => {
     const { quoted } = unpackAddress(address);
     const conversation = quoted && conversations.get(quoted.id);
     if (conversation?.folder !== folder || conversation.endedAt) return undefined;
-    const joining = works.get(conversation.id)?.events.find((event) => event.chat)?.chat;
-    return (conversation.chat ?? conversation.joinedBy ?? joining ?? chat) === chat ? conversation : undefined;
+    return (chatIn(conversation) ?? chat) === chat ? conversation : undefined;
   };
   for (const { event, listed } of front) {
     const { chat, seq } = event;
-    const { topic, found } = findConversation(uses, event, listed.folder);
+    const { topic, found } = findConversation(uses, event, listed.folder, chatIn);
     const known = quotedBy(event, listed.folder) ?? found;
     const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => {
       const stored = known ?? newConversation(listed.folder, chat ?? undefined);
@@ -88,7 +90,12 @@ export function readBacklog(
 }
 
 /** All that a forge says of one pull request has one conversation, unless that has come to hold a private chat's words. */
-function findConversation(uses: Uses, event: EventRow, folder: string): { topic: string; found?: Conversation } {
+function findConversation(
+  uses: Uses,
+  event: EventRow,
+  folder: string,
+  chatIn: (conversation: Conversation) => string | null | undefined,
+): { topic: string; found?: Conversation } {
   const { lifecycle, conversations, changes, outbox } = uses;
   const { id, chat, source, address } = event;
   const { subject = id, code } = lifecycle.events.content(event) ?? {};
@@ -108,7 +115,7 @@ function findConversation(uses: Uses, event: EventRow, folder: string): { topic:
     pull ? conversations.find(folder, topicOf(pull)) : undefined,
     publisher?.endedAt || (publisher?.chat ?? publisher?.joinedBy) ? undefined : publisher,
     conversations.find(folder, topic),
-  ].find((each) => each?.folder === folder && !(chat && isPrivate(each.chat ?? each.joinedBy)));
+  ].find((each) => each?.folder === folder && !(chat && isPrivate(chatIn(each))));
   return { topic: pull ? topicOf(pull) : topic, found };
 }
 

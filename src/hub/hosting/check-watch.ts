@@ -4,7 +4,7 @@ import type { CheckResult } from "../workspaces/workspace-table.ts";
 /** Whether the project's check has run on exactly the files that are there now. In any doubt, it has not. */
 export class CheckWatch {
   /** Undefined while nothing has touched the files since it was last taken. */
-  #result?: CheckResult;
+  #result?: CheckResult["result"];
   /** The calls under way that may change files, and the one among them that is a check with nothing beside it. */
   readonly #running = new Set<string | undefined>();
   #check?: string;
@@ -35,6 +35,6 @@ export class CheckWatch {
   take(): CheckResult | undefined {
     const result = this.#result;
     this.#result = this.#running.size > 0 ? "unseen" : undefined;
-    return result;
+    return result && { command: this.command ?? "", result };
   }
 }

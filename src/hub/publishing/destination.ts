@@ -53,8 +53,9 @@ export async function findDestination(
   const mayUse = branch && branch !== main?.branch && (remote.name || isOwnBranch(branch));
   const tip = mayUse && !pull?.isFork ? await fetchTip(workspace, remote, `refs/heads/${branch}`) : undefined;
   // With no forge to ask, a fork shows by its head not being that of our branch of the same name.
-  const isFork =
-    pull?.isFork ?? (row.pullRequest && row.ref && (await files.mirror.look(remote, row.ref))?.commit !== tip?.commit);
+  const isFork = pull
+    ? pull.isFork && pull.state === "open"
+    : row.pullRequest && row.ref && (await files.mirror.look(remote, row.ref))?.commit !== tip?.commit;
   if (isFork)
     throw new Refusal(
       "conflict",

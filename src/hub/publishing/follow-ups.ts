@@ -6,6 +6,7 @@ import { isPersonsWord } from "../hosting/conversations.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
 
 const FAILURE = /fail|timed_out|error/;
+const PUSHED = /^push\b|^(?:pull|merge)_request\.(?:open|synchronize|update)/;
 
 /** Keeps the hub's own pushes from waking Claude without end. Resolves with why this event is not for Claude, if it is not. */
 export async function screenFollowUp(
@@ -13,7 +14,7 @@ export async function screenFollowUp(
   publisher: Publisher,
   event: IncomingEvent,
 ): Promise<string | undefined> {
-  const { db, changes, projects } = uses;
+  const { db, changes, conversations, projects } = uses;
   const { code: { commit, pullRequest } = {}, kind = "", repository = "" } = event;
   if (!commit && !pullRequest) return event.filtered;
   const onPull = pullRequest
@@ -25,16 +26,15 @@ export async function screenFollowUp(
     await db.write((tx) => publisher.lookSoon(tx, followed, followed.commitId === commit && kind.endsWith("success")));
   if (event.filtered || !own?.proposal || isPersonsWord({ chat: null, kind }) || own.state === "merged")
     return event.filtered;
-  if (!FAILURE.test(kind))
-    return /^(?:push|pull_request|merge_request)\b(?!.*(?:close|merge$))/.test(kind)
-      ? `It reports Switchboard's own push of change ${own.id}.`
-      : undefined;
+  const { unattended, destination, approvedAt = 0 } = own.proposal;
+  // On any other branch, it was a person who put the commit there.
+  const isOwnPush = PUSHED.test(kind) && (pullRequest || event.branch === destination.branch);
+  if (!FAILURE.test(kind)) return isOwnPush ? `It reports Switchboard's own push of change ${own.id}.` : undefined;
 
   const later = changes.table.select("where base = ? and state = 'published'", own.commitId ?? "")[0];
   if (later) return `Change ${later.id} has been pushed on top of the commit that failed.`;
   const { followUps = 0 } = projects.all.find(({ name }) => name === own.project)?.settings ?? {};
-  const { unattended, destination } = own.proposal;
-  if (unattended < followUps) return undefined;
+  if (unattended < followUps || (conversations.get(own.conversation)?.heardAt ?? 0) > approvedAt) return undefined;
   const tried: Change[] = [];
   for (let each: Change | undefined = own; each && tried.length < 10; each = changes.table.pushedAs(each.base))
     tried.unshift(each);

@@ -1,6 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { holdsToken } from "../../base/mask.ts";
+import { MIB } from "../../base/units.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import type { Workspace } from "../workspaces/workspace-table.ts";
 
@@ -14,10 +15,19 @@ const RUN_BY_OTHERS = new RegExp(
   ].join("|")})`,
   "i",
 );
+const SECRET_SETTING = /(?:secret|token|password|key)\w{0,30}["']? ?[=:] ?["']?([^\s"']{12,})/gi;
 
 /** The files that CI or an agent will run, and those that no diff shows. */
 export function pointedOut(files: readonly ChangedFile[]): string[] {
   return files.flatMap(({ path, isBinary }) => (isBinary || RUN_BY_OTHERS.test(path) ? path : []));
+}
+
+/** Large files and deeper folders hold data or packages, and not settings. */
+function secretsIn(path: string, isTop = true): string[] {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (isTop && stats?.isDirectory()) return readdirSync(path).flatMap((name) => secretsIn(join(path, name), false));
+  const text = stats?.isFile() && stats.size <= MIB ? readFileSync(path, "utf8") : "";
+  return [...text.matchAll(SECRET_SETTING)].map(([, value = ""]) => value);
 }
 
 /** Where a secret is, if the change adds one: a token by its shape, one of the hub's, or one from a copied file. */
@@ -27,14 +37,7 @@ export function findSecret(
   { repository, copied }: Workspace,
   maskOurs: (text: string) => string,
 ): string | undefined {
-  const values = copied.flatMap((path) => {
-    const text = statSync(join(repository, path), { throwIfNoEntry: false })?.isFile()
-      ? readFileSync(join(repository, path), "utf8")
-      : "";
-    return [...text.matchAll(/(?:secret|token|password|key)\w{0,30}["']? ?[=:] ?["']?([^\s"']{12,})/gi)].map(
-      ([, value = ""]) => value,
-    );
-  });
+  const values = copied.flatMap((path) => secretsIn(join(repository, path)));
   const isSecret = (text: string): boolean =>
     holdsToken(text) || maskOurs(text) !== text || values.some((value) => text.includes(value));
   if (isSecret(message)) return "its title or description";

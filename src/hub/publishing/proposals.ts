@@ -6,7 +6,7 @@ import { newRequestId } from "../../link/dialogs.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { hubFor, type Principal } from "../access/principal.ts";
 import { demandOf } from "../approvals/rules.ts";
-import type { Change, Proposal } from "../changes/change-table.ts";
+import { type Change, type Destination, type Proposal, pullKey } from "../changes/change-table.ts";
 import { diffMessage, MAX_PATCH_BYTES, showablePatch } from "../changes/diff-message.ts";
 import type { Tx } from "../db/transaction.ts";
 import { listFiles } from "../runs/change-line.ts";
@@ -63,12 +63,11 @@ export class Proposals {
       if (wish.by && registry.get(found.conversation)?.busy)
         refuse("Claude is still working on it. Wait for the turn to end.");
 
-      // A change's first words may come from a private chat, so they are no default.
-      const title = excerpt(
-        wish.title ?? found.proposal?.title ?? `Update ${listFiles(found.files.map(({ path }) => path))}`,
-        200,
-      );
-      const body = (wish.body ?? found.proposal?.body ?? "").replaceAll("\0", "").trim();
+      // Claude's words may tell of a private chat, so those that were denied or withdrawn never leave without a card.
+      const mayReuse = !wish.isApproved || found.state === "proposed" || found.proposal?.approvedAt;
+      const words = wish.title || !mayReuse ? wish : found.proposal;
+      const title = excerpt(words?.title ?? `Update ${listFiles(found.files.map(({ path }) => path))}`, 200);
+      const body = (words?.body ?? "").replaceAll("\0", "").trim();
       const slug =
         title
           .toLowerCase()
@@ -100,9 +99,8 @@ export class Proposals {
 
       const { check: command } = project.settings;
       const { checked } = workspace.row;
-      const check = command
-        ? { command, result: checked?.tree === tree ? checked.result : ("unseen" as const) }
-        : undefined;
+      const isSeen = checked?.tree === tree && checked.command === command;
+      const check = command ? { command, result: isSeen ? checked.result : ("unseen" as const) } : undefined;
       const proposal: Proposal = {
         key: randomUUID(),
         title,
@@ -110,7 +108,7 @@ export class Proposals {
         destination,
         check,
         pointedOut: pointedOut(files),
-        ...this.#history(change, wish),
+        ...this.#history(change, destination, wish),
       };
       const input = JSON.stringify({ title, body, branch: destination.branch, files: files.map(({ path }) => path) });
       const { deny, quorum, people } = demandOf(settings.config.permissions.rules, {
@@ -153,11 +151,12 @@ export class Proposals {
   }
 
   /** Who hears of it, and how many pushes in a row this makes with no word from a person. */
-  #history({ conversation, base }: Change, wish: Wish): Pick<Proposal, "chats" | "unattended"> {
+  #history({ conversation, base }: Change, to: Destination, wish: Wish): Pick<Proposal, "chats" | "unattended"> {
     const { changes, conversations, outbox } = this.uses;
     const { chat, joinedBy, heardAt = 0 } = conversations.get(conversation) ?? {};
     const { chats = [], unattended = 0, approvedAt = 0 } = changes.table.pushedAs(base)?.proposal ?? {};
-    const all = [...chats, chat, joinedBy, wish.chat].flatMap((each) =>
+    const onPull = changes.table.latestOn(pullKey(to.where, to.pullRequest ?? 0))?.proposal?.chats ?? [];
+    const all = [...chats, ...onPull, chat, joinedBy, wish.chat].flatMap((each) =>
       each && outbox.takesNotices(each) ? each : [],
     );
     return { chats: [...new Set(all)], unattended: wish.by || heardAt > approvedAt ? 0 : unattended + 1 };

@@ -112,7 +112,7 @@ export class Publisher {
   }
 
   async #push(change: Approved, workspace: OpenWorkspace): Promise<void> {
-    const { db, forges, changes, workspaces } = this.uses;
+    const { db, forges, changes, projects, workspaces } = this.uses;
     const { id, conversation, base, tree, commitId: commit, proposal } = change;
     const { branch, isNew, forge, pullRequest } = proposal.destination;
     const { mirror, snapshots } = workspace.files;
@@ -122,6 +122,7 @@ export class Publisher {
       const pull =
         forge && pullRequest ? await forges.get(forge.source)?.pullRequest(forge.repository, pullRequest) : undefined;
       const why = [
+        projects.inFolder(workspace.row.folder)?.settings.publish === "off" && "Publishing has been turned off.",
         (remote.forgeKey ?? remote.key ?? remote.url) !== proposal.destination.where &&
           "The project's remote has changed.",
         pull && pull.state !== "open" && `Pull request ${pullRequest} has been ${pull.state} meanwhile.`,
@@ -198,7 +199,7 @@ export class Publisher {
     const pull = pullRequest ? await api.pullRequest(repository, pullRequest) : undefined;
     const isAwaited = !proposal.isGreen && (pull?.commit ?? commit) === commit;
     const ci = isAwaited ? await api.ciState(repository, commit) : undefined;
-    const isGreen = ci === "passed" || (this.#reportedGreen.delete(commit) && ci === "none");
+    const isGreen = (this.#reportedGreen.delete(commit) && ci === "none") || ci === "passed";
     await db.write((tx) => {
       if (isGreen) this.tell(tx, change, `CI passed on change ${id}, "${title}".\n${url}`);
       if (isGreen || proposal.trouble)

@@ -11,7 +11,7 @@ export interface Snapshot {
   run?: number;
 }
 
-export type CheckResult = "passed" | "failed" | "unseen";
+export type CheckResult = { command: string; result: "passed" | "failed" | "unseen" };
 
 export interface Workspace {
   conversation: string;
@@ -33,7 +33,7 @@ export interface Workspace {
   /** The paths, from the root, that were copied in and are never part of a change. */
   copied: string[];
   /** What the project's check last said, and of which files. */
-  checked?: { tree: string; result: CheckResult };
+  checked?: CheckResult & { tree: string };
   /** What Claude has yet to be told. */
   notes: string[];
   bytes: number;

@@ -1,0 +1,88 @@
+import { expect, test } from "vitest";
+import { git, withRemote } from "../../support/git.ts";
+import { bash, startHostedWorld } from "../../support/hosted-world.ts";
+import { createStandInWorld } from "../../support/stand-in.ts";
+import { tempFolder } from "../../support/world.ts";
+import { startFakeForge, TOKEN } from "./fake-forge.ts";
+import { EDIT, PUBLISH, startWithForge } from "./scene.ts";
+
+test("two yeses at once push once, and the hub follows the pull request to its merge", async () => {
+  const { bench, forge, propose, cardId, later, state } = await startWithForge();
+  await bench.control("allow", { source: "c", id: "cy", role: "approver" });
+  await propose(EDIT);
+  await Promise.all(["ann", "cy"].map((who) => bench.say(who, `yes ${cardId()}`)));
+  await bench.sees("bob", "/alice/app/pulls/1");
+  forge.ci = ["success"];
+  await later("CI passed on change 1");
+  Object.assign(forge.pulls[0], { state: "closed", merged_at: "2030-01-01" });
+  await later("Pull request 1 was merged");
+  expect([forge.pushes, forge.pulls.length, await state()]).toEqual([1, 1, "merged"]);
+  expect(bench.shown("ann").filter((text) => /Published|CI passed/.test(text))).toHaveLength(2);
+});
+
+test("a yes waits out a forge that is down, and a token that lacks a right is named", async () => {
+  const { bench, forge, propose, yes, later, act, state, branches } = await startWithForge();
+  await propose(EDIT);
+  forge.fault = () => 503;
+  await yes("Change 1 cannot be pushed now. It is tried again");
+  forge.fault = (request) => request.includes("git-receive-pack") && 403;
+  await later("that the token or your git credentials may push");
+  expect([await state(), branches()]).toEqual(["open", ""]);
+
+  forge.fault = (request) => request.startsWith("POST /api") && 403;
+  expect(await act("publish")).toMatch(/is on the branch.*the token may open pull requests in alice\/app/);
+  forge.fault = () => undefined;
+  await later("Published change 1");
+  expect([forge.pushes, forge.pulls.map(({ title }) => title)]).toEqual([1, ["WIP: Fix the count"]]);
+  expect(bench.shown("ann").join()).not.toContain(TOKEN);
+});
+
+test("nothing is pushed to a pull request that was closed meanwhile, and the change can go to a new one", async () => {
+  const { forge, propose, yes, act } = await startWithForge();
+  await propose(EDIT);
+  await yes("/pulls/1");
+  await propose("echo b > b.txt");
+  // So Gitea names the head once its branch is deleted.
+  Object.assign(forge.pulls[0], { state: "closed", head: "refs/pull/1/head" });
+  await yes("Pull request 1 has been closed meanwhile");
+  expect(forge.pushes).toBe(1);
+  expect(await act("publish", 2)).toContain("/pulls/2");
+});
+
+test("only reports of the hub's own push are kept from Claude", async () => {
+  const { bench, remote, propose, yes, branches } = await startWithForge();
+  await propose(EDIT);
+  await yes("/pulls/1");
+  const commit = git(remote, "rev-parse", branches());
+  const isKept = async (kind, branch, pullRequest) =>
+    Boolean((await bench.hub.publishing.screen({ kind, branch, code: { commit, pullRequest } })).filtered);
+  for (const kind of ["pull_request.opened", "pull_request.synchronized", "merge_request.update"])
+    expect(await isKept(kind, undefined, 1), kind).toBe(true);
+  for (const kind of ["pull_request.labeled", "pull_request.reopened", "pull_request.closed", "merge_request.merge"])
+    expect(await isKept(kind, undefined, 1), kind).toBe(false);
+  expect([await isKept("push", branches()), await isKept("push", "main")]).toEqual([true, false]);
+});
+
+test("a hub that is killed between the push and the pull request finishes both once", { timeout: 60_000 }, async () => {
+  const folder = tempFolder();
+  const forge = await startFakeForge(withRemote(folder, { "a.txt": "one\n" }).remote);
+  git(folder, "remote", "set-url", "origin", forge.url);
+  const { world, model, telegram, promptId, sees } = await startHostedWorld(createStandInWorld, {
+    project: { path: folder, allowedTools: "Bash" },
+    sources: { forge: forge.source },
+    secrets: { S: "the-webhook-secret", T: TOKEN },
+  });
+  const opening = new Promise((reached) => {
+    forge.fault = (request) => request.startsWith("POST /api") && new Promise(reached.bind(null, true));
+  });
+  model.script.push(bash(EDIT), PUBLISH, "proposed.");
+  telegram.say(1, "fix it");
+  await sees(1, "proposed.");
+  telegram.say(1, `yes ${await promptId("+two")}`);
+  await opening;
+  await world.killHub();
+  forge.fault = () => undefined;
+  await world.startHub();
+  await sees(1, "/alice/app/pulls/1");
+  expect([forge.pushes, forge.pulls.length]).toEqual([1, 1]);
+});
