@@ -34,3 +34,9 @@ export function count(n: number, noun: string): string {
 export function describeUsd(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
 }
+
+/** With its zone, since the reader may be in another. */
+export function describeTime(time: number): string {
+  const format = { weekday: "long", hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
+  return `on ${new Date(time).toLocaleString("en-GB", format)}`;
+}

@@ -5,6 +5,7 @@ import { count, describeDuration } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
 import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
+import { excerpt } from "../protocol/event.ts";
 import { callHub, withHub } from "./client.ts";
 import { type JsonOption, print, report, table } from "./output.ts";
 
@@ -57,6 +58,7 @@ export async function show(id: string, options: JsonOption): Promise<void> {
       ...(event.waiting ? [["waiting", event.waiting]] : []),
       ["attempts", String(event.attempts)],
       ...(event.run ? [["outcome", `${event.run.outcome ?? "none yet"} (run ${event.run.run})`]] : []),
+      ...event.failedRuns.map(({ run, summary = "" }) => [`run ${run}`, `failed: ${excerpt(summary, 300)}`]),
       ...Object.entries(event.meta),
     ]),
     "",

@@ -7,7 +7,7 @@ import { messageOf, Refusal } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
-import { count, describeSize, describeUsd } from "../base/units.ts";
+import { count, describeDuration, describeSize, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
@@ -17,6 +17,7 @@ import { readPackageSettings } from "../confinement/package-settings.ts";
 import { describeNoSandbox, whyNoSandbox } from "../confinement/sandbox.ts";
 import { readRepository, unsupportedFeature } from "../git/repository.ts";
 import type { ProjectStatus } from "../hub/hosting/status.ts";
+import { excerpt } from "../protocol/event.ts";
 import { withHub, withRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
 import { proposeDomains } from "./project-domains.ts";
@@ -130,6 +131,7 @@ export function describeProject({
   trouble,
   remark,
   notes,
+  reminders,
   conversations,
   workspaces,
   keptWorktrees,
@@ -141,6 +143,9 @@ export function describeProject({
       pid || resume
         ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`
         : [],
+    ),
+    ...reminders.map(
+      ({ at, text }) => `  a reminder in ${describeDuration(Date.parse(at) - Date.now())}: ${excerpt(text, 100)}`,
     ),
     ...(workspaces.n > 0 ? [`  ${count(workspaces.n, "workspace")}, ${describeSize(workspaces.bytes)}`] : []),
     ...keptWorktrees.map(

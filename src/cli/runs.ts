@@ -1,40 +1,59 @@
 import { oneOf, wholeNumber } from "../base/fields.ts";
 import { describeDuration, describeUsd, SECOND } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
-import { OUTCOMES } from "../link/tool-inputs.ts";
+import type { RunStep, RunSummary } from "../hub/api/runs.ts";
+import { RUN_OUTCOMES } from "../hub/runs/run-table.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
 import { type JsonOption, report, table } from "./output.ts";
 
 const describeCost = (usd: number | undefined): string => (usd === undefined ? "" : describeUsd(usd));
 
-export async function list(options: JsonOption & { outcome?: string; limit?: number }): Promise<void> {
-  const outcome = validate(oneOf(...OUTCOMES, "stopped").optional(), options.outcome, "--outcome");
-  const runs = await callHub("listRuns", { outcome, limit: options.limit ?? 50 });
+const idOf = (given: string): number =>
+  validate(wholeNumber(1), given, "A run's id is the number that `switchboard runs` shows");
+
+function describeOutcome({ outcome, waitsForPerson }: RunSummary): string {
+  if (outcome === "needs-human" && !waitsForPerson) return "dismissed";
+  return outcome === "running" && waitsForPerson ? "waits for a person" : outcome;
+}
+
+export async function list(
+  options: JsonOption & Partial<Record<"outcome" | "source" | "person" | "change", string>> & { limit?: number },
+): Promise<void> {
+  const { source, person, limit = 50 } = options;
+  const outcome = validate(oneOf(...RUN_OUTCOMES, "dismissed").optional(), options.outcome, "--outcome");
+  const change = validate(wholeNumber(1).optional(), options.change, "--change");
+  const runs = await callHub("listRuns", { outcome, source, person, change, limit });
   report(options, runs, () => {
     if (runs.length === 0)
       return [
-        outcome ? `No run has ended as ${outcome}.` : "No runs yet. Each turn that Claude takes on an event is one.",
+        outcome
+          ? `No run has ended as ${outcome}.`
+          : (source ?? person ?? change)
+            ? "No run matches."
+            : "No runs yet. Each turn that Claude takes on an event is one.",
       ];
     const rows = runs.map((run) => [
       String(run.id),
-      run.outcome,
+      describeOutcome(run),
       run.session,
+      run.person ?? run.source ?? "",
       describeDuration(Date.now() - Date.parse(run.startedAt)),
       describeDuration(run.seconds * SECOND),
       describeCost(run.costUsd),
       excerpt(run.subject, 60) + (run.summary ? ` → ${excerpt(run.summary, 80)}` : ""),
     ]);
-    return table([["ID", "OUTCOME", "SESSION", "AGE", "TOOK", "COST", "FOR"], ...rows]);
+    return table([["ID", "OUTCOME", "SESSION", "FROM", "AGE", "TOOK", "COST", "FOR"], ...rows]);
   });
 }
 
 export async function show(given: string, options: JsonOption): Promise<void> {
-  const id = validate(wholeNumber(1), given, "A run's id is the number that `switchboard runs` shows");
-  report(options, await callHub("showRun", { id }), (run) => [
+  report(options, await callHub("showRun", { id: idOf(given) }), (run) => [
     ...table(
       [
-        ["outcome", run.outcome],
+        ["outcome", describeOutcome(run)],
+        ["from", [run.source, run.person].filter(Boolean).join(", ")],
+        ["change", run.change ? `switchboard changes diff ${run.change}` : ""],
         ["session", `${run.session}, ${run.hosted ? "hosted" : "at a terminal"}, in ${run.folder}`],
         ["started", run.startedAt],
         ["took", describeDuration(run.seconds * SECOND)],
@@ -48,6 +67,26 @@ export async function show(given: string, options: JsonOption): Promise<void> {
         ["take over", run.resume ?? ""],
       ].filter(([, value]) => value),
     ),
+    run.steps.length > 0 && "\nSteps",
+    ...describeSteps(run.steps, ""),
     run.summary && `\n${run.summary}`,
   ]);
+}
+
+export async function dismiss(given: string, options: JsonOption): Promise<void> {
+  report(options, await callHub("dismissRun", { id: idOf(given) }), ({ id }) => [
+    `Run ${id} no longer asks for a person.`,
+  ]);
+}
+
+function describeSteps(steps: readonly RunStep[], indent: string): string[] {
+  return steps.flatMap(({ n, tool, input, result = "", isError, approvedBy, seconds, steps: inner }) => {
+    const facts = [
+      seconds === undefined ? "not ended" : `${seconds.toFixed(1)}s`,
+      isError && "failed",
+      approvedBy && `approved by ${approvedBy}`,
+    ];
+    const line = `${indent}${n}. ${tool}: ${input} (${facts.filter(Boolean).join(", ")})`;
+    return [line, ...describeSteps(inner, `${indent}    `), ...(result ? [`${indent}   → ${result}`] : [])];
+  });
 }

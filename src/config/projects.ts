@@ -102,7 +102,13 @@ export const hostingSchema = section({
   command: listOf(identifier)
     .default(["claude"])
     .describe("What starts Claude Code: a program, or a list of it and its first arguments."),
-  maxSessions: wholeNumber(1).default(3).describe("Hosted processes that may run at once."),
+  maxSessions: wholeNumber(1)
+    .default(3)
+    .describe("Turns that may work at once. One that waits for a person does not count."),
+  dailyUsd: positiveNumber.optional().describe("What all projects together may cost in a day."),
+  personDailyUsd: positiveNumber
+    .optional()
+    .describe("What each member's turns may cost in a day. Approvers have no such limit."),
   maxWorkspaces: wholeNumber(1)
     .default(20)
     .describe("Past this, the least recently used is removed. Its change is kept."),

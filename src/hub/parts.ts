@@ -112,7 +112,7 @@ export function createParts(home: Home, now: Clock) {
   const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
   const mailboxes = new Mailboxes({ ...queues, db, access, openPrompts });
   const reports = new Reports({ ...queues, settings, access, away });
-  const runs = new Runs({ ...base, ...queues, registry, reports });
+  const runs = new Runs({ ...base, ...queues, access, registry, reports });
   const progress = new Progress({ ...base, ...queues, access, sources, registry, runs, prompts });
   const projectFaults = (): [string, string][] => hosting.faults();
   const watched = { sources, registry, mutes, dispatcher, projectFaults };
@@ -134,7 +134,7 @@ export function createParts(home: Home, now: Clock) {
   const forTurns = { ...queues, ...sessions, access, dispatcher, runs, faultReports };
   const terminals = new TerminalSessions({ db, registry, lifecycle, held, routing, now });
   const terminalTurns = new TerminalTurns({ ...forTurns, settings, away, prompts, now });
-  const forHosting = { home, log, history, approvals, reports, tools, workspaces, changes };
+  const forHosting = { home, log, acceptor, history, approvals, reports, tools, workspaces, changes };
   const hosting: Hosting = createHosting({
     ...base,
     ...forTurns,
@@ -166,6 +166,7 @@ export function createParts(home: Home, now: Clock) {
       routing,
       projects,
       hosting,
+      runs,
       propose,
     }),
     ...approvalCommands(approvals),

@@ -6,19 +6,20 @@ export type AgentEvent =
   /** It has taken up these of the host's ids. `isStored`: it now has a conversation to resume. */
   | { type: "seen"; ids: string[]; isStored: boolean }
   /** `parent` is the call of the subagent that it belongs to. */
-  | { type: "text"; text: string; parent?: string }
   | { type: "tool-started"; id: string; tool: string; input: Record<string, unknown>; parent?: string }
   | { type: "tool-ended"; id: string; result: string; isError: boolean }
   /** Spent since the last report. */
   | { type: "cost"; usd: number }
-  | { type: "limited"; isReached: boolean; resetsAt?: number }
+  /** A subscription's usage limit, which starts afresh at `resetsAt`. */
+  | { type: "limit-near"; resetsAt: number }
+  | { type: "background"; isRunning: boolean }
   | { type: "turn-ended"; end: TurnEnd }
   | { type: "stray-line"; line: string };
 
 export type Interruption = "stopped" | "overran" | "over-budget";
 
 export interface TurnEnd {
-  /** "interim": Claude has answered for now, and a background agent works on. "lost": the conversation cannot be resumed. */
+  /** "interim": Claude has answered for now, and something works on in the background. "lost": the conversation cannot be resumed. */
   how: "finished" | "interim" | "failed" | "lost" | Interruption;
   /** The host's ids for the messages that the turn covered. */
   ids: string[];
@@ -28,6 +29,11 @@ export interface TurnEnd {
   failure?: string;
   /** Claude used a tool. */
   hasActed?: boolean;
+  /** An interim end came before this one. With `hasAnswered`, Claude has not begun on anything since. */
+  wasInterim?: boolean;
+  hasAnswered?: boolean;
+  /** When the usage limit ends that it has run into. */
+  limitEndsAt?: number;
   /** What it cost, beyond what was reported while it ran. Left out if Claude Code gave no result. */
   costUsd?: number;
 }
@@ -86,9 +92,10 @@ export function readAsk(request: AskRequest, hasAskRules: boolean): Ask {
 export function eventsIn(message: ClaudeMessage): AgentEvent[] {
   if (message.type === "rate_limit_event") {
     const { status, resetsAt: seconds } = message.rate_limit_info;
-    const resetsAt = seconds && seconds * 1000;
-    return status === "allowed" ? [] : [{ type: "limited", isReached: status === "rejected", resetsAt }];
+    return status === "allowed_warning" && seconds ? [{ type: "limit-near", resetsAt: seconds * 1000 }] : [];
   }
+  if (message.type === "system" && message.subtype === "background_tasks_changed")
+    return [{ type: "background", isRunning: message.tasks.length > 0 }];
   if (message.type !== "assistant" && message.type !== "user") return [];
   const parent = message.parent_tool_use_id;
   return message.message.content.flatMap((block): AgentEvent | [] => {
@@ -96,6 +103,6 @@ export function eventsIn(message: ClaudeMessage): AgentEvent[] {
       return { type: "tool-started", id: block.id, tool: block.name, input: block.input, parent };
     if (block?.type === "tool_result")
       return { type: "tool-ended", id: block.tool_use_id, result: block.content, isError: block.is_error };
-    return block && message.type === "assistant" ? { type: "text", text: block.text, parent } : [];
+    return [];
   });
 }

@@ -27,6 +27,10 @@ export function hasOutsideCause(failure: string): boolean {
   return OUTSIDE_CAUSES.has(failure);
 }
 
+export function isPassing(failure: string): boolean {
+  return OUTSIDE_CAUSES.get(failure)?.[1] === BY_ITSELF;
+}
+
 /** Claude Code's name for why a turn failed, in words. */
 export function describeFailure(failure = ""): string {
   const [cause] = OUTSIDE_CAUSES.get(failure) ?? [];

@@ -78,12 +78,12 @@ const block = z.discriminatedUnion("type", [
 ]);
 const withBlocks = z.object({
   parent_tool_use_id: text,
-  message: z.object({ content: z.array(block.optional().catch(undefined)).catch([]) }),
+  message: z.object({ id: text, content: z.array(block.optional().catch(undefined)).catch([]) }),
 });
 
 export const claudeMessage = z.discriminatedUnion("type", [
   result,
-  z.object({ type: z.literal("system"), subtype: z.string(), tasks: z.array(z.object({ task_type: text })).catch([]) }),
+  z.object({ type: z.literal("system"), subtype: z.string(), tasks: z.array(z.unknown()).catch([]) }),
   withBlocks.extend({ type: z.literal("user"), uuid: text }),
   /** `error` names a failure, such as `rate_limit`. */
   withBlocks.extend({ type: z.literal("assistant"), error: text }),

@@ -1,9 +1,10 @@
+import { obtain } from "../../base/collections.ts";
 import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { AgentEvent, Interruption, TurnEnd } from "./events.ts";
 import type { ClaudeMessage, ResultMessage } from "./protocol.ts";
 
-/** Claude Code begins a turn of its own within a moment of a background agent's end. */
-const AFTER_AGENTS_MS = 5 * SECOND;
+/** Claude Code begins a turn of its own within a moment of a background task's end. */
+const AFTER_BACKGROUND_MS = 5 * SECOND;
 /** After this, a process that has not heeded an interrupt is ended. */
 const INTERRUPT_MS = 10 * SECOND;
 
@@ -15,14 +16,18 @@ export class TurnState {
   /** The events of each message that no result has covered yet, by the message's id. */
   readonly sent = new Map<string, string[]>();
   #interrupted?: { why: Interruption; at: number };
-  /** Events whose turn has ended while a background agent works on. */
+  /** Events whose turn has ended while something works on in the background. */
   #deferred: string[] = [];
   /** The messages that the turn has taken up. A result names at most 64 of them. */
   readonly #started = new Set<string>();
   /** A command or an agent is running in the background. */
   hasBackground = false;
-  #agents = 0;
-  #agentsChangedAt = 0;
+  #backgroundChangedAt = 0;
+  /** Claude has answered for now, with work in the background. */
+  #isInterim = false;
+  /** The model's responses in this turn, by id. One that calls no tool is an answer. */
+  readonly #responses = new Map<string | undefined, { text: string; isAnswer: boolean }>();
+  #limitEndsAt?: number;
   #isInTurn = false;
   #hasActed = false;
   #failure?: string;
@@ -39,7 +44,7 @@ export class TurnState {
   }
 
   get hasWork(): boolean {
-    return this.awaitsResult || this.#deferred.length + this.#agents > 0;
+    return this.awaitsResult || this.#isInterim || this.hasBackground;
   }
 
   get isInterrupted(): boolean {
@@ -50,10 +55,14 @@ export class TurnState {
     return this.#interrupted !== undefined && Math.abs(this.now() - this.#interrupted.at) > INTERRUPT_MS;
   }
 
-  /** The background agents have ended, and Claude has begun no turn about them. */
+  /** The background work has ended, and Claude has begun no turn about it. */
   get hasFallenQuiet(): boolean {
-    const isQuiet = this.#agents === 0 && !this.#isInTurn && this.now() - this.#agentsChangedAt > AFTER_AGENTS_MS;
-    return isQuiet && this.#deferred.length > 0;
+    return (
+      this.#isInterim &&
+      !this.hasBackground &&
+      !this.awaitsResult &&
+      this.now() - this.#backgroundChangedAt > AFTER_BACKGROUND_MS
+    );
   }
 
   interrupt(why: Interruption): void {
@@ -72,23 +81,22 @@ export class TurnState {
   follow(message: ClaudeMessage): AgentEvent[] {
     if (message.type === "assistant") {
       this.#hasActed ||= message.message.content.some((block) => block?.type === "tool_use");
-      if (!message.parent_tool_use_id) this.#failure = message.error;
+      if (!message.parent_tool_use_id) this.#note(message);
     } else if (message.type === "command_lifecycle" && message.state === "started")
       this.#started.add(message.command_uuid);
     else if (message.type === "system" && message.subtype === "init") this.#isInTurn = true;
     else if (message.type === "system" && message.subtype === "background_tasks_changed") {
-      // A background command, such as a server, may never end, and nothing waits for it.
-      this.#agents = message.tasks.filter(({ task_type: type = "" }) => /agent|workflow/.test(type)).length;
       this.hasBackground = message.tasks.length > 0;
-      this.#agentsChangedAt = this.now();
-    }
+      this.#backgroundChangedAt = this.now();
+    } else if (message.type === "rate_limit_event" && message.rate_limit_info.status === "rejected")
+      this.#limitEndsAt = (message.rate_limit_info.resetsAt ?? 0) * SECOND || undefined;
     const isEcho = message.type === "user";
     const isStart = message.type === "command_lifecycle" && message.state === "started";
     const ids = this.sent.get((isEcho && message.uuid) || (isStart && message.command_uuid) || "");
     return ids ? [{ type: "seen", ids, isStored: isEcho }] : [];
   }
 
-  /** `isSpent`: the process is of no more use. Ending it also ends its background agents and what it has queued. */
+  /** `isSpent`: the process is of no more use. Ending it also ends its background work and what it has queued. */
   finish(result: ResultMessage): { end: TurnEnd; isSpent: boolean } {
     const { is_error: isError, api_error_status: status = 0 } = result;
     const covered = [...new Set([...this.#started, ...result.user_message_uuids])];
@@ -96,29 +104,55 @@ export class TurnState {
     if (this.#failure === "unknown") this.#failure = FAILURE_BY_STATUS[status] ?? this.#failure;
     this.#isInTurn = false;
     const how = this.#howItEnded(result);
-    const hasMore = this.#agents > 0 || [...this.sent.keys()].some((uuid) => !covered.includes(uuid));
+    const hasMore = this.hasBackground || [...this.sent.keys()].some((uuid) => !covered.includes(uuid));
     // A failure may name no message, and still ends every one. So does a stop, for those that had not joined yet.
     const ids = this.#take(how === "stopped" || (isError && covered.length === 0) ? [...this.sent.keys()] : covered);
     if (how === "interim") this.#deferred = ids;
-    const text = result.result ?? result.errors.join(" ");
+    // The result has only the last answer, which after a Stop hook is a remark to the hook, and at the budget's end none.
+    const answers = [...this.#responses.values()].flatMap(({ text, isAnswer }) =>
+      isAnswer && text.trim() ? text : [],
+    );
+    const isWhole = how === "finished" || how === "interim";
+    const text =
+      isWhole && (answers.length > 1 || isError) ? answers.join("\n\n") : (result.result ?? result.errors.join(" "));
     return {
       end: this.#close({ how, ids, text }),
-      isSpent: how === "stopped" ? hasMore : how !== "finished" && how !== "interim",
+      isSpent: how === "stopped" ? hasMore : !isWhole || isError,
     };
   }
 
   /** Ends a turn for which no result will come. */
   finishWithoutResult(): TurnEnd {
     const how = this.#interrupted?.why ?? "finished";
-    return this.#close({ how, ids: this.#take(this.#interrupted ? [...this.sent.keys()] : []) });
+    return this.#close({
+      how,
+      hasAnswered: this.#isInterim && !this.awaitsResult,
+      ids: this.#take(this.#interrupted ? [...this.sent.keys()] : []),
+    });
   }
 
   /** Completes the turn's end with what was noted on the way, and makes ready for the next. */
   #close(end: TurnEnd): TurnEnd {
-    const whole = { ...end, failure: this.#failure, hasActed: this.#hasActed };
+    const whole = {
+      ...end,
+      failure: this.#failure,
+      hasActed: this.#hasActed,
+      wasInterim: this.#isInterim,
+      limitEndsAt: this.#limitEndsAt,
+    };
+    this.#isInterim = end.how === "interim";
+    this.#responses.clear();
     if (end.how !== "interim") [this.#workedMs, this.#hasActed] = [0, false];
-    [this.#interrupted, this.#failure] = [undefined, undefined];
+    [this.#interrupted, this.#failure, this.#limitEndsAt] = [undefined, undefined, undefined];
     return whole;
+  }
+
+  #note({ error, message: { id, content } }: Extract<ClaudeMessage, { type: "assistant" }>): void {
+    this.#failure = error;
+    const response = obtain(this.#responses, id, () => ({ text: "", isAnswer: !error }));
+    for (const block of content)
+      if (block?.type === "text") response.text += block.text;
+      else if (block?.type === "tool_use") response.isAnswer = false;
   }
 
   #take(uuids: readonly string[]): string[] {
@@ -129,8 +163,9 @@ export class TurnState {
 
   #howItEnded({ is_error: isError, subtype, startup_failure_reason: startup }: ResultMessage): TurnEnd["how"] {
     if (startup === "resume_target_not_found") return "lost";
-    if (this.#interrupted && (isError || this.#agents > 0)) return this.#interrupted.why;
-    if (subtype === "error_max_budget_usd") return "over-budget";
-    return isError ? "failed" : this.#agents > 0 ? "interim" : "finished";
+    if (this.#interrupted && (isError || this.hasBackground)) return this.#interrupted.why;
+    if (subtype === "error_max_budget_usd")
+      return [...this.#responses.values()].at(-1)?.isAnswer && !this.hasBackground ? "finished" : "over-budget";
+    return isError ? "failed" : this.hasBackground ? "interim" : "finished";
   }
 }

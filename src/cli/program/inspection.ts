@@ -75,16 +75,24 @@ export function addInspection(program: Command): void {
   const runs = program
     .command("runs")
     .description("list Claude's turns on events, with their outcomes, times and costs")
-    .option("--outcome <outcome>", "done, ignored, failed, needs-human or stopped")
+    .option("--outcome <outcome>", "done, ignored, failed, needs-human, dismissed, stopped or retried")
+    .option("--source <name>", "only those that this source began")
+    .option("--person <name>", "only those of this person, or of this SOURCE:ID")
+    .option("--change <id>", "only those that added to this change")
     .addOption(limit("50"))
     .addOption(json())
     .allowExcessArguments(false)
     .action(async (options) => (await import("../runs.ts")).list(options));
   runs
     .command("show <id>")
-    .description("show a run in full, and how to take its conversation over")
+    .description("show a run with its steps, and how to take its conversation over")
     .addOption(json())
     .action(async (id, _options, command) => (await import("../runs.ts")).show(id, command.optsWithGlobals()));
+  runs
+    .command("dismiss <id>")
+    .description("have a run stop asking for a person")
+    .addOption(json())
+    .action(async (id, _options, command) => (await import("../runs.ts")).dismiss(id, command.optsWithGlobals()));
   const changes = program
     .command("changes")
     .description("list what Claude has changed in its workspaces")

@@ -47,6 +47,7 @@ export interface EventDetail extends EventSummary {
   payload?: Page;
   /** The latest run on it. */
   run?: { run: number; outcome?: RunOutcome; summary?: string };
+  failedRuns: { run: number; summary?: string }[];
   replies: { text: string; state: string; error?: string }[];
 }
 
@@ -87,8 +88,8 @@ export function eventMethods(uses: Uses) {
     const whole = events.payloadText(event);
     return whole ? { text: whole.slice(offset, offset + PAGE_LENGTH), length: whole.length } : undefined;
   };
-  const whyItWaits = ({ state, address, source }: EventRow): string | undefined =>
-    state === "queued" ? dispatcher.explain(unpackAddress(address), source) : undefined;
+  const whyItWaits = ({ id, state, address, source }: EventRow): string | undefined =>
+    state === "queued" ? dispatcher.explain(unpackAddress(address), source, id) : undefined;
   const summarise = (event: EventRow): EventSummary => ({
     id: event.id,
     seq: event.seq,
@@ -177,6 +178,7 @@ export function eventMethods(uses: Uses) {
         payload: payloadPage(row, 0),
         replies,
         run: runs.table.lastOn(id),
+        failedRuns: runs.table.on(id).filter(({ outcome }) => outcome === "failed" || outcome === "retried"),
       };
     }),
     readPayload: method(z.object({ id: z.string(), offset: z.int().min(0) }), ({ id, offset }) => {

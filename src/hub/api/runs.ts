@@ -4,10 +4,12 @@ import { DAY, SECOND } from "../../base/units.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
+import type { Outcome } from "../../link/tool-inputs.ts";
+import type { Principal } from "../access/principal.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
-import type { Run, RunOutcome } from "../runs/run-table.ts";
+import { RUN_OUTCOMES, type Run, type RunOutcome } from "../runs/run-table.ts";
+import type { Step } from "../runs/steps.ts";
 
 export interface RunSummary {
   id: number;
@@ -17,13 +19,28 @@ export interface RunSummary {
   subject: string;
   link?: string;
   outcome: RunOutcome | "running";
+  /** It runs, and a prompt of its own is open; or it has ended as "needs-human", and is not dismissed. */
+  waitsForPerson: boolean;
+  source?: string;
+  person?: string;
+  /** The id of the change that it added to. */
+  change?: number;
   summary?: string;
   startedAt: string;
   seconds: number;
   costUsd?: number;
 }
 
+export interface RunStep extends Pick<Step, "n" | "tool" | "input" | "result" | "isError" | "approvedBy"> {
+  startedAt: string;
+  /** Left out until it ends. */
+  seconds?: number;
+  /** Those of the subagent that it started. */
+  steps: RunStep[];
+}
+
 export interface RunDetail extends RunSummary {
+  steps: RunStep[];
   events: { id: string; text?: string; outcome?: Outcome; summary?: string }[];
   /** What the sandbox stopped, each with the setting that would allow it. */
   blocked: string[];
@@ -34,39 +51,66 @@ export interface RunDetail extends RunSummary {
 const CHART_DAYS = 14;
 
 /** What Claude has done, turn by turn. */
-export function runMethods({ runs, lifecycle, hosting, now }: Pick<Hub, "runs" | "lifecycle" | "hosting" | "now">) {
-  const summarise = ({ id, by, subject, link, outcome, summary, startedAt, endedAt, costUsd }: Run): RunSummary => ({
-    id,
-    session: by.name,
-    folder: by.project,
-    hosted: by.hosted ?? false,
-    subject,
-    link,
-    outcome: outcome ?? "running",
-    summary,
-    startedAt: new Date(startedAt).toJSON(),
-    seconds: Math.max(0, (endedAt ?? now()) - startedAt) / SECOND,
-    costUsd: costUsd ?? undefined,
+export function runMethods(hub: Pick<Hub, "db" | "audit" | "runs" | "lifecycle" | "prompts" | "hosting" | "now">) {
+  const { db, audit, runs, lifecycle, prompts, hosting, now } = hub;
+  const find = (id: number): Run => {
+    const run = runs.table.get(id);
+    if (!run) throw new Refusal("not-found", `There is no run ${id}. List them with: switchboard runs`);
+    return run;
+  };
+  const summarise = (run: Run): RunSummary => {
+    const { id, by, subject, link, source, person, outcome, summary, startedAt, endedAt = now(), costUsd } = run;
+    const isPrompting = !outcome && prompts.table.open().some(({ session, card }) => session === by.id && !card);
+    return {
+      ...{
+        id,
+        session: by.name,
+        folder: by.project,
+        hosted: by.hosted ?? false,
+        subject,
+        link,
+        source,
+        person,
+        summary,
+        costUsd,
+      },
+      outcome: outcome ?? "running",
+      waitsForPerson: isPrompting || (outcome === "needs-human" && !run.dismissedAt),
+      change: run.change?.id,
+      startedAt: new Date(startedAt).toJSON(),
+      seconds: Math.max(0, endedAt - startedAt) / SECOND,
+    };
+  };
+  const filter = z.object({
+    before: z.int(),
+    outcome: z.enum([...RUN_OUTCOMES, "dismissed"]),
+    source: z.string(),
+    person: z.string(),
+    change: z.int(),
   });
 
   return {
-    listRuns: method(
-      z.object({
-        limit: z.int().min(1).max(100_000),
-        outcome: z.enum([...OUTCOMES, "stopped"]).optional(),
-        before: z.int().optional(),
+    listRuns: method(filter.partial().extend({ limit: z.int().min(1).max(100_000) }), (given) =>
+      runs.table.latest(given).map(summarise),
+    ),
+    dismissRun: method(z.object({ id: z.int() }), ({ id }, by: Principal) =>
+      db.write((tx) => {
+        const { outcome = "still running", dismissedAt = now() } = find(id);
+        if (outcome !== "needs-human")
+          throw new Refusal("conflict", `Run ${id} does not ask for a person: it is ${outcome}.`);
+        runs.table.change(tx, id, { dismissedAt });
+        audit.add(tx, "event", by, `Dismissed run ${id}.`);
+        return summarise(find(id));
       }),
-      (filter) => runs.table.latest(filter).map(summarise),
     ),
     showRun: method(z.object({ id: z.int() }), ({ id }): RunDetail => {
-      const run = runs.table.get(id);
-      if (!run) throw new Refusal("not-found", `There is no run ${id}. List them with: switchboard runs`);
+      const run = find(id);
       const events = runs.table.eventsOf(id).map(({ eventId, outcome, summary }) => {
         const event = lifecycle.events.find(eventId);
         return {
           id: eventId,
           text: event && firstLine(lifecycle.events, event),
-          outcome: outcome ?? undefined,
+          outcome,
           summary,
         };
       });
@@ -74,10 +118,34 @@ export function runMethods({ runs, lifecycle, hosting, now }: Pick<Hub, "runs" |
       return {
         ...summarise(run),
         events,
+        steps: nest(runs.steps.of(id)),
         blocked: (run.blocked ?? []).map((each) => describeBlocked(run.by.name, each)),
         resume: conversation && hosting.resumeLine(conversation),
       };
     }),
     runsByDay: method(noParams, () => runs.table.byDay(now() - CHART_DAYS * DAY)),
   };
+}
+
+/** A step whose subagent's own step has been left out stands at the top. */
+function nest(steps: readonly Step[]): RunStep[] {
+  const top: RunStep[] = [];
+  const byCall = new Map<string | undefined, RunStep>();
+  for (const { call, parent, n, tool, input, result, isError, approvedBy, startedAt, endedAt } of steps) {
+    const seconds = endedAt && (endedAt - startedAt) / SECOND;
+    const step = {
+      n,
+      tool,
+      input,
+      result,
+      isError,
+      approvedBy,
+      startedAt: new Date(startedAt).toJSON(),
+      seconds,
+      steps: [],
+    };
+    (byCall.get(parent)?.steps ?? top).push(step);
+    byCall.set(call, step);
+  }
+  return top;
 }

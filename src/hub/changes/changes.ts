@@ -64,7 +64,7 @@ export class Changes {
     });
     const [workspace, change] = [workspaces.table.get(conversation), this.table.of(conversation)];
     if (run && change && workspace && latest(workspace).run === run.id)
-      await db.write((tx) => runs.setChange(tx, run.id, summaryOf(change)));
+      await db.write((tx) => runs.change(tx, run.id, { change: summaryOf(change) }));
   }
 
   /** Runs `job` on a change as it is now, with its workspace to itself. Git's refusals become ours. */

@@ -54,6 +54,14 @@ export function isOpen({ state }: Pick<EventRow, "state">): boolean {
   return OPEN_STATES.includes(state);
 }
 
+/** The kind of the event with which the hub wakes a conversation that has asked for it. */
+export const REMINDER = "reminder";
+
+/** A message, or a forge's report of a comment or a review. */
+export function isPersonsWord({ chat, kind }: Pick<EventRow, "chat" | "kind">): boolean {
+  return chat === null ? /review|comment|^note|approv|rejected/.test(kind ?? "") : kind !== REMINDER;
+}
+
 /** The id of the session that holds the event, or "". */
 export function holderOf({ state, session }: Pick<EventRow, "state" | "session">): string {
   return state === "pushed" || state === "seen" ? session : "";

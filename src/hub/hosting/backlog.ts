@@ -5,10 +5,11 @@ import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { Group } from "../routing/queue-index.ts";
 import { latest } from "../workspaces/workspace-table.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
+import type { Budget } from "./budget.ts";
 import { type Conversation, type Conversations, newConversation, topicOf } from "./conversations.ts";
 import type { Work } from "./plan.ts";
 import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
@@ -25,13 +26,12 @@ export interface WaitingWork extends Work {
   events: EventRow[];
 }
 
-interface Uses {
-  lifecycle: Lifecycle;
+interface Uses extends Pick<WorkParts, "lifecycle" | "outbox" | "settings" | "runs"> {
   projects: Projects;
   conversations: Conversations;
   workspaces: Workspaces;
   changes: Changes;
-  outbox: Outbox;
+  budget: Budget;
 }
 
 /**
@@ -86,7 +86,18 @@ export function readBacklog(
     work.isFromPerson ||= chat !== null;
     work.lastSeq = Math.max(work.lastSeq, seq);
   }
-  return [...works.values()].map((work) => ({ ...work, needsFetch: namesOtherCode(uses, work) }));
+  return [...works.values()].map((work) => ({
+    ...work,
+    ...withinBudget(uses, work),
+    needsFetch: namesOtherCode(uses, work),
+  }));
+}
+
+/** In a group, one member's limit holds back only their own messages. */
+function withinBudget({ settings, runs, budget }: Uses, { events }: WaitingWork): Partial<WaitingWork> {
+  const spentUsd = settings.config.hosting.personDailyUsd;
+  const payable = spentUsd === undefined ? events : events.filter((event) => !budget.hasSpentAll(runs.originOf(event)));
+  return payable.length > 0 ? { events: payable } : { spentUsd };
 }
 
 /** All that a forge says of one pull request has one conversation, unless that has come to hold a private chat's words. */

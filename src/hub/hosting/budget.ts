@@ -1,57 +1,84 @@
-import { type Clock, DAY } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
+import { DAY } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { Project } from "../routing/router.ts";
-import type { Run, RunTable } from "../runs/run-table.ts";
+import type { Run } from "../runs/run-table.ts";
 import type { ListedProject } from "./projects.ts";
 
-/** What each project has spent of its `dailyUsd`. */
-export class Budget {
-  /** By folder, so that an idle hub need not ask the database. */
-  readonly #known = new Map<string, { day: number; usd: number }>();
-  #onSpent: (tx: Tx) => void = () => {};
+/** Spending is kept by a project's folder, and under these names, which no folder has. */
+const WHOLE_HUB = "all";
+const keyOf = (person: string): string => `person ${person}`;
 
-  constructor(
-    private readonly db: Database,
-    private readonly runs: RunTable,
-    private readonly now: Clock,
-  ) {}
+type Payer = Pick<Run, "source" | "account" | "person">;
+
+/** What each project, each person and the whole hub have spent today. */
+export class Budget {
+  /** Runs in each transaction that spends. */
+  onSpent: (tx: Tx) => void = () => {};
+  /** So that an idle hub need not ask the database. */
+  readonly #known = new Map<string, { day: number; usd: number }>();
+
+  constructor(private readonly uses: Pick<WorkParts, "db" | "settings" | "access" | "runs" | "now">) {}
 
   /** It counts for today, whenever the run began. */
-  add(tx: Tx, { id, by }: Run, usd: number): void {
-    this.runs.addCost(tx, id, usd);
-    const day = this.#today();
-    tx.run("insert into spending values (?1, ?2, ?3) on conflict do update set usd = usd + ?3", by.project, day, usd);
-    this.#known.delete(by.project);
-    tx.onRollback(() => this.#known.delete(by.project));
-    this.#onSpent(tx);
-  }
-
-  /** Names the one listener that runs in each transaction that spends. */
-  onSpent(listener: (tx: Tx) => void): void {
-    this.#onSpent = listener;
+  add(tx: Tx, { id, by, person, costUsd = 0 }: Run, usd: number): void {
+    this.uses.runs.table.change(tx, id, { costUsd: costUsd + usd });
+    for (const key of [by.project, WHOLE_HUB, ...(person ? [keyOf(person)] : [])])
+      tx.run(
+        "insert into spending values (?1, ?2, ?3) on conflict do update set usd = usd + ?3",
+        key,
+        this.#today(),
+        usd,
+      );
+    this.#known.clear();
+    tx.onRollback(() => this.#known.clear());
+    this.onSpent(tx);
   }
 
   spentToday({ folder }: Project): number {
-    const [day, known] = [this.#today(), this.#known.get(folder)];
-    if (known?.day === day) return known.usd;
-    // Not an exact match, as a change of time zone moves midnight.
-    const sql = "select total(usd) as usd from spending where folder = ? and abs(day - ?) < ?";
-    const usd = this.db.get<{ usd: number }>(sql, folder, day, DAY / 2)?.usd ?? 0;
-    this.#known.set(folder, { day, usd });
-    return usd;
+    return this.#spent(folder);
+  }
+
+  leftToday(project: ListedProject): number {
+    return Math.min(project.settings.dailyUsd - this.spentToday(project), this.leftForHub);
+  }
+
+  get leftForHub(): number {
+    const { dailyUsd } = this.uses.settings.config.hosting;
+    return dailyUsd === undefined ? Infinity : dailyUsd - this.#spent(WHOLE_HUB);
+  }
+
+  /** Approvers have no limit of their own. */
+  ofPerson({ source = "", account = "", person }: Payer): { spentUsd: number; dailyUsd?: number } {
+    const { settings, access } = this.uses;
+    const isLimited = person && access.roleOf(source, account.slice(source.length + 1)) !== "approver";
+    return {
+      spentUsd: person ? this.#spent(keyOf(person)) : 0,
+      dailyUsd: isLimited ? settings.config.hosting.personDailyUsd : undefined,
+    };
+  }
+
+  hasSpentAll(payer: Payer): boolean {
+    const { spentUsd, dailyUsd = Infinity } = this.ofPerson(payer);
+    return spentUsd >= dailyUsd;
   }
 
   prune(tx: Tx, before: number): void {
     tx.run("delete from spending where day < ?", Math.min(before, this.#today() - DAY));
   }
 
-  /** The latest local midnight. */
-  #today(): number {
-    return new Date(this.now()).setHours(0, 0, 0, 0);
+  #spent(key: string): number {
+    const [day, known] = [this.#today(), this.#known.get(key)];
+    if (known?.day === day) return known.usd;
+    // Not an exact match, as a change of time zone moves midnight.
+    const sql = "select total(usd) as usd from spending where folder = ? and abs(day - ?) < ?";
+    const usd = this.uses.db.get<{ usd: number }>(sql, key, day, DAY / 2)?.usd ?? 0;
+    this.#known.set(key, { day, usd });
+    return usd;
   }
 
-  leftToday(project: ListedProject): number {
-    return project.settings.dailyUsd - this.spentToday(project);
+  /** The latest local midnight. */
+  #today(): number {
+    return new Date(this.uses.now()).setHours(0, 0, 0, 0);
   }
 }

@@ -10,7 +10,8 @@ import { type Conversation, topicOf } from "./conversations.ts";
 import type { Hosting } from "./hosting.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses extends Pick<WorkParts, "home" | "settings" | "acceptor" | "lifecycle" | "registry" | "routing"> {
+interface Uses
+  extends Pick<WorkParts, "home" | "settings" | "acceptor" | "lifecycle" | "registry" | "routing" | "runs"> {
   projects: Projects;
   changes: Changes;
   propose(id: number, asker: Asker): Promise<string>;
@@ -71,9 +72,11 @@ export function conversationCommands(uses: Uses): Record<string, Command> {
       return "Compacting the conversation.";
     }),
 
-    cost: command("cost", "what this conversation has cost", (_tx, _asker, project, conversation) => {
+    cost: command("cost", "what this conversation has cost, and you today", (_tx, { who }, project, conversation) => {
+      const { spentUsd, dailyUsd } = budget.ofPerson(uses.runs.originOfAccount(who.source, who.id));
+      const own = `You have used ${describeUsd(spentUsd)}${dailyUsd ? ` of your ${describeUsd(dailyUsd)}` : ""}.`;
       const today = `${describeUsd(budget.spentToday(project))} of its ${describeUsd(project.settings.dailyUsd)}`;
-      return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}.`;
+      return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}. ${own}`;
     }),
 
     ...changeCommands({ home, settings, changes, conversations, conversationOf, propose: uses.propose }),

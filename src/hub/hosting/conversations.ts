@@ -6,7 +6,6 @@ import type { Repository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow } from "../events/event.ts";
 
 /** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
 export type Phase = "asleep" | "preparing" | "running" | "finishing";
@@ -40,11 +39,6 @@ export interface Conversation {
 export function topicOf(...names: [chatOrPull: string] | [source: string, subject: string]): string {
   // As JSON, since a subject may hold any character.
   return JSON.stringify(names);
-}
-
-/** A message, or a forge's report of a comment or a review. */
-export function isPersonsWord({ chat, kind }: Pick<EventRow, "chat" | "kind">): boolean {
-  return chat !== null || /review|comment|^note|approv|rejected/.test(kind ?? "");
 }
 
 export function newConversation(folder: string, chat?: string): Conversation {

@@ -80,6 +80,10 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     return this.#ending.signal;
   }
 
+  get waitsForPerson(): boolean {
+    return this.uses.permissions.isWaiting;
+  }
+
   /** What the process believes that it may still spend. */
   get leftUsd(): number {
     return this.#agent?.costs.leftUsd ?? 0;
@@ -94,7 +98,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       {
         onEvent: (event) => this.#receive(event),
         screen: (call) => {
-          this.#check.started(call.id, call, realPath(launch.folder), !this.#agent?.turn.hasBackground);
+          this.#check.started(call.id, call, realPath(launch.folder), !this.session.hasBackground);
           return permissions.screen(call);
         },
         decide: (ask, cancelled) => permissions.decide(ask, cancelled),
@@ -189,9 +193,13 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     if (event.type === "turn-ended") this.#store(event.end);
     else if (event.type === "seen") write((tx) => turns.seen(tx, this, event.ids, event.isStored));
     else if (event.type === "cost") write((tx) => turns.spent(tx, this, event.usd));
+    else if (event.type === "limit-near") write((tx) => turns.limitNear(tx, this, event.resetsAt));
+    // What ends along with the process has not finished.
+    else if (event.type === "background") this.session.hasBackground = event.isRunning || this.phase === "finishing";
     else if (event.type === "stray-line") turns.strayLine(this, event.line);
     else if (event.type === "tool-started") {
       this.#calls.set(event.id, event);
+      write((tx) => turns.callStarted(tx, this.hosted, event));
       // These are not screened, and may change files too.
       if (/^mcp__(?!switchboard__(?!run_outside))/.test(event.tool))
         this.#check.started(event.id, { ...event, cwd: "" }, "", false);
@@ -199,9 +207,9 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     } else if (event.type === "tool-ended") {
       const call = this.#calls.get(event.id);
       this.#calls.delete(event.id);
-      this.#check.ended(event.id, event.result, event.isError, !this.#agent?.turn.hasBackground);
-      this.uses.permissions.callEnded(event.id);
-      if (call) write((tx) => turns.called(tx, this.hosted, { ...call, ...event }));
+      this.#check.ended(event.id, event.result, event.isError, !this.session.hasBackground);
+      const approvedBy = this.uses.permissions.callEnded(event.id, call?.tool);
+      if (call) write((tx) => turns.callEnded(tx, this.hosted, { ...call, ...event, approvedBy }));
     }
     this.#updateBusy();
   }

@@ -13,7 +13,8 @@ import type { FaultDetail, Faults } from "./faults.ts";
 import type { Projects } from "./projects.ts";
 import type { WaitNotices } from "./wait-notices.ts";
 
-interface Uses extends Pick<WorkParts, "settings" | "lifecycle" | "outbox" | "registry" | "runs" | "faultReports"> {
+interface Uses
+  extends Pick<WorkParts, "settings" | "lifecycle" | "outbox" | "registry" | "runs" | "faultReports" | "now"> {
   projects: Projects;
   conversations: Conversations;
   faults: Faults;
@@ -51,7 +52,7 @@ export class Failures {
     }
   }
 
-  ofTurn(tx: Tx, hosted: HostedProcess, { how, failure = "", text = "", hasActed }: TurnEnd): void {
+  ofTurn(tx: Tx, hosted: HostedProcess, { how, failure = "", text = "", hasActed, limitEndsAt }: TurnEnd): void {
     const { session, project, conversation } = hosted;
     if (how === "overran") this.#overran(tx, hosted);
     else if (how === "lost") {
@@ -61,15 +62,12 @@ export class Failures {
       this.#refund(tx, session);
     } else if (how === "over-budget") {
       // If the day's budget is spent, that is a fault of its own. Otherwise a new process gets what is left.
-      this.#endRun(
-        tx,
-        session,
-        `It reached its limit on spending, which is projects.${project.name}.dailyUsd in the config.`,
-      );
+      this.#endRun(tx, session, "It reached a limit on the day's spending.");
       this.#refund(tx, session, hasActed);
     } else if (hasOutsideCause(failure)) {
       this.#endRun(tx, session, describeFailure(failure));
-      this.#raise(tx, hosted, "", { code: "service", failure });
+      const endsAt = failure === "rate_limit" && limitEndsAt && limitEndsAt > this.uses.now() ? limitEndsAt : undefined;
+      this.#raise(tx, hosted, "", endsAt ? { code: "usage-limit", endsAt } : { code: "service", failure }, endsAt);
       this.#refund(tx, session, hasActed);
     } else {
       this.#endRun(tx, session, text);
@@ -91,7 +89,7 @@ export class Failures {
     const why = describeFault({ project: project.name, detail });
     this.#raise(tx, hosted, conversation.id, detail, "never");
     faultReports.turnFailed(tx, session, events, why);
-    this.#endRun(tx, session, why);
+    this.#endRun(tx, session, why, true);
     lifecycle.apply(tx, events, { type: "requeue" });
   }
 
@@ -100,7 +98,7 @@ export class Failures {
     { session, project }: HostedProcess,
     conversation: string,
     detail: FaultDetail,
-    retryAt?: "never",
+    retryAt?: number | "never",
   ): void {
     const { faults, notices, lifecycle } = this.uses;
     const fault = faults.raise(tx, { project: project.name, conversation }, detail, retryAt);
@@ -108,7 +106,7 @@ export class Failures {
   }
 
   /** A chat that has had an early answer, such as "on it", holds nothing open and would not hear otherwise. */
-  #endRun(tx: Tx, session: Session, why: string): void {
+  #endRun(tx: Tx, session: Session, why: string, isGivenUp = false): void {
     const { runs, lifecycle, settings } = this.uses;
     const waiting = new Set(lifecycle.events.heldBy(session.id).map(({ chat }) => chat));
     const answered = lifecycle.events
@@ -116,7 +114,15 @@ export class Failures {
       .filter(({ chat }) => chat && !waiting.has(chat));
     const text = `${session.name} broke off after it had answered. ${excerpt(settings.mask(why), 300)}`;
     tellChats(tx, this.uses, answered, () => text);
-    runs.end(tx, session.id, { how: "failed", text: why, isCutShort: answered.length > 0 });
+    runs.end(tx, session.id, {
+      how: "failed",
+      text: why,
+      isCutShort: answered.length > 0,
+      isGivenUp,
+      needsPerson: session.hasBackground
+        ? `The turn broke off while work still ran in the background. ${why}`
+        : undefined,
+    });
   }
 
   /** The events go back as if they had never been tried. */

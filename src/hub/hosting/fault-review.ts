@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { isPassing } from "../../agents/claude/failure-text.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Budget } from "./budget.ts";
@@ -8,7 +9,7 @@ import { pathThatOpensHub } from "./launch.ts";
 import { isPaused } from "./plan.ts";
 import type { ListedProject, Projects } from "./projects.ts";
 
-interface Uses extends Pick<RoutingParts, "home" | "registry" | "dispatcher" | "now"> {
+interface Uses extends Pick<RoutingParts, "home" | "settings" | "registry" | "dispatcher" | "now"> {
   projects: Projects;
   budget: Budget;
   faults: Faults;
@@ -26,11 +27,13 @@ export function reviewFaults(tx: Tx, uses: Uses): void {
 
 export function evidentFault(
   project: ListedProject,
-  { home, budget }: Pick<Uses, "home" | "budget">,
+  { home, settings, budget }: Pick<Uses, "home" | "settings" | "budget">,
 ): FaultDetail | undefined {
   if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
   const path = pathThatOpensHub(home, project);
   if (path) return { code: "opens-hub", path };
+  if (budget.leftForHub <= 0)
+    return { code: "budget", dailyUsd: settings.config.hosting.dailyUsd ?? 0, isForHub: true };
   return budget.leftToday(project) > 0 ? undefined : { code: "budget", dailyUsd: project.settings.dailyUsd };
 }
 
@@ -42,7 +45,9 @@ function isOver(fault: Fault, uses: Uses): boolean {
   if (["folder-gone", "opens-hub", "budget"].includes(detail.code))
     return evidentFault(project, uses)?.code !== detail.code;
   if (detail.code === "overran") return detail.minutes !== project.settings.turnMinutes;
+  if (detail.code === "usage-limit") return !isPaused(fault, now());
   // With nothing left to try, no turn would ever show that it is over.
   const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);
-  return !isPaused(fault, now()) && !isWanted && registry.activityIn(project.folder) !== "working";
+  const isOutage = detail.code === "service" && isPassing(detail.failure);
+  return (isOutage || !isPaused(fault, now())) && !isWanted && registry.activityIn(project.folder) !== "working";
 }

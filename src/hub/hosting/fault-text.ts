@@ -1,5 +1,5 @@
 import { describeProcessFailure, describeWithCure } from "../../agents/claude/failure-text.ts";
-import { count, describeUsd } from "../../base/units.ts";
+import { count, describeTime, describeUsd } from "../../base/units.ts";
 import type { Fault } from "./faults.ts";
 import type { Wait } from "./plan.ts";
 
@@ -9,12 +9,14 @@ export function describeFault({ project, detail }: Pick<Fault, "project" | "deta
   switch (detail.code) {
     case "service":
       return describeWithCure(detail.failure);
+    case "usage-limit":
+      return `Claude has reached its subscription's usage limit. Work goes on by itself ${describeTime(detail.endsAt)}.`;
     case "folder-gone":
       return `Its folder, ${detail.folder}, is gone. Bring it back, or run: switchboard project remove ${project}`;
     case "opens-hub":
       return `${detail.path} would open the hub's own folder, or other conversations, to Claude. In projects.${project}, name only what it needs.`;
     case "budget":
-      return `It has reached its limit of ${describeUsd(detail.dailyUsd)} a day. Work goes on at midnight, or once projects.${project}.dailyUsd is raised in the config.`;
+      return `${detail.isForHub ? "The hub" : "It"} has reached its limit of ${describeUsd(detail.dailyUsd)} a day. Work goes on at midnight, or once ${detail.isForHub ? "hosting" : `projects.${project}`}.dailyUsd is raised in the config.`;
     case "overran":
       return `The turn reached its limit of ${count(detail.minutes, "minute")}. Raise projects.${project}.turnMinutes in the config to have it go on, or write again.`;
     case "code-missing":
@@ -38,11 +40,13 @@ export function describeWait(project: string, wait: Wait): string {
     case "fault":
       return `${project} cannot answer now. ${describeFault(wait.fault)}`;
     case "folder":
-      return `${project} is working on something else.`;
+      return `${project} is working on something else, and takes one turn at a time.`;
     case "slot":
-      return `The hub may run ${count(wait.maxSessions, "session")} at once, and has no room.`;
+      return `The hub may run ${count(wait.maxSessions, "session")} at once, and has no room. This starts when one has finished, or once hosting.maxSessions is raised.`;
+    case "person":
+      return `The sender has used the ${describeUsd(wait.dailyUsd)} that each member may spend in a day. Work goes on at midnight, or once hosting.personDailyUsd is raised.`;
     case "own-turn":
-      return `Its conversation in ${project} is in the middle of a turn, which this cannot join.`;
+      return `Its conversation in ${project} is in the middle of a turn, which this cannot join. It comes next.`;
     case "ending":
       return `A session of ${project} starts as soon as another has ended.`;
   }

@@ -13,10 +13,11 @@ export type FaultDetail =
   | WorkspaceFailure
   /** The model's service, the account or the model, by Claude Code's name for the failure. */
   | { code: "service"; failure: string }
+  | { code: "usage-limit"; endsAt: number }
   | { code: "folder-gone"; folder: string }
   /** Its folder or its `confine` setting holds this path, which would let Claude into the hub's own files. */
   | { code: "opens-hub"; path: string }
-  | { code: "budget"; dailyUsd: number }
+  | { code: "budget"; dailyUsd: number; isForHub?: boolean }
   /** A turn ran past `turnMinutes`. Its events, up to `throughSeq`, wait for another limit or a newer event. */
   | { code: "overran"; minutes: number; throughSeq: number };
 

@@ -18,6 +18,7 @@ import { HostedPermissions } from "./permissions.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
 import { type Projects, usesWorkspaces } from "./projects.ts";
+import { Reminders } from "./reminders.ts";
 import { runOutsideTool } from "./run-outside.ts";
 import { SandboxCheck } from "./sandbox-check.ts";
 import { faultOfProject, type ProjectStatus, projectStatus } from "./status.ts";
@@ -35,7 +36,7 @@ interface Uses
       WorkParts,
       keyof HomeParts | "access" | "lifecycle" | "outbox" | "history" | "registry" | "ties" | "held"
     >,
-    Pick<WorkParts, "dispatcher" | "approvals" | "reports" | "runs" | "faultReports"> {
+    Pick<WorkParts, "acceptor" | "dispatcher" | "approvals" | "reports" | "runs" | "faultReports"> {
   projects: Projects;
   workspaces: Workspaces;
   changes: Changes;
@@ -50,20 +51,22 @@ export function createHosting(uses: Uses) {
   const { db, home, settings, log, access, lifecycle, outbox, history, registry, ties, held } = uses;
   const { projects, workspaces, changes, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
   const conversations = new Conversations(db, now);
-  const budget = new Budget(db, runs.table, now);
+  const budget = new Budget({ db, settings, access, runs, now });
+  const reminders = new Reminders({ db, acceptor: uses.acceptor, runs, conversations, now });
   const faults = new Faults(db, now);
   const sandbox = new SandboxCheck(now);
   const notices = new WaitNotices({ db, outbox, ties, faults });
   const base = { db, home, settings, log, now, registry, projects, conversations };
   const queues = { lifecycle, outbox };
   const failures = new Failures({ ...base, ...queues, runs, faultReports, faults, notices });
-  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, budget, faults, failures });
+  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, reports, budget, faults, failures });
   const workplaces = new Workplaces({ ...base, lifecycle, workspaces, changes, failures });
   const createDriver = (hosted: HostedProcess): HostedDriver => {
     const { session, project } = hosted;
-    const forPrompts = { db, home, settings, history, prompts: approvals.prompts, ...queues };
+    const forPrompts = { db, home, settings, history, runs, prompts: approvals.prompts, ...queues };
     const permissions = new HostedPermissions(forPrompts, hosted);
     const serveTools = toolServer(tools, settings, session, {
+      remind: reminders.toolFor(session),
       ...(usesWorkspaces(project) && project.settings.publish !== "off" && { publish: uses.publishTool(session) }),
       ...(confineOf(project.settings) && {
         run_outside_sandbox: runOutsideTool(hosted, permissions, (text) => settings.mask(text)),
@@ -72,7 +75,7 @@ export function createHosting(uses: Uses) {
     return new HostedDriver({ db, log, now, turns, workplaces, permissions, serveTools }, hosted);
   };
   const processes = new Processes({ ...base, workplaces, sandbox, budget, failures, createDriver });
-  const forPlans = { ...queues, dispatcher, workspaces, changes, faults };
+  const forPlans = { ...queues, dispatcher, workspaces, changes, runs, budget, faults };
   const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
 
   const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults });
@@ -82,6 +85,7 @@ export function createHosting(uses: Uses) {
   };
   const endConversation = (tx: Tx, conversation: Conversation): void => {
     conversations.end(tx, conversation.id);
+    reminders.cancel(tx, conversation.id);
     workplaces.ended(tx, conversation);
     approvals.conversationEnded(tx, conversation.id);
     for (const fault of faults.all) if (fault.conversation === conversation.id) faults.clear(tx, fault);
@@ -89,7 +93,8 @@ export function createHosting(uses: Uses) {
   };
 
   let hasSettings = false;
-  budget.onSpent(review);
+  budget.onSpent = review;
+  dispatcher.explainProject = (...asked) => supervisor.explain(...asked);
   access.onRemoval((tx, chat) => {
     for (const conversation of conversations.ofChat(chat)) endConversation(tx, conversation);
   });
@@ -130,9 +135,11 @@ export function createHosting(uses: Uses) {
         .then(() => sandbox.refresh(projects.all))
         .catch(log.warn);
       db.writeLater(planAgain);
+      db.writeLater((tx) => reminders.fire(tx));
       for (const driver of processes.drivers) {
         const project = projects.inFolder(driver.project.folder);
-        if (project) driver.tick(project.settings, budget.leftToday(project) <= 0);
+        const isPayerSpent = runs.table.open(driver.session.id).some((run) => budget.hasSpentAll(run));
+        if (project) driver.tick(project.settings, isPayerSpent || budget.leftToday(project) <= 0);
         else driver.end();
       }
     },
@@ -143,6 +150,7 @@ export function createHosting(uses: Uses) {
       conversations.prune(tx, before);
       workplaces.prune(tx);
       budget.prune(tx, before);
+      reminders.prune(tx);
     },
 
     /** What keeps projects from working, in words, by their names. */
@@ -160,7 +168,10 @@ export function createHosting(uses: Uses) {
 
     status: (): ProjectStatus[] =>
       projects.all.map((project) =>
-        projectStatus({ registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox }, project),
+        projectStatus(
+          { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox, reminders },
+          project,
+        ),
       ),
   };
 }

@@ -31,8 +31,8 @@ const OF_ANOTHER_SESSION =
   /^(?:CLAUDECODE|CLAUDE_(?:PROJECT_DIR|PID|PLUGIN_\w+|ENV_FILE)|CLAUDE_CODE_(?:SESSION_ID|ENTRYPOINT|SSE_PORT|CHILD_SESSION)|SWITCHBOARD_SESSION)$/;
 /** Claude Code needs these, wherever else they are set. */
 const CLAUDES_OWN = /^(?:ANTHROPIC_\w+|CLAUDE_\w+|\w+_PROXY|PATH|HOME)$/i;
-/** These reach the owner's other sessions. */
-const REMOVED_TOOLS = ["ListAgents", "SendMessage"];
+/** These reach the owner's other sessions, or set timers that end with the process. */
+const REMOVED_TOOLS = ["ListAgents", "SendMessage", "CronCreate", "CronDelete", "CronList", "ScheduleWakeup"];
 /** The folder that Claude Code makes in the temporary one, for its commands. */
 export const TEMP_NAME = `claude-${process.getuid?.() ?? 0}`;
 const PRIVACY_SETTINGS = { autoMemoryEnabled: false, crossSessionInbound: "refuse" };

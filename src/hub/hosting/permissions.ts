@@ -22,7 +22,9 @@ import { mayOpen } from "../tools/tool.ts";
 import type { HostedProcess } from "./driver.ts";
 import { TEMP_NAME } from "./launch.ts";
 
-type Uses = Pick<WorkParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "prompts">;
+type Uses = Pick<WorkParts, "db" | "home" | "settings" | "lifecycle" | "outbox" | "history" | "prompts" | "runs">;
+
+type Question = Omit<Ask, "isByRule"> & { leavesSandbox?: boolean };
 
 const TOO_LONG = `This call has over ${MAX_INPUT_LENGTH} characters, which no approver can be shown. Do it in smaller steps.`;
 
@@ -33,6 +35,8 @@ export class HostedPermissions {
 
   /** By the call's id, what screening made of the calls that Claude Code may yet ask about. */
   readonly #screened = new Map<string | undefined, { isFree: boolean; leavesSandbox: boolean }>();
+  /** By the call's id, the key of its prompt. */
+  readonly #prompted = new Map<string | undefined, string>();
   readonly #session: Session;
 
   constructor(
@@ -55,10 +59,21 @@ export class HostedPermissions {
     return this.askApprovers({ ...ask, leavesSandbox }, cancelled);
   }
 
-  async askApprovers(
-    ask: Omit<Ask, "isByRule"> & { leavesSandbox?: boolean },
-    cancelled: AbortSignal,
-  ): Promise<Decision> {
+  async askApprovers(ask: Question, cancelled: AbortSignal): Promise<Decision> {
+    const { tool, input } = ask;
+    const decision = await this.#putToApprovers(ask, cancelled);
+    const isDialog = DIALOG_TOOLS.includes(tool);
+    const call = isDialog ? `${tool}:` : `${excerpt(tool, 80)} (${this.uses.runs.steps.describe(input)}):`;
+    // A plan that was sent back and then approved is no refusal.
+    const others = this.#session.refusals.filter((each) => !each.startsWith(call));
+    this.#session.refusals =
+      decision.behavior === "deny" && !cancelled.aborted
+        ? [...others, `${call} ${excerpt(decision.message, 200)}`].slice(-5)
+        : others;
+    return decision;
+  }
+
+  async #putToApprovers(ask: Question, cancelled: AbortSignal): Promise<Decision> {
     const { tool: toolName, input, description, reasons, asksEachTime, leavesSandbox } = ask;
     const grounds = { reasons, asksEachTime, leavesSandbox };
     if (!this.uses.prompts.canAsk(this.#session)) return this.#refuse(toolName);
@@ -68,12 +83,13 @@ export class HostedPermissions {
     const unanswered: Decision = { behavior: "deny", message: "Nobody answered the permission prompt." };
     if (DIALOG_TOOLS.includes(toolName))
       return (
-        (await askDialog(toolName, input, (request, details) => this.#ask({ request, details, grounds }, cancelled))) ??
-        unanswered
+        (await askDialog(toolName, input, (request, details) =>
+          this.#ask(ask.id, { request, details, grounds }, cancelled),
+        )) ?? unanswered
       );
 
     const request = { requestId: newRequestId(), toolName: revealHidden(toolName), description, preview: json };
-    const answer = await this.#ask({ request, input: json, grounds }, cancelled);
+    const answer = await this.#ask(ask.id, { request, input: json, grounds }, cancelled);
     if (answer?.behavior === "allow") return { behavior: "allow", updatedInput: input };
     return answer ? { behavior: "deny", message: `Permission was denied. ${answer.text ?? ""}`.trim() } : unanswered;
   }
@@ -135,14 +151,27 @@ export class HostedPermissions {
     return isRuled ? { decision: "ask", reason: "A rule in Switchboard's config matches." } : screening;
   }
 
-  callEnded(id: string): void {
+  /** Returns who approved it, if anyone did. Our own tools ask without the call's id. */
+  callEnded(id: string, tool = ""): string | undefined {
+    const call = tool.startsWith(`mcp__${SERVER_NAME}__`) ? undefined : id;
+    const { decision } = this.uses.prompts.table.find(this.#prompted.get(call) ?? "") ?? {};
     this.#screened.delete(id);
+    this.#prompted.delete(call);
+    if (decision?.basis === "remembered") return `${decision.grant.account}, by a remembered approval`;
+    return decision?.basis === "votes" && decision.behavior === "allow"
+      ? decision.votes.map(({ name }) => name).join(" and ")
+      : undefined;
   }
 
-  async #ask(asked: Omit<Asked, "key">, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
+  async #ask(
+    call: string | undefined,
+    asked: Omit<Asked, "key">,
+    cancelled: AbortSignal,
+  ): Promise<AnsweredPrompt | undefined> {
     const { db, prompts } = this.uses;
     if (cancelled.aborted) return undefined;
     const key = randomUUID();
+    this.#prompted.set(call, key);
     const answered = new Promise<AnsweredPrompt | undefined>((settle) => this.#waiting.set(key, settle));
     cancelled.addEventListener("abort", () => {
       this.#waiting.get(key)?.();

@@ -1,6 +1,9 @@
 import type { Phase } from "./conversations.ts";
 import type { Fault } from "./faults.ts";
 
+/** A process that waits for a person still takes memory. */
+const PROCESSES_PER_SLOT = 4;
+
 /** The waiting events of one conversation, as far as the plan cares. */
 export interface Work {
   project: string;
@@ -10,6 +13,8 @@ export interface Work {
   isFromPerson: boolean;
   /** It may be about other code than its conversation's process has, which only a new process gets. */
   needsFetch?: boolean;
+  /** Set to their limit if all of it is from members who have spent that today. */
+  spentUsd?: number;
   /** The place of its newest event in the order of arrival. */
   lastSeq: number;
 }
@@ -20,6 +25,8 @@ export interface Running {
   folder: string;
   phase: Exclude<Phase, "asleep">;
   isBusy: boolean;
+  /** Its turn waits for a person, and so holds no slot. */
+  isWaiting?: boolean;
   idleSince: number;
   /** It was started with settings that have since changed. */
   isOutdated: boolean;
@@ -35,7 +42,10 @@ export interface HostingSnapshot<Waiting extends Work> {
 }
 
 export type Wait =
-  { wait: "fault"; fault: Fault } | { wait: "slot"; maxSessions: number } | { wait: "folder" | "own-turn" | "ending" };
+  | { wait: "fault"; fault: Fault }
+  | { wait: "slot"; maxSessions: number }
+  | { wait: "person"; dailyUsd: number }
+  | { wait: "folder" | "own-turn" | "ending" };
 
 export type Step<Waiting> =
   | { step: "start" | "deliver"; work: Waiting }
@@ -52,7 +62,10 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
   );
   const busyFolders = new Set(running.flatMap(({ isBusy, folder }) => (isBusy ? folder : [])));
   const wantedFolders = new Set<string>();
-  let freeSlots = maxSessions - running.length;
+  let freeSlots = Math.min(
+    maxSessions - running.filter(({ isWaiting }) => !isWaiting).length,
+    maxSessions * PROCESSES_PER_SLOT - running.length,
+  );
   let slotsSoon = ending.size;
   let isSlotWanted = false;
 
@@ -65,6 +78,7 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
   const decide = (work: Waiting): "start" | "deliver" | Wait => {
     const fault = faults.find((each) => holdsBack(each, work, now));
     if (fault) return { wait: "fault", fault };
+    if (work.spentUsd !== undefined) return { wait: "person", dailyUsd: work.spentUsd };
     const own = running.find(({ conversation }) => conversation === work.conversation);
     if (own && ending.has(own)) return { wait: "ending" };
     if (own?.isBusy && work.needsFetch) return { wait: "own-turn" };

@@ -56,9 +56,11 @@ export class Processes {
     return this.#awake.get(conversation)?.driver;
   }
 
-  /** Changes when a process comes, goes, or begins or ends a turn. */
+  /** Changes when a process comes, goes, begins or ends a turn, or waits for a person. */
   fingerprint(): string {
-    return [...this.#awake].map(([id, { driver }]) => [id, driver?.phase, driver?.session.busy]).join();
+    return [...this.#awake]
+      .map(([id, { driver }]) => [id, driver?.phase, driver?.session.busy, driver?.waitsForPerson])
+      .join();
   }
 
   running(): Running[] {
@@ -67,6 +69,7 @@ export class Processes {
       folder: driver ? workFolderOf(driver.project, conversation.id) : this.#leftoverFolder(conversation),
       phase: driver?.phase ?? "finishing",
       isBusy: driver?.session.busy ?? true,
+      isWaiting: driver?.waitsForPerson,
       idleSince: driver?.idleSince ?? 0,
       isOutdated: driver !== undefined && this.#isOutdated(driver),
     }));

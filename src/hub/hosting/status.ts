@@ -8,6 +8,7 @@ import type { Failures } from "./failures.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
 import type { ListedProject } from "./projects.ts";
+import type { Reminders } from "./reminders.ts";
 import type { SandboxCheck } from "./sandbox-check.ts";
 import type { Workplaces } from "./workplaces.ts";
 
@@ -37,6 +38,7 @@ export interface ProjectStatus {
     costUsd: number;
     resume?: string;
   }[];
+  reminders: { at: string; text: string }[];
   /** Its workspaces that are on disk. */
   workspaces: { n: number; bytes: number };
   /** The git worktrees that release 0.2 left. */
@@ -52,10 +54,11 @@ interface Uses {
   workplaces: Workplaces;
   workspaces: Workspaces;
   sandbox: SandboxCheck;
+  reminders: Reminders;
 }
 
 export function projectStatus(
-  { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox }: Uses,
+  { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox, reminders }: Uses,
   project: ListedProject,
 ): ProjectStatus {
   const { name, folder, isDefault, settings } = project;
@@ -89,6 +92,7 @@ export function projectStatus(
         resume: workplaces.resumeLine(conversation),
       };
     }),
+    reminders: reminders.waiting(name).map(({ dueAt, text }) => ({ at: new Date(dueAt).toJSON(), text })),
     workspaces: workspaces.table.usage(folder),
     keptWorktrees: conversations
       .withOldWorktrees(folder)

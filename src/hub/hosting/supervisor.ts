@@ -2,15 +2,17 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
 import type { Changes } from "../changes/changes.ts";
 import { assign, type Tx } from "../db/transaction.ts";
-import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import { type Address, unpackAddress } from "../events/address.ts";
+import { type EventRow, isPersonsWord } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
-import { type Conversations, isPersonsWord } from "./conversations.ts";
+import type { Budget } from "./budget.ts";
+import type { Conversations } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";
+import { describeWait } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
-import { plan, type Step } from "./plan.ts";
+import { plan, type Step, type Wait } from "./plan.ts";
 import type { Processes } from "./processes.ts";
 import type { Projects } from "./projects.ts";
 import type { WaitNotices } from "./wait-notices.ts";
@@ -19,11 +21,15 @@ import type { WaitNotices } from "./wait-notices.ts";
 const SPARE_DEPTH = 10;
 
 interface Uses
-  extends Pick<WorkParts, "db" | "settings" | "log" | "lifecycle" | "outbox" | "dispatcher" | "reports" | "now"> {
+  extends Pick<
+    WorkParts,
+    "db" | "settings" | "log" | "lifecycle" | "outbox" | "dispatcher" | "reports" | "runs" | "now"
+  > {
   projects: Projects;
   conversations: Conversations;
   workspaces: Workspaces;
   changes: Changes;
+  budget: Budget;
   faults: Faults;
   processes: Processes;
   notices: WaitNotices;
@@ -36,6 +42,7 @@ export class Supervisor {
   /** What the last plan was made from. */
   #planned?: string;
   #isCarryingOut = false;
+  #waits: Extract<Step<WaitingWork>, { step: "wait" }>[] = [];
 
   constructor(private readonly uses: Uses) {}
 
@@ -66,10 +73,26 @@ export class Supervisor {
   plan(): Step<WaitingWork>[] {
     const { settings, dispatcher, faults, processes, now } = this.uses;
     const { maxSessions } = settings.config.hosting;
-    const depth = maxSessions + faults.all.length + SPARE_DEPTH;
+    const depth =
+      maxSessions + faults.all.length + this.#waits.filter(({ why }) => why.wait === "person").length + SPARE_DEPTH;
     const chatsAtWork = processes.drivers.flatMap(({ conversation }) => conversation.chat ?? []);
     const waiting = readBacklog(this.uses, dispatcher.forProjects, depth, chatsAtWork);
-    return plan({ now: now(), maxSessions, faults: faults.all, running: processes.running(), waiting });
+    const steps = plan({ now: now(), maxSessions, faults: faults.all, running: processes.running(), waiting });
+    this.#waits = steps.filter((step) => step.step === "wait");
+    return steps;
+  }
+
+  /** The last plan's reason for an event, or a queue. What lies behind the front of the backlog waits as the end of that does. */
+  explain(project: string, { chat }: Address, id?: string): string | undefined {
+    const waits = this.#waits.filter(({ work }) => work.project === project);
+    const holding = (test: (event: EventRow) => boolean) => waits.find(({ work }) => work.events.some(test));
+    const isShared = (why: Wait): boolean =>
+      why.wait === "slot" || why.wait === "folder" || (why.wait === "fault" && !why.fault.conversation);
+    const found =
+      holding((event) => event.id === id) ??
+      holding((event) => event.chat === (chat ?? null)) ??
+      waits.findLast(({ why }) => isShared(why));
+    return found && describeWait(project, found.why);
   }
 
   /** Resolves with what went wrong. */

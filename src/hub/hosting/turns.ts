@@ -1,12 +1,13 @@
 import type { TurnEnd } from "../../agents/claude/events.ts";
-import { KIB } from "../../base/units.ts";
+import { describeTime, KIB } from "../../base/units.ts";
 import { type EndedCall, findBlocked } from "../../confinement/blocked.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Tx } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
+import type { Steps } from "../runs/steps.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversations } from "./conversations.ts";
@@ -15,7 +16,9 @@ import type { Failures } from "./failures.ts";
 import type { Faults } from "./faults.ts";
 import { answerChats, type FinalTextUses, postText } from "./final-text.ts";
 
-interface Uses extends FinalTextUses, Pick<WorkParts, "lifecycle" | "held" | "runs" | "db" | "log"> {
+const BY_ITSELF = "Claude went on by itself";
+
+interface Uses extends FinalTextUses, Pick<WorkParts, "lifecycle" | "held" | "runs" | "reports" | "db" | "log"> {
   budget: Budget;
   conversations: Conversations;
   faults: Faults;
@@ -36,21 +39,41 @@ export class HostedTurns {
 
   spent(tx: Tx, { session, conversation: { id } }: HostedProcess, usd: number): void {
     const { runs, budget, conversations } = this.uses;
-    const run = runs.begin(tx, session, [], usd > 0 ? "Claude went on by itself" : undefined);
+    const run = runs.begin(tx, session, [], usd > 0 ? BY_ITSELF : undefined);
     if (run) budget.add(tx, run, usd);
     conversations.change(tx, id, { costUsd: (conversations.get(id)?.costUsd ?? 0) + usd });
   }
 
-  called(tx: Tx, { session, confinement }: HostedProcess, call: EndedCall): void {
+  callStarted(tx: Tx, { session }: HostedProcess, call: Parameters<Steps["begin"]>[2]): void {
+    const run = this.uses.runs.begin(tx, session, [], BY_ITSELF);
+    if (run) this.uses.runs.steps.begin(tx, run.id, call);
+  }
+
+  callEnded(
+    tx: Tx,
+    { session, confinement }: HostedProcess,
+    call: EndedCall & { id: string; approvedBy?: string },
+  ): void {
     const { runs, settings } = this.uses;
     const [run] = runs.table.open(session.id);
-    const blocked = confinement ? findBlocked(call, confinement) : [];
-    if (run && blocked.length > 0)
-      runs.table.addBlocked(
-        tx,
-        run,
-        blocked.map((each) => ({ ...each, what: excerpt(settings.mask(each.what), 200) })),
-      );
+    if (!run) return;
+    runs.steps.end(tx, run.id, call.id, call);
+    const blocked = (confinement ? findBlocked(call, confinement) : []).map((each) => ({
+      ...each,
+      what: excerpt(settings.mask(each.what), 200),
+    }));
+    if (blocked.length > 0) runs.table.addBlocked(tx, run, blocked);
+  }
+
+  limitNear(tx: Tx, { project }: HostedProcess, resetsAt: number): void {
+    const { outbox, reports } = this.uses;
+    const passages = [
+      {
+        text: `Claude is near its subscription's usage limit, which starts afresh ${describeTime(resetsAt)}. Past it, work waits until then.`,
+      },
+    ];
+    for (const chat of reports.defaultTargets(project.name))
+      outbox.post(tx, { key: `limit ${resetsAt} ${chat}`, chat, kind: "report", body: { passages } });
   }
 
   ended(tx: Tx, hosted: HostedProcess, end: TurnEnd): void {
@@ -65,7 +88,9 @@ export class HostedTurns {
     if (how === "interim") answerChats(tx, this.uses, hosted, events, { text, isFinal: false });
     else if (how === "finished") this.#finished(tx, hosted, events, end);
     else if (how === "stopped") this.#stopped(tx, hosted, events);
+    else if (how === "overran" && end.hasAnswered) this.#outlasted(tx, hosted, events);
     else failures.ofTurn(tx, hosted, end);
+    if (how !== "interim") assign(tx, session, "refusals", []);
   }
 
   strayLine(hosted: HostedProcess, line: string): void {
@@ -86,15 +111,17 @@ export class HostedTurns {
       : this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
   }
 
-  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "" }: TurnEnd): void {
+  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "", wasInterim }: TurnEnd): void {
     const { lifecycle, outbox, runs, held, faults } = this.uses;
     const { session, project, conversation } = hosted;
     const hasText = text.trim() !== "";
     const outcomes = new Map(runs.concluded(session.id).map(({ eventId, outcome }) => [eventId, outcome]));
     const settledEarlier = lifecycle.events.findAll([...outcomes.keys()]);
     // Claude acks a message to give it an outcome. Unless that was "ignored", its sender still waits for an answer.
+    // So does one who was told only that something had been started.
     const acked = settledEarlier.filter(
-      ({ id, chat }) => hasText && chat && outcomes.get(id) !== "ignored" && outbox.answering(id).length === 0,
+      ({ id, chat }) =>
+        hasText && chat && outcomes.get(id) !== "ignored" && (wasInterim || outbox.answering(id).length === 0),
     );
     answerChats(tx, this.uses, hosted, [...events, ...acked], { text, isFinal: true });
     // With no events at all, Claude began the turn itself, as when a background command has ended.
@@ -105,11 +132,32 @@ export class HostedTurns {
     // Where a person joined a webhook's turn, the last words are for them, and not for whoever gets its report.
     const covered = [...settledEarlier, ...settled];
     const isMixed = covered.some(({ chat }) => chat) && covered.some(({ chat }) => !chat);
-    runs.end(tx, session.id, { how: "finished", text: isMixed ? undefined : text });
+    const needsPerson =
+      session.refusals.length > 0 ? `Claude was refused ${session.refusals.join("\n\nAnd ")}` : undefined;
+    runs.end(tx, session.id, {
+      how: "finished",
+      text: isMixed ? undefined : text,
+      isLastWord: wasInterim,
+      needsPerson,
+    });
     for (const id of ["", conversation.id]) {
       const fault = faults.find({ project: project.name, conversation: id });
       if (fault && fault.retryAt !== undefined) faults.clear(tx, fault);
     }
+  }
+
+  /** Claude has answered, and what it left running, such as a server, has reached the turn's limit. Another try would not help. */
+  #outlasted(tx: Tx, { session, project }: HostedProcess, events: EventRow[]): void {
+    const { lifecycle, held, runs } = this.uses;
+    const why = `What Claude left running in the background had not ended within projects.${project.name}.turnMinutes, and has been stopped.`;
+    runs.conclude(tx, session, held.settle(tx, session, events));
+    answerWithNotice(
+      tx,
+      this.uses,
+      lifecycle.events.findAll(runs.concluded(session.id).map(({ eventId }) => eventId)),
+      why,
+    );
+    runs.end(tx, session.id, { how: "finished", needsPerson: why });
   }
 
   /** A message that waited behind the turn never reached Claude, and its sender must not think that it did. */
@@ -128,6 +176,9 @@ export class HostedTurns {
       unseen.filter((event) => !canBeTold.includes(event)),
       { type: "refund" },
     );
-    runs.end(tx, session.id, { how: "stopped" });
+    runs.end(tx, session.id, {
+      how: "stopped",
+      needsPerson: session.hasBackground ? "The turn was stopped while work still ran in the background." : undefined,
+    });
   }
 }

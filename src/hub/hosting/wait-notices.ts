@@ -18,6 +18,15 @@ export class WaitNotices {
     if (!chat) return;
     if (why.wait === "fault" && !why.fault.told.includes(chat))
       await db.write((tx) => this.tellOfFault(tx, why.fault, events));
+    if (why.wait === "person" && !outbox.find(`spent ${events.at(-1)?.id}`))
+      await db.write((tx) =>
+        outbox.post(tx, {
+          key: `spent ${events.at(-1)?.id}`,
+          chat,
+          kind: "notice",
+          body: { passages: [{ text: `${describeWait(project, why)} Your message is kept.` }] },
+        }),
+      );
     if ((why.wait !== "folder" && why.wait !== "slot") || ties.get(chat).noted === "turn") return;
     await db.write((tx) => {
       ties.set(tx, chat, "noted", "turn");

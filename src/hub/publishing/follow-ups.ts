@@ -2,7 +2,7 @@ import { repositoryKey } from "../../base/repository.ts";
 import { count } from "../../base/units.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";
-import { isPersonsWord } from "../hosting/conversations.ts";
+import { isPersonsWord } from "../events/event.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
 
 const FAILURE = /fail|timed_out|error/;

@@ -26,6 +26,8 @@ interface Uses extends Pick<MessageParts, "settings" | "lifecycle" | "outbox" | 
 export class Dispatcher {
   /** What is ready for projects, where the hub has to start a session. */
   forProjects: readonly Group[] = [];
+  /** Set by whatever starts those sessions. */
+  explainProject: (project: string, address: Address, id?: string) => string | undefined = () => undefined;
   readonly #index: QueueIndex;
   /** The groups whose taker has been told that more is waiting. A group that has emptied is made anew. */
   #announced = new WeakSet<Group>();
@@ -77,11 +79,15 @@ export class Dispatcher {
   }
 
   /** Why a queued event has not been pushed, for its sender or the owner. */
-  explain(address: Address, source: string): string {
+  explain(address: Address, source: string, event?: string): string {
     const decision = this.uses.routing.decide(address, source);
     if ("wait" in decision) return describeWait(decision);
     if (address.batchSeconds) return `This is kept for up to ${address.batchSeconds} s, to be pushed in a batch.`;
-    if ("project" in decision) return `This is kept until its turn in the project ${decision.project.name}.`;
+    if ("project" in decision)
+      return (
+        this.explainProject(decision.project.name, address, event) ??
+        `This is kept until its turn in the project ${decision.project.name}.`
+      );
     const { name, id, driver } = decision.session;
     if (address.avoid?.includes(id))
       return `Session ${name} has had this once. It is kept for another session, or until that one calls inbox.`;

@@ -90,10 +90,9 @@ export class Progress {
     const key = keyOf(id, chat);
     const run = runs.table.get(id);
     const took = describeDuration((run?.endedAt ?? now()) - startedAt);
-    const text =
-      run?.outcome === "failed" || run?.outcome === "stopped"
-        ? `The turn broke off after ${took}.`
-        : `Worked for ${took}.`;
+    const text = ["failed", "stopped", "retried"].includes(run?.outcome ?? "")
+      ? `The turn broke off after ${took}.`
+      : `Worked for ${took}.`;
     tx.run("delete from progress where chat = ? and run = ?", chat, id);
     outbox.post(tx, { chat, kind: "progress", body: { passages: [{ text }], replaces: key } });
     tx.afterCommit(() => this.#written.delete(key));

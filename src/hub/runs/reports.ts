@@ -58,7 +58,9 @@ export class Reports {
     const isWantedByDefault = isLoud || (outcome === "done" && (!can(by).hasTerminal || away.isOn));
     const deliveries = events
       .filter((event) => (isLoud || !event.chat) && (isWantedByDefault || unpackAddress(event.address).report))
-      .flatMap((event) => this.targetsOf(event, by.name).map((chat) => ({ chat, event })));
+      .flatMap((event) => this.targetsOf(event, by.name).map((chat) => ({ chat, event })))
+      // A hosted turn's own chat has just had its answer.
+      .filter(({ chat, event }) => chat !== event.chat || !can(by).resumes);
     for (const [chat, each] of groupBy(deliveries, (delivery) => delivery.chat)) {
       const about = each.map(({ event }) => event);
       const link = about[0] && lifecycle.events.content(about[0])?.link;

@@ -1,14 +1,15 @@
 import type { Clock } from "../../base/units.ts";
 import type { Blocked } from "../../confinement/blocked.ts";
-import type { Outcome } from "../../link/tool-inputs.ts";
+import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { Table } from "../db/table.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 import type { ChangeSummary } from "./change-line.ts";
 
-/** What became of a run: what Claude said of its events, or "stopped" if a person ended the turn. */
-export type RunOutcome = Outcome | "stopped";
+/** What Claude said of a run's events; "stopped" if a person ended the turn; "retried" if the hub makes another try. */
+export const RUN_OUTCOMES = [...OUTCOMES, "stopped", "retried"] as const;
+export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 
 interface RunBody {
   by: SessionRef;
@@ -18,39 +19,60 @@ interface RunBody {
   summary?: string;
 }
 
-/** One turn of Claude's on some events. */
-export interface Run extends RunBody {
+interface RunColumns {
   id: number;
-  outcome: RunOutcome | null;
-  costUsd: number | null;
+  /** Those of its first event. The account is `source:id`, and the person is their name, or else that. */
+  source?: string;
+  account?: string;
+  person?: string;
+  outcome?: RunOutcome;
+  costUsd?: number;
   startedAt: number;
-  endedAt: number | null;
+  endedAt?: number;
+  /** Since then, it no longer asks for a person. */
+  dismissedAt?: number;
   /** Its conversation's change, if this run added to it. */
   change?: ChangeSummary;
   /** What the sandbox stopped. */
   blocked?: Blocked[];
 }
 
+/** One turn of Claude's on some events. */
+export interface Run extends RunBody, RunColumns {}
+
 export interface RunEvent {
   eventId: string;
-  outcome: Outcome | null;
+  outcome?: Outcome;
   summary?: string;
-  /** Its outcome is known, and its report waits for the turn's final text. */
+  /** Its outcome is known, and its report waits for the turn's end. */
   awaitsReport: boolean;
 }
 
-export interface DayOfRuns {
-  day: string;
-  outcome: RunOutcome;
-  n: number;
-  costUsd: number;
+export interface RunFilter {
+  limit: number;
+  /** The id at which the previous page ended. */
+  before?: number;
+  /** "needs-human" leaves out those that are dismissed. */
+  outcome?: RunOutcome | "dismissed";
+  source?: string;
+  person?: string;
+  change?: number;
 }
 
+const CONDITIONS: Record<Exclude<keyof RunFilter, "limit">, string> = {
+  before: "id < ?",
+  outcome: "iif(dismissed_at, 'dismissed', outcome) = ?",
+  source: "source = ? collate nocase",
+  person: "? collate nocase in (person, account)",
+  change: "change ->> 'id' = ?",
+};
 const MAX_BLOCKED = 10;
-const SELECT =
-  "select id, body, change, blocked, outcome, cost_usd as costUsd, started_at as startedAt, ended_at as endedAt from runs";
+
+type Stored = RunColumns & { session: string; folder: string; body?: RunBody };
 
 export class RunTable {
+  readonly #table: Table<Stored>;
+  readonly #events: Table<RunEvent & { run: number }>;
   /** Kept in memory, so that an idle hub need not ask. */
   readonly #open: { n: number };
 
@@ -58,15 +80,39 @@ export class RunTable {
     private readonly db: Database,
     private readonly now: Clock,
   ) {
+    this.#table = new Table<Stored>(db, "runs", {
+      plain: [
+        "id",
+        "session",
+        "folder",
+        "source",
+        "account",
+        "person",
+        "outcome",
+        "costUsd",
+        "startedAt",
+        "endedAt",
+        "dismissedAt",
+      ],
+      json: ["body", "change", "blocked"],
+    });
+    this.#events = new Table(db, "run_events", {
+      plain: ["run", "eventId", "outcome"],
+      json: ["summary"],
+      flag: ["awaitsReport"],
+    });
     this.#open = { n: this.#select("indexed by runs_open where ended_at is null").length };
   }
 
-  insert(tx: Tx, body: RunBody): Run {
-    const startedAt = this.now();
-    const sql = "insert into runs (session, folder, body, started_at) values (?, ?, ?, ?)";
-    const { rowId: id } = tx.run(sql, body.by.id, body.by.project, JSON.stringify(body), startedAt);
+  insert(tx: Tx, body: RunBody, origin: Pick<Run, "source" | "account" | "person">): Run {
+    const columns = { ...origin, startedAt: this.now() };
+    const id = this.#table.insert(tx, { ...columns, body, session: body.by.id, folder: body.by.project });
     assign(tx, this.#open, "n", this.#open.n + 1);
-    return { ...body, id, outcome: null, costUsd: null, startedAt, endedAt: null };
+    return { ...body, ...columns, id };
+  }
+
+  change(tx: Tx, id: number, change: Partial<RunColumns>): void {
+    this.#table.update(tx, change, "where id = ?", id);
   }
 
   /** With no outcome, adds events that are not there yet. With one, also replaces what was said of them before. */
@@ -74,33 +120,20 @@ export class RunTable {
     tx: Tx,
     run: number,
     ids: readonly string[],
-    { outcome = null, summary, awaitsReport = false }: Partial<RunEvent> = {},
+    { outcome, summary, awaitsReport = false }: Partial<RunEvent> = {},
   ): void {
     const sql = `insert or ${outcome ? "replace" : "ignore"} into run_events select ?, value, ?, ?, ? from json_each(?)`;
-    tx.run(sql, run, outcome, JSON.stringify(summary) ?? null, Number(awaitsReport), JSON.stringify(ids));
+    tx.run(sql, run, outcome ?? null, JSON.stringify(summary) ?? null, Number(awaitsReport), JSON.stringify(ids));
   }
 
   end(tx: Tx, { id, by, subject, link }: Run, outcome: RunOutcome, summary: string | undefined): void {
-    const sql = "update runs set body = ?, outcome = ?, ended_at = ? where id = ?";
-    tx.run(sql, JSON.stringify({ by, subject, link, summary }), outcome, this.now(), id);
+    this.#table.update(tx, { body: { by, subject, link, summary }, outcome, endedAt: this.now() }, "where id = ?", id);
     assign(tx, this.#open, "n", this.#open.n - 1);
-  }
-
-  setChange(tx: Tx, id: number, change: ChangeSummary): void {
-    tx.run("update runs set change = ? where id = ?", JSON.stringify(change), id);
   }
 
   addBlocked(tx: Tx, { id, blocked = [] }: Run, more: readonly Blocked[]): void {
     const distinct = new Map([...blocked, ...more].map((each) => [`${each.setting} ${each.what}`, each]));
-    tx.run(
-      "update runs set blocked = ? where id = ?",
-      JSON.stringify([...distinct.values()].slice(0, MAX_BLOCKED)),
-      id,
-    );
-  }
-
-  addCost(tx: Tx, id: number, usd: number): void {
-    tx.run("update runs set cost_usd = ifnull(cost_usd, 0) + ? where id = ?", usd, id);
+    this.change(tx, id, { blocked: [...distinct.values()].slice(0, MAX_BLOCKED) });
   }
 
   get(id: number): Run | undefined {
@@ -112,73 +145,55 @@ export class RunTable {
     return this.#select("indexed by runs_open where ended_at is null and (?1 is null or session = ?1)", session);
   }
 
-  /** Newest first. `before` is the id at which the previous page ended. */
-  latest({
-    limit,
-    outcome,
-    before = Number.MAX_SAFE_INTEGER,
-  }: {
-    limit: number;
-    outcome?: RunOutcome;
-    before?: number;
-  }): Run[] {
+  /** Those of this session that still ask for a person. */
+  asking(session: string): Run[] {
+    return this.#select("where session = ? and outcome = 'needs-human' and dismissed_at is null", session);
+  }
+
+  /** Newest first. */
+  latest({ limit, ...filter }: RunFilter): Run[] {
+    const given = Object.entries(filter).filter(([, value]) => value !== undefined);
+    const conditions = given.map(([key]) => CONDITIONS[key as keyof typeof CONDITIONS]);
     return this.#select(
-      "where id < ?1 and (?2 is null or outcome = ?2) order by id desc limit ?3",
-      before,
-      outcome ?? null,
+      `where ${["true", ...conditions].join(" and ")} order by id desc limit ?`,
+      ...given.map(([, value]) => value),
       limit,
     );
   }
 
   eventsOf(run: number): RunEvent[] {
-    return this.db
-      .all<Omit<RunEvent, "summary"> & { summary: string | null }>(
-        "select event_id as eventId, outcome, summary, awaits_report as awaitsReport from run_events where run = ?",
-        run,
-      )
-      .map((row) => ({ ...row, summary: readJson(row.summary), awaitsReport: Boolean(row.awaitsReport) }));
+    return this.#events.select("where run = ?", run);
   }
 
-  /** The latest run on an event, with what was said of that event in particular. */
-  lastOn(eventId: string): { run: number; outcome?: RunOutcome; summary?: string } | undefined {
-    const sql = "select run, outcome, summary from run_events where event_id = ? order by run desc limit 1";
-    const row = this.db.get<{ run: number; outcome: Outcome | null; summary: string | null }>(sql, eventId);
-    const run = row && this.get(row.run);
-    return (
-      run && {
-        run: run.id,
-        outcome: row.outcome ?? run.outcome ?? undefined,
-        summary: readJson<string>(row.summary) ?? run.summary,
-      }
-    );
+  /** The runs on an event, oldest first, with what was said of that event in particular. */
+  on(eventId: string): { run: number; outcome?: RunOutcome; summary?: string }[] {
+    return this.#events.select("where event_id = ? order by run", eventId).flatMap(({ run: id, outcome, summary }) => {
+      const run = this.get(id);
+      return run ? { run: id, outcome: outcome ?? run.outcome, summary: summary ?? run.summary } : [];
+    });
   }
 
-  /** The runs that have ended since `time`, by outcome and local day. */
-  byDay(time: number): DayOfRuns[] {
-    const sql = `select date(ended_at / 1000, 'unixepoch', 'localtime') as day, outcome, count(*) as n, total(cost_usd) as costUsd
-      from runs where ended_at >= ? group by day, outcome order by day`;
+  lastOn(eventId: string): ReturnType<RunTable["on"]>[number] | undefined {
+    return this.on(eventId).at(-1);
+  }
+
+  /** The runs that have ended, by outcome and local day, from the day of `time` on. Triggers keep these totals. */
+  byDay(time: number): { day: string; outcome: RunOutcome; n: number; costUsd: number }[] {
+    const sql =
+      "select day, outcome, n, cost_usd as costUsd from run_days where day >= date(? / 1000, 'unixepoch', 'localtime') and n > 0";
     return this.db.all(sql, time);
   }
 
   prune(tx: Tx, before: number): void {
-    tx.run("delete from run_events where run in (select id from runs where ended_at < ?)", before);
+    for (const table of ["run_events", "steps"])
+      tx.run(`delete from ${table} where run in (select id from runs where ended_at < ?)`, before);
     tx.run("delete from runs where ended_at < ?", before);
+    tx.run("delete from run_days where n <= 0");
   }
 
   #select(where: string, ...params: Param[]): Run[] {
-    return this.db
-      .all<
-        Omit<Run, keyof RunBody | "change" | "blocked"> & {
-          body: string;
-          change: string | null;
-          blocked: string | null;
-        }
-      >(`${SELECT} ${where}`, ...params)
-      .flatMap(({ body, ...row }) => {
-        const whole = readJson<RunBody>(body);
-        return whole
-          ? { ...whole, ...row, change: readJson<ChangeSummary>(row.change), blocked: readJson<Blocked[]>(row.blocked) }
-          : [];
-      });
+    return this.#table
+      .select(where, ...params)
+      .flatMap(({ body, ...columns }) => (body ? { ...body, ...columns } : []));
   }
 }

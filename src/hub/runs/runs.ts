@@ -4,7 +4,7 @@ import type { Outcome } from "../../link/tool-inputs.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { Passage } from "../../text/passage.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { EventRow } from "../events/event.ts";
+import { type EventRow, isOpen, isPersonsWord } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { can } from "../sessions/kinds.ts";
@@ -12,13 +12,14 @@ import type { Session } from "../sessions/session.ts";
 import { changeLine } from "./change-line.ts";
 import type { Reports } from "./reports.ts";
 import { type Run, type RunEvent, RunTable } from "./run-table.ts";
+import { Steps } from "./steps.ts";
 
 export const ENDED_MID_TURN = "Its session ended in the middle of the turn.";
 const MAX_SUMMARY_BYTES = 8 * KIB;
 /** A run has the first of these that any of its events has. */
 const BY_URGENCY: readonly Outcome[] = ["needs-human", "failed", "done", "ignored"];
 
-interface Uses extends Pick<RoutingParts, "db" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
+interface Uses extends Pick<RoutingParts, "db" | "access" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
   reports: Reports;
 }
 
@@ -28,16 +29,29 @@ export interface TurnEnd {
   text?: string;
   /** It left work undone, even if every event has had its outcome. */
   isCutShort?: boolean;
+  /** Its events go back to the queue, and are not tried again by themselves. */
+  isGivenUp?: boolean;
+  /** Claude went on after it had first answered, so `text` replaces what it said then. */
+  isLastWord?: boolean;
+  /** Why its work is not done, whatever Claude has said. */
+  needsPerson?: string;
 }
 
 /** Records each turn that events began or joined, and has its outcomes reported. */
 export class Runs {
   readonly table: RunTable;
+  readonly steps: Steps;
   /** By session and chat, the last line about a change that went there in the open run. */
   readonly #changeLines = new Map<string, Map<string, string>>();
 
   constructor(private readonly uses: Uses) {
     this.table = new RunTable(uses.db, uses.now);
+    this.steps = new Steps(uses.db, uses.settings.mask, uses.now);
+    uses.lifecycle.onMove((tx, moves, { type }) => {
+      // No further try will come.
+      for (const { run, outcome } of type === "park" ? moves.flatMap(({ event }) => this.table.on(event.id)) : [])
+        if (outcome === "retried") this.table.change(tx, run, { outcome: "failed" });
+    });
     uses.registry.onEnd((tx, session) => {
       if (!can(session).reportsTurns) this.end(tx, session.id, { how: "failed", text: ENDED_MID_TURN });
     });
@@ -50,7 +64,14 @@ export class Runs {
     let [run] = this.table.open(session.id);
     const about = run ? undefined : first ? firstLine(table, first) : subject;
     if (about !== undefined)
-      run = this.table.insert(tx, { by: session.ref, subject: about, link: first && table.content(first)?.link });
+      run = this.table.insert(
+        tx,
+        { by: session.ref, subject: about, link: first && table.content(first)?.link },
+        first ? this.originOf(first) : {},
+      );
+    // Whoever carries a conversation on has heard that it needs them.
+    if (can(session).resumes && events.some(isPersonsWord))
+      for (const { id } of this.table.asking(session.id)) this.table.change(tx, id, { dismissedAt: this.uses.now() });
     if (run && first)
       this.table.saveEvents(
         tx,
@@ -60,18 +81,33 @@ export class Runs {
     return run;
   }
 
+  originOf(event: EventRow): Pick<Run, "source" | "account" | "person"> {
+    const id = event.chat ? this.uses.lifecycle.events.content(event)?.meta.user_id : undefined;
+    return id ? this.originOfAccount(event.source, id) : { source: event.source };
+  }
+
+  originOfAccount(source: string, id: string): Pick<Run, "source" | "account" | "person"> {
+    return {
+      source,
+      account: `${source}:${id}`,
+      person: this.uses.access.find(source, id)?.person ?? `${source}:${id}`,
+    };
+  }
+
   /** Stores what became of events that have just been settled. */
   conclude(tx: Tx, session: Session, events: readonly EventRow[], outcome: Outcome = "done", given?: string): void {
     const run = events.length > 0 && this.begin(tx, session, events);
     if (!run) return;
     const summary = this.#clean(given);
+    // Only at a hosted turn's end is it known that nothing of it still runs.
+    const awaitsReport = !summary || (outcome === "done" && can(session).resumes);
     this.table.saveEvents(
       tx,
       run.id,
       events.map(({ id }) => id),
-      { outcome, summary, awaitsReport: !summary },
+      { outcome, summary, awaitsReport },
     );
-    if (summary) this.uses.reports.send(tx, run, events, outcome, summary);
+    if (!awaitsReport) this.uses.reports.send(tx, run, events, outcome, summary);
     // Nothing will report the end of this turn, so the run ends here.
     if (!session.busy) this.end(tx, session.id, { how: "finished" });
   }
@@ -98,32 +134,37 @@ export class Runs {
     return this.table.open(sessionId).flatMap(({ id }) => this.table.eventsOf(id).filter(({ outcome }) => outcome));
   }
 
-  end(tx: Tx, sessionId: string, { how, text, isCutShort }: TurnEnd): void {
+  end(tx: Tx, sessionId: string, { how, text, isCutShort, isGivenUp, isLastWord, needsPerson }: TurnEnd): void {
+    const { lifecycle, reports } = this.uses;
     const [run] = this.table.open(sessionId);
     if (!run) return;
-    const finalText = this.#clean(text);
-    const events = this.table.eventsOf(run.id);
-    if (run.change) this.#tellOfChange(tx, sessionId, events);
-    for (const [outcome, unreported] of groupBy(
-      events.filter(({ awaitsReport }) => awaitsReport),
-      (event) => event.outcome ?? "done",
-    )) {
-      const ids = unreported.map(({ eventId }) => eventId);
-      const summary = how === "finished" ? finalText : undefined;
+    const stored = this.table.eventsOf(run.id);
+    if (run.change) this.#tellOfChange(tx, sessionId, stored);
+    const lastWord = how === "finished" ? text : undefined;
+    const events = stored.map((event): RunEvent => {
+      const isDone = event.outcome === "done";
+      const said = (isLastWord && lastWord) || event.summary || lastWord;
+      const summary = event.awaitsReport
+        ? this.#clean([isDone && needsPerson, said].filter(Boolean).join("\n\n"))
+        : event.summary;
+      return { ...event, outcome: isDone && needsPerson ? "needs-human" : event.outcome, summary };
+    });
+    const unreported = events.filter(({ awaitsReport }) => awaitsReport);
+    for (const alike of groupBy(unreported, ({ outcome, summary }) => `${outcome} ${summary}`).values()) {
+      const [ids, { outcome = "done", summary } = {}] = [alike.map(({ eventId }) => eventId), alike[0]];
       this.table.saveEvents(tx, run.id, ids, { outcome, summary });
-      this.uses.reports.send(tx, run, this.uses.lifecycle.events.findAll(ids), outcome, summary);
+      reports.send(tx, run, lifecycle.events.findAll(ids), outcome, summary);
     }
     const concluded = BY_URGENCY.flatMap((outcome) => events.find((event) => event.outcome === outcome) ?? [])[0];
+    const unsettled = events.flatMap(({ eventId, outcome }) => (outcome ? [] : eventId));
+    const isRetried =
+      how === "failed" &&
+      !isGivenUp &&
+      lifecycle.events.findAll(unsettled).some((event) => isOpen(event) && event.state !== "parked");
     // A turn that breaks off after every event has its outcome has still done its work.
-    if (how !== "finished" && (isCutShort || !concluded || events.some(({ outcome }) => !outcome)))
-      this.table.end(tx, run, how, finalText);
-    else
-      this.table.end(
-        tx,
-        run,
-        concluded?.outcome ?? "done",
-        concluded?.summary ?? (how === "finished" ? finalText : undefined),
-      );
+    if (how !== "finished" && (isCutShort || !concluded || unsettled.length > 0))
+      this.table.end(tx, run, isRetried ? "retried" : how, this.#clean(text));
+    else this.table.end(tx, run, concluded?.outcome ?? "done", concluded?.summary ?? this.#clean(lastWord));
   }
 
   /** Ends the runs whose end was never reported, as when the hub was down at that moment. */

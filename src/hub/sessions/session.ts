@@ -31,6 +31,10 @@ export class Session implements SessionRow {
   busy = false;
   /** The tool that its turn is using, with the start of the input. */
   activity?: { tool: string; input: string };
+  /** Its turn has left a command or an agent running. */
+  hasBackground = false;
+  /** The calls that its turn was refused, in words, since Claude last gave an event its outcome. */
+  refusals: string[] = [];
   /** Where it works, if that is not its project's own folder. */
   workFolder?: string;
   /** It has left a push unconfirmed for too long. */

@@ -6,7 +6,9 @@ export type AckUses = Pick<WorkParts, "db" | "lifecycle" | "held" | "runs">;
 
 export function ackTool({ db, lifecycle, held, runs }: AckUses): ToolHandler<"ack"> {
   return async ({ event_ids, outcome, summary }, { session }) => {
-    // With a summary, its report goes out at once.
+    // Claude has weighed them in choosing the outcome.
+    if (outcome) session.refusals = [];
+    // With a summary, its report may go out at once.
     if (summary) await session.driver?.recordEdits?.();
     return db.write((tx) => {
       const events = lifecycle.events.findAll(event_ids).filter((event) => mayTouch(lifecycle.events, session, event));

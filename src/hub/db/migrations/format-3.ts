@@ -62,6 +62,36 @@ export const FORMAT_3 = `
   create index changes_by_conversation on changes (conversation);
   alter table runs add change text;
   alter table runs add blocked text;
+  alter table runs add source text;
+  alter table runs add account text;
+  alter table runs add person text;
+  alter table runs add dismissed_at integer;
+  update runs set source = (select source from run_events join events on events.id = event_id where run = runs.id order by seq);
+  create index runs_asking on runs (session) where outcome = 'needs-human' and dismissed_at is null;
+  create index runs_by_outcome on runs (iif(dismissed_at, 'dismissed', outcome));
+  create table steps (
+    run integer, n integer, call text not null, parent text, tool text not null, input text not null,
+    started_at integer not null, ended_at integer, result text, is_error integer, approved_by text, primary key (run, n)
+  ) without rowid;
+  create table reminders (
+    id integer primary key, conversation text not null, project text not null, text text not null,
+    due_at integer not null, source text, account text, is_done integer not null
+  );
+
+  -- The totals of each day, so that a chart need not read every run.
+  alter table runs add day text;
+  update runs set day = date(ended_at / 1000, 'unixepoch', 'localtime');
+  create table run_days (day text, outcome text, n integer not null, cost_usd real not null, primary key (day, outcome)) without rowid;
+  insert into run_days select day, outcome, count(*), total(cost_usd) from runs where day is not null and outcome is not null group by day, outcome;
+  create trigger run_ended after update of outcome on runs begin
+    update run_days set n = n - 1, cost_usd = cost_usd - ifnull(old.cost_usd, 0) where day = old.day and outcome = old.outcome;
+    update runs set day = date(ended_at / 1000, 'unixepoch', 'localtime') where id = new.id;
+    insert into run_days select day, outcome, 1, ifnull(cost_usd, 0) from runs where id = new.id
+      on conflict do update set n = n + 1, cost_usd = cost_usd + excluded.cost_usd;
+  end;
+  create trigger run_removed after delete on runs begin
+    update run_days set n = n - 1, cost_usd = cost_usd - ifnull(old.cost_usd, 0) where day = old.day and outcome = old.outcome;
+  end;
 
   -- A prompt says who gets its answer, and until when.
   alter table prompts add recipient text not null default 'session';

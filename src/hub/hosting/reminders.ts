@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { DAY, MINUTE } from "../../base/units.ts";
+import { defineTool, type Tool } from "../../channel/tool.ts";
+import { sourceOfChat } from "../access/chat-id.ts";
+import { Table } from "../db/table.ts";
+import type { Tx } from "../db/transaction.ts";
+import { REMINDER } from "../events/event.ts";
+import type { WorkParts } from "../faults/layer.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Conversations } from "./conversations.ts";
+
+/** Just under the week after which a quiet conversation ends. */
+const MAX_MINUTES = 10_000;
+const MAX_WAITING = 5;
+/** So that Claude cannot keep itself awake for ever. */
+const MAX_A_DAY = 24;
+
+export interface Reminder {
+  id: number;
+  conversation: string;
+  project: string;
+  text: string;
+  dueAt: number;
+  /** Those of the run that set it, so that the same person pays for it. */
+  source?: string;
+  account?: string;
+  isDone: boolean;
+}
+
+type Uses = Pick<WorkParts, "db" | "acceptor" | "runs" | "now"> & { conversations: Conversations };
+
+/** Claude's own timers. Claude Code's would end with its process. */
+export class Reminders {
+  readonly #table: Table<Reminder>;
+
+  constructor(private readonly uses: Uses) {
+    this.#table = new Table<Reminder>(uses.db, "reminders", {
+      plain: ["id", "conversation", "project", "dueAt", "source", "account"],
+      json: ["text"],
+      flag: ["isDone"],
+    });
+  }
+
+  waiting(project: string): Reminder[] {
+    return this.#table.select("where project = ? and not is_done order by due_at", project);
+  }
+
+  toolFor({ id: conversation, name: project }: Session): Tool {
+    const { db, runs, now } = this.uses;
+    return defineTool({
+      description:
+        "Have this conversation woken once, later, with a note to yourself. Nothing else outlasts your turn. Do not use it to wait for CI or an approval.",
+      input: z.object({ minutes: z.number().positive().max(MAX_MINUTES), text: z.string().trim().min(1).max(2000) }),
+      run: ({ minutes, text }) =>
+        db.write((tx) => {
+          const recent = this.#table.select("where conversation = ?", conversation);
+          if (recent.length >= MAX_A_DAY || recent.filter(({ isDone }) => !isDone).length >= MAX_WAITING)
+            throw new Error(
+              `A conversation may have ${MAX_WAITING} reminders waiting, and ${MAX_A_DAY} in a day. Say what is left to do.`,
+            );
+          const [{ source, account } = {}] = runs.table.open(conversation);
+          const dueAt = now() + Math.ceil(minutes * MINUTE);
+          this.#table.insert(tx, { conversation, project, text, dueAt, source, account, isDone: false });
+          return `You will be woken at ${new Date(dueAt).toJSON()}.`;
+        }),
+    });
+  }
+
+  /** Runs every few seconds. */
+  fire(tx: Tx): void {
+    const { acceptor, conversations, now } = this.uses;
+    for (const { id, conversation, project, text, source = REMINDER, account } of this.#table.select(
+      "where not is_done and due_at <= ?",
+      now(),
+    )) {
+      this.#table.update(tx, { isDone: true }, "where id = ?", id);
+      const { folder, joinedBy, chat = joinedBy } = conversations.get(conversation) ?? {};
+      if (!folder) continue;
+      acceptor.store(tx, {
+        ...{ source: chat ? sourceOfChat(chat) : source, kind: REMINDER, text: `Your reminder: ${text}` },
+        meta: { user_id: account?.slice(source.length + 1) },
+        address: { lane: "direct", chat, quoted: { id: conversation, name: project, project: folder, hosted: true } },
+      });
+    }
+  }
+
+  cancel(tx: Tx, conversation: string): void {
+    tx.run("delete from reminders where conversation = ?", conversation);
+  }
+
+  prune(tx: Tx): void {
+    tx.run("delete from reminders where is_done and due_at < ?", this.uses.now() - DAY);
+  }
+}

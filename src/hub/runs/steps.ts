@@ -1,0 +1,91 @@
+import { type Clock, KIB } from "../../base/units.ts";
+import { excerpt } from "../../protocol/event.ts";
+import type { Database } from "../db/database.ts";
+import { Table } from "../db/table.ts";
+import type { Tx } from "../db/transaction.ts";
+
+/** A long run keeps its first steps and its latest. */
+const [FIRST_STEPS, LATEST_STEPS] = [100, 200];
+const TEXT_BYTES = 200;
+
+/** One tool call of a run, in short and with secrets masked. */
+export interface Step {
+  run: number;
+  /** Counts from 1, so a gap shows what was left out. */
+  n: number;
+  /** Claude Code's ids for the call, and for that of the subagent which made it. */
+  call: string;
+  parent?: string;
+  tool: string;
+  input: string;
+  startedAt: number;
+  endedAt?: number;
+  result?: string;
+  isError: boolean;
+  approvedBy?: string;
+}
+
+export class Steps {
+  readonly #table: Table<Step>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly mask: (text: string) => string,
+    private readonly now: Clock,
+  ) {
+    this.#table = new Table<Step>(db, "steps", {
+      plain: ["run", "n", "call", "parent", "tool", "startedAt", "endedAt"],
+      json: ["input", "result", "approvedBy"],
+      flag: ["isError"],
+    });
+  }
+
+  of(run: number): Step[] {
+    return this.#table.select("where run = ? order by n", run);
+  }
+
+  begin(
+    tx: Tx,
+    run: number,
+    { id: call, parent, tool, input }: { id: string; parent?: string; tool: string; input: Record<string, unknown> },
+  ): void {
+    const n = (this.db.get<{ n: number }>("select max(n) as n from steps where run = ?", run)?.n ?? 0) + 1;
+    this.#table.insert(tx, {
+      run,
+      n,
+      call,
+      parent,
+      tool: excerpt(tool, 100),
+      input: this.describe(input),
+      startedAt: this.now(),
+    });
+    if (n > FIRST_STEPS + LATEST_STEPS) tx.run("delete from steps where run = ? and n = ?", run, n - LATEST_STEPS);
+  }
+
+  end(
+    tx: Tx,
+    run: number,
+    call: string,
+    { result, ...ended }: Pick<Step, "isError" | "approvedBy"> & { result: string },
+  ): void {
+    // A command's last lines say how it went.
+    const tail =
+      result.length > 2 * TEXT_BYTES
+        ? ` ${excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES)}`
+        : "";
+    const short = excerpt(this.mask(result.slice(0, 8 * KIB)), tail ? TEXT_BYTES : 2 * TEXT_BYTES) + tail;
+    this.#table.update(
+      tx,
+      { isError: ended.isError, approvedBy: ended.approvedBy, result: short, endedAt: this.now() },
+      "where run = ? and call = ?",
+      run,
+      call,
+    );
+  }
+
+  /** It is masked before it is cut, since half a secret would not be recognized. */
+  describe(input: Record<string, unknown>): string {
+    const main = input.command ?? input.file_path ?? input.url ?? input.pattern ?? input.description;
+    return excerpt(this.mask((typeof main === "string" ? main : JSON.stringify(input)).slice(0, 8 * KIB)), TEXT_BYTES);
+  }
+}
