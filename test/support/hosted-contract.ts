@@ -176,7 +176,7 @@ export function hostedContract(createWorld, { serve = false } = {}) {
     model.script = { shift: () => ({ status }) };
     telegram.say(2, "hello");
     await expect
-      .poll(async () => (await world.json("runs")).filter(({ outcome }) => outcome === "failed").length)
+      .poll(async () => (await world.json("runs")).filter(({ outcome }) => outcome === "retried").length)
       .toBe(2);
     model.script = ["at last"];
     await world.call("reload");

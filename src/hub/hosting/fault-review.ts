@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { isPassing } from "../../agents/claude/failure-text.ts";
+import { SECOND } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Budget } from "./budget.ts";
@@ -13,6 +14,7 @@ interface Uses extends Pick<RoutingParts, "home" | "settings" | "registry" | "di
   projects: Projects;
   budget: Budget;
   faults: Faults;
+  startedAt: number;
 }
 
 /** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */
@@ -48,6 +50,8 @@ function isOver(fault: Fault, uses: Uses): boolean {
   if (detail.code === "usage-limit") return !isPaused(fault, now());
   // With nothing left to try, no turn would ever show that it is over.
   const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);
-  const isOutage = detail.code === "service" && isPassing(detail.failure);
+  // Just after a start, the queues have not been sorted yet.
+  const isOutage =
+    Math.abs(now() - uses.startedAt) > 5 * SECOND && detail.code === "service" && isPassing(detail.failure);
   return (isOutage || !isPaused(fault, now())) && !isWanted && registry.activityIn(project.folder) !== "working";
 }

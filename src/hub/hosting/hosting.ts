@@ -78,7 +78,8 @@ export function createHosting(uses: Uses) {
   const forPlans = { ...queues, dispatcher, workspaces, changes, runs, budget, faults };
   const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
 
-  const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults });
+  const startedAt = now();
+  const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults, startedAt });
   const planAgain = (tx: Tx): void => {
     review(tx);
     supervisor.planAgain();

@@ -56,7 +56,7 @@ describe("spending", () => {
     const runs = await bench.control("listRuns", { limit: 9 });
     expect(runs.map(({ outcome, costUsd }) => `${outcome} ${costUsd.toFixed(3)}`)).toEqual([
       "done 0.006",
-      "failed 0.006",
+      "retried 0.006",
       "done 0.006",
     ]);
   });
