@@ -134,6 +134,12 @@ export function addInspection(program: Command): void {
     .addOption(json())
     .action(async (file, options) => (await import("../routes.ts")).testRoutes(file, options));
   program
+    .command("logs")
+    .description("show the end of the hub's log, whether or not it runs")
+    .option("-f, --follow", "go on showing new entries")
+    .addOption(limit("100"))
+    .action(async (options) => (await import("../logs.ts")).logs(options));
+  program
     .command("audit")
     .description("show prompts, verdicts, refusals and access changes, oldest first")
     .option("--search <text>", "only the entries that hold this")
