@@ -38,6 +38,7 @@ import { createPublishing, type Publishing } from "./publishing/publishing.ts";
 import { Digests } from "./routing/digests.ts";
 import { Dispatcher } from "./routing/dispatcher.ts";
 import { Mutes } from "./routing/mutes.ts";
+import { Rerouting } from "./routing/rerouting.ts";
 import { Routing } from "./routing/routing.ts";
 import { Progress } from "./runs/progress.ts";
 import { Reports } from "./runs/reports.ts";
@@ -104,7 +105,8 @@ export function createParts(home: Home, now: Clock) {
   const mutes = new Mutes(db, now);
   const routing = new Routing({ registry, tallies: lifecycle.tallies, ties, access, mutes, projects });
   const digests = new Digests({ lifecycle, acceptor });
-  const dispatcher = new Dispatcher({ ...queues, settings, access, ties, routing, digests, now });
+  const rerouting = new Rerouting({ ...base, lifecycle, sourceState, digests });
+  const dispatcher = new Dispatcher({ ...queues, settings, access, ties, routing, digests, rerouting, now });
 
   // What happens while a session works: prompts, runs, reports and tools.
   const approvals = createApprovals({ ...base, ...queues, log, audit, access, registry, away });

@@ -7,7 +7,7 @@ import { cleanEvent } from "../../protocol/event.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
-import { type Address, packAddress, unpackAddress } from "./address.ts";
+import { type Address, packAddress } from "./address.ts";
 import type { EventRow } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
 import type { Body, Lifecycle } from "./lifecycle.ts";
@@ -96,7 +96,7 @@ export class Acceptor {
       messageId: event.messageId ?? null,
       state: filtered ? "filtered" : later ? "superseded" : "queued",
       reason: filtered ? withReleaseHint(filtered, id) : later ? `${later.id}, a later state, came first.` : null,
-      address: packAddress(applyRoute(route, address, source)),
+      address: packAddress(route ? applyRoute(route, address, source) : address),
       attempts: event.attempts ?? 0,
       supersedes,
       rank,
@@ -104,20 +104,11 @@ export class Acceptor {
     return lifecycle.add(tx, row, body);
   }
 
-  /** Lets a filtered event through, by the route that it would have taken had nothing stopped it. */
+  /** Lets a filtered event through. Like all that joins the queue again, it is then routed afresh. */
   release(tx: Tx, event: EventRow): void {
-    const { lifecycle, settings } = this.uses;
-    const routes = settings.config.routes.filter(({ drop }) => !drop);
-    const { route } = findRoute(routes, {
-      source: event.source,
-      kind: event.kind ?? undefined,
-      address: unpackAddress(event.address),
-      text: lifecycle.events.content(event)?.content ?? "",
-      payload: routes.some(({ where }) => where) ? lifecycle.events.payload(event) : undefined,
-    });
-    lifecycle.apply(tx, [event], {
+    this.uses.lifecycle.apply(tx, [event], {
       type: "release",
-      readdress: (address) => ({ ...applyRoute(route, address, event.source), digest: undefined, urgent: true }),
+      readdress: (address) => ({ ...address, digest: undefined, urgent: true, isUrgentRouted: undefined }),
     });
   }
 
@@ -158,7 +149,7 @@ export function repositoryAddress(
   return repository ? { repository, branch } : {};
 }
 
-function withReleaseHint(reason: string, id: string): string {
+export function withReleaseHint(reason: string, id: string): string {
   return `${reason} To let it through: switchboard events release ${id}`;
 }
 

@@ -43,12 +43,15 @@ export interface Address {
   batchSeconds?: number;
   urgent?: boolean;
   report?: string[] | false;
+  /** Its route set `to` or `urgent`, so another route may take that back. */
+  isToRouted?: boolean;
+  isUrgentRouted?: boolean;
 }
 
 /** The order of the keys is fixed, so that equal addresses give equal text. New keys go last. */
 export function packAddress(address: Address): string {
   const { lane, chat, to, repository, branch, project, quoted, avoid, forward } = address;
-  const { only, fetching, digest, batchSeconds, urgent, report, own, begun } = address;
+  const { only, fetching, digest, batchSeconds, urgent, report, own, begun, isToRouted, isUrgentRouted } = address;
   return JSON.stringify({
     lane,
     chat,
@@ -67,6 +70,8 @@ export function packAddress(address: Address): string {
     report,
     own,
     begun,
+    isToRouted,
+    isUrgentRouted,
   });
 }
 

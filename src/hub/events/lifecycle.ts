@@ -139,10 +139,10 @@ export class Lifecycle {
     return moves.map(({ event }) => event);
   }
 
-  /** Gives a message that has no payload its final content, once its files have been fetched. */
+  /** Gives an event other content: once its files have been fetched, or when its route's prompt has changed. */
   rewrite(tx: Tx, before: EventRow, body: Omit<Body, "payload">): EventRow {
     const columns = columnsOf(body);
-    const event = { ...before, size: sizeOf(columns) };
+    const event = { ...before, size: sizeOf([columns[0], columns[1], this.#table.payloadText(before) ?? null]) };
     this.#table.replaceBody(tx, event, columns);
     this.tallies.move(tx, before, event);
     return event;

@@ -10,6 +10,8 @@ export interface Routed {
   address: Address;
   text: string;
   payload?: unknown;
+  /** For a payload that is stored. Called only if a route looks at the body. */
+  readPayload?(): unknown;
 }
 
 /** The first route that matches, with its place in the config counted from 1. Both are missing if none does. */
@@ -18,24 +20,30 @@ export interface Match {
   number?: number;
 }
 
-export function findRoute(routes: readonly Route[], event: Routed): Match {
+export function findRoute(routes: readonly Route[], event: Routed, mayDrop = true): Match {
   if (routes.length === 0) return {};
   const { source, kind, address, text } = event;
   let parsed = event.payload;
-  const routable = { source, kind, isChat: Boolean(address.chat), body: (): unknown => (parsed ??= bodyOfText(text)) };
-  const index = routes.findIndex((route) => !mismatch(route, routable));
+  const routable = {
+    source,
+    kind,
+    isChat: Boolean(address.chat),
+    body: (): unknown => (parsed ??= event.readPayload?.() ?? bodyOfText(text)),
+  };
+  const index = routes.findIndex((route) => (mayDrop || !route.drop) && !mismatch(route, routable));
   return index < 0 ? {} : { route: routes[index], number: index + 1 };
 }
 
 export function applyRoute(route: Route | undefined, address: Address, source: string): Address {
-  if (!route) return address;
-  const { to, forward, batchSeconds, urgent, report } = route;
+  const { to, forward, batchSeconds, urgent, report } = route ?? {};
   return {
     ...address,
     to: address.to ?? to,
     forward: forward === source.toLowerCase() ? undefined : forward,
-    batchSeconds: (!address.chat && batchSeconds) || undefined,
-    urgent: urgent || undefined,
+    batchSeconds: (address.lane === "webhook" && batchSeconds) || undefined,
+    urgent: address.urgent || urgent || undefined,
     report,
+    isToRouted: (!address.to && Boolean(to)) || undefined,
+    isUrgentRouted: (!address.urgent && urgent) || undefined,
   };
 }

@@ -27,10 +27,11 @@ export class Digests {
     uses.lifecycle.onMove((tx, moves, { type, reason }) => {
       const events = moves.map(({ event }) => event);
       if (type === "settle" || type === "filter")
-        for (const digest of events.filter(isDigest)) {
-          const members = uses.lifecycle.events.oldestIn(this.#queuesOf(digest), MAX_MEMBERS);
-          uses.lifecycle.apply(tx, members, { type, reason: reason ?? `Settled with the digest ${digest.id}.` });
-        }
+        for (const digest of events.filter(isDigest))
+          uses.lifecycle.apply(tx, this.membersOf(digest), {
+            type,
+            reason: reason ?? `Settled with the digest ${digest.id}.`,
+          });
       else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, events.filter(isDigest));
       else if (type === "supersede") {
         const ids = new Set(events.flatMap(({ address }) => unpackAddress(address).digest ?? []));
@@ -68,6 +69,18 @@ export class Digests {
     });
     lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: id }) });
     if (why === "storm") for (const listener of this.#onStorm) listener(tx, source, members.length);
+  }
+
+  membersOf(event: EventRow): EventRow[] {
+    return isDigest(event) ? this.uses.lifecycle.events.oldestIn(this.#queuesOf(event), MAX_MEMBERS) : [];
+  }
+
+  /** Lets a waiting digest's members wait by themselves again. */
+  dissolve(tx: Tx, digest: EventRow): void {
+    const { lifecycle } = this.uses;
+    const members = this.membersOf(digest).filter(({ state }) => state === "queued");
+    lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: undefined }) });
+    lifecycle.apply(tx, [digest], { type: "supersede", reason: "The routes of its events have changed." });
   }
 
   /** A waiting digest whose members have all gone would only bring stale news. */

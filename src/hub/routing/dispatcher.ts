@@ -12,6 +12,7 @@ import { Session } from "../sessions/session.ts";
 import type { Digests } from "./digests.ts";
 import { paceBurst, roomInWindow } from "./pacing.ts";
 import { type Group, paceKeyOf, QueueIndex } from "./queue-index.ts";
+import type { Rerouting } from "./rerouting.ts";
 import type { Wait } from "./router.ts";
 import type { Routing } from "./routing.ts";
 import { describeWait } from "./wait-text.ts";
@@ -20,6 +21,7 @@ interface Uses extends Pick<MessageParts, "settings" | "lifecycle" | "outbox" | 
   ties: ChatTies;
   routing: Routing;
   digests: Digests;
+  rerouting: Rerouting;
 }
 
 /** Moves queued events to sessions. It runs at the end of every transaction, so a push costs no second sync. */
@@ -43,6 +45,10 @@ export class Dispatcher {
 
   /** Pushes what running sessions have room for. */
   dispatch(tx: Tx): void {
+    if (!this.uses.rerouting.catchUp(tx)) {
+      this.forProjects = [];
+      return;
+    }
     this.#refresh(tx);
     const paced = this.#index.groups.map((group) => ({ group, pace: this.#paceOf(group) }));
     for (const { group, pace } of paced)

@@ -35,8 +35,8 @@ export interface Ties {
 }
 
 export type Wait =
-  | { wait: "nobody" | "choice" | "files" | "mute" }
-  | { wait: "forward" | "digest" | "name" | "repository" | "project"; on: string };
+  | { wait: "nobody" | "choice" | "route" | "files" | "mute" }
+  | { wait: "forward" | "digest" | "name" | "routed name" | "repository" | "project" | "retry"; on: string };
 
 export type Decision<Session> = { session: Session } | { project: Project } | Wait;
 
@@ -66,10 +66,14 @@ export function route<Session extends Candidate>(
   const [session] = (fresh.length > 0 || project ? fresh : allowed.sessions).toSorted(compare(address));
   if (session) return { session };
   if (project) return { project };
-  if (allowed.otherwise.wait === "nobody" && projects.length > 0) return { wait: "choice" };
-  return listeners.length + projects.length === 0 && allowed.otherwise.wait === "project"
-    ? { wait: "nobody" }
-    : allowed.otherwise;
+  const { otherwise } = allowed;
+  // With no chat, there is nobody who could pick a session.
+  if (otherwise.wait === "nobody" && projects.length > 0) return { wait: address.chat ? "choice" : "route" };
+  if (otherwise.wait === "name" && address.isToRouted && allProjects.length > 0 && !projectFor(otherwise, allProjects))
+    return { ...otherwise, wait: "routed name" };
+  if (otherwise.wait !== "project") return otherwise;
+  if (listeners.length + projects.length === 0) return { wait: "nobody" };
+  return address.chat ? otherwise : { ...otherwise, wait: "retry" };
 }
 
 /** Whether a session that asks for its inbox may claim from this queue. It need not be listening. */

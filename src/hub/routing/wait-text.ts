@@ -8,6 +8,12 @@ export function describeWait(wait: Wait): string {
       return "No Claude Code session is listening. This is kept, and goes to the next one that starts.";
     case "choice":
       return 'There are several projects, and none is the "default". This is kept. To pick one, send /sessions and then /use NAME.';
+    case "route":
+      return 'There are several projects, and none is the "default". This is kept until one is, or until a route names one in "to".';
+    case "routed name":
+      return `Its route sends it to "${excerpt(wait.on, 100)}", which is no project and no listening session. This is kept until it is, or until the route is corrected.`;
+    case "retry":
+      return `The session that had this, in ${wait.on}, has ended. This is kept until one starts there. To route it afresh: switchboard events retry ID`;
     case "files":
       return "This is kept until a message's files have been fetched.";
     case "mute":

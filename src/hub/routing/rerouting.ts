@@ -1,0 +1,128 @@
+import { groupBy } from "../../base/collections.ts";
+import type { Route } from "../../config/sources.ts";
+import { manifestOf } from "../../sources/catalog.ts";
+import { assign, type Tx } from "../db/transaction.ts";
+import { toBody, withReleaseHint } from "../events/accept.ts";
+import { type Address, packAddress, unpackAddress } from "../events/address.ts";
+import type { EventRow } from "../events/event.ts";
+import type { Body } from "../events/lifecycle.ts";
+import { applyRoute, findRoute } from "../events/routes.ts";
+import type { MessageParts } from "../outbox/layer.ts";
+import type { SourceState } from "../sources/source-state.ts";
+import type { Digests } from "./digests.ts";
+
+const AT_ONCE = 500;
+/** Where the routes that the whole queue follows are saved. No source has an empty name. */
+const APPLIED = ["", "routes"] as const;
+
+interface Uses extends Pick<MessageParts, "db" | "settings" | "lifecycle"> {
+  sourceState: SourceState;
+  digests: Digests;
+}
+
+/** Keeps what waits in step with today's routes. The queue is read once for each change to them, a page a commit. */
+export class Rerouting {
+  /** `before` is the `seq` at which the next page starts, or 0 if there is none. */
+  readonly #pass: { at?: { routes: readonly Route[]; before: number } } = {};
+  /** The events that have come back to the queue, and whether the owner sent them there. */
+  readonly #returned = new Map<string, boolean>();
+
+  constructor(private readonly uses: Uses) {
+    uses.lifecycle.onMove((_tx, moves, { type }) => {
+      const isAsked = type === "retry" || type === "release";
+      for (const { before, event } of moves)
+        if (event.state === "queued" && (isAsked || before.state !== "queued")) this.#returned.set(event.id, isAsked);
+    });
+  }
+
+  /** Returns whether the whole queue follows today's routes. Until it does, nothing may be pushed. */
+  catchUp(tx: Tx): boolean {
+    const { db, settings, lifecycle, sourceState, digests } = this.uses;
+    const { routes } = settings.config;
+    if (!settings.usable) return true;
+    if (this.#returned.size > 0) {
+      const returned = lifecycle.events.findAll(this.#returned.keys());
+      const free = returned.filter((event) => this.#returned.get(event.id) || isUnbegun(event));
+      this.#reroute(tx, free, false);
+      for (const event of free) this.#reroute(tx, digests.membersOf(event), false);
+      this.#returned.clear();
+    }
+
+    let { before } = this.#pass.at?.routes === routes ? this.#pass.at : { before: Number.MAX_SAFE_INTEGER };
+    if (before === 0) return true;
+    if (JSON.stringify(sourceState.load(...APPLIED)) === JSON.stringify(routes)) before = 0;
+    else {
+      const page = lifecycle.events.latest({ state: "queued", before, limit: AT_ONCE });
+      this.#reroute(tx, page.filter(isUnbegun), true);
+      before = page[AT_ONCE - 1]?.seq ?? 0;
+      // A pass that is cut short leaves a mixture, which matches no routes.
+      sourceState.save(tx, ...APPLIED, before === 0 ? routes : undefined);
+    }
+    assign(tx, this.#pass, "at", { routes, before });
+    if (before > 0) tx.afterCommit(() => db.writeLater(() => {}));
+    return before === 0;
+  }
+
+  #reroute(tx: Tx, events: EventRow[], mayDrop: boolean): void {
+    const { lifecycle, digests } = this.uses;
+    const outdated = new Map<string, EventRow>();
+    const changes = events.flatMap((event) => {
+      const change = event.state === "queued" && this.#changeFor(event, mayDrop);
+      if (!change) return [];
+      const digest = change.address.digest ? lifecycle.events.find(change.address.digest) : undefined;
+      if (digest && !(digest.state === "queued" && (isUnbegun(digest) || this.#returned.get(digest.id)))) return [];
+      if (digest) outdated.set(digest.id, digest);
+      const address = { ...change.address, digest: undefined };
+      return { ...change, address, event: change.body ? lifecycle.rewrite(tx, event, change.body) : event };
+    });
+    for (const [reason, alike] of groupBy(changes, ({ reason }) => reason)) {
+      const addresses = new Map(alike.map(({ event, address }) => [event, address]));
+      const readdress = (address: Address, event: EventRow): Address => addresses.get(event) ?? address;
+      lifecycle.apply(tx, [...addresses.keys()], { type: reason ? "filter" : "requeue", reason, readdress });
+    }
+    for (const digest of outdated.values()) digests.dissolve(tx, digest);
+  }
+
+  /** Undefined if today's routes would leave the event as it is. */
+  #changeFor(event: EventRow, mayDrop: boolean): { address: Address; body?: Body; reason?: string } | undefined {
+    const { settings, lifecycle } = this.uses;
+    const { source } = event;
+    const [stored, sent] = [lifecycle.events.content(event), this.#addressAsSent(event)];
+    if (!stored || sent.own) return undefined;
+    const { textAt = 0, meta } = stored;
+    const whole = (meta.truncated && lifecycle.events.fullText(event)) || stored.content;
+    const [oldPrompt, text] = [whole.slice(0, textAt), whole.slice(textAt)];
+    const kind = (!sent.chat && event.kind) || undefined;
+    const routed = { source, kind, address: sent, text, readPayload: () => lifecycle.events.payload(event) };
+    // A person has been told that their message is kept, and what is urgent as sent may have been released by hand.
+    const match = findRoute(settings.config.routes, routed, mayDrop && !sent.chat && !sent.urgent);
+    const address = applyRoute(match.route, sent, source);
+    if (match.route?.drop) return { address, reason: withReleaseHint(`Dropped by route ${match.number}.`, event.id) };
+
+    const prompt = match.route?.prompt ? settings.maskOurs(`${match.route.prompt}\n\n`) : "";
+    // Cleaning may have changed the old prompt's length, and then the start of the event's own text is not known.
+    if (prompt === oldPrompt || (oldPrompt && !oldPrompt.endsWith("\n\n")))
+      return packAddress(address) === event.address ? undefined : { address };
+    const { truncated: _, ...kept } = meta;
+    const body = toBody(prompt + text, kept);
+    return { address, body: { ...body, content: { ...stored, ...body.content, textAt: prompt.length || undefined } } };
+  }
+
+  #addressAsSent({ address: packed, source }: EventRow): Address {
+    const { to, urgent, isToRouted, isUrgentRouted, ...rest } = unpackAddress(packed);
+    // Release 0.2 did not record who chose, so there a target is the sender's wherever a sender can name one.
+    const entry = this.uses.settings.sourceEntry(source);
+    const senderMayChoose =
+      !entry || manifestOf(entry).federates || (rest.chat && ["web", "module"].includes(entry.type));
+    return {
+      ...rest,
+      to: senderMayChoose && !isToRouted ? to : undefined,
+      urgent: isUrgentRouted ? undefined : urgent,
+    };
+  }
+}
+
+function isUnbegun({ address }: EventRow): boolean {
+  const { project, begun } = unpackAddress(address);
+  return !project && !begun;
+}
