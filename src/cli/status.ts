@@ -33,9 +33,11 @@ function describe(status: Status): string[] {
       `${hub.version}, pid ${hub.pid}, up ${describeDuration(Date.now() - Date.parse(hub.startedAt))}, in ${hub.home}`,
     ],
     HTTP: [status.http.url ?? "not listening"],
-    Sources: status.sources.map(
-      ({ name, type, detail = "connecting", fault }) => `${name} (${type}): ${fault ? "fault, see below" : detail}`,
-    ),
+    Sources: status.sources.flatMap(({ name, type, detail = "connecting", fault, trouble, last }) => [
+      `${name} (${type}): ${fault ? "fault, see below" : trouble ? `${trouble}; ${detail}` : detail}`,
+      ...(last ? [`  ${last.text}`] : []),
+    ]),
+    Routes: status.strayRoutes,
     Sessions:
       sessionLines.length + projects.length > 0
         ? sessionLines

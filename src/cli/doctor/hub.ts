@@ -73,9 +73,13 @@ function checkStatus(
       .filter((fault) => !shownElsewhere.includes(fault))
       .map((fault) => fail("Hub", "it has a fault", fault)),
     http.url ? ok("Port", http.url) : fail("Port", "not listening", http.fault ?? "Fix the config."),
-    ...sources.map(({ name, detail = "connecting", fault }) =>
-      fault ? fail(`Source ${name}`, "not working", fault) : ok(`Source ${name}`, detail),
-    ),
+    ...sources.map(({ name, detail = "connecting", fault, trouble, last }) => {
+      const [check, text] = [`Source ${name}`, [trouble, detail, last?.text].filter(Boolean).join("; ")];
+      if (fault) return fail(check, "not working", fault);
+      if (trouble === "muted") return warn(check, text, `To end that: switchboard mute ${name} off`);
+      const show = last?.run ? `runs show ${last.run}` : `events show ${last?.event}`;
+      return trouble ? warn(check, text, `See: switchboard ${show}`) : ok(check, text);
+    }),
     ...outbox.problems.map((failure) =>
       warn("Outbox", failure, "See that the chat still exists, and has not blocked the bot."),
     ),

@@ -1,11 +1,13 @@
 import { groupBy, total } from "../../base/collections.ts";
 import { DAY } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
+import { unknownRouteTargets } from "../../config/routes.ts";
 import { EVENT_STATES, type EventState } from "../events/event.ts";
 import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";
 import { can } from "../sessions/kinds.ts";
+import { readSources, type SourceStatus, type SourceStatusUses } from "./source-status.ts";
 
 export interface SessionStatus {
   name: string;
@@ -24,7 +26,9 @@ export interface SessionStatus {
 export interface Status {
   hub: { running: true; pid: number; version: string; home: string; startedAt: string };
   http: HttpAddress;
-  sources: { name: string; type: string; detail?: string; fault?: string }[];
+  sources: SourceStatus[];
+  /** Routes that send to no project and no session. */
+  strayRoutes: string[];
   /** Those that people started. */
   sessions: SessionStatus[];
   projects: ProjectStatus[];
@@ -44,25 +48,26 @@ export interface Status {
   otherFaults: string[];
 }
 
-type Uses = Pick<
-  Hub,
-  | "home"
-  | "now"
-  | "startedAt"
-  | "db"
-  | "http"
-  | "faults"
-  | "access"
-  | "sources"
-  | "lifecycle"
-  | "outbox"
-  | "registry"
-  | "away"
-  | "mutes"
-  | "dispatcher"
-  | "approvals"
-  | "hosting"
->;
+type Uses = SourceStatusUses &
+  Pick<
+    Hub,
+    | "home"
+    | "now"
+    | "startedAt"
+    | "db"
+    | "http"
+    | "faults"
+    | "access"
+    | "settings"
+    | "lifecycle"
+    | "outbox"
+    | "registry"
+    | "away"
+    | "mutes"
+    | "dispatcher"
+    | "approvals"
+    | "hosting"
+  >;
 
 /** Past this many reasons, the rest are counted together. */
 const MAX_REASONS = 20;
@@ -78,6 +83,8 @@ export function readStatus(hub: Uses): Status {
     ...groupBy(hub.lifecycle.events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1000), ({ reason }) => reason ?? ""),
   ];
 
+  const { config } = hub.settings;
+  const sessionNames = hub.registry.listeners.map(({ name }) => name);
   const pending = outbox.pendingChats();
   const failures = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
     .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
@@ -95,7 +102,9 @@ export function readStatus(hub: Uses): Status {
       startedAt: new Date(hub.startedAt).toJSON(),
     },
     http: hub.http.address,
-    sources: hub.sources.all.map(({ name, entry, detail, fault }) => ({ name, type: entry.type, detail, fault })),
+    sources: readSources(hub),
+    // With no projects, it is usual for a route to name a terminal session that is not open now.
+    strayRoutes: Object.keys(config.projects).length > 0 ? unknownRouteTargets(config, sessionNames) : [],
     sessions: hub.registry.all.flatMap((session) => {
       const { id, name, pid, project, listening, confirmed, repositories, driver } = session;
       const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};

@@ -1,22 +1,12 @@
 import { setTimeout as delay } from "node:timers/promises";
-import * as z from "zod";
 import { SECOND } from "../../base/units.ts";
 import { defineSource, type SourceContext } from "../source.ts";
 import type { ScheduleOptions } from "./manifest.ts";
+import { type Progress, progressSchema } from "./progress.ts";
 import { readTimetable, type Timetable } from "./timetable.ts";
 
 /** A timer stands still while the machine sleeps and ignores changes to the clock, so no wait is longer than this. */
 const POLL_MS = 5 * SECOND;
-
-const progressSchema = z.object({
-  timetable: z.string(),
-  /** Every time up to this one has been dealt with. */
-  until: z.number(),
-  /** The latest firing that was meant for Claude. */
-  eventId: z.string().optional(),
-});
-
-type Progress = z.output<typeof progressSchema>;
 
 export default defineSource<ScheduleOptions>({
   create({ cron, timezone, text }, context) {
@@ -45,8 +35,9 @@ export async function fireIfDue(
   const isCurrent = saved?.timetable === timetable.id && saved.until <= now;
   const due = isCurrent ? timetable.due(saved.until, now) : undefined;
   const eventId = due === undefined ? saved?.eventId : await fire(context, text, due, saved?.eventId);
+  const earlierId = eventId === saved?.eventId ? saved?.earlierId : saved?.eventId;
   if (!isCurrent || due !== undefined)
-    await context.save("progress", { timetable: timetable.id, until: now, eventId } satisfies Progress);
+    await context.save("progress", { timetable: timetable.id, until: now, eventId, earlierId } satisfies Progress);
 
   const next = timetable.next(now);
   const warning = eventId && context.isOpen(eventId) ? `, unless event ${eventId} is still open then` : "";

@@ -194,3 +194,19 @@ test("a schedule added by command reaches its routed session, and does not pile 
   await ack(session, first);
   expect((await session.nextEvent()).meta.scheduled_for > first.meta.scheduled_for).toBe(true);
 });
+
+test("status and doctor show a schedule's last result and its run, also while the next waits or is muted", async () => {
+  const world = await createWorld({ sources: { tick: { type: "schedule", cron: "* * * * * *", text: "Tidy up." } } });
+  const session = await world.session("api");
+  const settle = async (outcome, summary) =>
+    session.callTool("ack", { event_ids: [(await session.nextEvent()).meta.event_id], outcome, summary });
+  await settle("failed", "No network.");
+  await expect.poll(async () => (await world.status()).events.pushed).toBe(1);
+  expect(await world.cli("status")).toMatch(/failing; next at .*\n +last result: failed \(.* ago, run 1\): No network/);
+  expect((await world.run(["doctor"])).stdout).toMatch(/Source tick.*failing;[\s\S]*switchboard runs show 1/);
+  await settle("done", "Tidied.");
+  const [{ trouble, last }] = (await world.status()).sources;
+  expect([trouble, last.result, last.run]).toEqual([undefined, "done", 2]);
+  await world.cli("mute", "tick", "1h");
+  expect((await world.run(["doctor"])).stdout).toMatch(/Source tick.*muted;.*last result: done[\s\S]*mute tick off/);
+});

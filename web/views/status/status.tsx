@@ -88,23 +88,28 @@ function adviceFor({ listening, stalled, reason }: SessionStatus): string | unde
   return listening ? undefined : `It gets no pushes: ${reason}. Start it with \`switchboard run\`.`;
 }
 
-function Sources({ status: { sources, mutes } }: { status: HubStatus }): JSX.Element {
+function Sources({ status: { sources, mutes, strayRoutes } }: { status: HubStatus }): JSX.Element {
   return (
     <Section title="Sources">
       <div class="list">
-        {sources.map(({ name, type, detail, fault }) => (
+        {sources.map(({ name, type, detail, fault, trouble, last }) => (
           <Item
             key={name}
             name={name}
-            tone={fault ? "bad" : detail ? "good" : "wait"}
-            statusText={fault ? "fault" : detail ? "working" : "connecting"}
+            tone={fault || trouble === "failing" ? "bad" : detail && !trouble ? "good" : "wait"}
+            statusText={fault ? "fault" : (trouble ?? (detail ? "working" : "connecting"))}
           >
             <p class="soft">
-              <Sentence text={[type, fault ?? detail].filter(Boolean).join(" · ")} />
+              <Sentence text={[type, fault ?? detail, last?.text].filter(Boolean).join(" · ")} />
             </p>
           </Item>
         ))}
       </div>
+      {strayRoutes.map((text) => (
+        <p key={text} class="warning">
+          {text}
+        </p>
+      ))}
       {mutes.map(({ source, until }) => (
         <p key={source} class="warning">
           {source} is muted until <Time at={until} />. End that with <code>switchboard mute {source} off</code>.
