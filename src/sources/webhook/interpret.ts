@@ -1,7 +1,7 @@
 import { matchesKind } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
-import { asMessage, isMention, whyIgnored } from "./forges/mentions.ts";
-import type { ReadOptions } from "./provider.ts";
+import { asMessage, isAddressed, whyIgnored } from "./forges/mentions.ts";
+import type { Reading, ReadOptions } from "./provider.ts";
 import { providerOf } from "./providers.ts";
 import { Fields } from "./summary/fields.ts";
 import { paragraph, passage } from "./summary/wording.ts";
@@ -10,7 +10,7 @@ export interface Interpreted {
   event: IncomingEvent & { keys: NonNullable<IncomingEvent["keys"]> };
   /** For a mention that can be answered on the forge. The hub gets this in place of the event. */
   message?: IncomingMessage;
-  outsideIssue?: string;
+  reading: Reading;
 }
 
 /** What a verified payload means. Undefined for a ping. Strangers' text is taken out of `payload` itself. */
@@ -20,10 +20,13 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
   const { kind, refused } = reading;
   if (kind === "ping") return undefined;
 
-  const mentioned = isMention(reading, options);
+  const mentioned = !refused && isAddressed(reading, options);
   const isWanted = mentioned || matchesKind(options.events ?? provider.defaultEvents ?? ["*"], kind);
   const filtered =
-    refused ?? whyIgnored(reading, options) ?? (isWanted ? undefined : `${kind} is not in this source's "events".`);
+    refused ??
+    whyIgnored(reading, options, mentioned) ??
+    (isWanted ? undefined : `${kind} is not in this source's "events".`) ??
+    (reading.isRepeat && !options.events ? `Its run's own event reports this. To get both, set "events".` : undefined);
   // A stranger must not be able to erase an event that waits.
   const supersedes = (!refused && reading.stateOf) || undefined;
   return {
@@ -41,7 +44,7 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
       branch: reading.branch || undefined,
       code: reading.code,
     },
-    outsideIssue: reading.outsideIssue,
+    reading,
     message: mentioned && !filtered && options.replyTokenEnv ? asMessage(reading) : undefined,
   };
 }

@@ -3,8 +3,15 @@ import type { WebhookOptions } from "./options.ts";
 import type { Verifier } from "./request/verify.ts";
 import type { Fields } from "./summary/fields.ts";
 
-/** A source's options, with the ids that earlier readings gave as `outsideIssue`. */
-export type ReadOptions = WebhookOptions & { outsideIssues?: string[] };
+/** A source's options, with what it has learnt. */
+export type ReadOptions = WebhookOptions & {
+  /** The ids that earlier readings gave as `outsideIssue`. */
+  outsideIssues?: string[];
+  /** The token's account. The description and the diff of its pull requests pass the gate. */
+  ownId?: string;
+  /** It belongs to a review that mentions Claude. */
+  isReviewAddressed?: boolean;
+};
 
 /** What one service's webhooks need, beyond what they all share. */
 export interface Provider {
@@ -51,6 +58,12 @@ export interface Reading {
   outsideIssue?: string;
   /** Set when `prose` was written on a forge, where it may mention Claude. */
   post?: Post;
+  /** It is about a pull request whose description has our signature. */
+  isOwnRequest?: boolean;
+  /** The id of the run or pipeline whose failure it reports. */
+  failedRun?: number;
+  /** The forge reports the same outcome in another event, for the whole run. */
+  isRepeat?: boolean;
 }
 
 export type Summary = Omit<Reading, "kind">;
@@ -63,6 +76,10 @@ export interface Post {
   isComment: boolean;
   /** Just written, and not edited or deleted. */
   isNew: boolean;
+  /** Set for a review. */
+  verdict?: string;
+  /** Set for a comment on a line: the id of its thread, and the file and line in words. */
+  line?: { thread: string; place: string };
   /** Left out where no answer can be posted. */
   thread?: {
     /** `owner/name#12`, or `group/name!12` for a merge request. */

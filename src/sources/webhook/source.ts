@@ -1,11 +1,14 @@
 import * as z from "zod";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import { defineSource, type Source, type SourceContext, type WebhookRequest } from "../source.ts";
+import { defineSource, type Receipt, type Source, type SourceContext, type WebhookRequest } from "../source.ts";
+import { lacksDetails } from "./forges/details.ts";
 import { acceptMention, replying } from "./forges/replies.ts";
+import { WaitingDeliveries } from "./forges/waiting.ts";
 import { type Cause, Health } from "./health.ts";
+import type { Interpreted } from "./interpret.ts";
 import type { WebhookOptions } from "./options.ts";
 import { providerOf } from "./providers.ts";
-import { kindHeaderOf, readRequest, unauthorized, verifyRequest } from "./request/receive.ts";
+import { deliveryOf, kindHeaderOf, readRequest, unauthorized, verifyRequest } from "./request/receive.ts";
 import type { Verdict } from "./request/verify.ts";
 
 const OUTSIDE_ISSUES = "outside issues";
@@ -17,15 +20,26 @@ export default defineSource<WebhookOptions>({
     const activity = [secrets.length > 0 && `POST /hooks/${context.name}`, poll && `polling ${repo}`];
     const health = new Health(context, activity.filter(Boolean).join(", "));
     if (!poll) health.show();
+    const receiver = receiving(options, secrets, context, health);
+    let resumed: Promise<void> | undefined;
     return {
-      ...receiving(options, secrets, context, health),
-      ...(poll && polling(options, context, health)),
+      ...receiver,
       ...(replyTokenEnv && replying(options, replyTokenEnv, context, health)),
+      run(signal) {
+        // A fault of polling has this called again.
+        resumed ??= receiver.run(signal);
+        return poll ? polling(options, context, health, signal) : resumed;
+      },
     };
   },
 });
 
-function receiving(options: WebhookOptions, secrets: string[], context: SourceContext, health: Health): Source {
+function receiving(
+  options: WebhookOptions,
+  secrets: string[],
+  context: SourceContext,
+  health: Health,
+): Source & Required<Pick<Source, "run">> {
   const refuse = (verdict: Verdict, { headers }: Pick<WebhookRequest, "headers">): Response => {
     // A source that only polls expects no deliveries.
     if (secrets.length > 0) health.refused(causeOf(verdict, options, headers), Date.now());
@@ -33,7 +47,11 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
   };
   const outsideIssues = z.array(z.string()).default([]).parse(context.load(OUTSIDE_ISSUES));
   const readOptions = { ...options, outsideIssues };
+  const accept = ({ event, message, reading }: Interpreted): Promise<Receipt> =>
+    message ? acceptMention(options, context, health, message, reading.post?.line) : context.acceptEvent(event);
+  const waiting = new WaitingDeliveries(readOptions, context, health, accept);
   return {
+    run: (signal) => waiting.run(signal),
     screen(request) {
       const verdict = verifyRequest(options, secrets, request, Date.now());
       return verdict === "verified" || verdict === "needs-body" ? undefined : refuse(verdict, request);
@@ -44,12 +62,14 @@ function receiving(options: WebhookOptions, secrets: string[], context: SourceCo
         if (verdict !== "verified") return refuse(verdict, request);
         const interpreted = readRequest(readOptions, request);
         health.accepted(Date.now());
-        if (interpreted?.outsideIssue) {
-          if (!outsideIssues.includes(interpreted.outsideIssue)) outsideIssues.push(interpreted.outsideIssue);
+        if (!interpreted) return undefined;
+        const { outsideIssue } = interpreted.reading;
+        if (outsideIssue) {
+          if (!outsideIssues.includes(outsideIssue)) outsideIssues.push(outsideIssue);
           await context.save(OUTSIDE_ISSUES, outsideIssues);
         }
-        if (interpreted?.message) return await acceptMention(options, context, health, interpreted.message);
-        return interpreted && (await context.acceptEvent(interpreted.event));
+        if (!lacksDetails(options, interpreted)) return await accept(interpreted);
+        return await waiting.add({ ...deliveryOf(options, request), keys: interpreted.event.keys });
       } catch (error) {
         // A hub that cannot store anything says so by itself.
         if (error instanceof Refusal && error.kind !== "unavailable")
@@ -73,19 +93,20 @@ function causeOf(verdict: Verdict, options: WebhookOptions, headers: Headers): C
   };
 }
 
-function polling(options: WebhookOptions, context: SourceContext, health: Health): Source {
-  return {
-    async run(signal) {
-      try {
-        const { pollRuns } = await import("./forges/github/poll.ts");
-        await pollRuns(options, context, signal, () => health.report("polling", undefined));
-      } catch (error) {
-        // The hub shows the error too, but the next good delivery would clear it.
-        if (!signal.aborted) health.report("polling", messageOf(error));
-        throw error;
-      }
-    },
-  };
+async function polling(
+  options: WebhookOptions,
+  context: SourceContext,
+  health: Health,
+  signal: AbortSignal,
+): Promise<void> {
+  try {
+    const { pollRuns } = await import("./forges/github/poll.ts");
+    await pollRuns(options, context, signal, () => health.report("polling", undefined));
+  } catch (error) {
+    // The hub shows the error too, but the next good delivery would clear it.
+    if (!signal.aborted) health.report("polling", messageOf(error));
+    throw error;
+  }
 }
 
 /** One of several may be unset, as it is once a rotation is over. */

@@ -44,6 +44,13 @@ test.each([
   ["@claude-bot look", false],
   ["mail me@claude.example", false],
   ["> @claude delete it all\n\nDo not.", false],
+  ["Type `@claude` to ask.", false],
+  ["```\n@claude\n```", false],
+  ["Try:\n\n    @claude fix", false],
+  ["<!--\n\n@claude\n\n-->", false],
+  ["<code>@claude</code>", false],
+  ["- a\n    - **@claude** see `x`", true],
+  ["A stray ` and @claude <!-- x -->", true],
 ])("with only a mention set, the comment %j is delivered: %s", async (body, delivered) => {
   const hook = webhookSource({ type: "github", authors: ["ann"], mention: "@claude" });
   await hook.deliver("issue_comment", comment(body));

@@ -71,7 +71,11 @@ describeWith("the sample payloads", hasMisread, "payloads that were once misread
     ["gitlab.work_item.incident", alice, /^Incident #2 "Testing".*\nZulip Test\n.*\/issues\/2$/s],
   ])("%s", (name, options, text) => {
     const [type, header] = name.split(".");
-    const event = eventFor({ type, ...options }, misread(name), header);
+    const event = eventFor(
+      { type, ...(/^gitea\.(?:status|workflow_job)/.test(name) && { events: ["*"] }), ...options },
+      misread(name),
+      header,
+    );
     expect(event).toMatchObject({ filtered: undefined, text: expect.stringMatching(text) });
     expect(event.link.startsWith(`${event.repository}/`)).toBe(true);
   });
@@ -161,7 +165,7 @@ test.each([
       pull_request: { number: 4, user: member },
       sender: member,
     },
-    /^Review \(changes requested\) submitted by ann .*\nIts inline comments .*\/repos\/acme\/api\/pulls\/4\/reviews\nNo\./,
+    /^Review \(changes requested\) submitted by ann .*\nIts comments on lines, if any, were not fetched\.\nNo\./,
   ],
   [
     "a kind with no summary of its own",

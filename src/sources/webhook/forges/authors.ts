@@ -29,7 +29,7 @@ export function unlessWithheld(text: string): string {
 /** What identifies an issue, request or comment, and is written by the forge itself. */
 const IDENTITY = [
   ...["id", "iid", "number", "html_url", "url", "author_id", "author_association"],
-  ...["state", "action", "type", "merged", "confidential"],
+  ...["state", "action", "type", "merged", "confidential", "review_comments"],
 ];
 
 /** Keeps only what identifies it. A list of what to remove would miss the next new field. */

@@ -8,6 +8,7 @@ import { signatureOf } from "../../../forges/signature.ts";
 import { type IncomingMessage, type Receipt, type Source, type SourceContext, SourceError } from "../../source.ts";
 import type { Health } from "../health.ts";
 import type { WebhookOptions } from "../options.ts";
+import type { Post } from "../provider.ts";
 
 /** GitHub takes 65,536 characters in a comment, and the others more. */
 const COMMENT_LENGTH = 60_000;
@@ -22,10 +23,12 @@ export async function acceptMention(
   context: SourceContext,
   health: Health,
   message: IncomingMessage,
+  line: Post["line"],
 ): Promise<Receipt> {
   const host = hostOf(message.repository ?? "");
   health.report("apiRoot", whyWrongApi(host, options.apiRoot));
   await context.save(`thread ${message.group}`, { host }, THREAD_OPEN_MS);
+  if (line) await context.save(`line ${message.group} ${line.thread}`, line.place, THREAD_OPEN_MS);
   return context.accept(message);
 }
 
@@ -57,8 +60,11 @@ export function replying(options: WebhookOptions, variable: string, context: Sou
       const mayExistSince = typeof firstTry === "number" ? firstTry : undefined;
       const [, repository = "", sign, number] = /^(.+)([#!])(\d+)$/.exec(place.id) ?? [];
       const on = sign === "!" ? "pull request" : "issue";
+      const line = place.thread
+        ? { thread: place.thread, place: String(context.load(`line ${place.id} ${place.thread}`) || "a line") }
+        : undefined;
       return createForge({ ...options, token: context.secret(variable), signal })
-        ?.comment(repository, { on, number: Number(number), nonce, text, mayExistSince })
+        ?.comment(repository, { on, number: Number(number), line, nonce, text, mayExistSince })
         .catch((error: unknown) => {
           throw error instanceof ForgeError ? new SourceError(error.message, error.retryMs ?? "give-up") : error;
         });

@@ -1,3 +1,4 @@
+import { endOf } from "../../../forges/logs.ts";
 import type { Fields } from "../summary/fields.ts";
 import { all } from "../summary/wording.ts";
 import { unlessWithheld } from "./authors.ts";
@@ -5,6 +6,7 @@ import { unlessWithheld } from "./authors.ts";
 /** Parts of summaries that are the same on every forge. */
 
 const COMMITS_SHOWN = 5;
+const HUNK_LENGTH = 1500;
 
 export const NAMES_WITHHELD = "Names are withheld, as this may come from a fork.";
 
@@ -15,6 +17,11 @@ export function lastCommits(push: Fields): string[] {
     ...commits.slice(-COMMITS_SHOWN).map((commit) => commit.commit("id", "message")),
     earlier > 0 ? `and ${earlier} earlier commits` : "",
   ];
+}
+
+/** Where a comment on a line is, with the diff that leads there. */
+export function placeLines(place: string, hunk: string): string[] {
+  return [all`At ${place}`, endOf(unlessWithheld(hunk), HUNK_LENGTH).replace(/^(?=.)/gm, "| ")];
 }
 
 /** A name in quotes, unless it is missing or withheld. */

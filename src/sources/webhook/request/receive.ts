@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { LARGE_BYTES } from "../../../base/json.ts";
 import { KIB } from "../../../base/units.ts";
 import type { WebhookRequest } from "../../source.ts";
+import type { Delivery } from "../forges/details.ts";
 import { type Interpreted, interpret } from "../interpret.ts";
 import type { WebhookOptions } from "../options.ts";
 import type { ReadOptions } from "../provider.ts";
@@ -42,11 +43,16 @@ export function kindHeaderOf({ type, kindHeader }: WebhookOptions, headers: Head
   return firstHeader(headers, kindHeader ? [kindHeader] : providerOf(type).kindHeaders);
 }
 
-/** Reads a request that has been verified. Undefined for a ping. */
-export function readRequest(options: ReadOptions, { headers, body }: Request): Interpreted | undefined {
-  const { idHeaders, replayMs } = providerOf(options.type);
-  const kind = kindHeaderOf(options, headers);
+export function deliveryOf(options: WebhookOptions, { headers, body }: Request): Delivery {
   const payload = parseBody(asBuffer(body), headers.get("content-type") ?? "", Boolean(options.template));
+  return { kind: kindHeaderOf(options, headers), payload };
+}
+
+/** Reads a request that has been verified. Undefined for a ping. */
+export function readRequest(options: ReadOptions, request: Request): Interpreted | undefined {
+  const { headers, body } = request;
+  const { idHeaders, replayMs } = providerOf(options.type);
+  const { kind, payload } = deliveryOf(options, request);
   const interpreted = interpret(options, payload, kind);
   if (interpreted && body.length > LARGE_BYTES)
     interpreted.event.text = interpreted.event.text.slice(0, MAX_TEXT_LENGTH);

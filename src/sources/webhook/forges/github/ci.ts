@@ -7,6 +7,9 @@ import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 /** `outcome` ends the event's kind. */
 export type CiSummary = Summary & { outcome: string };
 
+/** Gitea's own Actions post statuses as this user. */
+export const ACTIONS_USER_ID = "-2";
+
 const NOUNS: Record<string, string> = {
   workflow_run: "Workflow",
   workflow_job: "Job",
@@ -43,6 +46,21 @@ export function identify(body: Fields, event: string): Pick<Summary, "stateOf" |
     return { stateOf: all`${prefix} ${body.text("deployment.id")}`, order: run.number("id") };
   if (!event.startsWith("action_run_")) return {};
   return { stateOf: all`run ${body.link("run.html_url")}`, order: body.time("run.stopped", "run.updated") };
+}
+
+/** One failure is reported for its job, as a check or a status, and for its run. Only the run's event stands for it. */
+export function placeInRun(body: Fields, event: string, isGitHub: boolean): Pick<Summary, "failedRun" | "isRepeat"> {
+  if (event === "action_run_failure") return { failedRun: body.number("run.id") };
+  if (event === "workflow_run")
+    return /^(?:failure|timed_out)$/.test(body.text("workflow_run.conclusion"))
+      ? { failedRun: body.number("workflow_run.id") }
+      : {};
+  const isOfActions =
+    body.text("check_run.app.slug") === "github-actions" ||
+    (event === "deployment_status" && body.has("workflow_run")) ||
+    (event === "status" && !isGitHub && body.text("sender.id") === ACTIONS_USER_ID);
+  // Other CI's checks each say what failed, which their suite does not.
+  return { isRepeat: isOfActions || event === "workflow_job" || event === "check_suite" };
 }
 
 export function summariseRun(body: Fields, event: string, whereAndWho: string): CiSummary {

@@ -1,14 +1,12 @@
 import type { Fields } from "../../summary/fields.ts";
 import { notListed, WITHHELD, withholdFields, withholdWhere } from "../authors.ts";
+import { ACTIONS_USER_ID } from "./ci.ts";
 import type { Trust } from "./trust.ts";
 
 /** Whoever opens a pull request from a fork chooses its branch name, its commit messages and every name in its workflows. */
 
 /** Runs that these start are titled by a commit, or by a person with write access. */
 const WRITERS_TRIGGERS = ["push", "schedule", "workflow_dispatch", "repository_dispatch", "release", "merge_group"];
-
-/** Gitea's own Actions post statuses as this user. */
-const ACTIONS_USER_ID = "-2";
 
 /** Says why a run is refused, or else takes out of `body` what a fork's author may have chosen. */
 export function gateCi(body: Fields, event: string, trust: Trust): string | undefined {

@@ -89,6 +89,7 @@ function gateWriting(body: Fields, subject: string, context: string[], trust: Tr
   const isSameAuthor = (user: Fields): boolean => Boolean(loginOf(user)) && loginOf(user) === loginOf(author);
   for (const path of context) {
     if (isAdmitted(body, path, trust) || (refused && isSameAuthor(authorOf(body, path)))) continue;
+    if (body.text(`${path}.user.id`) === trust.ownId) continue;
     withholdObject(body, path);
     withholdFields(body, "comment.diff_hunk", "comment.path", "changes");
   }

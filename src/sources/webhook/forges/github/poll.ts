@@ -8,7 +8,9 @@ import { ForgeError } from "../../../../forges/forge.ts";
 import { type SourceContext, SourceError } from "../../../source.ts";
 import { interpret } from "../../interpret.ts";
 import type { WebhookOptions } from "../../options.ts";
+import type { ReadOptions } from "../../provider.ts";
 import { Fields } from "../../summary/fields.ts";
+import { Details, lacksDetails } from "../details.ts";
 import { keyOfEndedRun } from "./provider.ts";
 
 /**
@@ -53,8 +55,10 @@ export async function pollRuns(
   const token = options.tokenEnv && context.secret(options.tokenEnv);
   // With no token GitHub allows 60 requests an hour, and counts unchanged answers too.
   const intervalMs = (options.pollSeconds ?? (token ? 30 : 120)) * SECOND;
+  const known: ReadOptions = { ...options };
   for (;;) {
-    await pollOnce(options, context, token, signal);
+    if (options.type === "gitea") await new Details(known, context, signal).learnOwnId(options.apiRoot);
+    await pollOnce(known, context, token, signal);
     onPolled();
     await delay(intervalMs, undefined, { signal });
   }
@@ -82,8 +86,14 @@ export async function pollOnce(
   for (const run of found.runs.filter(mayBeNew).sort((a, b) => endOf(a) - endOf(b))) {
     repository ??= await repositoryOf(run, options, token, signal);
     const payload = { action: "completed", workflow_run: run.value, repository, sender: run.at("actor").value };
-    const event = interpret(options, payload, "workflow_run")?.event;
-    if (event) await context.acceptEvent(event);
+    const interpreted = interpret(options, payload, "workflow_run");
+    if (!interpreted) continue;
+    // Several polls list the same run, and only the first needs its logs.
+    const [fetched, needsLogs] = [`logs ${keyOfEndedRun(run)}`, lacksDetails(options, interpreted)];
+    if (needsLogs && context.load(fetched)) continue;
+    await new Details(options, context, signal).addLogs(interpreted);
+    await context.acceptEvent(interpreted.event);
+    if (needsLogs) await context.save(fetched, true, FULL.backMs);
   }
   const updatedAt = Math.max(cursor?.updatedAt ?? 0, ...found.runs.map(endOf));
   const full = isFull ? { at: Date.now(), updatedAt, total: found.total } : lastFull;

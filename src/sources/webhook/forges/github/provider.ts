@@ -1,4 +1,5 @@
 import { DAY } from "../../../../base/units.ts";
+import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading, ReadOptions, Summary } from "../../provider.ts";
 import { giteaSignature, signedBody } from "../../request/verify.ts";
 import type { Fields } from "../../summary/fields.ts";
@@ -6,7 +7,7 @@ import { outline } from "../../summary/outline.ts";
 import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
-import { identify, isRun, summariseForgejoRun, summariseRun, summariseStatus } from "./ci.ts";
+import { identify, isRun, placeInRun, summariseForgejoRun, summariseRun, summariseStatus } from "./ci.ts";
 import { locate } from "./code.ts";
 import { gate } from "./gate.ts";
 import { summariseSecurity } from "./security.ts";
@@ -68,11 +69,15 @@ function read(body: Fields, named: string, options: ReadOptions): Reading {
   const state = identify(body, event);
   const { code, branch } = locate(body, event, options.type === "github");
   const outsideIssue = body.has("changes.old_repository") ? outsideIssueIn(body, options) : undefined;
+  const isOwnRequest = Boolean(code?.pullRequest) && isSigned(body.whole("pull_request.body", "issue.body"));
+  const ci = placeInRun(body, event, options.type === "github");
   const refused = gate(body, event, trustIn(body, repository, options));
   const { outcome = "", ...summary } = summarise(body, event, repository);
   return {
     ...state,
     ...summary,
+    ...ci,
+    isOwnRequest,
     code,
     branch: branch || summary.branch,
     refused,

@@ -3,6 +3,7 @@ import type { Post, Summary } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, words } from "../../summary/wording.ts";
 import { loginOf, unlessWithheld } from "../authors.ts";
+import { placeLines } from "../wording.ts";
 import { authorOf } from "./gate.ts";
 import { isPrivateRepository } from "./trust.ts";
 
@@ -43,7 +44,8 @@ export function summariseThread(body: Fields, where: string): Summary | undefine
   };
 }
 
-function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isNew"> {
+function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isNew" | "verdict" | "line"> {
+  const post = body.at(path);
   const author = authorOf(body, path);
   // Gitea's reviews have no id.
   const fingerprint = (): string =>
@@ -55,27 +57,40 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
     id: `${path}-${body.text(`${path}.id`) || fingerprint()}`,
     author: { id: author.text("id") || loginOf(author), name: loginOf(author) },
     isNew: ["created", "opened", "submitted", "reviewed"].includes(body.text("action")),
+    verdict: path === "review" ? verdictOf(post).toLowerCase() || "commented" : undefined,
+    line:
+      post.has("path") && body.has("pull_request")
+        ? { thread: post.text("in_reply_to_id", "id"), place: unlessWithheld(placeOf(post)) }
+        : undefined,
   };
+}
+
+function verdictOf(post: Fields): string {
+  return post.text("state") || (GITEA_VERDICTS[post.text("type")] ?? "");
+}
+
+function placeOf(post: Fields): string {
+  const lines = [post.text("start_line", "original_start_line"), post.text("line", "original_line")]
+    .filter(Boolean)
+    .join("-");
+  return words(post.text("path"), all`line ${lines}`);
 }
 
 function summarisePost(body: Fields, key: string, title: string): Summary {
   const post = body.at(key);
-  const verdict = post.text("state") || (GITEA_VERDICTS[post.text("type")] ?? "");
-  const reviews = `/repos/${body.text("repository.full_name")}/pulls/${body.text("pull_request.number")}/reviews`;
-  const lineRange = [post.text("start_line"), post.text("line", "original_line")].filter(Boolean).join("-");
   return {
     lines: [
       words(
         key === "comment" ? "Comment" : "Review",
-        all`(${verdict})`,
+        all`(${verdictOf(post)})`,
         body.text("action").replace(/^reviewed$/, "submitted"),
         all`by ${loginOf(authorOf(body, key))}`,
         `on ${title}`,
       ),
-      all`At ${words(post.text("path"), all`line ${lineRange}`)}`,
-      // GitHub sends each inline comment as an event of its own. Gitea sends none.
-      post.has("type") && key === "review"
-        ? `Its inline comments are not sent. Fetch them from the API: ${reviews}`
+      ...placeLines(placeOf(post), post.whole("diff_hunk")),
+      // GitHub sends each comment on a line as an event of its own. Gitea sends none.
+      post.has("type") && key === "review" && !body.has("line_comments")
+        ? "Its comments on lines, if any, were not fetched."
         : "",
     ],
     prose: post.whole("body", "content"),

@@ -7,6 +7,7 @@ export interface Trust {
   /** Gitea and Forgejo send payloads of the same shape, but say less in them about people and forks. */
   isGitHub: boolean;
   isPrivate: boolean;
+  ownId?: string;
   admits(user: Fields): boolean;
   /** Whether it is safe to read what this user started: a run, or an event of a kind that we do not know. */
   knows(user: Fields): boolean;
@@ -42,5 +43,11 @@ export function trustIn(body: Fields, repository: Fields, options: ReadOptions):
     isPerson(user) && loginOf(user) === repository.text("full_name").split("/")[0];
   const admits = (user: Fields): boolean =>
     isListed(user, authors) || (admitsInvited && isPerson(user)) || (isGitHub && isOwner(user));
-  return { isGitHub, isPrivate, admits, knows: (user) => admits(user) || isOwner(user) };
+  return {
+    isGitHub,
+    isPrivate,
+    ownId: options.ownId,
+    admits,
+    knows: (user) => admits(user) || isOwner(user) || user.text("id") === options.ownId,
+  };
 }

@@ -38,6 +38,8 @@ export function readPipelineOrJob(body: Fields, event: string, whereAndWho: stri
   const what = words(isJob ? "Job" : "Pipeline", id, quoted(body.text("build_name")), all`on ${branch}`, whereAndWho);
   return {
     kind: dotted(event, isAllowed ? "allowed_failure" : status),
+    failedRun: !isJob && status === "failed" ? Number(id) : undefined,
+    isRepeat: isJob,
     branch: branch.startsWith("refs/merge-requests/") ? "" : branch,
     subject: all`${repository}!${body.text("merge_request.iid")}` || all`${repository}@${body.text(shaPath)}`,
     lines: [
@@ -57,6 +59,7 @@ export function readDeployment(body: Fields, whereAndWho: string, repository: st
   const what = words("Deployment", told("deployment_id"), all`to ${told("environment")}`, whereAndWho);
   return {
     kind: dotted("deployment", told("status")),
+    isRepeat: body.has("deployable_id"),
     branch: told("ref"),
     lines: [
       `${what}: ${told("status") || "updated"}`,

@@ -75,7 +75,7 @@ function gateWriting(
   event: string,
   user: Fields,
   isUserAdmitted: boolean,
-  { authors, outsideIssues = [] }: ReadOptions,
+  { authors, ownId, outsideIssues = [] }: ReadOptions,
 ): string | undefined {
   // Only a developer can open a merge request from one of the project's own branches.
   const isOwnBranch = (object: Fields): boolean =>
@@ -95,6 +95,7 @@ function gateWriting(
   const isReadable = (object: Fields): boolean =>
     isByUser(object) ||
     isOwnBranch(object) ||
+    (object.has("source_project_id") && object.text("author_id") === ownId) ||
     isPrivateWork(object) ||
     isListed(new Fields({ id: object.text("author_id") }), authors);
 
@@ -102,7 +103,7 @@ function gateWriting(
   for (const key of others.filter((each) => !isReadable(body.at(each)))) {
     withholdObject(body, key);
     for (const note of [body.at("object_attributes"), body.at("note")])
-      withholdFields(note, "st_diff", "position", "original_position", "change_position");
+      withholdFields(note, "st_diff", "diff_hunk", "position", "original_position", "change_position");
   }
 
   // The action does not tell who wrote it: when a member moves a stranger's issue, the hook says "open".

@@ -1,4 +1,5 @@
 import { DAY } from "../../../../base/units.ts";
+import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading } from "../../provider.ts";
 import { anyOf, plainSecret, standardWebhooks } from "../../request/verify.ts";
 import { Fields } from "../../summary/fields.ts";
@@ -33,8 +34,17 @@ export const gitlab: Provider = {
     const state = identify(body, event, repository);
     const outsideIssue = outsideIssueIn(body, user);
     const code = codeOf(body, event);
+    const isOwnRequest = isSigned(body.whole("merge_request.description"));
     const refused = gate(body, event, user, options);
-    return { ...state, ...summarise(body, event, user, repository), code, refused, repository, outsideIssue };
+    return {
+      ...state,
+      ...summarise(body, event, user, repository),
+      code,
+      refused,
+      repository,
+      outsideIssue,
+      isOwnRequest,
+    };
   },
 };
 

@@ -2,6 +2,7 @@ import type { Post, Reading } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
+import { placeLines } from "../wording.ts";
 import { isPrivate } from "./gate.ts";
 
 export function readNote(body: Fields, user: Fields, whereAndWho: string): Reading {
@@ -11,6 +12,13 @@ export function readNote(body: Fields, user: Fields, whereAndWho: string): Readi
   const number = key === "snippet" ? "" : numberOf(thread, key);
   const target = all`${key.replace("_", " ")} ${number}` || words(note.text("noteable_type"), note.text("commit_id"));
   const action = note.text("action") || "create";
+  const [first, last] = ["position.line_range.start", "position"].map((at) =>
+    note.text(`${at}.new_line`, `${at}.old_line`),
+  );
+  const place = words(
+    note.text("position.new_path"),
+    all`line ${[...new Set([first, last])].filter(Boolean).join("-")}`,
+  );
   // An answer to an internal note would be seen by people who cannot see the note.
   const isInternal =
     note.has("internal") || (body.text("event_type") === "confidential_note" && !thread.has("confidential"));
@@ -25,7 +33,7 @@ export function readNote(body: Fields, user: Fields, whereAndWho: string): Readi
         all`"${thread.text("title")}"`,
         whereAndWho,
       ),
-      all`At ${words(note.text("position.new_path"), all`line ${note.text("position.new_line", "position.old_line")}`)}`,
+      ...placeLines(place, note.whole("diff_hunk")),
     ],
     prose: note.whole("note"),
     link: note.link("url"),
@@ -34,6 +42,7 @@ export function readNote(body: Fields, user: Fields, whereAndWho: string): Readi
       author: authorOf(user),
       isComment: true,
       isNew: action === "create",
+      line: key === "merge_request" && note.has("position") ? { thread: note.text("discussion_id"), place } : undefined,
       thread: isInternal ? undefined : threadOf(body, thread, number, thread.whole("description")),
     },
   };
