@@ -71,8 +71,9 @@ export abstract class CommonForge {
   /** A forge reports the account's rights and not the token's, so each is tried. */
   async rights(repository: string): Promise<Rights> {
     const [at, call] = [this.at(repository), may(`read ${repository}`)];
-    const main =
-      (await this.api.read(at, z.object({ default_branch: z.string().nullish() }), call)).default_branch ?? "main";
+    const permissions = z.object({ push: z.boolean().optional() }).nullish();
+    const about = await this.api.read(at, z.object({ default_branch: z.string().nullish(), permissions }), call);
+    const main = about.default_branch || "main";
     const canRead = async (path: string): Promise<boolean> =>
       Boolean(await this.api.read(at + path, z.unknown(), call).catch(ignoring(403, 404)));
     const refs = `${this.gitAccess(repository).url}/info/refs?service=git-receive-pack`;
@@ -83,7 +84,8 @@ export abstract class CommonForge {
     const openPullRequests = await opening.catch(ignoring(400, 409, 422)).then(() => true, ignoring(403, 404));
     return {
       login: (await this.user())?.login,
-      push: pushing.ok,
+      // Gitea lets any reader begin a push, since one to refs/for/ opens a pull request.
+      push: pushing.ok && about.permissions?.push !== false,
       openPullRequests: Boolean(openPullRequests),
       readLogs: await canRead(this.runsPath),
       administerHooks: await canRead("/hooks"),

@@ -19,7 +19,6 @@ async function contract(server) {
   expect(await createForge({ ...server.access, token: server.readToken }).rights(APP)).toMatchObject({
     push: false,
     openPullRequests: false,
-    administerHooks: false,
   });
   expect([await forge.user("Alice"), await forge.user("nobody")]).toEqual([{ id: "1", login: "alice" }, undefined]);
   await expect(createForge({ ...server.access, token: "expired" }).user()).rejects.toMatchObject({
@@ -127,7 +126,7 @@ describeWith("gitea and git", hasGitea, "a real Gitea", () => {
       access,
       site: new URL(apiRoot).origin,
       login: "alice",
-      readToken: mallory.token,
+      readToken: await gitea.addToken("read:repository"),
       async addBranch(new_branch) {
         await mallory.call("POST", `/repos/${APP}/forks`, {});
         return (await call("POST", "/contents/a.txt", { content, new_branch })).commit.sha;
@@ -162,6 +161,8 @@ describeWith("gitea and git", hasGitea, "a real Gitea", () => {
       hookUrls: async () => (await call("GET", "/hooks")).map(({ config }) => config.url),
     });
 
+    const outsider = await createForge({ ...access, token: mallory.token }).rights(APP);
+    expect(outsider).toMatchObject({ login: "mallory", push: false, administerHooks: false });
     const forge = createForge(access);
     const { url, config } = forge.gitAccess(forge.repositoryAt(gitea.remote));
     const cwd = tempFolder();

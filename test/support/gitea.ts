@@ -103,6 +103,12 @@ export async function startGitea() {
     remote: `${url}/alice/app.git`,
     alice,
     mallory,
+    /** Another token of alice's, with these scopes. */
+    async addToken(...scopes) {
+      const headers = { authorization: `Basic ${btoa(`alice:${PASSWORD}`)}`, "content-type": "application/json" };
+      const body = JSON.stringify({ name: scopes.join(), scopes });
+      return (await (await fetch(`${apiRoot}/users/alice/tokens`, { method: "POST", headers, body })).json()).sha1;
+    },
     addHook: (hookUrl, secret) =>
       alice.call("POST", "/repos/alice/app/hooks", {
         type: "gitea",

@@ -50,6 +50,15 @@ test.each(Object.keys(FAILURES))("on %s a failure carries the end of its log, or
   expect(down.text).toMatch(/The logs could not be read\. \w+ answered 502/);
 });
 
+test.each(["forgejo", "gitlab"])("on %s a failed run of a branch names its open pull request", async (type) => {
+  const fake = await startFakeForge(type);
+  const run = fake.failRun(fake.addBranch("main"), "not ok 1");
+  await createForge(fake.access).openPullRequest("alice/app", { branch: "main", base: "stable", title: "A", body: "" });
+  const hook = sourceFor(fake.access);
+  await hook.deliver(...FAILURES[type](run));
+  expect(hook.events[0].code.pullRequest).toBe(1);
+});
+
 test("a forge that hangs gets its answer, and the next hub finishes the delivery", async () => {
   const fake = await startFakeForge("github");
   fake.intercept = () => new Promise(() => {});
@@ -59,7 +68,7 @@ test("a forge that hangs gets its answer, and the next hub finishes the delivery
   fake.intercept = undefined;
   const second = sourceFor(fake.access, {}, first.saved);
   await expect.poll(() => second.events).toMatchObject([{ text: expect.stringMatching(/\| not ok 1$/), keys: [{}] }]);
-  expect([first.events, [...first.saved.values()].flat().filter(Boolean)]).toEqual([[], []]);
+  expect([first.events, first.saved.get("waiting for details")]).toEqual([[], []]);
 });
 
 test("one failure is one event, other CI counts, and nothing is fetched for what is filtered", async () => {

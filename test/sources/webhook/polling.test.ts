@@ -9,7 +9,7 @@ const at = (minute) => new Date(Date.UTC(2030, 0, 1, 0, minute)).toJSON();
 
 /** GitHub's list of completed runs: by when they began, newest first. */
 async function fakeRuns() {
-  const api = { runs: [], answers: [], sent: 0, total: undefined, limited: false };
+  const api = { runs: [], answers: [], sent: 0, logsRead: 0, total: undefined, limited: false };
   api.finish = (began, ended, more) => {
     const run = { ...workflowRun(more).workflow_run, run_attempt: 1, created_at: at(began), updated_at: at(ended) };
     api.runs = [run, ...api.runs].sort((a, b) => b.created_at.localeCompare(a.created_at));
@@ -17,6 +17,9 @@ async function fakeRuns() {
   };
   api.root = await serve((request, response) => {
     if (request.url === "/repos/acme/api") return response.end(JSON.stringify({ visibility: api.visibility }));
+    if (request.url.includes("/jobs?")) return response.end('{"jobs":[{"id":1,"name":"unit","status":"failure"}]}');
+    if (request.url.endsWith("/logs")) return response.end(`not ok ${++api.logsRead}`);
+    if (request.url.includes("/pulls?")) return response.end("[]");
     const query = new URL(request.url, "http://localhost").searchParams;
     const [page, size] = ["page", "per_page"].map((key) => Number(query.get(key)));
     const workflow_runs = api.runs.slice((page - 1) * size, page * size);
@@ -142,4 +145,14 @@ test("a run that took a month is found within the hour, though no other has ende
   await poll();
   vi.setSystemTime(Date.now() + 3_600_000);
   expect(await poll()).toEqual([long.html_url]);
+});
+
+test("a polled failure carries its log, which is fetched once", async () => {
+  const { api, hook, poll } = await busyRepository();
+  api.finish(1350, 1352);
+  const options = { type: "github", poll: true, repo: "acme/api", apiRoot: api.root, tokenEnv: "T" };
+  await pollOnce(options, hook.context, "a-token", new AbortController().signal);
+  expect(hook.events.splice(0)).toMatchObject([{ text: expect.stringMatching(/\| not ok 1$/) }]);
+  api.finish(1351, 1353, { conclusion: "success" });
+  expect([await poll(), api.logsRead]).toEqual([[], 1]);
 });

@@ -41,10 +41,11 @@ export class Details {
     const variable = tokenEnv ?? replyTokenEnv;
     if (!variable || !reading.failedRun || event.filtered) return;
     try {
-      const fetched = await this.#forge(variable, event.repository).failedLogs(
-        pathIn(event.payload),
-        reading.failedRun,
-      );
+      const forge = this.#forge(variable, event.repository);
+      const [fetched] = await Promise.all([
+        forge.failedLogs(pathIn(event.payload), reading.failedRun),
+        addPullRequest(forge, event),
+      ]);
       const mask = (log: string): string => maskTokens(maskKnown(log, [this.context.secret(variable)]));
       const logs = fetched.map((each) => ({ ...each, log: each.log && mask(each.log) }));
       const share = SHOWN_LENGTH / logs.filter(({ log }) => log).length;
@@ -132,6 +133,18 @@ export function lacksDetails(
 function mayLackLines(type: string, { post }: Reading, body: Fields): boolean {
   if (type === "gitlab") return Boolean(post?.line);
   return type !== "github" && (Boolean(post?.verdict) || body.number("pull_request.review_comments") > 0);
+}
+
+/** A run that a push started may not name the pull request from its branch. */
+async function addPullRequest(forge: Forge, { code, payload }: Interpreted["event"]): Promise<void> {
+  const branch = /^refs\/heads\/(.+)$/.exec(code?.ref ?? "")?.[1];
+  const main = new Fields(payload).whole(
+    "repository.default_branch",
+    "run.repository.default_branch",
+    "project.default_branch",
+  );
+  if (!code || !branch || branch === main) return;
+  code.pullRequest ??= (await forge.findPullRequest(pathIn(payload), branch).catch(() => undefined))?.number;
 }
 
 function placeOf({ path, line, hunk }: LineComment): object {

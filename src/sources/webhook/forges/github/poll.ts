@@ -57,7 +57,8 @@ export async function pollRuns(
   const intervalMs = (options.pollSeconds ?? (token ? 30 : 120)) * SECOND;
   const known: ReadOptions = { ...options };
   for (;;) {
-    if (options.type === "gitea") await new Details(known, context, signal).learnOwnId(options.apiRoot);
+    // A fault of the reply token must not stop polling.
+    if (options.type === "gitea") await new Details(known, context, signal).learnOwnId(options.apiRoot).catch(() => {});
     await pollOnce(known, context, token, signal);
     onPolled();
     await delay(intervalMs, undefined, { signal });
