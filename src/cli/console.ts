@@ -3,7 +3,7 @@ import { renderUnicodeCompact } from "uqr";
 import { Refusal } from "../base/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { OWNER } from "../sources/web/source.ts";
+import { publicOrigin } from "../config/origin.ts";
 import { callHub, withHub } from "./client.ts";
 import { isInteractive, type JsonOption, print, report, table } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
@@ -15,21 +15,21 @@ const NO_CLAUDE = [
   "  switchboard run           start Claude Code yourself, in this terminal",
 ];
 
-export async function open(options: JsonOption & { open: boolean }): Promise<void> {
-  const links = await makeLinks(findHome());
+export async function open(options: JsonOption & { open: boolean; person?: string }): Promise<void> {
+  const links = await makeLinks(findHome(), options.person);
   const { sessions, projects } = await callHub("status", {});
   const hasClaude = sessions.some(({ listening }) => listening) || projects.length > 0;
   report(options, links, ({ url, phoneUrl }) => [
-    "This link signs one browser in, within 10 minutes:",
+    `This link signs one browser in${options.person ? ` as ${options.person}` : ""}, within 10 minutes:`,
     `  ${url}`,
     ...(phoneUrl ? ["", "And this one a phone:", renderUnicodeCompact(phoneUrl), `  ${phoneUrl}`] : []),
     ...(hasClaude ? [] : NO_CLAUDE),
   ]);
-  if (options.open && !options.json) openInBrowser(links.url);
+  if (options.open && !options.json && !options.person) openInBrowser(links.url);
 }
 
-/** Turns the web chat on. Its owner is admitted as an approver if they have no account, and otherwise left as they are. */
-export async function makeLinks(home: Home): Promise<{ url: string; phoneUrl?: string }> {
+/** Turns the web chat on. With no person, the links are the owner's. */
+export async function makeLinks(home: Home, person?: string): Promise<{ url: string; phoneUrl?: string }> {
   const { sources, http } = loadConfig(home).config;
   const source = Object.keys(sources).find((name) => sources[name]?.type === "web");
   if (!source) {
@@ -41,19 +41,13 @@ export async function makeLinks(home: Home): Promise<{ url: string; phoneUrl?: s
     const { url, fault } = (await hub.call("status", {})).http;
     if (!url) throw new Refusal("unavailable", fault ?? "The HTTP port is not open. See: switchboard status");
     const name = source ?? "web";
-    const { people, policies } = await hub.call("listAccess", {});
+    const { policies } = await hub.call("listAccess", {});
     if (policies.some((each) => each.source === name && each.policy === "disabled"))
       throw new Refusal("forbidden", `The web chat is disabled. Run: switchboard access policy ${name} allowlist`);
-    if (!people.some((each) => each.source === name && each.id === OWNER))
-      await hub.call("allow", { source: name, id: OWNER, role: "approver" });
     const link = async (origin: string): Promise<string> =>
-      `${origin}/console/login?code=${await hub.call("newSignInCode", {})}`;
-    const [publicHost] = http.publicHosts;
-    // An address with a name is a proxy or tunnel, with TLS. A bare IP address is this listener.
-    const publicOrigin = /^[\d.]+$|^\[/.test(publicHost ?? "")
-      ? `http://${publicHost}:${new URL(url).port}`
-      : `https://${publicHost}`;
-    return { url: await link(url), phoneUrl: publicHost && (await link(publicOrigin)) };
+      `${origin}/console/login?code=${await hub.call("newSignInCode", { person })}`;
+    const shared = publicOrigin(http.publicHosts, url);
+    return { url: await link(url), phoneUrl: shared && (await link(shared)) };
   }, home);
 }
 
@@ -69,7 +63,7 @@ export function openInBrowser(url: string): void {
 export async function list(options: JsonOption): Promise<void> {
   report(options, await callHub("listSignIns", {}), (signIns) =>
     signIns.length > 0
-      ? table(signIns.map(({ id, at, browser }) => [id, new Date(at).toJSON(), browser]))
+      ? table(signIns.map(({ id, account, at, browser }) => [id, account, new Date(at).toJSON(), browser]))
       : ["No browser is signed in."],
   );
 }

@@ -82,7 +82,7 @@ export function createParts(home: Home, now: Clock) {
   const pairings = new PairingTable(db, now);
   const access = new Access({ db, settings, people, groups, pairings, audit });
   const senders = new Senders({ people, access });
-  const signIns = new SignIns({ db, access, now });
+  const signIns = new SignIns({ ...base, access });
 
   // Events on their way in, and messages on their way out.
   const lifecycle = new Lifecycle(db, now);
@@ -113,7 +113,7 @@ export function createParts(home: Home, now: Clock) {
   const { prompts, verdicts } = approvals;
   const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
   const mailboxes = new Mailboxes({ ...queues, db, access, openPrompts });
-  const reports = new Reports({ ...queues, settings, access, away });
+  const reports = new Reports({ ...queues, settings, access, away, consoleUrl: () => http.address.url });
   const runs = new Runs({ ...base, ...queues, access, registry, reports });
   const progress = new Progress({ ...base, ...queues, access, sources, registry, runs, prompts });
   const projectFaults = (): [string, string][] => hosting.faults();

@@ -21,6 +21,7 @@ export function addInspection(program: Command): void {
     .command("console")
     .description("open the web chat and console, with a one-time link")
     .option("--no-open", "only print the link")
+    .option("--person <name>", "a link for someone else, who is a member unless `access allow` has said otherwise")
     .addOption(json())
     .action(async (options) => (await import("../console.ts")).open(options));
   page

@@ -1,11 +1,14 @@
 import { Refusal } from "../../base/errors.ts";
 import { type Clock, DAY, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
+import { OWNER } from "../../sources/web/source.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { Settings } from "../home/settings.ts";
 import type { Access } from "./access.ts";
-import { type Actor, OWNER_AT_CONSOLE } from "./principal.ts";
+import { parseChatId } from "./chat-id.ts";
+import { type Actor, asAccount, OWNER_AT_CONSOLE } from "./principal.ts";
 import { hashToken, newToken } from "./tokens.ts";
 
 export const SIGN_IN_MS = 30 * DAY;
@@ -13,53 +16,71 @@ const LINK_MS = 10 * MINUTE;
 
 export interface SignIn {
   id: string;
+  /** The id of the web chat's account that it acts as. */
+  account: string;
   browser: string;
   at: number;
 }
 
 /** Browsers that may use the console. A one-time link becomes a cookie and a key. Only a hash of both is kept. */
 export class SignIns {
-  /** When each unused link expires, by the hash of its code. */
-  readonly #links = new Map<string, number>();
+  /** The unused links, by the hashes of their codes. */
+  readonly #links = new Map<string, { account: string; expiresAt: number }>();
 
-  constructor(private readonly uses: { db: Database; access: Access; now: Clock }) {}
+  constructor(private readonly uses: { db: Database; settings: Settings; access: Access; now: Clock }) {
+    // Otherwise they would work again for whoever is next given that name.
+    uses.access.onRemoval((tx, chat) => {
+      const { source, place } = parseChatId(chat);
+      if (source !== uses.settings.webSource) return;
+      tx.run("delete from sign_ins where account = ?", place.id);
+      for (const [key, { account }] of this.#links) if (account === place.id) this.#links.delete(key);
+    });
+  }
 
-  newLinkCode(): string {
+  newLinkCode(account = OWNER): string {
     const code = newToken();
-    this.#links.set(hashToken(code), this.uses.now() + LINK_MS);
+    this.#links.set(hashToken(code), { account, expiresAt: this.uses.now() + LINK_MS });
     return code;
   }
 
   /** What the browser must keep, unless the link is used, expired or made up. */
   async redeem(code: string, browser: string): Promise<{ cookie: string; key: string } | undefined> {
-    const { db, access, now } = this.uses;
+    const { db, settings, access, now } = this.uses;
     const key = hashToken(code);
-    const isValid = (this.#links.get(key) ?? 0) > now();
+    const { account = "", expiresAt = 0 } = this.#links.get(key) ?? {};
     this.#links.delete(key);
-    if (!isValid) return undefined;
+    if (expiresAt <= now()) return undefined;
     const [id, secrets] = [key.slice(0, 8), { cookie: newToken(), key: newToken() }];
     await db.write((tx) => {
       tx.run("delete from sign_ins where at <= ?", now() - SIGN_IN_MS);
       tx.run(
-        "insert into sign_ins values (?, ?, ?, ?)",
+        "insert into sign_ins values (?, ?, ?, ?, ?)",
         id,
         hashToken(secrets.cookie + secrets.key),
         JSON.stringify(excerpt(browser, 150)),
         now(),
+        account,
       );
-      access.record(tx, OWNER_AT_CONSOLE, `Signed in a browser as ${id}.`);
+      access.record(
+        tx,
+        account === OWNER ? OWNER_AT_CONSOLE : asAccount({ source: settings.webSource ?? "", id: account }),
+        `Signed in a browser as ${id}.`,
+      );
     });
     return secrets;
   }
 
-  identify(token: string | undefined): string | undefined {
-    const sql = "select id from sign_ins where token_hash = ? and at > ?";
-    return this.uses.db.get<{ id: string }>(sql, hashToken(token ?? ""), this.uses.now() - SIGN_IN_MS)?.id;
+  identify(token: string | undefined): SignIn | undefined {
+    const sql = "select id, account, browser, at from sign_ins where token_hash = ? and at > ?";
+    return this.uses.db.get<SignIn>(sql, hashToken(token ?? ""), this.uses.now() - SIGN_IN_MS);
   }
 
   list(): SignIn[] {
     return this.uses.db
-      .all<SignIn>("select id, browser, at from sign_ins where at > ? order by at", this.uses.now() - SIGN_IN_MS)
+      .all<SignIn>(
+        "select id, account, browser, at from sign_ins where at > ? order by at",
+        this.uses.now() - SIGN_IN_MS,
+      )
       .map((signIn) => ({ ...signIn, browser: readJson<string>(signIn.browser) ?? "" }));
   }
 

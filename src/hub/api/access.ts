@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
+import { OWNER, webAccountId } from "../../sources/web/source.ts";
 import { HTTP } from "../access/chat-id.ts";
 import type { Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
@@ -64,7 +65,15 @@ export function accessMethods(uses: Uses) {
       db.write((tx) => access.remove(tx, HTTP, name, by)),
     ),
 
-    newSignInCode: method(noParams, () => signIns.newLinkCode()),
+    /** Admits the account if it is new: the owner as an approver, and anyone else as a member. */
+    newSignInCode: method(z.object({ person: z.string().optional() }), ({ person = OWNER }, by: Principal) =>
+      db.write((tx) => {
+        const [source = "", id] = [settings.webSource, webAccountId(person)];
+        const account = id === OWNER ? ({ role: "approver" } as const) : ({ role: "member", person: id } as const);
+        if (!people.find(source, id)) access.allow(tx, { source, id, name: null, ...account }, by);
+        return signIns.newLinkCode(id);
+      }),
+    ),
     listSignIns: method(noParams, () => signIns.list()),
     revokeSignIn: method(z.object({ id: z.string() }), ({ id }, by: Principal) =>
       db.write((tx) => signIns.revoke(tx, id, by)),

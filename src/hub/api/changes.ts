@@ -32,26 +32,7 @@ export function changeMethods({
   conversations,
   publishing,
 }: Pick<Hub, "changes" | "conversations" | "publishing">) {
-  const list = (change: Change): ChangeListing => {
-    const { id, project, state, files, base, conversation, updatedAt, proposal } = change;
-    const { branch, url } = (["published", "merged", "closed"].includes(state) && proposal?.destination) || {};
-    const { added, removed } = summaryOf(change);
-    const { chat } = conversations.get(conversation) ?? {};
-    return {
-      id,
-      project,
-      state,
-      files: files.map(({ path }) => path),
-      added,
-      removed,
-      base,
-      chat,
-      title: proposal?.title,
-      branch,
-      url,
-      updatedAt: new Date(updatedAt).toJSON(),
-    };
-  };
+  const list = (change: Change): ChangeListing => listingOf({ conversations }, change);
   return {
     listChanges: method(z.object({ limit: z.int().min(1).max(100_000) }), ({ limit }) =>
       changes.table.select("order by updated_at desc, id desc limit ?", limit).map(list),
@@ -72,5 +53,26 @@ export function changeMethods({
         return { ...list(changes.find(id)), text };
       },
     ),
+  };
+}
+
+export function listingOf({ conversations }: Pick<Hub, "conversations">, change: Change): ChangeListing {
+  const { id, project, state, files, base, conversation, updatedAt, proposal } = change;
+  const { branch, url } = (["published", "merged", "closed"].includes(state) && proposal?.destination) || {};
+  const { added, removed } = summaryOf(change);
+  const { chat } = conversations.get(conversation) ?? {};
+  return {
+    id,
+    project,
+    state,
+    files: files.map(({ path }) => path),
+    added,
+    removed,
+    base,
+    chat,
+    title: proposal?.title,
+    branch,
+    url,
+    updatedAt: new Date(updatedAt).toJSON(),
   };
 }

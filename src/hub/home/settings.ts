@@ -48,6 +48,11 @@ export class Settings {
     return this.config.limits.keepDays * DAY;
   }
 
+  /** The name of the console's chat in the config, if it has one. */
+  get webSource(): string | undefined {
+    return Object.keys(this.config.sources).find((name) => this.config.sources[name]?.type === "web");
+  }
+
   /** The config's entry for the source of this name. */
   sourceEntry(name: string): Config["sources"][string] | undefined {
     return Object.hasOwn(this.config.sources, name) ? this.config.sources[name] : undefined;

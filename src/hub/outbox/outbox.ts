@@ -23,6 +23,8 @@ export interface OutboxBody {
   buttons?: Button[];
   silent?: boolean;
   from?: SessionRef;
+  /** The run that it reports on. */
+  run?: number;
   /** Several sessions were running, so the message says which one it comes from. */
   named?: boolean;
   /** The key of an earlier message that this one updates. If that one never went out, neither does this. */

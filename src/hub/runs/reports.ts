@@ -1,4 +1,5 @@
 import { groupBy } from "../../base/collections.ts";
+import { publicOrigin } from "../../config/origin.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
@@ -22,7 +23,9 @@ const HEADINGS: Record<Outcome, string> = {
 const NOBODY_TOLD =
   "Every approver is limited to some sessions, so nobody would hear that work has stopped. Name a chat in reports.to.";
 
-type Uses = Pick<RoutingParts, "settings" | "access" | "lifecycle" | "outbox" | "away">;
+type Uses = Pick<RoutingParts, "settings" | "access" | "lifecycle" | "outbox" | "away"> & {
+  consoleUrl(): string | undefined;
+};
 
 /** Tells people what became of events that nobody was waiting for. */
 export class Reports {
@@ -68,10 +71,10 @@ export class Reports {
         { text: `${HEADINGS[outcome]}: ${nameEvents(lifecycle.events, about)}` },
         summary ? { markdown: summary } : { text: "Claude gave no summary." },
         ...blocked.flatMap((each) => (each.setting ? { text: describeBlocked(by.name, each) } : [])).slice(0, 3),
-        { text: [link, `${by.name}, run ${id}`].filter(Boolean).join("\n") },
+        { text: [link, `${by.name}, run ${id}`, this.#pageOf(id)].filter(Boolean).join("\n") },
         ...(change?.fileCount ? [{ text: changeLine(change) }] : []),
       ];
-      outbox.post(tx, { chat, kind: "report", body: { passages, from: by, silent: !isLoud } });
+      outbox.post(tx, { chat, kind: "report", body: { passages, from: by, run: id, silent: !isLoud } });
     }
   }
 
@@ -91,6 +94,12 @@ export class Reports {
         ),
     );
     return isNobodyTold ? [...unreachable, NOBODY_TOLD] : unreachable;
+  }
+
+  #pageOf(run: number): string | undefined {
+    const { settings, consoleUrl } = this.uses;
+    const url = settings.webSource && consoleUrl();
+    return url && `${publicOrigin(settings.config.http.publicHosts, url) ?? url}/console#runs?id=${run}`;
   }
 
   #mayBeTold(chat: string): boolean {

@@ -48,6 +48,13 @@ export interface RunEvent {
   awaitsReport: boolean;
 }
 
+export interface DayOfRuns {
+  day: string;
+  outcome: RunOutcome;
+  n: number;
+  costUsd: number;
+}
+
 export interface RunFilter {
   limit: number;
   /** The id at which the previous page ended. */
@@ -178,7 +185,7 @@ export class RunTable {
   }
 
   /** The runs that have ended, by outcome and local day, from the day of `time` on. Triggers keep these totals. */
-  byDay(time: number): { day: string; outcome: RunOutcome; n: number; costUsd: number }[] {
+  byDay(time: number): DayOfRuns[] {
     const sql =
       "select day, outcome, n, cost_usd as costUsd from run_days where day >= date(? / 1000, 'unixepoch', 'localtime') and n > 0";
     return this.db.all(sql, time);

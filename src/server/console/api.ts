@@ -1,13 +1,13 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
 import { asAccount } from "../../hub/access/principal.ts";
 import { approvalMethods } from "../../hub/api/approvals.ts";
 import type { UsesOf } from "../../hub/hub.ts";
 import { invoke, method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import { type Browser, mayManage } from "./owner.ts";
+import { type Browser, requireRole } from "./browser.ts";
 import { Subscriptions, subscriptionSchema } from "./push/subscriptions.ts";
 import { accessViewMethods } from "./views/access.ts";
+import { changeViewMethods } from "./views/changes.ts";
 import { chatParams, readChat } from "./views/messages.ts";
 import { readOverview } from "./views/overview.ts";
 import { recordMethods } from "./views/records.ts";
@@ -25,7 +25,12 @@ const answerParams = z.object({
 });
 
 type Uses = UsesOf<
-  typeof readOverview | typeof readChat | typeof recordMethods | typeof runViewMethods | typeof accessViewMethods
+  | typeof readOverview
+  | typeof readChat
+  | typeof recordMethods
+  | typeof runViewMethods
+  | typeof accessViewMethods
+  | typeof changeViewMethods
 >;
 
 /** What any signed-in browser may ask. */
@@ -51,11 +56,12 @@ function memberMethods(hub: Uses) {
   };
 }
 
-/** Every method is listed under the least role that may call it. */
-function methodsByRole(hub: Uses) {
+/** Every method is listed under the least role that may call it. Those for members see to it that each gets only their own. */
+export function methodsByRole(hub: Uses) {
+  const runs = runViewMethods(hub);
   return {
-    member: memberMethods(hub),
-    owner: { ...recordMethods(hub), ...runViewMethods(hub), ...accessViewMethods(hub), ...approvalMethods(hub) },
+    member: { ...memberMethods(hub), ...runs.member, ...changeViewMethods(hub) },
+    owner: { ...recordMethods(hub), ...runs.owner, ...accessViewMethods(hub), ...approvalMethods(hub) },
   };
 }
 
@@ -67,10 +73,7 @@ export function consoleApi(hub: Uses): (by: Browser, name: string, params: unkno
   const { member, owner } = methodsByRole(hub);
   return (by, name, params) => {
     if (!Object.hasOwn(owner, name)) return invoke(member, name, params, by);
-    if (mayManage(by.account)) return invoke(owner, name, params, by);
-    throw new Refusal(
-      "forbidden",
-      `Only an approver with no limit on sessions can do that. To change the account ${by.account.source}:${by.account.id}, use: switchboard access allow`,
-    );
+    requireRole(by, "owner");
+    return invoke(owner, name, params, by);
   };
 }

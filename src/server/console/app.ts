@@ -4,16 +4,15 @@ import { Refusal } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { MIB, SECOND } from "../../base/units.ts";
-import { OWNER_AT_CONSOLE } from "../../hub/access/principal.ts";
-import { SIGN_IN_MS } from "../../hub/access/sign-ins.ts";
+import { SIGN_IN_MS, type SignIn } from "../../hub/access/sign-ins.ts";
 import type { Hub, UsesOf } from "../../hub/hub.ts";
 import { readBody } from "../body.ts";
 import { answerError, type Env, type Exchange, json } from "../exchange.ts";
 import { serveFile } from "../files.ts";
 import { consoleApi } from "./api.ts";
 import { ASSET_ROUTE, serveAsset } from "./assets.ts";
+import { type Browser, browserOf } from "./browser.ts";
 import { Feed } from "./feed.ts";
-import { type Browser, findOwner } from "./owner.ts";
 import { say } from "./say.ts";
 import { mayFetchFile } from "./views/messages.ts";
 
@@ -35,18 +34,14 @@ export function createConsole(hub: Uses): Hono<Env> {
   const app = new Hono<Env>().basePath("/console");
   // Browsers share cookies between ports, so two hubs would otherwise sign each other out.
   const cookieName = (): string => `switchboard_${hub.http.address.port}`;
-  const signInOf = (exchange: Exchange): string | undefined => {
+  const signInOf = (exchange: Exchange): SignIn | undefined => {
     // A server on another port is sent the cookie too, but cannot read the key. Images and streams can set no header.
     const key = exchange.req.header("x-console-key") ?? exchange.req.query("key") ?? "";
     return signIns.identify((getCookie(exchange, cookieName()) ?? "") + key);
   };
-  const browserOf = (signIn: string | undefined): Browser | undefined => {
-    const account = findOwner(hub);
-    return signIn && account ? { ...OWNER_AT_CONSOLE, signIn, account } : undefined;
-  };
   const requireSignIn = (exchange: Exchange): Browser => {
     const signIn = signInOf(exchange);
-    const browser = browserOf(signIn);
+    const browser = browserOf(hub, signIn);
     if (browser) return browser;
     const remedy = signIn ? "The web chat is turned off. To turn it on" : "You are signed out. For a link";
     throw new Refusal("unauthenticated", `${remedy}, run: switchboard console`);
@@ -87,7 +82,7 @@ export function createConsole(hub: Uses): Hono<Env> {
     const name = exchange.req.param("name");
     return serveFile(hub.home, name, () => mayFetchFile(hub, requireSignIn(exchange).account, name));
   });
-  app.get("/live", (exchange) => feed.stream(exchange, () => browserOf(signInOf(exchange))));
+  app.get("/live", (exchange) => feed.stream(exchange, () => browserOf(hub, signInOf(exchange))));
   app.post("/say", async (exchange) => json(await say(hub, exchange, () => requireSignIn(exchange))));
   app.post("/api/:method", async (exchange) => {
     const params = jsonOrText(decodeText(await readBody(exchange.env.incoming, MIB, "messageBytes"), "The body"));

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { streamSSE } from "hono/streaming";
 import { Changes } from "../../base/wait.ts";
-import { isWithin } from "../../hub/access/chat-id.ts";
+import { isWithin, sourceOfChat } from "../../hub/access/chat-id.ts";
 import type { Hub, UsesOf } from "../../hub/hub.ts";
 import { type Exchange, whileConnected } from "../exchange.ts";
-import { type Browser, ownerChat } from "./owner.ts";
+import { type Browser, chatOf } from "./browser.ts";
 import { BEAT_MS, TOPICS, type Topic } from "./topics.ts";
 import { readOverview } from "./views/overview.ts";
 
@@ -14,11 +14,12 @@ type Uses = Pick<Hub, "log" | "history"> & UsesOf<typeof readOverview>;
 
 /** Tells open pages which topics have changed, so that each asks only for those, and an idle one asks for nothing. */
 export class Feed {
+  /** By "records", or by chat. */
   readonly #changes = new Changes();
 
   constructor(private readonly hub: Uses) {
     const noteChat = (chat: string | null): void => {
-      if (chat && isWithin(chat, ownerChat(hub))) this.#changes.announce("chat");
+      if (chat && sourceOfChat(chat) === hub.settings.webSource) this.#changes.announce(chat);
     };
     hub.db.commits.listen(() => this.#changes.announce("records"));
     hub.history.changes.listen(noteChat);
@@ -62,8 +63,10 @@ export class Feed {
         }, GATHER_MS);
       };
       const beat = setInterval(sendSoon, BEAT_MS);
-      const unlisten = this.#changes.listen((topic) => {
-        changed.add(topic as Topic);
+      const account = identify()?.account;
+      const unlisten = this.#changes.listen((key) => {
+        if (key !== "records" && !(account && isWithin(key, chatOf(account)))) return;
+        changed.add(key === "records" ? key : "chat");
         sendSoon();
       });
       sendSoon();

@@ -1,9 +1,7 @@
 import type { Hono } from "hono";
-import { hubFor } from "../../hub/access/principal.ts";
 import type { Hub, UsesOf } from "../../hub/hub.ts";
 import type { Env, Exchange } from "../exchange.ts";
 import type { createConsole } from "./app.ts";
-import { ownerChat } from "./owner.ts";
 import { Notifier } from "./push/notifier.ts";
 
 type Uses = Pick<Hub, "isStopping"> & UsesOf<typeof createConsole>;
@@ -11,9 +9,6 @@ type Uses = Pick<Hub, "isStopping"> & UsesOf<typeof createConsole>;
 /** Starts what must work while no page is open, and returns the handler for everything under /console. */
 export function mountConsole(hub: Uses): (exchange: Exchange) => Promise<Response> {
   new Notifier(hub);
-  hub.access.onRemoval((tx, chat) => {
-    if (chat === ownerChat(hub)) hub.signIns.revoke(tx, "all", hubFor("the removal of the console's owner"));
-  });
   let app: Promise<Hono<Env>> | undefined;
   return async ({ req, env }) => {
     // Loaded on first use, as it brings the Markdown parser.

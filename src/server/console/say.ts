@@ -9,7 +9,7 @@ import type { WebSource } from "../../sources/web/source.ts";
 import { readBody } from "../body.ts";
 import type { Exchange } from "../exchange.ts";
 import { refuseWithinLimit } from "../guard.ts";
-import { type Browser, requireConversation } from "./owner.ts";
+import { type Browser, requireConversation } from "./browser.ts";
 
 const typedSchema = z.object({
   text: z.string(),
@@ -19,7 +19,7 @@ const typedSchema = z.object({
   quote: z.object({ id: z.string() }).optional(),
 });
 
-/** Passes on what the owner wrote: a form with the JSON field `message`, and any number of `file` fields. */
+/** Passes on what someone wrote: a form with the JSON field `message`, and any number of `file` fields. */
 export async function say(
   hub: Pick<Hub, "settings" | "sources">,
   exchange: Exchange,
@@ -51,6 +51,6 @@ export async function say(
       `This conversation always goes to ${typed.session}. Pick another from the list above it.`,
     );
   return (running.source as WebSource)
-    .say({ ...typed, files })
+    .say({ ...typed, account: account.id, files })
     .catch((error: unknown) => refuseWithinLimit(account, error));
 }

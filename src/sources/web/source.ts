@@ -1,11 +1,20 @@
 import { randomUUID } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
 import { MIB } from "../../base/units.ts";
 import { defineSource, type IncomingMessage, type Receipt, type Source } from "../source.ts";
 
-/** The only person in the web chat: whoever has signed in to the console. */
+/** The account that a link signs in as, unless it names a person. */
 export const OWNER = "owner";
 
+/** One spelling for each name, however it was typed. */
+export function webAccountId(given: string): string {
+  const id = given.normalize("NFKC").trim().toLowerCase();
+  if (/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(id)) return id;
+  throw new Refusal("invalid", "A person's name in the console is up to 64 letters, digits and _.@-");
+}
+
 export interface Typed extends Partial<Pick<IncomingMessage, "id" | "revision" | "quote">> {
+  account: string;
   text: string;
   session?: string;
   files: File[];
@@ -24,6 +33,7 @@ export default defineSource({
       markup: "markdown",
       limits: { fileBytes: 100 * MIB },
       pairing: false,
+      personId: webAccountId,
       send: async ({ nonce }) => nonce,
       edit: async () => {},
       react: async () => {},
@@ -34,7 +44,7 @@ export default defineSource({
         return new Uint8Array(await file.arrayBuffer());
       },
 
-      async say({ id = randomUUID(), session, files, ...rest }) {
+      async say({ id = randomUUID(), account, session, files, ...rest }) {
         const attachments = files.map((file) => {
           const attachment = { id: randomUUID(), kind: "upload", name: file.name, mime: file.type, size: file.size };
           uploads.set(attachment.id, file);
@@ -44,7 +54,7 @@ export default defineSource({
           return await context.accept({
             ...rest,
             id,
-            sender: { id: OWNER },
+            sender: { id: account },
             thread: session,
             to: session,
             attachments: files.length > 0 ? attachments : undefined,

@@ -7,6 +7,7 @@ export const OUTCOMES: Record<RunSummary["outcome"], { name: string; tone: Tone 
   done: { name: "done", tone: "good" },
   ignored: { name: "ignored", tone: "plain" },
   stopped: { name: "stopped", tone: "plain" },
+  retried: { name: "stopped", tone: "plain" },
   running: { name: "running", tone: "plain" },
 };
 

@@ -93,6 +93,8 @@ export const FORMAT_3 = `
     update run_days set n = n - 1, cost_usd = cost_usd - ifnull(old.cost_usd, 0) where day = old.day and outcome = old.outcome;
   end;
 
+  alter table sign_ins add account text not null default 'owner';
+
   -- A prompt says who gets its answer, and until when.
   alter table prompts add recipient text not null default 'session';
   alter table prompts add deadline integer not null default 0;

@@ -18,5 +18,9 @@ export function noticeFor({ id, kind, chat, prompt, body }: OutboxRow): Notice |
   const session = parseChatId(chat).place.thread ?? "";
   return kind === "prompt"
     ? { title: `${who} is waiting for your answer`, tag: `prompt ${prompt}`, hash: `#chat?prompt=${prompt}` }
-    : { title: `A report from ${who}`, tag: `report ${id}`, hash: `#chat?${new URLSearchParams({ session })}` };
+    : {
+        title: `A report from ${who}`,
+        tag: `report ${id}`,
+        hash: body.run ? `#runs?id=${body.run}` : `#chat?${new URLSearchParams({ session })}`,
+      };
 }

@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from "../../../base/units.ts";
 import { isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { OutboxRow } from "../../../hub/outbox/outbox.ts";
-import { findOwner, mayOpen, ownerChat } from "../owner.ts";
+import { browserOf, chatOf, mayOpen } from "../browser.ts";
 import { type PostPush, postToPublic } from "./endpoint.ts";
 import { type Notice, noticeFor } from "./notice.ts";
 import { type Subscription, Subscriptions } from "./subscriptions.ts";
@@ -16,7 +16,7 @@ const AT_ONCE = 100;
 /** Push services want a way to reach the sender, and Apple's refuses `localhost`. */
 const NO_CONTACT = "mailto:switchboard@example.com";
 
-type Uses = Pick<Hub, "db" | "now" | "log" | "settings" | "access" | "outbox" | "approvals" | "isStopping">;
+type Uses = Pick<Hub, "db" | "now" | "log" | "settings" | "access" | "signIns" | "outbox" | "approvals" | "isStopping">;
 
 /** Sends a Web Push to each subscribed browser when the web chat gets a prompt or a report. */
 export class Notifier {
@@ -33,7 +33,7 @@ export class Notifier {
     this.#subscriptions = new Subscriptions(hub);
     const start = hub.outbox.lastId();
     hub.outbox.changes.listen((chat) => {
-      if (!isWithin(chat, ownerChat(hub))) return;
+      if (parseChatId(chat).source !== hub.settings.webSource) return;
       for (;;) {
         const rows = hub.outbox.after(chat, AT_ONCE, this.#seen.get(chat) ?? start);
         for (const row of rows) this.#announce(row);
@@ -52,7 +52,7 @@ export class Notifier {
   async #deliver(signIn: string, row: OutboxRow, notice: Notice): Promise<void> {
     const { db, log } = this.hub;
     for (const pause of [...this.retryMs, undefined]) {
-      const subscriber = this.#isWanted(row) && this.#subscriptions.find(signIn);
+      const subscriber = this.#isWanted(signIn, row) && this.#subscriptions.find(signIn);
       if (!subscriber) return;
       const status = await this.#send(subscriber.subscription, notice).catch((error: Error) => error);
       if (status === 404 || status === 410) return db.write((tx) => this.#subscriptions.remove(tx, signIn));
@@ -69,11 +69,21 @@ export class Notifier {
     }
   }
 
-  /** Asked before each try, as the owner's access may have changed since the last. */
-  #isWanted({ chat, prompt }: OutboxRow): boolean {
-    const owner = !this.hub.isStopping() && findOwner(this.hub);
-    if (!owner || !mayOpen(owner, parseChatId(chat).place.thread)) return false;
-    return prompt === null || this.hub.approvals.prompts.openFor(owner).some(({ id }) => id === prompt);
+  /** Asked before each try, as their access may have changed since the last. */
+  #isWanted(signIn: string, { chat, prompt }: OutboxRow): boolean {
+    const { account } =
+      browserOf(
+        this.hub,
+        this.hub.signIns.list().find(({ id }) => id === signIn),
+      ) ?? {};
+    if (
+      !account ||
+      this.hub.isStopping() ||
+      !isWithin(chat, chatOf(account)) ||
+      !mayOpen(account, parseChatId(chat).place.thread)
+    )
+      return false;
+    return prompt === null || this.hub.approvals.prompts.openFor(account).some(({ id }) => id === prompt);
   }
 
   async #send(subscription: Subscription, notice: Notice): Promise<number> {

@@ -6,17 +6,17 @@ import { accountChange, changedAccount } from "../../../hub/api/account-change.t
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { noParams } from "../../../link/session-messages.ts";
-import type { Browser } from "../owner.ts";
+import type { Browser } from "../browser.ts";
 import { Subscriptions } from "../push/subscriptions.ts";
 
 const namedChange = accountChange.extend({ source: z.string(), id: z.string() });
 
-/** What the Access view asks. It changes the accounts that exist, and makes no tokens or sign-in links. */
+/** What the Access view asks. It makes no tokens for senders. */
 export function accessViewMethods(hub: Pick<Hub, "now"> & UsesOf<typeof accessMethods>) {
   const { db, people, pairings, access, settings, signIns } = hub;
-  const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn } = accessMethods(hub);
+  const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn, newSignInCode } = accessMethods(hub);
   return {
-    ...{ pair, remove, removeGroup, setPolicy, revokeSignIn },
+    ...{ pair, remove, removeGroup, setPolicy, revokeSignIn, newSignInCode },
     listAccess: method(noParams, async (none, by: Browser) => {
       const subscribed = new Set(new Subscriptions(hub).all().map((each) => each.signIn));
       const { source, id } = by.account;

@@ -9,7 +9,7 @@ import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { plainTree, shownText, type Tree, treeOf } from "../../../text/tree.ts";
-import { mayManage, mayOpen, ownerChat, requireConversation } from "../owner.ts";
+import { chatOf, mayOpen, requireConversation, roleOf } from "../browser.ts";
 
 const MAX_MESSAGES = 5000;
 
@@ -23,7 +23,7 @@ export interface MessageView {
   version: string;
   author: "you" | "claude" | "hub";
   at: number;
-  /** What a reader sees, with no markup. The owner's own text is whole, to be edited; any other is cut. */
+  /** What a reader sees, with no markup. Their own text is whole, to be edited; any other is cut. */
   text: string;
   tree: Tree;
   session?: string;
@@ -82,9 +82,9 @@ export function readChat(
   );
 }
 
-/** A prompt's message stays in the chat after the owner has lost the role or the session that it was for. */
+/** A prompt's message stays in the chat after its reader has lost the role or the session that it was for. */
 function maySeePrompt({ approvals }: Uses, account: Person, promptId: number): boolean {
-  if (mayManage(account)) return true;
+  if (roleOf(account) === "owner") return true;
   const prompt = approvals.prompts.table.get(promptId);
   return prompt !== undefined && account.role === "approver" && mayReach(account.sessions, prompt.sessionName);
 }
@@ -95,7 +95,7 @@ export function mayFetchFile(hub: Uses, account: Person, storedName: string): bo
   const sql = `select distinct chat from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
     where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
   return hub.db
-    .all<{ chat: string }>(sql, ownerChat(hub), sep + storedName)
+    .all<{ chat: string }>(sql, chatOf(account), sep + storedName)
     .some(({ chat }) => mayOpen(account, parseChatId(chat).place.thread));
 }
 
@@ -111,7 +111,7 @@ async function viewContent(message: Message): Promise<Omit<MessageView, "version
     ...{ id, seq, at, reaction, edited, isReport },
     author: sender !== null ? "you" : byHub ? "hub" : "claude",
     text: await textOf(message),
-    // What the owner typed is shown as Claude gets it.
+    // What they typed is shown as Claude gets it.
     tree: sender !== null ? plainTree(text) : await treeOf(text),
     session: from?.name,
     files: attachments.map(({ name = "file", path }) => ({
@@ -133,12 +133,12 @@ function withoutLabel({ text, isLabelled }: Message): string {
 export interface Conversation {
   /** "" for the conversation with any session. */
   session: string;
-  /** The `seq` of the latest message that was sent to the owner, prompts aside. */
+  /** The `seq` of the latest message that was sent to them, prompts aside. */
   latest: number;
 }
 
 /** Steps from each chat to the next in the index, so that it costs the same however long they are. */
-export function listConversations(hub: Pick<Hub, "db" | "settings">): Conversation[] {
+export function listConversations(hub: Pick<Hub, "db">, account: Person): Conversation[] {
   // "0" is the character after "/".
   const sql = `with recursive threads (chat) as (
       select ?1 union all
@@ -150,6 +150,6 @@ export function listConversations(hub: Pick<Hub, "db" | "settings">): Conversati
       and iif(json_valid(body), body ->> 'prompt', null) is null order by seq desc limit 1
     ), 0) as latest from threads where chat is not null`;
   return hub.db
-    .all<{ chat: string; latest: number }>(sql, ownerChat(hub))
+    .all<{ chat: string; latest: number }>(sql, chatOf(account))
     .map(({ chat, latest }) => ({ session: parseChatId(chat).place.thread ?? "", latest }));
 }

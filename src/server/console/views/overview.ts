@@ -5,12 +5,12 @@ import { mayReach, type Person } from "../../../hub/access/people.ts";
 import { readStatus, type Status } from "../../../hub/api/status.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
-import { mayManage, mayOpen } from "../owner.ts";
+import { type ConsoleRole, mayOpen, roleOf } from "../browser.ts";
 import { type Conversation, listConversations } from "./messages.ts";
 
 type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs"> & UsesOf<typeof readStatus>;
 
-/** A terminal session or a project that the owner can write to. */
+/** A terminal session or a project that they can write to. */
 export interface Target {
   name: string;
   folder: string;
@@ -18,7 +18,7 @@ export interface Target {
   isProject: boolean;
 }
 
-/** A turn on a message of the owner's. */
+/** A turn on a message of theirs. */
 export interface Work {
   /** The session that its conversation is with, or "" for any. */
   conversation: string;
@@ -30,12 +30,13 @@ export interface Work {
 
 /** What every view needs. */
 export interface Overview {
+  me: { name: string; role: ConsoleRole };
   targets: Target[];
   conversations: Conversation[];
   work: Work[];
   prompts: PromptView[];
   limits: { messageBytes: number; uploadBytes: number };
-  /** Left out for an owner who may only chat. */
+  /** Only for the owner. */
   managed?: { status: Status; pairings: number };
 }
 
@@ -43,7 +44,7 @@ export function readOverview(hub: Uses, account: Person): Overview {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   const { prompts } = hub.approvals;
   const status = readStatus(hub);
-  const conversations = listConversations(hub).filter(({ session }) => mayOpen(account, session));
+  const conversations = listConversations(hub, account).filter(({ session }) => mayOpen(account, session));
   const targets = [
     ...status.sessions
       .filter(({ listening }) => listening)
@@ -61,6 +62,7 @@ export function readOverview(hub: Uses, account: Person): Overview {
     })),
   ];
   return {
+    me: { name: account.id, role: roleOf(account) },
     // A terminal session comes before a project of the same name, as it does in routing.
     targets: targets.filter(
       ({ name }, i) => mayReach(account.sessions, name) && targets.findIndex((each) => each.name === name) === i,
@@ -72,7 +74,7 @@ export function readOverview(hub: Uses, account: Person): Overview {
     }),
     prompts: prompts.openFor(account).map((prompt) => prompts.view(prompt)),
     limits: { messageBytes, uploadBytes },
-    managed: mayManage(account) ? { status, pairings: hub.pairings.latest().length } : undefined,
+    managed: roleOf(account) === "owner" ? { status, pairings: hub.pairings.latest().length } : undefined,
   };
 }
 
@@ -84,7 +86,7 @@ function fromHome(folder: string): string {
 function workIn({ held, runs, approvals: { prompts } }: Uses, chat: string): Omit<Work, "conversation"> | undefined {
   const [session] = held.workingFor(chat);
   if (!session) return undefined;
-  const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id);
+  const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id && !prompt.card);
   const doing = isWaiting ? "waiting for approval" : session.activity?.tool;
   return { by: session.name, doing, startedAt: runs.table.open(session.id)[0]?.startedAt };
 }

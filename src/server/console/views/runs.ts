@@ -1,48 +1,94 @@
 import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/units.ts";
-import { chatId } from "../../../hub/access/chat-id.ts";
-import { runMethods } from "../../../hub/api/runs.ts";
+import { chatId, isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
+import { mayReach } from "../../../hub/access/people.ts";
+import { type RunDetail, runMethods } from "../../../hub/api/runs.ts";
+import type { Conversation } from "../../../hub/hosting/conversations.ts";
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { shownText, treeOf } from "../../../text/tree.ts";
-import type { Browser } from "../owner.ts";
+import { type Browser, chatOf, mayJoin, roleOf } from "../browser.ts";
+
+/** A list for someone who may see few of the runs looks this far back. */
+const MAX_SCANNED = 2000;
+
+type Uses = Pick<Hub, "history" | "registry" | "outbox" | "conversations"> & UsesOf<typeof runMethods>;
 
 /** What the Runs view asks, and the Stop button in Status. */
-export function runViewMethods(hub: Pick<Hub, "db" | "history" | "registry" | "audit"> & UsesOf<typeof runMethods>) {
-  const { db, history, registry, audit } = hub;
-  const { listRuns, showRun, runsByDay } = runMethods(hub);
-  return {
+export function runViewMethods(hub: Uses) {
+  const { db, history, registry, audit, outbox, conversations, lifecycle, runs } = hub;
+  const { listRuns, showRun, dismissRun, runsByDay } = runMethods(hub);
+
+  /** A run that holds a private chat's words is for that chat alone. One that holds none is for approvers. */
+  const maySee = ({ account }: Browser, id: number): boolean => {
+    const run = runs.table.get(id);
+    if (!run || roleOf(account) === "owner") return true;
+    const { chat, joinedBy } = conversations.get(run.by.id) ?? {};
+    const events = lifecycle.events.findAll(runs.table.eventsOf(id).map(({ eventId }) => eventId));
+    const chats = [chat, joinedBy, run.account, ...events.map((event) => event.chat)].flatMap((each) =>
+      each && outbox.takesNotices(each) ? each : [],
+    );
+    const isTheirs =
+      chats.length > 0
+        ? chats.every((each) => each === `${account.source}:${account.id}` || isWithin(each, chatOf(account)))
+        : account.role === "approver";
+    return isTheirs && mayReach(account.sessions, run.by.name);
+  };
+  const show = async (params: { id: number }, by: Browser): Promise<RunDetail> => {
+    if (!maySee(by, params.id)) throw new Refusal("forbidden", `Run ${params.id} is not yours.`);
+    const run = await showRun.run(params, by);
+    return roleOf(by.account) === "owner" ? run : { ...run, resume: undefined };
+  };
+  const conversationOf = (run: number): Conversation | undefined => conversations.get(runs.table.get(run)?.by.id ?? "");
+
+  const member = {
+    listRuns: method(listRuns.params, async (filter, by: Browser) => {
+      const role = roleOf(by.account);
+      const own = role === "member" && { person: `${by.account.source}:${by.account.id}` };
+      const found = await listRuns.run({ ...filter, ...own, limit: role === "owner" ? filter.limit : MAX_SCANNED }, by);
+      const shown = [];
+      for (const run of found)
+        if (shown.length < filter.limit && maySee(by, run.id))
+          shown.push({ ...run, summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200) });
+      return shown;
+    }),
+    showRun: method(showRun.params, async (params, by: Browser) => {
+      const run = await show(params, by);
+      return {
+        ...run,
+        tree: await treeOf(run.summary ?? ""),
+        mayCarryOn: !run.hosted || mayJoin(by.account, conversationOf(run.id)),
+      };
+    }),
+    dismissRun: method(dismissRun.params, (params, by: Browser) =>
+      show(params, by).then(() => dismissRun.run(params, by)),
+    ),
+
+    /** Puts the run's summary in the chat. A message that quotes it goes to the conversation that made it. */
+    carryOn: method(showRun.params, async (params, by: Browser) => {
+      const { id, subject, summary = "", hosted, session: name } = await show(params, by);
+      const conversation = conversationOf(id);
+      if (hosted && !mayJoin(by.account, conversation))
+        throw new Refusal("conflict", "That conversation has ended, or belongs to another chat. Write in a new one.");
+      const chat =
+        conversation?.chat ??
+        conversation?.joinedBy ??
+        chatId(by.account.source, { kind: "person", id: by.account.id, thread: name });
+      const quote = { id: `run-${id}`, text: `Run ${id}: ${subject}` };
+      const [from, text] = [runs.table.get(id)?.by, `${asMarkdown(quote.text)}\n\n${summary}`];
+      await db.write((tx) => history.save(tx, chat, quote.id, null, { text, from, byHub: true, isReport: true }));
+      return { session: parseChatId(chat).place.thread ?? "", quote };
+    }),
+  };
+
+  const owner = {
     runsByDay: method(runsByDay.params, async (none, by: Browser) => ({
       // The days are the hub's, which may be in another time zone than the browser.
       today: new Date(hub.now() - new Date(hub.now()).getTimezoneOffset() * MINUTE).toJSON().slice(0, 10),
       rows: await runsByDay.run(none, by),
     })),
-    listRuns: method(listRuns.params, async (filter, by: Browser) =>
-      Promise.all(
-        (await listRuns.run(filter, by)).map(async (run) => ({
-          ...run,
-          summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200),
-        })),
-      ),
-    ),
-    showRun: method(showRun.params, async (params, by: Browser) => {
-      const run = await showRun.run(params, by);
-      return { ...run, tree: await treeOf(run.summary ?? "") };
-    }),
-
-    /** Puts the run's summary in the chat. A message that quotes it goes to the conversation that made it. */
-    carryOn: method(z.object({ id: z.int() }), async (params, by: Browser) => {
-      const { session, subject, summary = "" } = await showRun.run(params, by);
-      const chat = chatId(by.account.source, { kind: "person", id: by.account.id, thread: session });
-      const quote = { id: `run-${params.id}`, text: `Run ${params.id}: ${subject}` };
-      const from = hub.runs.table.get(params.id)?.by;
-      const text = `${asMarkdown(quote.text)}\n\n${summary}`;
-      await db.write((tx) => history.save(tx, chat, quote.id, null, { text, from, byHub: true, isReport: true }));
-      return { session, quote };
-    }),
-
     stopSession: method(z.object({ id: z.string() }), async ({ id }, by: Browser) => {
       const session = registry.get(id);
       const { isStopping, text } = session?.driver?.interrupt() ?? { text: "That turn has already ended." };
@@ -50,6 +96,7 @@ export function runViewMethods(hub: Pick<Hub, "db" | "history" | "registry" | "a
       await db.write((tx) => audit.add(tx, "verdict", by, `Stop for session ${session?.name}.`));
     }),
   };
+  return { member, owner };
 }
 
 function firstParagraph(markdown: string): string {

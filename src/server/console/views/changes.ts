@@ -1,0 +1,116 @@
+import * as z from "zod";
+import { Refusal } from "../../../base/errors.ts";
+import { maskTokens } from "../../../base/mask.ts";
+import { MIB } from "../../../base/units.ts";
+import { directChatId, isWithin } from "../../../hub/access/chat-id.ts";
+import { mayReach } from "../../../hub/access/people.ts";
+import { changeMethods, listingOf } from "../../../hub/api/changes.ts";
+import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts";
+import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import { describeDestination } from "../../../hub/publishing/destination.ts";
+import { pointedOut } from "../../../hub/publishing/inspect.ts";
+import { method } from "../../../link/peer.ts";
+import { revealExceptEmoji } from "../../../protocol/permission.ts";
+import { type Browser, mayJoin, requireRole } from "../browser.ts";
+
+const byId = z.object({ id: z.int() });
+const tree = z.string().regex(/^[\da-f]{40,64}$/);
+
+type Uses = Pick<Hub, "settings" | "projects" | "workspaces" | "runs" | "prompts"> & UsesOf<typeof changeMethods>;
+
+/** What the Changes view asks. An approver sees those of their projects, and a member those of their own conversations. */
+export function changeViewMethods(hub: Uses) {
+  const { settings, changes, conversations, projects, workspaces, runs, prompts, publishing } = hub;
+  const { actOnChange } = changeMethods(hub);
+  const maySee = ({ account: { source, id, role, sessions } }: Browser, { project, conversation }: Change): boolean => {
+    const { joinedBy = "", chat = joinedBy } = conversations.get(conversation) ?? {};
+    return mayReach(sessions, project) && (role === "approver" || isWithin(chat, directChatId(source, id)));
+  };
+  const find = (id: number, by: Browser): Change => {
+    const change = changes.find(id);
+    if (!maySee(by, change)) throw new Refusal("forbidden", `Change ${id} is not yours.`);
+    return change;
+  };
+
+  return {
+    /** Those that wait for a person come first. */
+    listChanges: method(z.object({ state: z.enum(CHANGE_STATES).optional() }), ({ state }, by: Browser) =>
+      changes.table
+        .select(
+          "where ?1 is null or state = ?1 order by state = 'proposed' desc, state = 'open' desc, updated_at desc",
+          state ?? null,
+        )
+        .filter((change) => maySee(by, change))
+        .slice(0, 200)
+        .map((change) => ({
+          ...listingOf(hub, change),
+          chat: undefined,
+          files: change.files.slice(0, 3).map(({ path }) => path),
+          fileCount: change.files.length,
+        })),
+    ),
+
+    /** `since` is a `tree` that the reader has seen. With it, `files` are only those that have changed from that. */
+    showChange: method(byId.extend({ since: tree.optional() }), async ({ id, since }, by: Browser) => {
+      const change = find(id, by);
+      const { conversation, tree, proposal, state } = change;
+      const workspace = workspaces.table.get(conversation);
+      const newer =
+        since &&
+        workspace &&
+        (await workspaces
+          .filesOf(workspace)
+          .snapshots.changedFiles(since, tree)
+          .catch(() => undefined));
+      const isProposed = !["open", "applied", "discarded"].includes(state) ? proposal : undefined;
+      const command = projects.all.find(({ name }) => name === change.project)?.settings.check;
+      const result = workspace?.checked?.tree === tree ? workspace.checked.result : ("unseen" as const);
+      const prompt = proposal && prompts.table.find(proposal.key);
+      return {
+        ...listingOf(hub, change),
+        ...{
+          chat: undefined,
+          tree,
+          files: newer || change.files,
+          since: newer ? since : undefined,
+          pointedOut: pointedOut(change.files),
+        },
+        check: isProposed ? isProposed.check : command ? { command, result } : undefined,
+        body: isProposed?.body,
+        destination: isProposed && describeDestination(isProposed.destination),
+        isGreen: isProposed?.isGreen,
+        trouble: proposal?.trouble,
+        prompt: prompt && !prompt.outcome && prompts.isFor(prompt, by.account) ? prompt.id : undefined,
+        lastRun: runs.table.latest({ change: id, limit: 1 })[0]?.id,
+        mayCarryOn: mayJoin(by.account, conversations.get(conversation)),
+      };
+    }),
+
+    /** A patch for each path, or null for one that is too large to show. */
+    diffFiles: method(
+      byId.extend({ tree, since: tree.optional(), paths: z.array(z.string()).min(1).max(20) }),
+      async ({ id, tree, since, paths }, by: Browser) => {
+        const { conversation, base } = find(id, by);
+        const workspace = workspaces.table.get(conversation);
+        if (!workspace) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
+        await workspaces.obtainCommit(workspace, base);
+        const { snapshots } = workspaces.filesOf(workspace);
+        const patches = await Promise.all(paths.map((path) => snapshots.readablePatch(since ?? base, tree, [path])));
+        return patches.map((patch) =>
+          patch.length > MIB ? null : revealExceptEmoji(maskTokens(settings.maskOurs(patch)).replace(/\r$/gm, "␍")),
+        );
+      },
+    ),
+
+    /** Publishing from here makes a card, so that rules and quorums apply, and the destination is seen first. */
+    actOnChange: method(actOnChange.params, async (params, by: Browser) => {
+      const { id, action, title } = params;
+      find(id, by);
+      if (action === "apply") requireRole(by, "approver");
+      const chat = directChatId(by.account.source, by.account.id);
+      return action === "publish"
+        ? publishing.propose(id, { by, title, chat })
+        : (await actOnChange.run(params, by)).text;
+    }),
+  };
+}
