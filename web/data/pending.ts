@@ -88,7 +88,10 @@ async function trySending(message: Pending): Promise<boolean> {
 async function formOf({ id, session, text, files, quote, edits }: Pending): Promise<FormData> {
   const about = edits ? { id: edits.id, revision: id } : { id, quote: quote && { id: quote.id } };
   const form = new FormData();
-  form.set("message", JSON.stringify({ text, session: session || undefined, ...about } satisfies Omit<Typed, "files">));
+  form.set(
+    "message",
+    JSON.stringify({ text, session: session || undefined, ...about } satisfies Omit<Typed, "account" | "files">),
+  );
   for (const ref of files) {
     const file = await readFile(ref);
     // A file that was picked from disk cannot be read once it has changed there.
