@@ -86,3 +86,14 @@ test("a hub that is killed between the push and the pull request finishes both o
   await sees(1, "/alice/app/pulls/1");
   expect([forge.pushes, forge.pulls.length]).toEqual([1, 1]);
 });
+
+test("a failure past followUps still reaches Claude if a person has spoken since the push", async () => {
+  const { bench, remote, propose, yes, turn, branches } = await startWithForge({ followUps: 0 });
+  await propose(EDIT);
+  await yes("/pulls/1");
+  const failure = { kind: "workflow_run.completed.failure", code: { commit: git(remote, "rev-parse", branches()) } };
+  expect((await bench.hub.publishing.screen(failure)).filtered).toContain("needs a person");
+  await bench.pass(1000);
+  await turn("true", "bob");
+  expect((await bench.hub.publishing.screen(failure)).filtered).toBeUndefined();
+});
