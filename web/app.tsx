@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import type { Overview } from "../src/server/console/views/overview.ts";
 import { connection } from "./data/hub.ts";
 import { useLive } from "./data/live.ts";
-import { linkTo, route } from "./data/route.ts";
+import { linkTo, numberIn, route } from "./data/route.ts";
 import { cannotSave } from "./data/saved.ts";
 import { useStore } from "./data/store.ts";
 import { useUnread } from "./data/unread.ts";
@@ -11,15 +11,19 @@ import { ErrorText } from "./parts/basics.tsx";
 import { Confirmation } from "./parts/confirm.tsx";
 import { Access } from "./views/access/access.tsx";
 import { Audit } from "./views/audit/audit.tsx";
+import { Changes } from "./views/changes/changes.tsx";
 import { Chat } from "./views/chat/chat.tsx";
 import { Events } from "./views/events/events.tsx";
 import { Prompts } from "./views/prompts/prompts.tsx";
 import { Runs } from "./views/runs/runs.tsx";
+import { Settings } from "./views/settings/settings.tsx";
 import { SignedOut } from "./views/signed-out/signed-out.tsx";
 import { Status } from "./views/status/status.tsx";
 
-const VIEWS = { Chat, Runs, Events, Status, Access, Audit };
+const VIEWS = { Chat, Changes, Runs, Events, Status, Access, Audit, Settings };
 type View = keyof typeof VIEWS;
+const FOR_OWNER: View[] = ["Chat", "Changes", "Runs", "Events", "Status", "Access", "Audit"];
+const FOR_OTHERS: View[] = ["Chat", "Changes", "Runs", "Settings"];
 
 export function App(): JSX.Element {
   const state = useStore(connection);
@@ -28,9 +32,12 @@ export function App(): JSX.Element {
   const { data: overview, error } = useLive("overview", {}, ["overview"]);
   if (state === "signed-out") return <SignedOut />;
 
-  const views: View[] = overview && !overview.managed ? ["Chat", "Status"] : (Object.keys(VIEWS) as View[]);
+  const views = !overview ? [] : overview.me.role === "owner" ? FOR_OWNER : FOR_OTHERS;
   const view = views.find((name) => name.toLowerCase() === wanted) ?? "Chat";
   const Page = VIEWS[view];
+  // A change's own page shows its card, beside what is to be approved.
+  const change = view === "Changes" ? numberIn(query.id) : undefined;
+  const prompts = overview?.prompts.filter(({ card }) => !card || card.change !== change) ?? [];
   return (
     <>
       <Navigation views={views} current={view} overview={overview} />
@@ -44,13 +51,13 @@ export function App(): JSX.Element {
           <p class="banner">This browser's storage is full or blocked, so a reload would lose your drafts.</p>
         )}
         <ErrorText text={error} />
-        {overview && <Prompts prompts={overview.prompts} mayFold={view !== "Chat"} />}
+        {overview && <Prompts key={change} prompts={prompts} mayFold={view !== "Chat"} />}
         {overview &&
           (view === "Chat" ? (
             <Chat overview={overview} />
           ) : (
             // biome-ignore lint/a11y/noNoninteractiveTabindex: A keyboard can scroll only what takes the focus.
-            <div key={`${view} ${query.before}`} class="page stack scrolls" tabIndex={0}>
+            <div key={`${view} ${query.before} ${query.id}`} class="page stack scrolls" tabIndex={0}>
               <Page overview={overview} />
             </div>
           ))}
@@ -65,6 +72,7 @@ function Navigation({ views, current, overview }: { views: View[]; current: View
   const { status, pairings } = overview?.managed ?? {};
   const counts: Partial<Record<View, number>> = {
     Chat: waiting,
+    Changes: overview?.prompts.filter(({ card }) => card).length,
     Status:
       status && status.faults.length + status.parked.length + status.sessions.filter((each) => each.stalled).length,
     Access: pairings,

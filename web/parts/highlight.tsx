@@ -26,12 +26,31 @@ type Token = string | { scope?: string; children: Token[] };
 
 /** Built from the library's tokens and not from its HTML, so that no text is ever read as markup. */
 export function highlight(text: string, language: string): ComponentChild {
+  return draw(tokensOf(text, language));
+}
+
+function tokensOf(text: string, language: string): Token {
   if (!hljs.getLanguage(language)) return text;
   const { _emitter: tokens, errorRaised } = hljs.highlight(text, { language, ignoreIllegals: true });
-  return errorRaised ? text : draw((tokens as unknown as { rootNode: Token }).rootNode);
+  return errorRaised ? text : (tokens as unknown as { rootNode: Token }).rootNode;
 }
 
 function draw(token: Token): ComponentChild {
   if (typeof token === "string") return token;
   return <span class={token.scope && `token-${token.scope.split(".")[0]}`}>{token.children.map(draw)}</span>;
+}
+
+/** The same, line by line. */
+export function highlightLines(text: string, language: string): ComponentChild[] {
+  const lines: ComponentChild[][] = [[]];
+  const walk = (token: Token, scope?: string): void => {
+    if (typeof token !== "string") for (const child of token.children) walk(child, token.scope ?? scope);
+    else
+      for (const [i, piece] of token.split("\n").entries()) {
+        if (i > 0) lines.push([]);
+        lines.at(-1)?.push(scope ? draw({ scope, children: [piece] }) : piece);
+      }
+  };
+  walk(tokensOf(text, language));
+  return lines;
 }

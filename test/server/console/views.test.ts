@@ -76,11 +76,12 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     expect(site.hub.people.find("http", "bob")).toMatchObject({ person: "rob", sessions: undefined });
   });
 
-  test("an owner who is demoted may only chat, and one who is removed is signed out", async () => {
+  test("an owner who is demoted loses the owner's views, and one who is removed is signed out", async () => {
     const { bench, go, sees } = await start();
     await go("Status");
     await bench.control("allow", { source: "web", id: "owner", role: "member" });
-    await sees("Your account may only chat");
+    await go("Settings");
+    await sees("You are signed in as owner, a member");
     await bench.control("remove", { source: "web", id: "owner" });
     await sees("You are signed out");
   });
@@ -155,8 +156,8 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     model.script.push(handOver, "Which **disk**?", "Clearing it.");
     await world.call("send", { text: "walrus is *full*" });
     await go("Runs");
-    await page.getByRole("region", { name: "Needs a person" }).getByText("Which disk?").click();
-    await page.getByRole("img", { name: /: 1 needs-human, 1 done, 2 stopped$/ }).waitFor();
+    await sees(/: 1 needs a person, 1 done, 2 stopped$/);
+    await page.getByText("Which disk?").click();
     await press("Carry on in Chat");
     await page.locator(".bubble", { hasText: "walrus is *full*" }).waitFor();
     await say("the second");

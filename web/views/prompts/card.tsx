@@ -4,7 +4,7 @@ import type { PromptView } from "../../../src/hub/approvals/prompt-view.ts";
 import { answerDraftOf, EMPTY_ANSWER } from "../../data/drafts.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
-import { numberIn, route } from "../../data/route.ts";
+import { linkTo, numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
 import { ErrorText, Time } from "../../parts/basics.tsx";
 import { type Answer, Answers } from "./answers.tsx";
@@ -53,6 +53,9 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
           {[description, askedBy.length > 0 && `for ${askedBy.join(", ")}`].filter(Boolean).join(" · ")}
         </p>
       </div>
+      {prompt.card && blocks.length > 0 && (
+        <a href={linkTo("changes", { id: `${prompt.card.change}` })}>Review change {prompt.card.change}</a>
+      )}
       {question ? (
         <p class="lines">{blocks.map((block) => "text" in block && block.text)}</p>
       ) : (

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useId, useState } from "preact/hooks";
 import { total } from "../../../src/base/collections.ts";
 import { count, DAY, describeUsd } from "../../../src/base/units.ts";
 import type { DayOfRuns } from "../../../src/hub/runs/run-table.ts";
@@ -17,9 +18,9 @@ interface Day {
 const costOf = (rows: DayOfRuns[]): number => rows.reduce((sum, { costUsd }) => sum + costUsd, 0);
 
 /** Outcomes and spending for each of the hub's last days. */
-export function Chart(): JSX.Element | null {
-  const { data } = useLive("runsByDay", {});
-  if (!data?.rows.length) return null;
+export function Chart(): JSX.Element {
+  // It takes its room before it has figures, so that the rows below do not move.
+  const { data = { today: new Date().toJSON(), rows: [] } } = useLive("runsByDay", {});
   const days = Array.from({ length: DAYS }, (_, i): Day => {
     const date = new Date(Date.parse(data.today) - (DAYS - 1 - i) * DAY);
     return { name: DATE.format(date), rows: data.rows.filter(({ day }) => date.toJSON().startsWith(day)) };
@@ -57,12 +58,18 @@ export function Chart(): JSX.Element | null {
 interface BarsProps {
   title: string;
   days: Day[];
-  partsOf(rows: DayOfRuns[]): { kind: string; size: number }[];
+  partsOf(rows: DayOfRuns[]): { kind: (typeof ENDINGS)[number] | "spent"; size: number }[];
   describe(size: number): string;
 }
 
 function Bars({ title, days, partsOf, describe }: BarsProps): JSX.Element {
   const bars = days.map(({ name, rows }) => ({ name, parts: partsOf(rows).filter(({ size }) => size > 0) }));
+  const group = useId();
+  const [chosen, choose] = useState(DAYS - 1);
+  const labels = bars.map(
+    ({ name, parts }) =>
+      `${name}: ${parts.map(({ kind, size }) => `${describe(size)} ${kind === "spent" ? kind : OUTCOMES[kind].name}`).join(", ") || "none"}`,
+  );
   const most = Math.max(...bars.map(({ parts }) => parts.reduce((sum, { size }) => sum + size, 0)));
   return (
     <figure>
@@ -70,22 +77,28 @@ function Bars({ title, days, partsOf, describe }: BarsProps): JSX.Element {
         <strong class="grow">{title}</strong>
         <span class="soft">highest day: {describe(most)}</span>
       </figcaption>
-      <div class="bars">
-        {bars.map(({ name, parts }) => {
-          const label = `${name}: ${parts.map(({ kind, size }) => `${describe(size)} ${kind}`).join(", ") || "none"}`;
-          return (
-            <div key={name} role="img" aria-label={label} title={label}>
-              {parts.map(({ kind, size }) => (
-                <div key={kind} class={`fill-${kind}`} style={{ height: `${(100 * size) / most}%` }} />
-              ))}
-            </div>
-          );
-        })}
+      <div class="bars" role="radiogroup" aria-label={title}>
+        {bars.map(({ parts }, i) => (
+          <div key={i}>
+            {parts.map(({ kind, size }) => (
+              <div key={kind} class={`fill-${kind}`} style={{ height: `${(100 * size) / most}%` }} />
+            ))}
+            <input
+              type="radio"
+              name={group}
+              aria-label={labels[i]}
+              title={labels[i]}
+              checked={i === chosen}
+              onChange={() => choose(i)}
+            />
+          </div>
+        ))}
       </div>
       <div class="row soft">
         <span class="grow">{days[0]?.name}</span>
         {days.at(-1)?.name}
       </div>
+      <p class="chosen-day">{labels[chosen]}</p>
     </figure>
   );
 }

@@ -9,6 +9,7 @@ import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { describeDestination } from "../../../hub/publishing/destination.ts";
 import { pointedOut } from "../../../hub/publishing/inspect.ts";
+import { takeBack } from "../../../hub/workspaces/take-back.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";
 import { type Browser, mayJoin, requireRole } from "../browser.ts";
@@ -31,6 +32,10 @@ export function changeViewMethods(hub: Uses) {
     if (!maySee(by, change)) throw new Refusal("forbidden", `Change ${id} is not yours.`);
     return change;
   };
+  const list = (change: Change) => {
+    const { chat: _, title, ...listing } = listingOf(hub, change);
+    return { ...listing, title: title && revealExceptEmoji(title) };
+  };
 
   return {
     /** Those that wait for a person come first. */
@@ -43,9 +48,8 @@ export function changeViewMethods(hub: Uses) {
         .filter((change) => maySee(by, change))
         .slice(0, 200)
         .map((change) => ({
-          ...listingOf(hub, change),
-          chat: undefined,
-          files: change.files.slice(0, 3).map(({ path }) => path),
+          ...list(change),
+          files: change.files.slice(0, 3).map(({ path }) => revealExceptEmoji(path)),
           fileCount: change.files.length,
         })),
     ),
@@ -64,22 +68,24 @@ export function changeViewMethods(hub: Uses) {
           .catch(() => undefined));
       const isProposed = !["open", "applied", "discarded"].includes(state) ? proposal : undefined;
       const command = projects.all.find(({ name }) => name === change.project)?.settings.check;
-      const result = workspace?.checked?.tree === tree ? workspace.checked.result : ("unseen" as const);
+      const checked = workspace?.checked;
+      const result = checked?.tree === tree && checked.command === command ? checked.result : ("unseen" as const);
+      const newest = changes.table.of(conversation)?.id;
       const prompt = proposal && prompts.table.find(proposal.key);
       return {
-        ...listingOf(hub, change),
-        ...{
-          chat: undefined,
-          tree,
-          files: newer || change.files,
-          since: newer ? since : undefined,
-          pointedOut: pointedOut(change.files),
-        },
+        ...list(change),
+        tree,
+        files: (newer || change.files).map((file) => ({ ...file, name: revealExceptEmoji(file.path) })),
+        since: newer ? since : undefined,
+        pointedOut: pointedOut(change.files).map(revealExceptEmoji),
+        takeBacks: (["undo", "discard", "restore"] as const).filter((how) => workspace && takeBack(how, workspace)),
+        next: newest === id ? undefined : newest,
+        running: runs.table.open(conversation)[0]?.id,
         check: isProposed ? isProposed.check : command ? { command, result } : undefined,
-        body: isProposed?.body,
-        destination: isProposed && describeDestination(isProposed.destination),
+        body: isProposed && revealExceptEmoji(isProposed.body),
+        destination: isProposed && revealExceptEmoji(describeDestination(isProposed.destination)),
         isGreen: isProposed?.isGreen,
-        trouble: proposal?.trouble,
+        trouble: isProposed?.trouble,
         prompt: prompt && !prompt.outcome && prompts.isFor(prompt, by.account) ? prompt.id : undefined,
         lastRun: runs.table.latest({ change: id, limit: 1 })[0]?.id,
         mayCarryOn: mayJoin(by.account, conversations.get(conversation)),

@@ -3,7 +3,7 @@ import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/units.ts";
 import { chatId, isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
 import { mayReach } from "../../../hub/access/people.ts";
-import { type RunDetail, runMethods } from "../../../hub/api/runs.ts";
+import { type RunDetail, type RunSummary, runMethods } from "../../../hub/api/runs.ts";
 import type { Conversation } from "../../../hub/hosting/conversations.ts";
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
@@ -11,7 +11,7 @@ import { excerpt } from "../../../protocol/event.ts";
 import { shownText, treeOf } from "../../../text/tree.ts";
 import { type Browser, chatOf, mayJoin, roleOf } from "../browser.ts";
 
-/** A list for someone who may see few of the runs looks this far back. */
+/** A search, or a list for someone who may see few of the runs, looks this far back. */
 const MAX_SCANNED = 2000;
 
 type Uses = Pick<Hub, "history" | "registry" | "outbox" | "conversations"> & UsesOf<typeof runMethods>;
@@ -44,16 +44,20 @@ export function runViewMethods(hub: Uses) {
   const conversationOf = (run: number): Conversation | undefined => conversations.get(runs.table.get(run)?.by.id ?? "");
 
   const member = {
-    listRuns: method(listRuns.params, async (filter, by: Browser) => {
-      const role = roleOf(by.account);
-      const own = role === "member" && { person: `${by.account.source}:${by.account.id}` };
-      const found = await listRuns.run({ ...filter, ...own, limit: role === "owner" ? filter.limit : MAX_SCANNED }, by);
-      const shown = [];
-      for (const run of found)
-        if (shown.length < filter.limit && maySee(by, run.id))
-          shown.push({ ...run, summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200) });
-      return shown;
-    }),
+    listRuns: method(
+      listRuns.params.extend({ search: z.string().optional() }),
+      async ({ search, ...filter }, by: Browser) => {
+        const role = roleOf(by.account);
+        const own = role === "member" && { person: `${by.account.source}:${by.account.id}` };
+        const limit = role === "owner" && !search ? filter.limit : MAX_SCANNED;
+        const found = await listRuns.run({ ...filter, ...own, limit }, by);
+        const shown = [];
+        for (const run of found)
+          if (shown.length < filter.limit && (!search || matches(run, search)) && maySee(by, run.id))
+            shown.push({ ...run, summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200) });
+        return shown;
+      },
+    ),
     showRun: method(showRun.params, async (params, by: Browser) => {
       const run = await show(params, by);
       return {
@@ -97,6 +101,12 @@ export function runViewMethods(hub: Uses) {
     }),
   };
   return { member, owner };
+}
+
+/** By its number, as in "12" or "run 12", or by words in any letter case. */
+function matches({ id, subject, summary = "" }: RunSummary, search: string): boolean {
+  const fold = (text: string): string => text.normalize("NFKC").toUpperCase();
+  return search.replace(/^(?:run )?#?/i, "") === `${id}` || fold(`${subject}\n${summary}`).includes(fold(search));
 }
 
 function firstParagraph(markdown: string): string {

@@ -1,0 +1,206 @@
+import { join } from "node:path";
+import axe from "axe-core";
+import { expect, test } from "vitest";
+import { git, read, withRemote } from "../../support/git.ts";
+import { bash, ourTool, startHostedWorld } from "../../support/hosted-world.ts";
+import { describeAtBothWidths } from "../../support/page.ts";
+import { createStandInWorld } from "../../support/stand-in.ts";
+import { tempFolder } from "../../support/world.ts";
+
+const SLOW = { timeout: 240_000 };
+const EVIL = "<img src=x onerror=window.pwned=1>";
+const CHECK = "grep -q Math.round src/total.ts";
+const BEFORE = `import type { Item } from "./cart.ts";
+
+/** What the customer pays, in cents. */
+export function total(items: Item[], discount: number): number {
+  const sum = items.reduce((cents, item) => cents + item.price * item.count, 0);
+  return Math.floor(sum * (1 - discount));
+}
+`;
+
+describeAtBothWidths("reviewing in the console", ({ open, viewport }) => {
+  /** The owner's console, on a hub whose project "app" is a clone. */
+  async function start(project = { allowedTools: "Bash" }) {
+    const path = tempFolder();
+    const { remote } = withRemote(path, { "src/total.ts": BEFORE });
+    const hosted = await startHostedWorld(createStandInWorld, {
+      serve: true,
+      project: { path, check: CHECK, ...project },
+    });
+    const tab = await open((await hosted.world.json("console")).url, (page) => page.addInitScript(axe.source));
+    await tab.hurry();
+    const { page } = tab;
+    return {
+      ...hosted,
+      ...tab,
+      path,
+      remote,
+      ended: (id) =>
+        expect
+          .poll(() => hosted.world.call("listRuns", { limit: 1 }), { timeout: 90_000 })
+          .toMatchObject([{ id, outcome: expect.not.stringMatching("running") }]),
+      file: (name) => page.locator(".file-diff", { has: page.locator("summary", { hasText: name }) }),
+      async isAccessible(name) {
+        for (const colorScheme of ["dark", "light"]) {
+          await page.emulateMedia({ colorScheme });
+          const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
+          const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+          expect(serious.map(({ id, nodes }) => `${colorScheme} ${id} ${nodes[0].html}`)).toEqual([]);
+          const folder = process.env.SWITCHBOARD_TEST_PICTURES;
+          if (folder) await page.screenshot({ path: join(folder, `${name}-${viewport.width}-${colorScheme}.png`) });
+        }
+        const overflows = (boxes) => boxes.some((box) => box.scrollWidth > box.clientWidth);
+        expect(await page.locator("html, nav, .page").evaluateAll(overflows)).toBe(false);
+      },
+    };
+  }
+
+  test("a change is read, added to, taken back and published", SLOW, async () => {
+    const { model, page, remote, pick, say, go, sees, press, card, file, ended, isAccessible } = await start();
+    const proposal = {
+      title: "Round totals to the nearest cent",
+      body: "A discount could leave a total one cent short.",
+    };
+    model.script.push(bash("sed -i s/floor/round/ src/total.ts"), bash(CHECK), ourTool("publish", proposal), "Fixed.");
+    await pick("app");
+    await say("Totals are a cent short");
+    await ended(1);
+    await card("wants to publish").getByRole("link", { name: "Review change 1" }).click();
+    await sees("Check passed");
+    await file("total.ts").locator(".diff .added .token-keyword", { hasText: "return" }).waitFor();
+    expect(await page.locator(".diff .removed, .diff .added").allTextContents()).toEqual([
+      "6−  return Math.floor(sum * (1 - discount));",
+      "6+  return Math.round(sum * (1 - discount));",
+    ]);
+    expect(await page.locator(".prompt").count()).toBe(1);
+    await isAccessible("change");
+
+    model.script.push(bash(`echo '${EVIL}' > '${EVIL}.html'; echo all: > Makefile; chmod +x Makefile`), "Added.");
+    await page.getByLabel("Ask Claude for more").fill("Add a page too");
+    await press("Ask");
+    await ended(2);
+    expect(model.requests.at(-1)).toMatch(/cent short.*Add a page too/);
+    await sees("New since you asked for more");
+    await file(EVIL).locator(".diff .added", { hasText: EVIL }).waitFor();
+    await file("Makefile").getByText("New executable file").waitFor();
+    await Promise.all([sees(/Look closely.*Makefile/), sees("Check not run")]);
+    expect(await page.locator(".file-diff .path").allTextContents()).toEqual([`${EVIL}.html`, "Makefile"]);
+    expect(await page.locator("main img").count()).toBe(0);
+    await isAccessible("new");
+    await press("Show the whole change");
+    await file("total.ts").waitFor();
+
+    await press("Undo last turn");
+    await file("Makefile").waitFor({ state: "detached" });
+    await press("Discard");
+    await file("total.ts").waitFor({ state: "detached" });
+    await press("Restore");
+    await file("total.ts").waitFor();
+    await go("Changes");
+    await page.getByRole("region", { name: "To review" }).waitFor();
+    await isAccessible("changes");
+    await page.getByRole("link", { name: /Change 1/ }).click();
+    await press("Publish…");
+    await sees(/To the new branch switchboard\//);
+    const branches = () => git(remote, "for-each-ref", "--format=%(refname)", "refs/heads/switchboard");
+    expect(branches()).toBe("");
+    await press("Allow");
+    await page.locator("header").getByText("Published", { exact: true }).waitFor();
+    expect(git(remote, "show", `${branches()}:src/total.ts`)).toContain("Math.round");
+  });
+
+  test("a change of 500 files and 20,000 lines loads only what is in view, and is applied", SLOW, async () => {
+    const { world, model, page, path, sees, press, file, ended } = await start();
+    const files = "for i in $(seq 100 598); do seq -f 'const a%g = 1;' 40 > f$i.ts; done; seq 1000 > long.txt";
+    model.script.push(bash(files), "Made.");
+    await world.call("send", { text: "make many" });
+    await ended(1);
+    let asked = 0;
+    page.on("request", (request) => (asked += request.url().endsWith("/diffFiles")));
+    await page.evaluate(() => location.assign("#changes?id=1"));
+    await sees("500 files +20960");
+    await file("f100.ts").getByText("const a40 = 1;").waitFor();
+    await file("long.txt").locator("summary").scrollIntoViewIfNeeded();
+    await press("Show more (601 lines left)");
+    await press("Show more (201 lines left)");
+    await expect.poll(() => file("long.txt").locator(".diff .added").count()).toBe(1000);
+    expect(asked).toBeLessThan(15);
+    await press("Apply");
+    await press("Apply it");
+    await sees("Applied change 1");
+    expect(read(path, "f598.ts")).toContain("const a40");
+  });
+
+  test("a run is followed step by step, keeps its row when it ends, and is found and dismissed", SLOW, async () => {
+    const { world, model, page, go, sees, press, ended, isAccessible } = await start({});
+    const rows = page.locator(".link-row");
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const handOver = async (request) => {
+      await held;
+      const event_ids = [/event_id=\\"([^\\]+)/.exec(request)[1]];
+      return ourTool("ack", { event_ids, outcome: "needs-human", summary: "Which **disk**?" });
+    };
+    model.script.push(bash("echo freed | tee note"), handOver, "Which **disk**?");
+    await world.call("send", { text: `Über ${EVIL} is full` });
+    await go("Runs");
+    await rows.filter({ hasText: "waits for a person" }).getByText("Run 1").click();
+    await page.locator(".steps", { hasText: "echo freed | tee note" }).waitFor();
+    await press("Allow");
+    await page.locator(".steps", { hasText: /approved by .*owner.*freed$/ }).waitFor();
+
+    await go("Runs");
+    await page.locator(".prompt").waitFor({ state: "detached" });
+    await rows.filter({ hasText: "running" }).waitFor();
+    const { y } = await rows.boundingBox();
+    release();
+    await ended(1);
+    await rows.filter({ hasText: "needs a person" }).waitFor();
+    const today = page.locator(".chosen-day").first();
+    await today.getByText("1 needs a person").waitFor();
+    expect([await rows.count(), (await rows.boundingBox()).y]).toEqual([1, y]);
+    await isAccessible("runs");
+    await page.getByRole("radio").nth(12).click();
+    await today.getByText("none").waitFor();
+    await page.keyboard.press("ArrowRight");
+    await today.getByText("1 needs a person").waitFor();
+
+    for (const search of ["über", "WHICH", "run 1"]) {
+      await page.getByLabel("Search").fill("subject");
+      await sees("No runs here");
+      await page.getByLabel("Search").fill(search);
+      await rows.waitFor();
+    }
+    await rows.click();
+    await page.getByRole("link", { name: "Review change 1" }).waitFor();
+    expect(await page.locator("main img").count()).toBe(0);
+    await isAccessible("run");
+    await press("Dismiss");
+    await page.locator("header").getByText("dismissed").waitFor();
+  });
+
+  test("a member gets their own change and four views, and cannot apply or approve", SLOW, async () => {
+    const { world, model, ended } = await start();
+    model.script.push(bash("touch theirs"), "Made.", bash("touch mine"), "Made.");
+    await world.call("send", { text: "for the owner" });
+    await ended(1);
+    await world.call("allow", { source: "web", id: "mia", role: "member" });
+    const { page, pick, say, go, sees, press, hurry } = await open(
+      (await world.json("console", "--person", "mia")).url,
+    );
+    await hurry();
+    await pick("app");
+    expect((await page.locator("nav a").allTextContents()).join("")).toMatch(/^Chat Changes Runs Settings $/);
+    await say("for me");
+    await ended(2);
+    await go("Changes");
+    await page.locator(".link-row").click();
+    await sees("Change 2");
+    await press("Publish…");
+    await sees("Waits for approval");
+    expect(await page.getByRole("button", { name: /^(Apply|Allow)$/ }).count()).toBe(0);
+    await page.evaluate(() => location.assign("#changes?id=1"));
+    await sees("Change 1 is not yours.");
+  });
+});

@@ -1,0 +1,22 @@
+import type { JSX } from "preact";
+import { describeDuration, describeUsd, SECOND } from "../../../src/base/units.ts";
+import type { RunSummary } from "../../../src/hub/api/runs.ts";
+import { Badge, Time } from "../../parts/basics.tsx";
+import { OUTCOMES } from "./outcomes.ts";
+
+export function Outcome({ run: { outcome, waitsForPerson } }: { run: RunSummary }): JSX.Element {
+  if (outcome === "running" && waitsForPerson) return <Badge tone="wait">waits for a person</Badge>;
+  if (outcome === "needs-human" && !waitsForPerson) return <Badge tone="plain">dismissed</Badge>;
+  return <Badge tone={OUTCOMES[outcome].tone}>{OUTCOMES[outcome].name}</Badge>;
+}
+
+/** Where and when it ran, and what it took. */
+export function Figures({ run: { session, startedAt, outcome, seconds, costUsd } }: { run: RunSummary }): JSX.Element {
+  return (
+    <>
+      {session} · <Time at={startedAt} />
+      {outcome !== "running" && ` · ${describeDuration(seconds * SECOND)}`}
+      {costUsd !== undefined && ` · ${describeUsd(costUsd)}`}
+    </>
+  );
+}
