@@ -41,13 +41,13 @@ export function readJsonc(path: string): unknown {
 }
 
 /** The text with one value set, or removed if undefined. Everything else stays, comments included. */
-export function withValue(text: string, at: JSONPath, value: unknown): string {
+export function withValue(text: string, at: JSONPath, value: unknown, isArrayInsertion = false): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = {
     insertSpaces: !indent.includes("\t"),
     tabSize: indent.includes("\t") ? 4 : indent.length,
   };
-  return applyEdits(text, modify(text, at, value, { formattingOptions }));
+  return applyEdits(text, modify(text, at, value, { formattingOptions, isArrayInsertion }));
 }
 
 export function editJsonc(path: string, at: JSONPath, value: unknown): void {

@@ -1,7 +1,11 @@
 import { oneOf } from "../base/fields.ts";
+import { sameName } from "../base/glob.ts";
 import { validate } from "../base/validate.ts";
+import { findHome } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
 import type { Person, Role } from "../hub/access/people.ts";
 import { POLICIES } from "../hub/access/source-access.ts";
+import { manifestOf } from "../sources/catalog.ts";
 import { callHub, type HubPeer, withHub } from "./client.ts";
 import { confirm, isInteractive, type JsonOption, print, report, table } from "./output.ts";
 
@@ -53,11 +57,13 @@ export async function allow(source: string, id: string, options: AccountOptions)
   announce(await callHub("allow", { source, id, ...accountParams(options) }));
 }
 
-function announce({ source, id, role, ...scope }: Person): void {
+function announce({ source, id, name, role, isOnForge, ...scope }: Person & { isOnForge?: boolean }): void {
   print(
-    role === "approver"
-      ? `${id} may now talk on ${source}, and answer permission prompts.`
-      : `${id} may now talk on ${source}, but not approve. To let them: switchboard access allow ${source} ${id} --approver`,
+    isOnForge
+      ? `Claude now reads the mentions and reviews of ${name ?? `the user ${id}`} on ${source}.`
+      : role === "approver"
+        ? `${id} may now talk on ${source}, and answer permission prompts.`
+        : `${id} may now talk on ${source}, but not approve. To let them: switchboard access allow ${source} ${id} --approver`,
   );
   if (describeScope(scope)) print(`Their account: ${describeScope(scope)}.`);
 }
@@ -65,6 +71,11 @@ function announce({ source, id, role, ...scope }: Person): void {
 export async function remove(source: string, id: string): Promise<void> {
   await callHub("remove", { source, id });
   print(`${id} no longer has access to ${source} or its groups, and their waiting direct messages are filtered.`);
+  const entry = Object.entries(loadConfig(findHome()).config.sources).find(([name, { type }]) =>
+    [name, type].some((each) => sameName(each, source)),
+  )?.[1];
+  if (entry && "authors" in manifestOf(entry).options)
+    print(`This does not bar someone whom "authors" or the forge's own membership admits: see docs/forges.md.`);
 }
 
 export async function policy(source: string, given: string): Promise<void> {

@@ -20,7 +20,10 @@ const SETTLE_MS = 400;
 
 /** Tells a story on a hub of its own, and then lets the user try that hub. */
 export async function demo(): Promise<void> {
-  const home = findHome(mkdtempSync(join(tmpdir(), "switchboard-demo-")));
+  const root = mkdtempSync(join(tmpdir(), "switchboard-demo-"));
+  // Workspaces go there, and nothing is to be left in the user's own.
+  process.env.XDG_CACHE_HOME = join(root, "cache");
+  const home = findHome(root);
   const lines = createInterface({ input: process.stdin, output: process.stdout, prompt: "> " });
   const typed = lines[Symbol.asyncIterator]();
   const ending = new AbortController();
@@ -31,12 +34,12 @@ export async function demo(): Promise<void> {
   if (process.stdin.isTTY) lines.on("close", end);
   let standIn: Simulator | undefined;
   try {
-    prepareStory(home);
+    const commit = await prepareStory(home);
     const { token } = await withHub((hub) => hub.call("addSender", { name: "you", role: "approver" }), home);
     const { url = "" } = (await withHub((hub) => hub.call("status", {}), home)).http;
     const sender = new Sender(url, token, ending.signal);
     print("This is a real hub, with stand-ins for Claude Code. It needs no account, and nothing is kept.", "");
-    await tellStory(home, sender, ending.signal);
+    await tellStory(home, commit, sender, ending.signal);
 
     const args = [CLI_PATH, "mcp", "--name", "stand-in", "--listen", "always"];
     standIn = await simulate({ command: process.execPath, args, env: { SWITCHBOARD_HOME: home.root } });

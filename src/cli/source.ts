@@ -1,9 +1,13 @@
+import { sep } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { messageOf, Refusal } from "../base/errors.ts";
-import { writeText } from "../base/files.ts";
+import { expandPath, realPath, writeText } from "../base/files.ts";
+import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { loadConfig, parseConfig, readConfigText } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
 import { addSecrets, readSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
 import { MANIFESTS, manifestOf } from "../sources/catalog.ts";
@@ -17,7 +21,7 @@ import { setupTerminal } from "./setup-terminal.ts";
 export async function add(
   givenType: string,
   givenName: string | undefined,
-  flags: SetupFlags & JsonOption,
+  flags: SetupFlags<{ fixCi?: boolean }> & JsonOption,
 ): Promise<void> {
   const home = findHome();
   const manifest = MANIFESTS.find(({ type }) => type === givenType.trim().toLowerCase());
@@ -27,26 +31,51 @@ export async function add(
   }
   const { type, setup } = manifest;
   if (typeof setup === "string") throw new Refusal("invalid", setup);
-  const name = givenName ?? type;
-  checkNameIsFree(home, name);
+  if (flags.fixCi && !manifest.flags?.["--fix-ci"])
+    throw new Refusal("invalid", "--fix-ci is for github, gitlab, gitea and forgejo.");
+  const config = parseConfig(readConfigText(home), home.config);
+  const name = findSourceName(config.sources, givenName ?? type) ?? givenName ?? type;
+  if (!flags.fixCi) checkNameIsFree(home, name);
+  const [publicHost] = config.http.publicHosts;
   const plan = await (await setup()).setUp({
     type,
     name,
     home,
     terminal: setupTerminal(home),
+    current: {
+      entry: config.sources[name],
+      secrets: { ...readSecrets(home), ...process.env },
+      publicUrl: publicHost && `https://${publicHost}`,
+      project: () => publishingProjectHere(config),
+    },
     flags: { ...flags, apiRoot: validate(apiRoot.optional(), flags.apiRoot, "--api-root") },
   });
-  saveSource(home, name, plan.entry, plan.secrets);
+  saveSource(home, name, plan.entry, plan.secrets, plan.routes);
 
   await withHub(async (hub) => {
     await hub.call("reload", {});
+    await plan.finish?.();
     const { url = "http://localhost:8788" } = (await hub.call("status", {})).http;
     report(flags, { name, type, ...plan.facts }, () => [
-      `Added the source "${name}" to ${home.config}.`,
+      `${config.sources[name] ? "Updated" : "Added"} the source "${name}" ${config.sources[name] ? "in" : "to"} ${home.config}.`,
       ...plan.advice(url),
     ]);
     if (plan.pairs && !flags.json && isInteractive()) await walkThroughPairing(hub);
   });
+}
+
+function publishingProjectHere({ projects }: Config): { name: string; folder: string } {
+  const [found] = Object.entries(projects)
+    .map(([name, settings]) => ({ name, settings, folder: realPath(expandPath(settings.path)) }))
+    .filter(({ folder }) => (realPath(process.cwd()) + sep).startsWith(folder + sep))
+    .sort((a, b) => b.folder.length - a.folder.length);
+  if (!found)
+    throw new Refusal("not-found", "Run this in a project's folder. To make this folder one: switchboard project add");
+  if (found.settings.worktree !== false && found.settings.publish !== "off") return found;
+  throw new Refusal(
+    "conflict",
+    `The project "${found.name}" could publish no fix, as it has "worktree": false or "publish": "off". Take that out of the config.`,
+  );
 }
 
 async function walkThroughPairing(hub: HubPeer): Promise<void> {
@@ -82,9 +111,23 @@ export function checkNameIsFree(home: Home, name: string): void {
 }
 
 /** Changes nothing unless the result is a valid config. */
-export function saveSource(home: Home, name: string, entry: object, secrets: Record<string, string> = {}): void {
-  const text = withValue(readConfigText(home), ["sources", name], entry);
-  parseConfig(text, home.config);
+export function saveSource(
+  home: Home,
+  name: string,
+  entry: object,
+  secrets: Record<string, string> = {},
+  routes: object[] = [],
+): void {
+  let text = readConfigText(home);
+  const before = parseConfig(text, home.config).sources[name];
+  if (!before) text = withValue(text, ["sources", name], entry);
+  // Key by key, so that the owner's comments stay.
+  for (const [key, value] of Object.entries(entry))
+    if (before && !isDeepStrictEqual(before[key], value)) text = withValue(text, ["sources", name, key], value);
+  const isRouted = parseConfig(text, home.config).routes.some(
+    ({ source, prompt }) => prompt && source?.some((each) => sameName(each, name)),
+  );
+  if (!isRouted) for (const [index, route] of routes.entries()) text = withValue(text, ["routes", index], route, true);
   checkSecrets(home, secrets);
   createHome(home);
   addSecrets(home, secrets);

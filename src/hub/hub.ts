@@ -91,7 +91,11 @@ function connectTo(parts: Parts): Connect {
       context: {
         accept: (message) => gateway.accept(running, message),
         acceptEvent: async (event) =>
-          acceptor.acceptFrom(name, event.code ? await parts.publishing.screen(event) : event),
+          acceptor.acceptFrom(
+            name,
+            event.code ? await parts.publishing.screen(event) : event,
+            access.find(name, event.senderId ?? "")?.sessions ?? undefined,
+          ),
         isOpen: (id) => ["queued", "pushed", "seen", "forwarded"].includes(lifecycle.events.find(id)?.state ?? ""),
         press: (sender, data) => gateway.press(running, sender, data),
         places: () => access.places(name),

@@ -185,7 +185,7 @@ export function createParts(home: Home, now: Clock) {
     ...{ ...base, home, log, sourceState, sources, http, audit, people, groups, pairings, access, senders, signIns },
     ...{ ...queues, knownKeys, acceptor, history, outboxSender, ...sessions, away, mutes, routing, dispatcher },
     ...{ approvals, prompts, mailboxes, reports, runs, progress, faultReports, faults, fetcher, tools, digests },
-    ...{ workspaces, changes, publishing },
+    ...{ workspaces, changes, publishing, forges },
     ...{ terminals, terminalTurns, hosting, conversations, intake, strangers, gateway },
   };
 }

@@ -27,6 +27,15 @@ export interface SetupRequest<Own = unknown> {
   /** Paths in the hub's home. */
   home: { root: string; config: string; secrets: string };
   terminal: Terminal;
+  /** What is set up already. */
+  current: {
+    /** The source of this name, for a set-up that may be run again. */
+    entry?: object;
+    secrets: Record<string, string | undefined>;
+    publicUrl?: string;
+    /** The project that the command runs in. It refuses unless that can publish. */
+    project(): { name: string; folder: string };
+  };
 }
 
 /** What `source add` writes and says for one source. */
@@ -34,6 +43,10 @@ export interface Plan {
   entry: Record<string, unknown>;
   /** Variables for `.env`. */
   secrets?: Record<string, string>;
+  /** These go first, unless one has a prompt for this source already. */
+  routes?: object[];
+  /** Runs once the hub has the source. */
+  finish?(): Promise<void>;
   /** Shown once the source is saved. */
   advice(hubUrl: string): string[];
   /** For --json. */

@@ -204,6 +204,8 @@ export interface IncomingEvent {
   repository?: string;
   branch?: string;
   code?: CodeRef;
+  /** The id of whoever wrote it. If they are limited to some sessions, so is this. */
+  senderId?: string;
   /** Why Claude should not get it. It is stored for the record only. */
   filtered?: string;
 }

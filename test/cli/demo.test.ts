@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, isRunning, tempFolder } from "../support/world.ts";
 
-function startDemo() {
+function startDemo(more) {
   const [user, temporary] = [tempFolder(), tempFolder()];
   const env = {
     PATH: process.env.PATH,
@@ -12,12 +13,14 @@ function startDemo() {
     CLAUDE_CONFIG_DIR: user,
     SWITCHBOARD_HOME: user,
     TMPDIR: temporary,
+    ...more,
   };
   const child = spawn(process.execPath, [CLI, "demo"], { env, cwd: user });
   const closed = once(child, "close");
   onTestFinished(() => child.kill() && closed);
   const demo = {
     child,
+    closed,
     output: "",
     type: (line) => child.stdin.write(`${line}\n`),
     async shows(pattern) {
@@ -34,10 +37,10 @@ function startDemo() {
   return demo;
 }
 
-test("the demo follows an alert to its report, and then takes commands and requests", async () => {
+test("the demo follows a failure to its fix on the branch, and then takes commands and requests", async () => {
   const demo = startDemo();
   const [, pid] = await demo.shows(
-    /1\. .*DiskFull.*2\. .*Process (\d+) .*not Claude.*3\. .*\(id (\w+)\).*rm logs.*4\. .*"yes \2".*Allow sent.*5\. .*Done: .*was approved.*ran nothing/s,
+    /1\. .*cart.*failure.*2\. .*Process (\d+) .*not Claude.*3\. .*\(id (\w+)\).*PASSED.*\+ .*price \* quantity.*4\. .*"yes \2".*Published.*5\. .*\w{7} Count each item.*Add up the cart/s,
   );
   expect(isRunning(Number(pid))).toBe(true);
 
@@ -55,6 +58,14 @@ test("the demo follows an alert to its report, and then takes commands and reque
   demo.type("quit");
   await demo.endsCleanly();
   expect(isRunning(Number(pid))).toBe(false);
+});
+
+test("a demo whose project cannot start says why, and ends", async () => {
+  const preload = join(tempFolder(), "fail.cjs");
+  writeFileSync(preload, 'if (/stand-in-worker/.test(process.argv[1])) { console.error("broken"); process.exit(3); }');
+  const demo = startDemo({ NODE_OPTIONS: `--require ${preload}` });
+  expect(await demo.closed).toEqual([1, null]);
+  expect(demo.output).toMatch(/The demo cannot go on.*broken/s);
 });
 
 test("a demo that is interrupted in its story leaves nothing behind", async () => {

@@ -37,8 +37,8 @@ describe("the recipes for running unattended", () => {
     ([, json]) => json,
   );
 
-  test("all three load, and their routes name sources and projects that they have", () => {
-    expect(recipes).toHaveLength(3);
+  test("both load, and their routes name sources and projects that they have", () => {
+    expect(recipes).toHaveLength(2);
     for (const config of recipes.map((json) => parseConfig(json, "config.json"))) {
       expect(unknownRouteSources(config)).toEqual([]);
       expect(Object.keys(config.projects)).toEqual([...new Set(config.routes.flatMap(({ to }) => to ?? []))]);
@@ -48,7 +48,7 @@ describe("the recipes for running unattended", () => {
   test("triage wakes Claude at once for a critical alert, and once for a batch of others", async () => {
     const [claude, path] = [await createStandIn(), join(tempFolder(), "ops")];
     mkdirSync(path);
-    const { projects, routes, permissions } = JSON.parse(recipes[1]);
+    const { projects, routes, permissions } = JSON.parse(recipes[0]);
     const hosting = { command: claude.command };
     const bench = await startChatBench({ projects: { ops: { ...projects.ops, path } }, routes, permissions, hosting });
     const alert = (text, severity) =>

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import * as z from "zod";
 
 const messageSchema = z.object({ text: z.string(), request_id: z.string().optional() });
-type Message = z.output<typeof messageSchema>;
+export type Message = z.output<typeof messageSchema>;
 
 /** The demo's person, who talks to the hub over HTTP as its curl lines do. */
 export class Sender {

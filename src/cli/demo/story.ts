@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHmac, randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -6,76 +6,125 @@ import { Refusal } from "../../base/errors.ts";
 import { writeText } from "../../base/files.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
+import { git } from "../../git/run.ts";
 import { CLI_PATH } from "../../link/connect.ts";
 import { withHub } from "../client.ts";
 import { print } from "../output.ts";
-import type { Sender } from "./sender.ts";
+import type { Message, Sender } from "./sender.ts";
 
-const PROJECT = "shop";
+const [PROJECT, BRANCH, REMOTE] = ["shop", "cart", "remote.git"];
 const SECRET = randomUUID();
 /** Time to read a step, for someone who watches. */
 const READING_MS = 2 * SECOND;
+const PATIENCE_SECONDS = 60;
 
-const ALERT = {
-  status: "firing",
-  groupKey: "demo",
-  groupLabels: { alertname: "DiskFull" },
-  commonLabels: { alertname: "DiskFull" },
-  alerts: [
-    {
-      status: "firing",
-      labels: { alertname: "DiskFull", instance: "shop-1" },
-      annotations: { summary: "The disk is 97% full" },
-    },
-  ],
+const FILES = {
+  "total.cjs": "module.exports = (items) =>\n  items.reduce((sum, { price, quantity }) => sum + price, 0);\n",
+  "test.cjs": 'require("node:assert").equal(require("./total.cjs")([{ price: 5, quantity: 3 }]), 15);\n',
 };
 
-/** Gives the demo's home a source of alerts, and a project in which the hub starts the scripted stand-in for them. */
-export function prepareStory(home: Home): void {
+/** Gives the demo's home a project, whose remote has a branch with a failing test. Resolves with that branch's commit. */
+export async function prepareStory(home: Home): Promise<string> {
   const path = join(home.root, PROJECT);
   mkdirSync(path);
+  for (const [name, text] of Object.entries(FILES)) writeText(join(path, name), text);
+  const run = (...args: string[]): Promise<string> =>
+    git(args, {
+      cwd: path,
+      config: [
+        ["user.name", "Demo"],
+        ["user.email", "demo@example.com"],
+      ],
+    });
+  await run("init", "--initial-branch=main");
+  await run("commit", "--allow-empty", "-m", "Start");
+  await run("checkout", "-b", BRANCH);
+  await run("add", ".");
+  await run("commit", "-m", "Add up the cart");
+  await run("init", "--bare", "--initial-branch=main", `../${REMOTE}`);
+  await run("remote", "add", "origin", `../${REMOTE}`);
+  await run("push", "--all", "origin");
   const config = {
     http: { port: 0 },
-    // The stand-in runs nothing and has no sandbox, so the demo is the same on every machine.
-    projects: { [PROJECT]: { path, confine: false } },
+    // The stand-in runs only the test above, so the demo needs no sandbox.
+    projects: { [PROJECT]: { path, check: "node test.cjs", confine: false } },
     hosting: { command: [process.execPath, join(dirname(CLI_PATH), "stand-in-worker.js")] },
-    sources: { alerts: { type: "alertmanager", secretEnv: "DEMO_ALERTS_SECRET" } },
-    routes: [{ source: "alerts", to: PROJECT }],
+    sources: { ci: { type: "github", secretEnv: "DEMO_CI_SECRET" } },
+    routes: [{ source: "ci", to: PROJECT }],
   };
   writeText(home.config, JSON.stringify(config));
-  writeText(home.secrets, `DEMO_ALERTS_SECRET=${SECRET}\n`);
+  writeText(home.secrets, `DEMO_CI_SECRET=${SECRET}\n`);
+  return (await run("rev-parse", "HEAD")).trim();
 }
 
-/** Follows one alert to its report. All that is shown under a step comes from the hub. */
-export async function tellStory(home: Home, sender: Sender, signal: AbortSignal): Promise<void> {
+/** Follows one failure to its fix. All that is shown under a step comes from the hub or from git. */
+export async function tellStory(home: Home, commit: string, sender: Sender, signal: AbortSignal): Promise<void> {
   const show = async (step: string, text: string): Promise<void> => {
-    print(step, ...text.split("\n").map((line) => `     ${line}`.trimEnd()), "");
+    print(
+      step,
+      ...text
+        .trimEnd()
+        .split("\n")
+        .map((line) => `     ${line}`.trimEnd()),
+      "",
+    );
     if (process.stdout.isTTY) await delay(READING_MS, undefined, { signal });
   };
-  const nextMessage = async (): Promise<{ text: string; request_id?: string }> => {
-    const { value } = await sender.messages.next();
-    if (!value) throw new Refusal("unavailable", "The demo's hub stopped in the middle of the story. Run it again.");
-    return value;
+  const stop = (why = "Its hub has gone silent. Run it again."): never => {
+    throw new Refusal("unavailable", `The demo cannot go on. ${why}`);
+  };
+  // The hub reports a fault to a chat only after a while.
+  const nextMessage = async (): Promise<Message> => {
+    const next = sender.messages.next();
+    for (let seconds = 0; seconds < PATIENCE_SECONDS; seconds++) {
+      const arrived = await Promise.race([next, delay(SECOND, undefined, { signal })]);
+      if (arrived) return arrived.value ?? stop();
+      const { projects } = await withHub((hub) => hub.call("status", {}), home);
+      if (projects[0]?.trouble) stop(projects[0].trouble);
+    }
+    return stop();
   };
 
-  const headers = { authorization: `Bearer ${SECRET}`, "content-type": "application/json" };
-  await fetch(`${sender.url}/hooks/alerts`, { method: "POST", headers, body: JSON.stringify(ALERT), signal });
-  const prompt = await nextMessage();
-  if (!prompt.request_id) throw new Refusal("unavailable", `The demo's session did not start. ${prompt.text}`);
-  const { alert, pid } = await withHub(async (hub) => {
-    const [event] = await hub.call("listEvents", { source: "alerts", limit: 1 });
+  const repository = { full_name: `demo/${PROJECT}`, html_url: `https://forge.example/demo/${PROJECT}`, private: true };
+  const run = {
+    id: 1,
+    name: "Tests",
+    event: "push",
+    conclusion: "failure",
+    head_branch: BRANCH,
+    head_sha: commit,
+    head_repository: repository,
+  };
+  const body = JSON.stringify({ action: "completed", workflow_run: run, repository });
+  const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
+  const headers = {
+    "x-github-event": "workflow_run",
+    "x-hub-signature-256": signature,
+    "content-type": "application/json",
+  };
+  await fetch(`${sender.url}/hooks/ci`, { method: "POST", headers, body, signal });
+  const card = await nextMessage();
+  if (!card.request_id) stop(card.text);
+  const { failure, pid } = await withHub(async (hub) => {
+    const [event] = await hub.call("listEvents", { source: "ci", limit: 1 });
     const { projects } = await hub.call("status", {});
-    return { alert: await hub.call("showEvent", { id: event?.id ?? "" }), pid: projects[0]?.conversations[0]?.pid };
+    return { failure: await hub.call("showEvent", { id: event?.id ?? "" }), pid: projects[0]?.conversations[0]?.pid };
   }, home);
 
-  await show("1. An alert arrives by webhook, and the hub stores it.", alert.content);
+  await show("1. CI fails. The demo sends the webhook that a forge would.", failure.content);
   await show(
-    `2. No session is open in the project "${PROJECT}", so the hub starts one.`,
-    `Process ${pid} is a scripted stand-in for Claude Code. It is not Claude, and it runs nothing.`,
+    "2. The hub starts a session in a clone of that commit. It edits a file, and runs the test.",
+    `Process ${pid} is a scripted stand-in for Claude Code. It is not Claude.`,
   );
-  await show("3. The session asks to run a command. You would get this in your chat.", prompt.text);
-  const verdict = `yes ${prompt.request_id}`;
+  await show("3. It asks to publish the fix. You would get this card in your chat.", card.text);
+  const verdict = `yes ${card.request_id}`;
   await sender.post(verdict);
-  await show(`4. The demo approves for you, by answering "${verdict}".`, (await nextMessage()).text);
-  await show("5. The session finishes, and you get a report.", (await nextMessage()).text);
+  let outcome = await nextMessage();
+  while (/^Done|: Approved by/.test(outcome.text)) outcome = await nextMessage();
+  if (!outcome.text.includes("Published")) stop(outcome.text);
+  await show(`4. The demo approves for you, by answering "${verdict}".`, outcome.text);
+  await show(
+    `5. The fix is on the remote's branch "${BRANCH}". With a forge, you would also hear when CI passes.`,
+    await git(["log", "--oneline", `main..${BRANCH}`], { cwd: join(home.root, REMOTE) }),
+  );
 }

@@ -37,14 +37,14 @@ export function addAccess(program: Command): void {
     .option("--approver", APPROVER_HELP)
     .option("--no-approver", "do not ask: they may only talk")
     .action(async (code, options) => (await commands()).pair(code, options));
-  const access = program.command("access").description("manage who may talk on chat platforms");
+  const access = program.command("access").description("manage who may talk on chat platforms and forges");
   access
     .command("list", { isDefault: true })
     .description("list policies, people, groups and waiting pairings")
     .addOption(json())
     .action(async (options) => (await commands()).list(options));
   withAccountOptions(access.command("allow <source> <user-id>"))
-    .description("admit a person, or change their role, person or sessions")
+    .description("admit a person (on a forge, by their login), or change their role, person or sessions")
 
     .action(async (source, id, options) => (await commands()).allow(source, id, options));
   access

@@ -25,6 +25,9 @@ const lineComment = z.object({
 
 /** Forgejo too. */
 export class Gitea extends GitHubLike implements Forge {
+  /** On Gitea only the owner may list runs, though anyone who may read them can get a log. */
+  protected override readonly runsPath = this.access.type === "gitea" ? "/actions/tasks" : "/actions/runs";
+
   /** The list has no filter for a branch, and the call that has one may give an old, closed pull request. */
   async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
     const open = await this.api.list(

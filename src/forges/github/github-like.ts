@@ -30,7 +30,7 @@ const jobs = z.array(z.object({ id, name: z.string(), status: z.string(), conclu
 
 /** The part of GitHub's API that Gitea and Forgejo have too. */
 export abstract class GitHubLike extends CommonForge {
-  protected readonly runsPath = "/actions/runs";
+  protected readonly runsPath: string = "/actions/runs";
 
   abstract lineComments(repository: string, number: number, id?: string): Promise<LineComment[]>;
 

@@ -1,10 +1,13 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
+import { sameName } from "../../base/glob.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
+import { manifestOf } from "../../sources/catalog.ts";
+import { checked } from "../../sources/setup.ts";
 import { OWNER, webAccountId } from "../../sources/web/source.ts";
 import { HTTP } from "../access/chat-id.ts";
-import type { Role } from "../access/people.ts";
+import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
 import { POLICIES } from "../access/source-access.ts";
 import type { Hub } from "../hub.ts";
@@ -19,33 +22,74 @@ const code = z.object({ code: z.string() });
 
 type Uses = Pick<
   Hub,
-  "db" | "settings" | "people" | "groups" | "pairings" | "access" | "senders" | "sources" | "signIns" | "strangers"
+  | "db"
+  | "settings"
+  | "people"
+  | "groups"
+  | "pairings"
+  | "access"
+  | "senders"
+  | "sources"
+  | "signIns"
+  | "strangers"
+  | "forges"
 >;
 
 /** Changing who may talk. */
 export function accessMethods(uses: Uses) {
-  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers } = uses;
+  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers, forges } = uses;
   const chatSources = (): RunningSource[] => sources.all.filter(({ isChat }) => isChat);
-  const find = async (name: string): Promise<RunningSource> => {
+  const isForge = ({ entry }: RunningSource): boolean => "authors" in manifestOf(entry).options;
+  const find = async (name: string, mayBeForge = false): Promise<RunningSource> => {
+    const candidates = (): RunningSource[] =>
+      sources.all.filter((each) => each.isChat || (mayBeForge && isForge(each)));
     // The source may have been saved a moment ago.
     if (!sources.get(name)) await settings.reload();
-    const byType = chatSources().filter(({ entry }) => entry.type === name.toLowerCase());
+    const byType = candidates().filter(({ entry }) => entry.type === name.toLowerCase());
     const running = sources.get(name) ?? (byType.length === 1 ? byType[0] : undefined);
     await running?.loaded;
-    if (running?.isChat) return running;
+    if (running && candidates().includes(running)) return running;
     const names =
-      chatSources()
+      candidates()
         .map((each) => each.name)
         .join(", ") || "none yet; see `switchboard source add`";
     throw new Refusal(
       "not-found",
-      `${name} is not a chat source (there are: ${names}). For HTTP, use \`switchboard sender\`.`,
+      `${name} is not a chat source${mayBeForge ? " or a forge" : ""} (there are: ${names}). For HTTP, use \`switchboard sender\`.`,
     );
   };
   const idIn = ({ source, fault }: RunningSource, id: string, as?: Role): string => {
     // Without the source, a number or an address could be stored in a spelling that never matches.
     if (!source && !/^\w+$/.test(id)) throw new Refusal("unavailable", `Fix the source first: ${fault}`);
     return source?.personId?.(id, as) ?? id;
+  };
+  const knownOn = (source: string, login: string): Person | undefined =>
+    people
+      .all()
+      .find(
+        (each) =>
+          each.source === source &&
+          (each.id === login || (!/^\d+$/.test(login) && sameName(each.name ?? "", login.replace(/^@/, "")))),
+      );
+  /** It is stored by its id, since a login can pass to someone else. Digits are an id, as in `authors`. */
+  const forgeAccount = async (source: string, login: string, as?: Role): Promise<Pick<Person, "id" | "name">> => {
+    if (as === "approver")
+      throw new Refusal(
+        "invalid",
+        "Nobody approves from a forge, since others can read a thread and so no prompt is shown there. Leave out --approver, and let them approve in a chat.",
+      );
+    const known = knownOn(source, login);
+    if (known || /^\d+$/.test(login)) return { id: known?.id ?? login, name: known?.name ?? null };
+    const forge = forges.get(source);
+    if (!forge)
+      throw new Refusal(
+        "invalid",
+        `${source} has no token with which to look up ${login}. Give their numeric id, or list them in its "authors".`,
+      );
+    const user = await checked(forge.user(login.replace(/^@/, "")));
+    if (!user)
+      throw new Refusal("not-found", `${source} has no user ${login}. Give the login from their profile's address.`);
+    return { id: user.id, name: user.login };
   };
   const toAccount = changedAccount.bind(null, uses);
 
@@ -90,18 +134,22 @@ export function accessMethods(uses: Uses) {
       db.write((tx) => strangers.pair(tx, given.code, given.role, by)),
     ),
     allow: method(named.extend(accountChange.shape), async ({ source, id, ...given }, by: Principal) => {
-      const running = await find(source);
+      const running = await find(source, true);
+      const found = isForge(running)
+        ? await forgeAccount(running.name, id, given.role)
+        : { id: idIn(running, id, given.role) };
       return db.write((tx) => {
-        const account = toAccount(running.name, idIn(running, id, given.role), given);
+        const account = { ...toAccount(running.name, found.id, given), ...found };
         access.allow(tx, account, by);
-        return account;
+        return { ...account, ...(isForge(running) && { isOnForge: true }) };
       });
     }),
     remove: method(named, async ({ source, id }, by: Principal) => {
       // A source that has left the config may still have people.
       if (people.find(source, id)) return db.write((tx) => access.remove(tx, source, id, by));
-      const running = await find(source);
-      return db.write((tx) => access.remove(tx, running.name, idIn(running, id), by));
+      const running = await find(source, true);
+      const stored = isForge(running) ? (knownOn(running.name, id)?.id ?? id) : idIn(running, id);
+      return db.write((tx) => access.remove(tx, running.name, stored, by));
     }),
     setPolicy: method(sourcePolicy, async ({ source, policy }, by: Principal) => {
       const { name } = await find(source);

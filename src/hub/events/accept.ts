@@ -36,8 +36,8 @@ export class Acceptor {
   constructor(private readonly uses: Uses) {}
 
   /** Stores a one-way event from a source. */
-  acceptFrom(source: string, { repository, branch, ...incoming }: IncomingEvent): Promise<Receipt> {
-    const address: Address = { lane: "webhook", ...repositoryAddress(repository, branch) };
+  acceptFrom(source: string, { repository, branch, ...incoming }: IncomingEvent, only?: string[]): Promise<Receipt> {
+    const address: Address = { lane: "webhook", only, ...repositoryAddress(repository, branch) };
     return this.uses.db.write((tx) => this.accept(tx, { ...incoming, source, address }));
   }
 

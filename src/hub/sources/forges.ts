@@ -1,3 +1,4 @@
+import { sameName } from "../../base/glob.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import type { Forge } from "../../forges/forge.ts";
 import { createForge } from "../../forges/index.ts";
@@ -28,7 +29,8 @@ export class Forges {
   find({ url }: Remote): ForgeRepository | undefined {
     return Object.keys(this.settings.config.sources).flatMap((source) => {
       const repository = this.get(source)?.repositoryAt(url);
-      return repository ? { source, repository } : [];
+      const repos = this.settings.sourceEntry(source)?.repos as string[] | undefined;
+      return repository && (repos?.some((each) => sameName(each, repository)) ?? true) ? { source, repository } : [];
     })[0];
   }
 

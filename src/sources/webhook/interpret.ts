@@ -1,4 +1,4 @@
-import { matchesKind } from "../../base/glob.ts";
+import { matchesKind, sameName } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { asMessage, isAddressed, whyIgnored } from "./forges/mentions.ts";
 import type { Reading, ReadOptions } from "./provider.ts";
@@ -17,7 +17,8 @@ export interface Interpreted {
 export function interpret(options: ReadOptions, payload: unknown, kindHeader: string): Interpreted | undefined {
   const provider = providerOf(options.type);
   const reading = provider.read(new Fields(payload), kindHeader.replace(/[^\w.:/-]/g, "").slice(0, 100), options);
-  const { kind, refused } = reading;
+  const { kind } = reading;
+  const refused = whyElsewhere(new Fields(payload), options) ?? reading.refused;
   if (kind === "ping") return undefined;
 
   const mentioned = !refused && isAddressed(reading, options);
@@ -36,6 +37,7 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
       payload,
       keys: reading.key ? [{ key: reading.key }] : [],
       filtered,
+      senderId: reading.post?.author.id,
       supersedes,
       order: supersedes ? reading.order : undefined,
       subject: reading.subject || reading.stateOf || undefined,
@@ -47,4 +49,10 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
     reading,
     message: mentioned && !filtered && options.replyTokenEnv ? asMessage(reading) : undefined,
   };
+}
+
+function whyElsewhere(body: Fields, { repos }: ReadOptions): string | undefined {
+  const path = body.text("repository.full_name", "run.repository.full_name", "project.path_with_namespace");
+  if (!repos || repos.some((each) => sameName(each, path))) return undefined;
+  return `${path || "Its repository"} is not in this source's "repos".`;
 }

@@ -3,6 +3,8 @@ import type { SourceEntry, SourceManifest } from "../manifest.ts";
 import { commonOptions, customOptions, forgeOptions, grafanaOptions, pollingForgeOptions } from "./options.ts";
 
 const FORGE_FLAGS = {
+  "--fix-ci": "forges: have Claude fix failed CI, and answer mentions and reviews, for the project in this folder",
+  "--public-url <url>": "with --fix-ci: where the forge can reach this hub, so that the webhook is made for you",
   "--authors <logins>": "forges: whose text Claude may read, separated by commas",
   "--mention <text>": "forges: deliver only the comments that contain this, such as @claude",
   "--reply-token <token>": "forges: post Claude's answer to a mention as a comment, with this token",

@@ -16,6 +16,7 @@ export const commonOptions = {
 
 export const forgeOptions = {
   ...commonOptions,
+  repos: listOf(identifier).optional().describe("The only repositories that this source is for, as OWNER/NAME."),
   authors: listOf(identifier).optional().describe("Logins or numeric ids whose text Claude may read."),
   mention: identifier.optional().describe('Deliver only the comments that contain this, such as "@claude".'),
   replyTokenEnv: variableName.optional().describe("A token with which Claude's answer to a mention is posted."),
@@ -50,6 +51,10 @@ export const customOptions = {
 type Read<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
 /** Whatever any webhook type takes. */
-export type WebhookOptions = { type: string } & Read<typeof pollingForgeOptions> &
+export type WebhookOptions = {
+  type: string;
+  /** The ids that `access allow` admits now. They add to whoever else is admitted. */
+  allowed?(): string[];
+} & Read<typeof pollingForgeOptions> &
   Read<typeof grafanaOptions> &
   Read<typeof customOptions>;

@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { GITHUB_API, hostOf, otherGitHubIn } from "../../forges/hosts.ts";
 import { type Plan, type Setup, type SetupRequest, variableFor } from "../setup.ts";
+import { type FixCiFlags, setUpFixCi } from "./setup-fix-ci.ts";
 
-type Flags = { authors?: string; mention?: string; replyToken?: string; repo?: string; poll?: boolean };
+type Flags = FixCiFlags & { authors?: string; poll?: boolean; fixCi?: boolean };
 
 type Advice = (url: string, secret: string) => string[];
 
@@ -58,10 +59,10 @@ function form(where: string, ...more: string[]): Advice {
 export const setUp: Setup<Flags> = async (request) => {
   const { type, name, home, flags, terminal } = request;
   const authors = flags.authors?.split(/[\s,]+/).filter(Boolean);
+  if (flags.fixCi) return setUpFixCi(request, authors);
+  if (flags.publicUrl) throw new Refusal("invalid", "--public-url goes with --fix-ci.");
   if (flags.poll && !["github", "gitea"].includes(type))
     throw new Refusal("invalid", "--poll is for github and gitea only.");
-  if (flags.replyToken && !flags.mention)
-    throw new Refusal("invalid", "--reply-token needs --mention, such as: --mention @claude");
   if ((flags.poll || flags.replyToken) && !flags.apiRoot && type !== "github")
     throw new Refusal("invalid", "Give the forge's API with --api-root. It ends in /api/v1, or in /api/v4 on GitLab.");
   const otherGitHub = otherGitHubIn(process.env);

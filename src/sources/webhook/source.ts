@@ -14,7 +14,8 @@ import type { Verdict } from "./request/verify.ts";
 const OUTSIDE_ISSUES = "outside issues";
 
 export default defineSource<WebhookOptions>({
-  create(options, context) {
+  create(given, context) {
+    const options = { ...given, allowed: (): string[] => context.places().map(({ id }) => id) };
     const { poll, repo, secretEnv, replyTokenEnv } = options;
     const secrets = poll && !secretEnv ? [] : readSecrets(options, context);
     const activity = [secrets.length > 0 && `POST /hooks/${context.name}`, poll && `polling ${repo}`];

@@ -58,6 +58,7 @@ export function gate(body: Fields, event: string, user: Fields, options: ReadOpt
   const admitsInvited = !authors && isPrivate(body);
   const admits = (someone: Fields): boolean =>
     isListed(someone, authors) ||
+    isListed(someone, options.allowed?.()) ||
     (admitsInvited && someone.has("username") && !RELAYING_BOTS.test(someone.text("username")));
 
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
@@ -75,7 +76,7 @@ function gateWriting(
   event: string,
   user: Fields,
   isUserAdmitted: boolean,
-  { authors, ownId, outsideIssues = [] }: ReadOptions,
+  { authors, allowed, ownId, outsideIssues = [] }: ReadOptions,
 ): string | undefined {
   // Only a developer can open a merge request from one of the project's own branches.
   const isOwnBranch = (object: Fields): boolean =>
@@ -97,7 +98,7 @@ function gateWriting(
     isOwnBranch(object) ||
     (object.has("source_project_id") && object.text("author_id") === ownId) ||
     isPrivateWork(object) ||
-    isListed(new Fields({ id: object.text("author_id") }), authors);
+    isListed(new Fields({ id: object.text("author_id") }), [...(authors ?? []), ...(allowed?.() ?? [])]);
 
   const others = body.keys().filter((key) => !SURROUNDINGS.includes(key) && isContainer(body.at(key).value));
   for (const key of others.filter((each) => !isReadable(body.at(each)))) {
