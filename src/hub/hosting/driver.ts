@@ -194,9 +194,12 @@ export class HostedDriver implements SessionDriver, HostedProcess {
     else if (event.type === "seen") write((tx) => turns.seen(tx, this, event.ids, event.isStored));
     else if (event.type === "cost") write((tx) => turns.spent(tx, this, event.usd));
     else if (event.type === "limit-near") write((tx) => turns.limitNear(tx, this, event.resetsAt));
-    // What ends along with the process has not finished.
-    else if (event.type === "background") this.session.hasBackground = event.isRunning || this.phase === "finishing";
-    else if (event.type === "stray-line") turns.strayLine(this, event.line);
+    else if (event.type === "background") {
+      // What ends along with the process has not finished.
+      const hasBackground = event.isRunning || this.phase === "finishing";
+      this.session.hasBackground = hasBackground;
+      write((tx) => turns.backgroundChanged(tx, this, hasBackground));
+    } else if (event.type === "stray-line") turns.strayLine(this, event.line);
     else if (event.type === "tool-started") {
       this.#calls.set(event.id, event);
       write((tx) => turns.callStarted(tx, this.hosted, event));

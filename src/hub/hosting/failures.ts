@@ -119,9 +119,10 @@ export class Failures {
       text: why,
       isCutShort: answered.length > 0,
       isGivenUp,
-      needsPerson: session.hasBackground
-        ? `The turn broke off while work still ran in the background. ${why}`
-        : undefined,
+      needsPerson:
+        session.hasBackground || runs.table.open(session.id)[0]?.hasBackground
+          ? `The turn broke off while work still ran in the background. ${why}`
+          : undefined,
     });
   }
 

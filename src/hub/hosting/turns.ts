@@ -65,6 +65,11 @@ export class HostedTurns {
     if (blocked.length > 0) runs.table.addBlocked(tx, run, blocked);
   }
 
+  backgroundChanged(tx: Tx, { session }: HostedProcess, hasBackground: boolean): void {
+    const { table } = this.uses.runs;
+    for (const { id } of table.open(session.id)) table.change(tx, id, { hasBackground });
+  }
+
   limitNear(tx: Tx, { project }: HostedProcess, resetsAt: number): void {
     const { outbox, reports } = this.uses;
     const passages = [

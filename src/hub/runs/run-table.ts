@@ -31,6 +31,8 @@ interface RunColumns {
   endedAt?: number;
   /** Since then, it no longer asks for a person. */
   dismissedAt?: number;
+  /** Stored, so that the next hub knows that work was cut short if this one is killed. */
+  hasBackground?: boolean;
   /** Its conversation's change, if this run added to it. */
   change?: ChangeSummary;
   /** What the sandbox stopped. */
@@ -102,6 +104,7 @@ export class RunTable {
         "dismissedAt",
       ],
       json: ["body", "change", "blocked"],
+      flag: ["hasBackground"],
     });
     this.#events = new Table(db, "run_events", {
       plain: ["run", "eventId", "outcome"],

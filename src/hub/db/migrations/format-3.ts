@@ -66,6 +66,7 @@ export const FORMAT_3 = `
   alter table runs add account text;
   alter table runs add person text;
   alter table runs add dismissed_at integer;
+  alter table runs add has_background integer;
   update runs set source = (select source from run_events join events on events.id = event_id where run = runs.id order by seq);
   create index runs_asking on runs (session) where outcome = 'needs-human' and dismissed_at is null;
   create index runs_by_outcome on runs (iif(dismissed_at, 'dismissed', outcome));
