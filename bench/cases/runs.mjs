@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { median, repeat, timed } from "../harness.mjs";
+import { median, repeat } from "../harness.mjs";
 import { loadSource } from "../load-source.mjs";
 import { against, show } from "../report.mjs";
 
@@ -48,12 +48,15 @@ export async function runs() {
   const code = await loadSource("hub/hub.ts", "config/home.ts", "hub/api/runs.ts", "link/peer.ts", "server/metrics.ts");
   const hubs = [await withRuns(code, 50_000), await withRuns(code, 5000)];
   for (const what of Object.keys(hubs[0].reads)) {
-    const time = ({ reads }) =>
-      timed(async () => {
-        if (!(await reads[what]())) throw new Error(`${what} gave a wrong answer.`);
-      });
+    // CPU time, which other work on the machine disturbs far less than it does the clock's.
+    const time = async ({ reads }) => {
+      const before = process.cpuUsage();
+      if (!(await reads[what]())) throw new Error(`${what} gave a wrong answer.`);
+      const { user, system } = process.cpuUsage(before);
+      return user + system;
+    };
     const times = await repeat(500, async () => [await time(hubs[0]), await time(hubs[1])]);
-    const [large, small] = [0, 1].map((i) => 1000 * median(times.map((pair) => pair[i])));
+    const [large, small] = [0, 1].map((i) => median(times.map((pair) => pair[i])));
     show(`${what}, with 50,000 runs against 5,000`, against(large, small, " µs"));
   }
   for (const { stop } of hubs) await stop();
