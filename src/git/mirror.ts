@@ -51,6 +51,13 @@ export class Mirror {
     return commit ? { commit, branch: /^refs\/(?:heads|remotes\/[^/]+)\/(?!HEAD$)(.+)/.exec(target)?.[1] } : undefined;
   }
 
+  /** The remote's branch that ends at this commit, if only one does. */
+  async branchAt(remote: Remote, commit: string): Promise<string | undefined> {
+    const listing = await this.#git(["ls-remote", "--heads", "there"], reaching(remote));
+    const branches = listing.split(/\r?\n/).filter((line) => line.startsWith(commit));
+    return branches.length === 1 ? branches[0]?.split("\trefs/heads/")[1] : undefined;
+  }
+
   /** `ref` is tried if the remote does not give out commits by their hashes. */
   async fetch(remote: Remote, commit: string, ref?: string, signal?: AbortSignal): Promise<void> {
     if (this.has(commit)) return;

@@ -49,7 +49,10 @@ export async function findDestination(
   ]);
   if (!main?.branch && remote.name) throw new Refusal("conflict", "The remote has no default branch. Push one first.");
 
-  const branch = pull ? (pull.state === "open" ? pull.branch : undefined) : row.branch;
+  // A commit's status names no branch.
+  const named =
+    row.branch ?? (pull || row.ref?.startsWith("refs/") ? undefined : await files.mirror.branchAt(remote, head));
+  const branch = pull ? (pull.state === "open" ? pull.branch : undefined) : named;
   const mayUse = branch && branch !== main?.branch && (remote.name || isOwnBranch(branch));
   const tip = mayUse && !pull?.isFork ? await fetchTip(workspace, remote, `refs/heads/${branch}`) : undefined;
   // With no forge to ask, a fork shows by its head not being that of our branch of the same name.

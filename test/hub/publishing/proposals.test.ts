@@ -174,3 +174,13 @@ test.each([
     expect.stringMatching(expected),
   ]);
 });
+
+test("a failure that names only its commit is fixed on the branch that ends there", async () => {
+  const { bench, model, remote, push, card, yes } = await start();
+  const commit = push({ "b.txt": "b\n" }, "refs/heads/feature");
+  model.script.push(bash(EDIT), PUBLISH, "done");
+  await alert(bench, "it failed", { code: { commit } });
+  await bench.until(card).toContain("To the branch feature of");
+  await yes("Published change 1");
+  expect(git(remote, "log", "--format=%s %P", "-1", "feature")).toBe(`Fix the count ${commit}`);
+});
