@@ -20,11 +20,13 @@ export class TurnState {
   #deferred: string[] = [];
   /** The messages that the turn has taken up. A result names at most 64 of them. */
   readonly #started = new Set<string>();
-  /** A command or an agent is running in the background. */
-  hasBackground = false;
+  #backgroundTasks = 0;
   #backgroundChangedAt = 0;
+  /** A task has ended since the model was last called, so Claude has yet to hear of it. */
+  #hasUntoldEnd = false;
   /** Claude has answered for now, with work in the background. */
   #isInterim = false;
+  #interimText?: string;
   /** The model's responses in this turn, by id. One that calls no tool is an answer. */
   readonly #responses = new Map<string | undefined, { text: string; isAnswer: boolean }>();
   #limitEndsAt?: number;
@@ -36,6 +38,11 @@ export class TurnState {
 
   constructor(private readonly now: Clock) {
     this.#countedAt = now();
+  }
+
+  /** A command or an agent is running in the background. */
+  get hasBackground(): boolean {
+    return this.#backgroundTasks > 0;
   }
 
   /** A result is still to come. */
@@ -84,9 +91,17 @@ export class TurnState {
       if (!message.parent_tool_use_id) this.#note(message);
     } else if (message.type === "command_lifecycle" && message.state === "started")
       this.#started.add(message.command_uuid);
-    else if (message.type === "system" && message.subtype === "init") this.#isInTurn = true;
+    else if (
+      message.type === "user" &&
+      !message.parent_tool_use_id &&
+      message.message.content.some((block) => block?.type === "tool_result")
+    )
+      this.#hasUntoldEnd = false;
+    else if (message.type === "system" && message.subtype === "init")
+      [this.#isInTurn, this.#hasUntoldEnd] = [true, false];
     else if (message.type === "system" && message.subtype === "background_tasks_changed") {
-      this.hasBackground = message.tasks.length > 0;
+      this.#hasUntoldEnd ||= message.tasks.length < this.#backgroundTasks;
+      this.#backgroundTasks = message.tasks.length;
       this.#backgroundChangedAt = this.now();
     } else if (message.type === "rate_limit_event" && message.rate_limit_info.status === "rejected")
       this.#limitEndsAt = (message.rate_limit_info.resetsAt ?? 0) * SECOND || undefined;
@@ -126,6 +141,7 @@ export class TurnState {
     const how = this.#interrupted?.why ?? "finished";
     return this.#close({
       how,
+      text: this.#interimText,
       hasAnswered: this.#isInterim && !this.awaitsResult,
       ids: this.#take(this.#interrupted ? [...this.sent.keys()] : []),
     });
@@ -141,6 +157,7 @@ export class TurnState {
       limitEndsAt: this.#limitEndsAt,
     };
     this.#isInterim = end.how === "interim";
+    this.#interimText = this.#isInterim ? end.text : undefined;
     this.#responses.clear();
     if (end.how !== "interim") [this.#workedMs, this.#hasActed] = [0, false];
     [this.#interrupted, this.#failure, this.#limitEndsAt] = [undefined, undefined, undefined];
@@ -164,8 +181,9 @@ export class TurnState {
   #howItEnded({ is_error: isError, subtype, startup_failure_reason: startup }: ResultMessage): TurnEnd["how"] {
     if (startup === "resume_target_not_found") return "lost";
     if (this.#interrupted && (isError || this.hasBackground)) return this.#interrupted.why;
+    const goesOn = this.hasBackground || this.#hasUntoldEnd;
     if (subtype === "error_max_budget_usd")
-      return [...this.#responses.values()].at(-1)?.isAnswer && !this.hasBackground ? "finished" : "over-budget";
-    return isError ? "failed" : this.hasBackground ? "interim" : "finished";
+      return [...this.#responses.values()].at(-1)?.isAnswer && !goesOn ? "finished" : "over-budget";
+    return isError ? "failed" : goesOn ? "interim" : "finished";
   }
 }

@@ -116,9 +116,12 @@ export class HostedTurns {
       : this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
   }
 
-  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], { ids, text = "", wasInterim }: TurnEnd): void {
+  #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], end: TurnEnd): void {
     const { lifecycle, outbox, runs, held, faults } = this.uses;
     const { session, project, conversation } = hosted;
+    const { ids, wasInterim, hasAnswered } = end;
+    // The chats have had what Claude said at an interim end.
+    const text = hasAnswered ? "" : (end.text ?? "");
     const hasText = text.trim() !== "";
     const outcomes = new Map(runs.concluded(session.id).map(({ eventId, outcome }) => [eventId, outcome]));
     const settledEarlier = lifecycle.events.findAll([...outcomes.keys()]);
@@ -141,7 +144,7 @@ export class HostedTurns {
       session.refusals.length > 0 ? `Claude was refused ${session.refusals.join("\n\nAnd ")}` : undefined;
     runs.end(tx, session.id, {
       how: "finished",
-      text: isMixed ? undefined : text,
+      text: isMixed ? undefined : end.text,
       isLastWord: wasInterim,
       needsPerson,
     });

@@ -164,6 +164,7 @@ export class Runs {
     // A turn that breaks off after every event has its outcome has still done its work.
     if (how !== "finished" && (isCutShort || !concluded || unsettled.length > 0))
       this.table.end(tx, run, isRetried ? "retried" : how, this.#clean(text));
+    else if (!concluded && needsPerson) this.table.end(tx, run, "needs-human", this.#clean(needsPerson));
     else this.table.end(tx, run, concluded?.outcome ?? "done", concluded?.summary ?? this.#clean(lastWord));
   }
 

@@ -194,12 +194,15 @@ describe("limits", () => {
   });
 
   test("the day's spending survives /new and a restart, and starts again at midnight", async () => {
-    const { bench, held, called, asleep } = await startHostedBench({ app: { dailyUsd: "0.01" } });
+    const { bench, model, held, called, asleep } = await startHostedBench({ app: { dailyUsd: "0.01" } });
     await bench.say("bob", "one");
     await bench.sees("bob", "ok");
     await bench.say("bob", "/new");
     await bench.restartWhole();
-    const { id } = await bench.say("bob", "two");
+    model.script.push("past the limit");
+    await bench.say("bob", "two");
+    await bench.sees("bob", "past the limit");
+    const { id } = await bench.say("bob", "three");
     await bench.sees("bob", "its limit of $0.010 a day");
     await asleep();
     const release = held("done");

@@ -1,4 +1,6 @@
-import { readFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
 import { callModel, reportFailure, reportLimit } from "./model-call.mjs";
 import { conversation, flag, remember, settings, spending } from "./state.mjs";
 import { notifications } from "./tasks.mjs";
@@ -81,12 +83,15 @@ async function work({ opening, joined, denials }, signal) {
     const first = { user_message_uuids: uuidsOf(unechoed) };
     unechoed.splice(0).forEach(echo);
     if (failure) return reportFailure(failure, first);
-    replay("text", "assistant", { message: { role: "assistant", content: [block] }, ...first });
+    replay("text", "assistant", { message: { id: randomUUID(), role: "assistant", content: [block] }, ...first });
     if (limit) reportLimit(limit);
     remember("assistant", block);
     if (spending.usd >= spending.limit)
       return { transcript: "budget", errors: [`Reached maximum budget ($${flag("--max-budget-usd")})`] };
-    if (block.type === "text") return { transcript: "text", result: block.text };
+    if (block.type === "text") {
+      if (isSentOnByHook()) continue;
+      return { transcript: "text", result: block.text };
+    }
 
     const { content, isDenied } = await useTool(block, signal);
     if (isDenied) denials.push({ tool_name: block.name, tool_use_id: block.id, tool_input: block.input });
@@ -102,6 +107,16 @@ async function work({ opening, joined, denials }, signal) {
       report("started", message);
     }
   }
+}
+
+/** A Stop hook of the project's that exits with 2 has Claude go on. */
+function isSentOnByHook() {
+  const file = ".claude/settings.json";
+  if (flag("--setting-sources") !== undefined || !existsSync(file)) return false;
+  const command = JSON.parse(readFileSync(file, "utf8")).hooks?.Stop?.[0].hooks[0].command;
+  const { status, stderr } = command ? spawnSync(command, { shell: true }) : {};
+  if (status === 2) remember("user", `Stop hook feedback: ${stderr}`);
+  return status === 2;
 }
 
 /** Without `client_composed`, the real client attaches whatever file the text names. */
