@@ -203,7 +203,7 @@ export function runsContract(createWorld, { serve = false } = {}) {
     for (const n of [1, 2, 3, 4]) await world.cli("send", `job ${n}`);
     const id = await promptId("touch file4");
     telegram.say(2, "and me?");
-    const why = "The hub may run 1 session at once";
+    const why = "Too many turns wait for a person's answer";
     await sees(2, why);
     const [event] = await world.json("events", "--state", "queued");
     for (const command of [["events", "show", event.id], ["status"]])

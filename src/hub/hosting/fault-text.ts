@@ -43,6 +43,8 @@ export function describeWait(project: string, wait: Wait): string {
       return `${project} is working on something else, and takes one turn at a time.`;
     case "slot":
       return `The hub may run ${count(wait.maxSessions, "session")} at once, and has no room. This starts when one has finished, or once hosting.maxSessions is raised.`;
+    case "answers":
+      return "Too many turns wait for a person's answer. This starts when one of their prompts has been answered.";
     case "person":
       return `The sender has used the ${describeUsd(wait.dailyUsd)} that each member may spend in a day. Work goes on at midnight, or once hosting.personDailyUsd is raised.`;
     case "own-turn":

@@ -52,7 +52,7 @@ export function createHosting(uses: Uses) {
   const { projects, workspaces, changes, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
   const conversations = new Conversations(db, now);
   const budget = new Budget({ db, settings, access, runs, now });
-  const reminders = new Reminders({ db, acceptor: uses.acceptor, runs, conversations, now });
+  const reminders = new Reminders({ db, acceptor: uses.acceptor, lifecycle, runs, conversations, now });
   const faults = new Faults(db, now);
   const sandbox = new SandboxCheck(now);
   const notices = new WaitNotices({ db, outbox, ties, faults });

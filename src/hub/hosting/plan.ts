@@ -45,7 +45,7 @@ export type Wait =
   | { wait: "fault"; fault: Fault }
   | { wait: "slot"; maxSessions: number }
   | { wait: "person"; dailyUsd: number }
-  | { wait: "folder" | "own-turn" | "ending" };
+  | { wait: "folder" | "answers" | "own-turn" | "ending" };
 
 export type Step<Waiting> =
   | { step: "start" | "deliver"; work: Waiting }
@@ -97,7 +97,8 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
     const [longestIdle] = idle;
     if (longestIdle) end(longestIdle);
     isSlotWanted ||= !longestIdle;
-    return longestIdle ? { wait: "ending" } : { wait: "slot", maxSessions };
+    if (longestIdle) return { wait: "ending" };
+    return running.length >= maxSessions * PROCESSES_PER_SLOT ? { wait: "answers" } : { wait: "slot", maxSessions };
   };
 
   for (const work of waiting) {
@@ -105,6 +106,11 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
     steps.push(typeof decision === "string" ? { step: decision, work } : { step: "wait", work, why: decision });
   }
   return steps;
+}
+
+/** Whether it is a wait for what other conversations are using. */
+export function isShared({ wait }: Wait): boolean {
+  return wait === "folder" || wait === "slot" || wait === "answers";
 }
 
 /** A clock that has been set back must not make a pause longer. */

@@ -4,6 +4,7 @@ import { defineTool, type Tool } from "../../channel/tool.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
+import { type Address, unpackAddress } from "../events/address.ts";
 import { REMINDER } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Session } from "../sessions/session.ts";
@@ -21,13 +22,14 @@ export interface Reminder {
   project: string;
   text: string;
   dueAt: number;
-  /** Those of the run that set it, so that the same person pays for it. */
+  /** Those of the run that set it, so that the same person pays for it and the same chats hear of it. */
+  report?: Address["report"];
   source?: string;
   account?: string;
   isDone: boolean;
 }
 
-type Uses = Pick<WorkParts, "db" | "acceptor" | "runs" | "now"> & { conversations: Conversations };
+type Uses = Pick<WorkParts, "db" | "acceptor" | "lifecycle" | "runs" | "now"> & { conversations: Conversations };
 
 /** Claude's own timers. Claude Code's would end with its process. */
 export class Reminders {
@@ -36,7 +38,7 @@ export class Reminders {
   constructor(private readonly uses: Uses) {
     this.#table = new Table<Reminder>(uses.db, "reminders", {
       plain: ["id", "conversation", "project", "dueAt", "source", "account"],
-      json: ["text"],
+      json: ["text", "report"],
       flag: ["isDone"],
     });
   }
@@ -46,7 +48,7 @@ export class Reminders {
   }
 
   toolFor({ id: conversation, name: project }: Session): Tool {
-    const { db, runs, now } = this.uses;
+    const { db, runs, lifecycle, now } = this.uses;
     return defineTool({
       description:
         "Have this conversation woken once, later, with a note to yourself. Nothing else outlasts your turn. Do not use it to wait for CI or an approval.",
@@ -58,9 +60,11 @@ export class Reminders {
             throw new Error(
               `A conversation may have ${MAX_WAITING} reminders waiting, and ${MAX_A_DAY} in a day. Say what is left to do.`,
             );
-          const [{ source, account } = {}] = runs.table.open(conversation);
+          const [{ id = 0, source, account } = {}] = runs.table.open(conversation);
+          const first = lifecycle.events.find(runs.table.eventsOf(id)[0]?.eventId ?? "");
+          const report = first && unpackAddress(first.address).report;
           const dueAt = now() + Math.ceil(minutes * MINUTE);
-          this.#table.insert(tx, { conversation, project, text, dueAt, source, account, isDone: false });
+          this.#table.insert(tx, { conversation, project, text, dueAt, source, account, report, isDone: false });
           return `You will be woken at ${new Date(dueAt).toJSON()}.`;
         }),
     });
@@ -69,7 +73,7 @@ export class Reminders {
   /** Runs every few seconds. */
   fire(tx: Tx): void {
     const { acceptor, conversations, now } = this.uses;
-    for (const { id, conversation, project, text, source = REMINDER, account } of this.#table.select(
+    for (const { id, conversation, project, text, source = REMINDER, account, report } of this.#table.select(
       "where not is_done and due_at <= ?",
       now(),
     )) {
@@ -79,7 +83,12 @@ export class Reminders {
       acceptor.store(tx, {
         ...{ source: chat ? sourceOfChat(chat) : source, kind: REMINDER, text: `Your reminder: ${text}` },
         meta: { user_id: account?.slice(source.length + 1) },
-        address: { lane: "direct", chat, quoted: { id: conversation, name: project, project: folder, hosted: true } },
+        address: {
+          lane: "direct",
+          chat,
+          report,
+          quoted: { id: conversation, name: project, project: folder, hosted: true },
+        },
       });
     }
   }

@@ -12,7 +12,7 @@ import type { Conversations } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";
 import { describeWait } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
-import { plan, type Step, type Wait } from "./plan.ts";
+import { isShared, plan, type Step } from "./plan.ts";
 import type { Processes } from "./processes.ts";
 import type { Projects } from "./projects.ts";
 import type { WaitNotices } from "./wait-notices.ts";
@@ -86,12 +86,10 @@ export class Supervisor {
   explain(project: string, { chat }: Address, id?: string): string | undefined {
     const waits = this.#waits.filter(({ work }) => work.project === project);
     const holding = (test: (event: EventRow) => boolean) => waits.find(({ work }) => work.events.some(test));
-    const isShared = (why: Wait): boolean =>
-      why.wait === "slot" || why.wait === "folder" || (why.wait === "fault" && !why.fault.conversation);
     const found =
       holding((event) => event.id === id) ??
       holding((event) => event.chat === (chat ?? null)) ??
-      waits.findLast(({ why }) => isShared(why));
+      waits.findLast(({ why }) => isShared(why) || (why.wait === "fault" && !why.fault.conversation));
     return found && describeWait(project, found.why);
   }
 

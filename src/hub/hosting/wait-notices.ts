@@ -6,7 +6,7 @@ import type { ChatTies } from "../sessions/chat-ties.ts";
 import type { WaitingWork } from "./backlog.ts";
 import { describeWait } from "./fault-text.ts";
 import type { Fault, Faults } from "./faults.ts";
-import type { Wait } from "./plan.ts";
+import { isShared, type Wait } from "./plan.ts";
 
 /** Tells each chat, once, why its message waits. */
 export class WaitNotices {
@@ -27,7 +27,7 @@ export class WaitNotices {
           body: { passages: [{ text: `${describeWait(project, why)} Your message is kept.` }] },
         }),
       );
-    if ((why.wait !== "folder" && why.wait !== "slot") || ties.get(chat).noted === "turn") return;
+    if (!isShared(why) || ties.get(chat).noted === "turn") return;
     await db.write((tx) => {
       ties.set(tx, chat, "noted", "turn");
       outbox.notify(tx, chat, `${describeWait(project, why)} Your message is kept, and waits its turn.`);

@@ -102,7 +102,7 @@ export class Rerouting {
     const prompt = match.route?.prompt ? settings.maskOurs(`${match.route.prompt}\n\n`) : "";
     // Cleaning may have changed the old prompt's length, and then the start of the event's own text is not known.
     if (prompt === oldPrompt || (oldPrompt && !oldPrompt.endsWith("\n\n")))
-      return packAddress(address) === event.address ? undefined : { address };
+      return isSameRoute(address, unpackAddress(event.address)) ? undefined : { address };
     const { truncated: _, ...kept } = meta;
     const body = toBody(prompt + text, kept);
     return { address, body: { ...body, content: { ...stored, ...body.content, textAt: prompt.length || undefined } } };
@@ -120,6 +120,14 @@ export class Rerouting {
       urgent: isUrgentRouted ? undefined : urgent,
     };
   }
+}
+
+/** Release 0.2 did not record who chose, which by itself changes nothing. */
+function isSameRoute(...addresses: Address[]): boolean {
+  return (
+    new Set(addresses.map((each) => packAddress({ ...each, isToRouted: undefined, isUrgentRouted: undefined })))
+      .size === 1
+  );
 }
 
 function isUnbegun({ address }: EventRow): boolean {

@@ -76,7 +76,7 @@ export const FORMAT_3 = `
   ) without rowid;
   create table reminders (
     id integer primary key, conversation text not null, project text not null, text text not null,
-    due_at integer not null, source text, account text, is_done integer not null
+    due_at integer not null, source text, account text, report text, is_done integer not null
   );
 
   -- The totals of each day, so that a chart need not read every run.
