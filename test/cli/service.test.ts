@@ -16,6 +16,7 @@ afterEach(() => {
 });
 
 const TASK = "/TN Switchboard hub for ann";
+const BOOTOUT = `launchctl bootout gui/${process.getuid()}/switchboard-channel.hub`;
 const LAUNCH = { node: "/a b/node", args: ['/a&<b/$x"%h'], env: { H: "50% $y" }, log: "/state/logs/hub.log" };
 
 test.each([
@@ -29,7 +30,7 @@ test.each([
   [
     "darwin",
     "Library/LaunchAgents/switchboard-channel.hub.plist",
-    ["launchctl unload FILE", "launchctl load FILE", "launchctl unload FILE"],
+    [BOOTOUT, `launchctl bootstrap gui/${process.getuid()} FILE`, BOOTOUT],
   ],
   [
     "win32",
@@ -115,6 +116,11 @@ test.each([
 test("odd paths stay text in a systemd unit and a launchd agent", () => {
   expect(systemd().definition(LAUNCH)).toContain('ExecStart="/a b/node" "/a&<b/$$x\\"%%h"\nEnvironment="H=50%% $y"');
   expect(launchd().definition(LAUNCH)).toContain('<string>/a&amp;&lt;b/$x"%h</string>');
+});
+
+test("Claude's commands are not throttled, and one that runs out of memory does not stop the hub", () => {
+  expect(systemd().definition(LAUNCH)).toContain("\nOOMPolicy=continue\nKillMode=mixed\n");
+  expect(launchd().definition(LAUNCH)).toContain("<key>ProcessType</key><string>Interactive</string>");
 });
 
 test("launchd keeps an error log, and sees a crash as a failure but not a hub that is already running", () => {

@@ -14,15 +14,18 @@ const ALREADY_RUNNING_IS_SUCCESS = `--import=data:text/javascript,process.on("ex
 
 export function launchd(): ServiceManager {
   const path = join(homedir(), "Library/LaunchAgents", `${LABEL}.plist`);
+  const domain = `gui/${process.getuid?.()}`;
   return {
     path,
     definition: agent,
     homeSetting: (root) => `<key>SWITCHBOARD_HOME</key><string>${escapeHtml(root)}</string>`,
-    start: ["launchctl", "load", path],
-    stop: ["launchctl", "unload", path],
+    // The older `load` exits with 0 even when it fails.
+    start: ["launchctl", "bootstrap", domain, path],
+    stop: ["launchctl", "bootout", `${domain}/${LABEL}`],
   };
 }
 
+/** With no `ProcessType`, launchd throttles the CPU and disk use of the hub and of all that it starts. */
 function agent({ node, args, env, log }: HubLaunch): string {
   const text = (value: string): string => `<string>${escapeHtml(value)}</string>`;
   const variables = Object.entries(env).map(([name, value]) => `<key>${name}</key>${text(value)}`);
@@ -32,6 +35,7 @@ function agent({ node, args, env, log }: HubLaunch): string {
   <key>ProgramArguments</key><array>${[node, ALREADY_RUNNING_IS_SUCCESS, ...args].map(text).join("")}</array>
   <key>EnvironmentVariables</key><dict>${variables.join("")}</dict>
   <key>StandardErrorPath</key>${text(log)}
+  <key>ProcessType</key>${text("Interactive")}
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict></plist>

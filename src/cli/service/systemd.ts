@@ -19,6 +19,10 @@ export function systemd(): ServiceManager {
   };
 }
 
+/**
+ * By default systemd stops the whole service when any of its processes runs out of memory, and signals all of them at
+ * a stop. The hub must outlive Claude's commands, and end its sessions itself.
+ */
 function unit({ node, args, env }: HubLaunch): string {
   const command = [node, ...args].map((word) => quote(word).replaceAll("$", "$$$$"));
   const variables = Object.entries(env).map(([name, value]) => quote(`${name}=${value}`));
@@ -30,6 +34,8 @@ ExecStart=${command.join(" ")}
 Environment=${variables.join(" ")}
 Restart=on-failure
 RestartSec=5
+OOMPolicy=continue
+KillMode=mixed
 SuccessExitStatus=${EXIT_ALREADY_RUNNING}
 
 [Install]
