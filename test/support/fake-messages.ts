@@ -29,6 +29,8 @@ export class FakeMessages {
   path = `${this.folder}:${process.env.PATH}`;
   /** The columns of the row that Messages writes for each send, or undefined for no row. */
   outcome = { is_sent: 1 };
+  /** What the guids of direct chats begin with: "any" from macOS 26, and their service before. */
+  prefix = undefined;
   #db = new Sqlite(this.dbPath);
   #recorded = 0;
   #timer = setInterval(() => this.#record(), 20);
@@ -39,11 +41,11 @@ export class FakeMessages {
         handle_id integer, service text, account text, item_type integer default 0, associated_message_type integer default 0, thread_originator_guid text,
         subject text, date_edited integer default 0, is_sent integer default 0, error integer default 0, balloon_bundle_id text, cache_has_attachments integer default 0);
       create table handle (ROWID integer primary key, id text unique);
-      create table chat (ROWID integer primary key, guid text unique, style integer);
+      create table chat (ROWID integer primary key, guid text unique, style integer, service_name text);
       create table attachment (ROWID integer primary key, filename text, mime_type text, transfer_name text);
       create table chat_message_join (chat_id integer, message_id integer);
       create table message_attachment_join (message_id integer, attachment_id integer);`);
-    const script = `#!/bin/sh\ncd "${this.folder}"\nif [ -e fail ] && [ "$(tr -cd '\\0' < sent | wc -c)" -ge "$(cat fail)" ]; then rm fail; exit 1; fi\nprintf '%s\\0' "$2" "$3" "$4" >> sent\n`;
+    const script = `#!/bin/sh\ncd "${this.folder}"\nif [ -e fail ] && [ "$(tr -cd '\\0' < sent | wc -c)" -ge "$(cat fail)" ]; then rm fail; exit 1; fi\ncase "$4" in "any;-;"*) echo "Can't get chat id. (-1728)" >&2; exit 1;; esac\nprintf '%s\\0' "$2" "$4" "$5" >> sent\n`;
     writeFileSync(join(this.folder, "sent"), "");
     writeFileSync(join(this.folder, "osascript"), script, { mode: 0o755 });
     const sips = `#!/bin/sh\n[ "$1 $2 $3 $5" = "-s format jpeg --out" ] && [ -s "$4" ] && { printf 'jpeg of '; cat "$4"; } > "$6"\n`;
@@ -62,7 +64,7 @@ export class FakeMessages {
         ...[guid, Buffer.isBuffer(text) ? text : attributedBody(text), at, fromMe, handle, service, `E:${OWN_ADDRESS}`],
       );
       this.update(guid, columns);
-      if (!chatless) this.putInChat(guid, group ?? `${service};-;${handle}`);
+      if (!chatless) this.putInChat(guid, group ?? `${this.prefix ?? service};-;${handle}`, service);
       if (file) this.attach(guid, file);
     })();
     return guid;
@@ -78,8 +80,9 @@ export class FakeMessages {
     this.#run(sql, attributedBody(text), at, guid);
   }
 
-  putInChat(guid, chat) {
+  putInChat(guid, chat, service = "iMessage") {
     this.#run("insert or ignore into chat (guid, style) values (?, ?)", chat, chat.includes(";+;") ? 43 : 45);
+    this.#run("update chat set service_name = ? where guid = ?", service, chat);
     const sql =
       "insert into chat_message_join select c.ROWID, m.ROWID from chat c, message m where c.guid = ? and m.guid = ?";
     this.#run(sql, chat, guid);
@@ -96,6 +99,11 @@ export class FakeMessages {
     writeFileSync(path, bytes);
     this.#run("update attachment set filename = ? where transfer_name = ?", path, name);
     return path;
+  }
+
+  upgradeToMacOs26() {
+    this.prefix = "any";
+    this.#run("update chat set guid = 'any' || substr(guid, instr(guid, ';'))");
   }
 
   #run(sql, ...params) {
@@ -123,8 +131,10 @@ export class FakeMessages {
       const file = script.includes("POSIX") ? { path: text } : undefined;
       const body = file ? "\ufffc" : text;
       const outcome = file && !text.includes("/Library/Messages/Attachments/") ? { error: 25 } : this.outcome;
+      const group = script.includes("chat id") ? guid : undefined;
+      const service = /service type = (\w+)/.exec(script)?.[1];
       const isSelf = handle === OWN_ADDRESS;
-      this.lastSent = this.say(handle, isSelf ? "" : body, { fromMe: 1, group: guid, file, ...outcome });
+      this.lastSent = this.say(handle, isSelf ? "" : body, { fromMe: 1, group, service, file, ...outcome });
       if (isSelf && !outcome.error) this.say(handle, body, { file });
     }
   }

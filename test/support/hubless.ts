@@ -11,6 +11,7 @@ export function withoutHub(definition, options, { secret = "", saved = new Map()
     load: (key) => saved.get(key),
     save: async (key, value) => void saved.set(key, structuredClone(value)),
     connected: () => {},
+    places: () => [],
     useAccount: async () => {},
     admitOwner: async () => {},
   };

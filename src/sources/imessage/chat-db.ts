@@ -16,6 +16,7 @@ const EDITABLE_ROWS = 500;
 const text = z.string().nullable();
 const number = z.number().nullable();
 const fileSchema = z.object({ path: text, mime: text, name: text });
+const chatsSchema = z.array(z.object({ guid: z.string(), style: number, service: text }));
 const rowSchema = z.object({
   rowId: z.number(),
   guid: z.string(),
@@ -105,8 +106,10 @@ export class ChatDb {
     return this.#strings(`select json_group_array(distinct account) as json from (${sent})`);
   }
 
-  directChats(): string[] {
-    return this.#strings(`select json_group_array(guid) as json from chat where style = ${DIRECT}`);
+  /** From macOS 26 every guid begins with "any", so only `service` tells iMessage from SMS. */
+  chats(): z.output<typeof chatsSchema> {
+    const chat = "json_object('guid', guid, 'style', style, 'service', service_name)";
+    return chatsSchema.parse(this.#json(`select json_group_array(${chat}) as json from chat`));
   }
 
   /** The columns differ by version of macOS. One that is missing reads as null. */

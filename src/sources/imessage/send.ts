@@ -14,17 +14,26 @@ const RECORD_MS = 15 * SECOND;
 const SEND_MS = 3 * MINUTE;
 const LOOK_MS = 100;
 
-const script = (what: string): string =>
-  `on run {chatId, payload}\ntell application "Messages" to send ${what} to chat id chatId\nend run`;
-const SCRIPTS = { text: script("payload"), file: script("(POSIX file payload)") };
+/** A person's handle and the service to reach them by, or a group's guid. */
+export interface Recipient {
+  id: string;
+  via: "iMessage" | "SMS" | "group";
+  isSelf?: boolean;
+}
+
+/** From macOS 26, AppleScript often cannot find a direct chat by its guid, so a person is addressed by their handle. */
+function scriptFor({ via }: Recipient, what: string): string {
+  const to = via === "group" ? "chat id theId" : `participant theId of (1st account whose service type = ${via})`;
+  return `on run {theId, payload}\ntell application "Messages" to send ${what} to ${to}\nend run`;
+}
 
 const attemptSchema = z.object({ nonce: z.string(), afterRow: z.number() }).optional().catch(undefined);
 
 /** Messages may change quotes, white space and emoji, so texts are compared without them. */
 const lettersOf = (text = ""): string => text.replace(/[^\p{L}\p{N}]/gu, "");
 
-/** The start of a chat's guid names a service, and differs between AppleScript and the database. */
-const recipientOf = (guid: string | null): string | undefined => guid?.split(";").at(-1)?.toLowerCase();
+/** The handle or group that a chat's guid names. Its start differs between versions of macOS. */
+export const endOf = (guid: string): string => guid.slice(guid.lastIndexOf(";") + 1);
 
 /**
  * Sends through the Messages app, and resolves with the message's guid once the database shows it as sent. AppleScript
@@ -33,7 +42,7 @@ const recipientOf = (guid: string | null): string | undefined => guid?.split(";"
 export async function send(
   db: ChatDb,
   context: SourceContext,
-  chat: { guid: string; isSelf: boolean },
+  chat: Recipient,
   { text, file, nonce, signal }: OutgoingMessage,
 ): Promise<string | undefined> {
   const mark = createHash("sha256").update(nonce).digest("hex").slice(0, 24);
@@ -41,19 +50,20 @@ export async function send(
   const body = chat.isSelf && !file ? markText(text) : text;
   const letters = lettersOf(body);
   const sentAfter = (rowId: number): Row[] =>
-    db.sentAfter(rowId).filter((row) => recipientOf(row.chat) === recipientOf(chat.guid));
+    db.sentAfter(rowId).filter((row) => endOf(row.chat ?? "").toLowerCase() === endOf(chat.id).toLowerCase());
 
   // An earlier try may have reached Messages before it timed out, or before the hub stopped.
-  const earlier = attemptSchema.parse(context.load(`attempt ${chat.guid}`));
+  const earlier = attemptSchema.parse(context.load(`attempt ${chat.id}`));
   const isSame = (row: Row): boolean =>
     name ? row.files.some((each) => each.name === name) : Boolean(bodyOf(row)) && lettersOf(bodyOf(row)) === letters;
   if (earlier?.nonce === nonce && sentAfter(earlier.afterRow).some(isSame))
     return confirm(() => sentAfter(earlier.afterRow).find(isSame), signal);
 
   const afterRow = db.lastRowId();
-  await context.save(`attempt ${chat.guid}`, { nonce, afterRow });
-  if (file && name) await runScript(SCRIPTS.file, chat.guid, await stage(file.path, mark, name), signal);
-  else await runScript(SCRIPTS.text, chat.guid, body, signal);
+  await context.save(`attempt ${chat.id}`, { nonce, afterRow });
+  if (file && name)
+    await runScript(scriptFor(chat, "(POSIX file payload)"), chat.id, await stage(file.path, mark, name), signal);
+  else await runScript(scriptFor(chat, "payload"), chat.id, body, signal);
   if (!db.recordsSends) return undefined;
   // The row may hold only part of the text: a link gets a row of its own, and the self-chat's row is blank.
   return confirm(() => sentAfter(afterRow).find((row) => letters.includes(lettersOf(bodyOf(row)))), signal);
@@ -73,11 +83,11 @@ async function confirm(findRow: () => Row | undefined, signal: AbortSignal): Pro
   }
 }
 
-/** The payload is only ever an argument, and comes after the chat so that it cannot be read as an option. */
-function runScript(source: string, chatGuid: string, payload: string, signal: AbortSignal): Promise<void> {
+/** The id and the payload are only ever arguments, and never options. */
+function runScript(source: string, id: string, payload: string, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
-    const args = ["-e", source, chatGuid, payload.replaceAll("\0", "")];
+    const args = ["-e", source, "--", id, payload.replaceAll("\0", "")];
     execFile("osascript", args, { timeout: MINUTE, signal }, (error, _stdout, stderr) =>
       error ? reject(explain(stderr.trim() || String(error.code ?? error.signal))) : resolve(),
     );
@@ -90,6 +100,9 @@ function explain(failure: string): Error {
       "In System Settings > Privacy & Security > Automation, let the program that starts the hub control Messages.",
     );
   if (failure.includes("-1728"))
-    return new SourceError("Messages has no such conversation. Have them write first.", "give-up");
+    return new SourceError(
+      "Messages cannot find that conversation, or an account for it. Open it in Messages.",
+      "give-up",
+    );
   return new Error(`osascript failed: ${failure}`);
 }

@@ -2,13 +2,13 @@ import { Refusal } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { MIB } from "../../base/units.ts";
 import { defineSource, type Place } from "../source.ts";
-import { ChatDb, DEFAULT_DB_PATH } from "./chat-db.ts";
+import { ChatDb, DEFAULT_DB_PATH, DIRECT } from "./chat-db.ts";
 import { markText } from "./echo.ts";
 import { readAttachment } from "./files.ts";
 import { guessRegion, normaliseHandle } from "./handles.ts";
 import { OWNER, toIncoming } from "./incoming.ts";
 import type { ImessageOptions } from "./manifest.ts";
-import { send } from "./send.ts";
+import { endOf, type Recipient, send } from "./send.ts";
 import { Watcher } from "./watch.ts";
 
 export default defineSource<ImessageOptions>({
@@ -21,18 +21,18 @@ export default defineSource<ImessageOptions>({
     const handleOf = (given: string): string | undefined => normaliseHandle(given, region);
     const own = accounts.flatMap((account) => handleOf(account) ?? []);
 
-    const guidOf = ({ kind, id }: Place): string => {
-      if (kind === "group") return id;
+    const recipientOf = ({ kind, id }: Place): Recipient => {
+      if (kind === "group") return { id, via: "group" };
       const handles = id === OWNER ? own : [id];
-      const theirs = db.directChats().filter((guid) => handles.includes(handleOf(guid.split(";").at(-1) ?? "") ?? ""));
-      const lastUsed = theirs.find((guid) => guid === context.load(`chat ${id}`));
-      const textAllowed = allowSms && id !== OWNER;
-      return (
-        lastUsed ??
-        theirs.find((guid) => !/^(?:SMS|RCS);/.test(guid)) ??
-        (textAllowed ? theirs[0] : undefined) ??
-        `iMessage;-;${handles[0]}`
-      );
+      const theirs = db
+        .chats()
+        .filter(({ guid, style }) => style === DIRECT && handles.includes(handleOf(endOf(guid)) ?? ""));
+      const chat =
+        theirs.find(({ guid }) => guid === context.load(`chat ${id}`)) ??
+        theirs.find(({ service }) => service === "iMessage") ??
+        theirs[0];
+      const isText = allowSms && id !== OWNER && /^(?:SMS|RCS)$/.test(chat?.service ?? "");
+      return { id: endOf(chat?.guid ?? handles[0] ?? id), via: isText ? "SMS" : "iMessage", isSelf: id === OWNER };
     };
 
     return {
@@ -41,6 +41,12 @@ export default defineSource<ImessageOptions>({
 
       async run(signal) {
         if (own.length > 0) await context.admitOwner(OWNER);
+        // An upgrade to macOS 26 changes the start of each group's id.
+        const guids = db.chats().map(({ guid }) => guid);
+        for (const { id } of context.places()) {
+          const moved = id.replace(/^\w+;\+;/, "any;+;");
+          if (!guids.includes(id) && guids.includes(moved)) await context.moveGroup(id, moved);
+        }
         const watcher = new Watcher(db, context, (row) => toIncoming(row, db, { own, handleOf, allowSms }));
         await watcher.start();
         context.connected(
@@ -67,16 +73,7 @@ export default defineSource<ImessageOptions>({
         return id;
       },
 
-      send(message) {
-        const { place } = message;
-        return send(
-          db,
-          context,
-          { guid: guidOf(place), isSelf: place.kind === "person" && place.id === OWNER },
-          message,
-        );
-      },
-
+      send: async (message) => send(db, context, recipientOf(message.place), message),
       download: (attachment) => readAttachment(db, attachment),
     };
   },

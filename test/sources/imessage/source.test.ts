@@ -238,6 +238,29 @@ describe("sending", () => {
     expect(await failure).toMatchObject({ message: expect.stringMatching(message), next: "give-up" });
   });
 
+  test.each([
+    ["iMessage", true, "iMessage"],
+    ["SMS", true, "SMS"],
+    ["RCS", true, "SMS"],
+    ["SMS", false, "iMessage"],
+  ])("on macOS 26, someone who wrote by %s, with allowSms %s, is answered by %s", async (service, allowSms, via) => {
+    const { messages } = setUp();
+    messages.upgradeToMacOs26();
+    messages.say(FRIEND, "hello", { service });
+    const { send } = withoutHub(definition, { dbPath: messages.dbPath, allowSms });
+    expect(await send({ place, text: "hi" })).toBe(messages.lastSent);
+    expect(messages.sent).toMatchObject([{ guid: FRIEND, script: expect.stringContaining(`type = ${via})`) }]);
+  });
+
+  test("a group keeps its access through the upgrade to macOS 26", async () => {
+    const { messages, context, start } = setUp();
+    messages.say(FRIEND, "hello", { group: GROUP });
+    messages.upgradeToMacOs26();
+    Object.assign(context, { places: () => [place, { kind: "group", id: GROUP }], moveGroup: vi.fn() });
+    await start();
+    expect(context.moveGroup.mock.calls).toEqual([[GROUP, "any;+;chat1"]]);
+  });
+
   test("a send that the hub stopped waiting for does not go twice, but the same words sent anew do", async () => {
     const { messages, send } = setUp();
     const waiting = new AbortController();
