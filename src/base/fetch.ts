@@ -1,17 +1,26 @@
 import { getDefaultAutoSelectFamilyAttemptTimeout, setDefaultAutoSelectFamilyAttemptTimeout } from "node:net";
-import { EnvHttpProxyAgent, fetch } from "undici";
+import { Agent, fetch, setGlobalDispatcher } from "undici";
 import { codeOf, messageOf } from "./errors.ts";
+import { connect, hasProxy, proxyNodeRequests } from "./proxy.ts";
 
 // Node gives each of a host's addresses 250 ms to answer, and then drops it for the next. On a slow link with no IPv6,
 // that drops the only one that works. The setting holds for every socket that this process opens.
 setDefaultAutoSelectFamilyAttemptTimeout(Math.max(2500, getDefaultAutoSelectFamilyAttemptTimeout()));
 
-// undici 6 warns that this agent is experimental, and the warning would land in the middle of a set-up question.
-const { emitWarning } = process;
-process.emitWarning = () => {};
-/** Honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node 20's own fetch ignores. */
-export const dispatcher: EnvHttpProxyAgent = new EnvHttpProxyAgent();
-process.emitWarning = emitWarning;
+/** Honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node's own clients ignore. */
+export const dispatcher: Agent = new Agent({
+  connect: (options, done) =>
+    void connect(options).then(
+      (socket) => done(null, socket),
+      (error: Error) => done(error, null),
+    ),
+});
+
+// Loading this file also covers the libraries and adapters that make their own requests.
+if (hasProxy()) {
+  setGlobalDispatcher(dispatcher);
+  proxyNodeRequests();
+}
 
 export { fetch };
 

@@ -8,5 +8,7 @@ const IMPORTER = "// Switchboard loads packages through this file.\nexport defau
 export async function importFromHome(name: string, home: string): Promise<Record<string, unknown>> {
   const importer = join(home, "import-adapter.mjs");
   if (readText(importer) !== IMPORTER) writeText(importer, IMPORTER);
+  // Its requests then go through the proxy.
+  await import("../base/fetch.ts");
   return (await import(pathToFileURL(importer).href)).default(name);
 }

@@ -40,7 +40,7 @@ export function checkEndpoint(endpoint: string): void {
     throw new Refusal("invalid", "A push endpoint must be an https address with a public name. Try another browser.");
 }
 
-/** The connection uses the very addresses that were checked, so a name cannot change its answer in between. */
+/** With no proxy, the connection uses the very addresses that were checked, so a name cannot change its answer in between. */
 export const lookUpPublic: LookupFunction = (host, options, done) =>
   lookup(host, options, (error, found, family) => {
     if (error) return done(error, found, family);
@@ -50,9 +50,11 @@ export const lookUpPublic: LookupFunction = (host, options, done) =>
   });
 
 /** Follows no redirect, and reads no body. */
-export const postToPublic: PostPush = ({ endpoint, headers, body }) =>
-  new Promise((resolve, reject) => {
-    checkEndpoint(endpoint);
+export const postToPublic: PostPush = async ({ endpoint, headers, body }) => {
+  checkEndpoint(endpoint);
+  // Loaded late, for its proxy.
+  await import("../../../base/fetch.ts");
+  return new Promise((resolve, reject) => {
     const options = { method: "POST", headers, agent: false, lookup: lookUpPublic, signal: deadline(15 * SECOND) };
     request(endpoint, options, (response) => {
       resolve(response.statusCode ?? 0);
@@ -61,3 +63,4 @@ export const postToPublic: PostPush = ({ endpoint, headers, body }) =>
       .on("error", reject)
       .end(body);
   });
+};
