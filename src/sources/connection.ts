@@ -5,6 +5,11 @@ import { SourceError } from "./source.ts";
 
 const HEALTHY_MS = 10 * SECOND;
 
+/** A refusal that is final for one message may pass, so it must not end a source's receiving. */
+export function neverGiveUp(error: unknown): never {
+  throw error instanceof SourceError && typeof error.next !== "number" ? new Error(error.message) : error;
+}
+
 /** The life of one socket to a platform. What arrives is stored in order, and nothing overtakes a failure. */
 export class Connection {
   /** Resolves when the socket closes, and rejects on a fault. */

@@ -21,6 +21,8 @@ const PLATFORMS = {
         { text, edited: { ts: (Date.now() / 1000).toFixed(6) } },
       ),
     readsRoom: (n, method, { channel }) => method === "conversations.history" && channel === `C${n}`,
+    passing: ["accesslimited", "org_login_required", "team_added_to_org", 403],
+    closed: "not_in_channel",
     isSend: (method) => method === "chat.postMessage",
   },
   Discord: {
@@ -38,6 +40,8 @@ const PLATFORMS = {
         { content, edited_timestamp: new Date().toJSON() },
       ),
     readsRoom: (n, route) => route === `GET /channels/5${n}/messages`,
+    passing: [{ page: 403 }, { page: 401 }, { code: 40333, message: "internal network error" }],
+    closed: { code: 50001, message: "Missing Access" },
     isSend: (route) => /^POST .*messages$/.test(route),
   },
 };
@@ -130,17 +134,42 @@ describe.each(Object.entries(PLATFORMS))("%s", (_name, platform) => {
     expect(await restart()).toEqual([]);
   });
 
-  test("a channel that fails is reported and tried again, and holds up no other", async () => {
-    const { fake, hub, say } = await setUp(platform);
-    const [first] = [say(1, "one"), say(2, "two")];
-    fake.before = (...call) => platform.readsRoom(1, ...call) && 500;
-    await hub.start();
-    await expect.poll(() => hub.fault).toContain("have not been read yet");
-    expect(hub.texts).toEqual(["two"]);
+  test.each(platform.passing)("the refusal %j ends neither the source nor a reply", async (refusal) => {
+    const { fake, hub } = await setUp(platform);
+    fake.before = () => refusal;
+    const message = { place: hub.places[0], text: "hi", signal: new AbortController().signal };
+    for (const call of [() => hub.start(), () => hub.source.send(message)])
+      expect(await call().catch((error) => error)).toSatisfy(
+        (error) => error instanceof Error && error.next !== "give-up",
+      );
     fake.before = () => {};
-    await hub.received(first);
-    await expect.poll(() => hub.fault).toBeUndefined();
+    expect(await hub.source.send(message)).toBeDefined();
   });
+
+  test("a channel that is closed to the bot is no fault", async () => {
+    const { fake, hub, say } = await setUp(platform);
+    const id = say(2, "two");
+    fake.before = (...call) => platform.readsRoom(1, ...call) && platform.closed;
+    await hub.start();
+    await hub.received(id);
+    await hub.received(say(2, "live"));
+    expect(hub.fault).toBeUndefined();
+  });
+
+  test.each([500, platform.passing[0]])(
+    "a channel that fails with %j is reported and tried again, and holds up no other",
+    async (refusal) => {
+      const { fake, hub, say } = await setUp(platform);
+      const [first] = [say(1, "one"), say(2, "two")];
+      fake.before = (...call) => platform.readsRoom(1, ...call) && refusal;
+      await hub.start();
+      await expect.poll(() => hub.fault).toContain("have not been read yet");
+      expect(hub.texts).toEqual(["two"]);
+      fake.before = () => {};
+      await hub.received(first);
+      await expect.poll(() => hub.fault).toBeUndefined();
+    },
+  );
 
   test("what the hub could not store is offered again after a restart, and what it stored is not", async () => {
     const { hub, say } = await setUp(platform);

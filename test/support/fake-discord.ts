@@ -27,7 +27,7 @@ export class FakeDiscord {
   channels = new Map();
   /** What the next sends do: undefined, "limit", or "lose" to post but drop the answer. */
   sendFaults = [];
-  /** Runs before each call is answered. It may wait, and may return an HTTP status to answer with. */
+  /** Runs before each call is answered. It may wait, and may return an HTTP status, a proxy's `page` or an error's `code`. */
   before = () => undefined;
   /** The routes whose caller hung up before the answer. */
   cancelled = [];
@@ -160,6 +160,8 @@ export class FakeDiscord {
     this.calls.push({ route, body, raw });
     response.on("close", () => response.writableEnded || this.cancelled.push(route));
     const status = await this.before(route, url.searchParams);
+    if (status?.page) return response.writeHead(status.page, { "content-type": "text/html" }).end("<h1>Blocked</h1>");
+    if (status?.code) return answer(403, status);
     if (typeof status === "number") return answer(status, { retry_after: 0.3 }, { "retry-after": "0.3" });
     if (response.destroyed) return;
     try {

@@ -15,7 +15,7 @@ export class FakeSlack {
   unacked = new Set();
   /** Whether each of the next posts is rate limited. */
   limited = [];
-  /** Runs before each call is answered. It may wait, and may return an HTTP status to answer with. */
+  /** Runs before each call is answered. It may wait, and may return an HTTP status or one of Slack's errors to answer with. */
   before = () => undefined;
   /** The methods whose caller hung up before the answer. */
   cancelled = [];
@@ -95,6 +95,7 @@ export class FakeSlack {
     response.on("close", () => response.writableEnded || this.cancelled.push(method));
     const status = await this.before(method, params);
     if (typeof status === "number") return response.writeHead(status, { "retry-after": "1" }).end();
+    if (typeof status === "string") return response.end(JSON.stringify({ ok: false, error: status }));
     if (response.destroyed) return;
     if (method === "upload") return response.end("OK");
     if (method === "download")

@@ -36,6 +36,9 @@ export class Routing {
     // Where the source keeps its own gate, the sender could not be asked to pick another session.
     const { picked, last } = access.hasOwnGate(chat) ? ({} as StoredTies) : ties.get(chat);
     const found: Ties = { picked, last };
+    // A new thread begins where /use has sent its channel.
+    const [room = chat] = chat.split("/");
+    if (!picked && !last && room !== chat && room.includes(":#")) found.picked = ties.get(room).picked;
     for (const { holder, address, state } of tallies.followingChat(chat)) {
       if (holder) found.holder ??= registry.get(holder)?.ref;
       if (address.fetching && state === "queued") found.isFetching = true;

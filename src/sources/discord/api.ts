@@ -1,12 +1,13 @@
 import { API } from "@discordjs/core";
 import { DiscordAPIError, REST } from "@discordjs/rest";
-import { messageOf } from "../../base/errors.ts";
 import { describeNetworkError, dispatcher } from "../../base/fetch.ts";
 import { MINUTE } from "../../base/units.ts";
 import { type Place, SourceError } from "../source.ts";
 import { type Channel, channelSchema } from "./payloads.ts";
 
 const THREAD_TYPES = [10, 11, 12];
+/** No reason given; a channel's or a server's write limit; sending suspended; blocked by Cloudflare; overloaded. */
+const PASSING_CODES = [0, 20028, 20029, 40004, 40333, 130000];
 export const BAD_TOKEN = "Discord rejects the bot token. Reset it in the Developer Portal. The hub reads it from .env.";
 
 /** Discord's REST API, and the translation between its channels and our places. */
@@ -24,6 +25,8 @@ export class Discord {
       timeout: MINUTE,
       agent: dispatcher,
     }).setToken(token);
+    // The library would forget the token at any 401, even a proxy's.
+    this.rest.setToken = () => this.rest;
     this.api = new API(this.rest);
   }
 
@@ -57,18 +60,22 @@ export class Discord {
   }
 }
 
+/** Whether the request itself is refused. A proxy's refusal has none of Discord's codes, and may pass. */
+function isFinal(error: unknown): error is DiscordAPIError {
+  if (!(error instanceof DiscordAPIError) || error.status === 401) return false;
+  return error.status === 413 || (typeof error.code === "number" && !PASSING_CODES.includes(error.code));
+}
+
 /** For a channel that is gone or closed to us, which must not stop the others. */
 export function unlessRefused(error: unknown): undefined {
-  if (error instanceof DiscordAPIError && error.status !== 401) return undefined;
+  if (isFinal(error)) return undefined;
   throw error;
 }
 
 export function explain(error: unknown): never {
   if (error instanceof SourceError) throw error;
-  // The library forgets a token that has had a 401.
-  if ((error instanceof DiscordAPIError && error.status === 401) || /Expected token/.test(messageOf(error)))
-    throw new SourceError(BAD_TOKEN, 5 * MINUTE);
-  if (error instanceof DiscordAPIError)
-    throw new SourceError(`Discord refused: ${error.message} (${error.code}).`, "give-up");
-  throw new Error(`Discord: ${describeNetworkError(error)}`);
+  if (isFinal(error)) throw new SourceError(`Discord refused: ${error.message} (${error.code}).`, "give-up");
+  if (!(error instanceof DiscordAPIError)) throw new Error(`Discord: ${describeNetworkError(error)}`);
+  if (error.status === 401) throw new SourceError(BAD_TOKEN, 5 * MINUTE);
+  throw new Error(`Discord, or a proxy in front of it, answered ${error.status}: ${error.message}`);
 }

@@ -2,11 +2,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { GatewayIntentBits, MessageFlags, MessageType } from "@discordjs/core";
 import { type SessionInfo, WebSocketManager, WebSocketShardEvents } from "@discordjs/ws";
 import { HOUR, SECOND } from "../../base/units.ts";
-import type { Connection } from "../connection.ts";
+import { type Connection, neverGiveUp } from "../connection.ts";
 import { Cursors } from "../cursors.ts";
 import { type LiveMessage, Receiver } from "../receiver.ts";
 import { type SourceContext, SourceError } from "../source.ts";
-import { BAD_TOKEN, type Discord } from "./api.ts";
+import { BAD_TOKEN, type Discord, explain } from "./api.ts";
 import { History } from "./history.ts";
 import { Messages } from "./messages.ts";
 import { idAt, type Message, messageSchema, pressSchema } from "./payloads.ts";
@@ -45,7 +45,7 @@ export class Gateway {
   }
 
   async connect(connection: Connection, signal: AbortSignal): Promise<void> {
-    const me = await this.discord.api.users.getCurrent();
+    const me = await this.discord.api.users.getCurrent().catch(explain).catch(neverGiveUp);
     this.#messages.botId = me.id;
     const history = new History(this.discord, this.#messages, connection.signal);
     const receiver = new Receiver(this.context, connection, this.#cursors, (place, id) => history.read(place, id));
@@ -92,7 +92,8 @@ export class Gateway {
   }
 
   async #guardIdentify(manager: WebSocketManager, signal: AbortSignal): Promise<void> {
-    const { remaining, reset_after } = (await manager.fetchGatewayInformation()).session_start_limit;
+    const { remaining, reset_after } = (await manager.fetchGatewayInformation().catch(explain).catch(neverGiveUp))
+      .session_start_limit;
     if (remaining <= SPARE_IDENTIFIES) {
       throw new SourceError(
         `Only ${remaining} of this bot's daily logins are left, so it waits for them to reset. Is another program using the token?`,

@@ -7,6 +7,8 @@ import {
   type WebClientOptions,
 } from "@slack/web-api";
 import { messageOf } from "../../base/errors.ts";
+// Sends the SDK's requests through the proxy.
+import "../../base/fetch.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
 import { type Place, SourceError } from "../source.ts";
 
@@ -18,7 +20,12 @@ const BAD_TOKEN = [
   "not_allowed_token_type",
   "team_disabled",
 ];
-const PASSING = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited"];
+/** Refusals that say nothing about the request: Slack's own faults, a migration, or the network that we are on. */
+const PASSING =
+  /^(?:(?:internal|fatal)_error|service_unavailable|request_timeout|rate_?limited|accesslimited|org_login_required|team_added_to_org)$/;
+/** The chat itself is gone, or closed to the bot. */
+const CLOSED =
+  /^(?:(?:channel|thread|user)_not_found|not_in_channel|channel_is_limited_access|user_(?:disabled|not_visible)|cannot_dm_bot)$/;
 
 const ignore = (): void => {};
 /** The SDK would print to the hub's log unmasked. Its faults reach us as errors. */
@@ -75,7 +82,8 @@ export class Slack {
 /** The `error` of an answer with `ok: false`. */
 export function refusalOf(error: unknown): string | undefined {
   const failure = error as WebAPICallError | undefined;
-  return failure?.code === ErrorCode.PlatformError ? failure.data.error : undefined;
+  // The SDK puts an answer that is not JSON, such as a network's login page, in the same field.
+  return failure?.code === ErrorCode.PlatformError ? /^\w+$/.exec(failure.data.error ?? "")?.[0] : undefined;
 }
 
 /** How long Slack asks us to wait, if the error is its rate limit. */
@@ -89,7 +97,7 @@ export function explain(error: unknown): never {
   const waitMs = retryAfterMs(error);
   if (waitMs !== undefined) throw new SourceError("Slack's rate limit was reached.", waitMs);
   const refusal = refusalOf(error);
-  if (!refusal || PASSING.includes(refusal)) throw new Error(`Slack: ${messageOf(error)}`);
+  if (!refusal || PASSING.test(refusal)) throw new Error(`Slack: ${messageOf(error).slice(0, 200)}`);
   if (BAD_TOKEN.includes(refusal))
     throw new SourceError(
       `Slack rejects a token (${refusal}). The bot token starts with xoxb-, and the app token with xapp-.`,
@@ -101,9 +109,8 @@ export function explain(error: unknown): never {
   );
 }
 
-/** For a channel that is gone or closed to us, which must not stop the others. */
+/** For a channel that is gone or closed to us, which must not stop the others. After any other refusal it stays unread. */
 export function unlessRefused(error: unknown): undefined {
-  const refusal = refusalOf(error);
-  if (refusal && ![...BAD_TOKEN, ...PASSING].includes(refusal)) return undefined;
+  if (CLOSED.test(refusalOf(error) ?? "")) return undefined;
   throw error;
 }

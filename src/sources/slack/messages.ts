@@ -10,6 +10,8 @@ import { type Message, messageSchema } from "./payloads.ts";
 /** Subtypes in which Slack reports what someone did, such as joining a channel. They ask nothing of Claude. */
 const NOTICE =
   /^(?:channel_|group_|bot_(?!message)|(?:un)?pinned_item|reminder_add|huddle_|sh_room_|joiner_|tabbed_|app_conversation_|assistant_app_thread|ekm_|tombstone)/;
+/** It acts on the chat that it is typed in. After /new, words are a message. */
+const COMMAND = /^\/(?!new\s+\S)\w+(?:\s|$)/i;
 /** Each name costs a request. Further mentions in a message stay as ids. */
 const MAX_NAMES = 20;
 
@@ -54,14 +56,17 @@ export class Messages {
       thread && isOpen ? this.#rootOf(channel, thread) : undefined,
     ]);
     const isUnderOurs = thread !== undefined && (message.parent_user_id ?? threadRoot?.senderId) === botUser;
+    const mentioned = isUnderOurs || mentionsIn(content.own).includes(botUser);
+    // The talk goes on in a thread under the mention, and must be one chat with it.
+    const opensThread = mentioned && place.kind === "group" && !COMMAND.test(text);
     return {
       id: message.ts,
       sender: { id, name, isBot: message.bot_id !== undefined },
       group: place.kind === "group" ? place.id : undefined,
-      thread,
+      thread: thread ?? (opensThread ? message.ts : undefined),
       text,
       sentAt: Number(message.ts) * SECOND,
-      mentioned: isUnderOurs || mentionsIn(content.own).includes(botUser),
+      mentioned,
       quote: isUnderOurs ? { id: thread, senderId: botUser } : undefined,
       threadRoot,
       revision,

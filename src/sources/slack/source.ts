@@ -3,7 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { escapeHtml } from "../../text/formatter.ts";
-import { Connection } from "../connection.ts";
+import { Connection, neverGiveUp } from "../connection.ts";
 import type { BotOptions } from "../options.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { explain, refusalOf, Slack } from "./api.ts";
@@ -46,7 +46,10 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
       limits: { text: 3000, fileBytes: 100 * MIB },
       buttons: true,
 
-      run: (signal) => Connection.keep("Slack", signal, (connection) => socket.connect(connection)).catch(explain),
+      run: (signal) =>
+        Connection.keep("Slack", signal, (connection) => socket.connect(connection))
+          .catch(explain)
+          .catch(neverGiveUp),
 
       personId(given) {
         if (/^[UW][A-Z\d]*\d[A-Z\d]*$/i.test(given) || /^[UW][A-Z]+$/.test(given)) return given.toUpperCase();

@@ -95,6 +95,31 @@ test("a thread's root passes the gate, a notice wakes nobody, and a forward is n
   await expect.poll(() => slack.sentIn("C1").at(-1)?.text).toContain("app: ");
 });
 
+test("a mention in a channel and the thread under it are one chat, and a command stays in the channel", async () => {
+  const { slack, claude } = await setUp();
+  const { ts } = slack.say("U1", `<@${BOT_USER}> why is it red?`, { channel: "C1" });
+  const { meta } = await claude.nextEvent();
+  await claude.callTool("reply", { chat_id: meta.chat_id, text: "a test fails" });
+  slack.say("U1", "which one?", { channel: "C1", thread_ts: ts });
+  expect(await claude.nextEvent()).toMatchObject({ content: "which one?", meta: { chat_id: meta.chat_id } });
+  slack.say("U1", `<@${BOT_USER}> /sessions`, { channel: "C1" });
+  await expect.poll(() => slack.sentIn("C1").map(({ thread_ts }) => thread_ts)).toEqual([ts, undefined]);
+});
+
+test("a mention goes to the session that /use picked for its channel", async () => {
+  const { slack, world, claude } = await setUp();
+  const other = await world.session("other");
+  for (const [index, [name, session]] of [
+    ["app", claude],
+    ["other", other],
+  ].entries()) {
+    slack.say("U1", `<@${BOT_USER}> /use ${name}`, { channel: "C1" });
+    await expect.poll(() => slack.sentIn("C1")[index]?.text).toContain(`goes to ${name}`);
+    slack.say("U1", `<@${BOT_USER}> for ${name}`, { channel: "C1" });
+    expect((await session.nextEvent()).content).toBe(`for ${name}`);
+  }
+});
+
 test("a socket refresh loses nothing, in threads either", async () => {
   const { slack, claude } = await setUp();
   const reconnect = deferred();
