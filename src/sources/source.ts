@@ -52,6 +52,8 @@ export interface Source {
     text?: number;
     /** Without this, the source takes no files. */
     fileBytes?: number;
+    /** Other limits for some types of file, by extension in lower case, such as ".png". */
+    fileBytesByType?: Record<string, number>;
     /** How long a call to `typing` lasts. Default: 5,000. */
     typingMs?: number;
   };

@@ -176,7 +176,9 @@ export class FakeTelegram {
     sendChatAction: () => true,
     answerCallbackQuery: () => true,
     getFile: ({ file_id }) =>
-      this.files.has(file_id) ? { file_id, file_path: file_id } : refuse(400, "Bad Request: file is too big"),
+      this.files.has(file_id)
+        ? { file_id, file_path: this.localPaths?.[file_id] ?? file_id }
+        : refuse(400, "Bad Request: file is too big"),
   };
 }
 

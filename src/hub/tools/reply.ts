@@ -1,7 +1,8 @@
 import { realpath } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, extname } from "node:path";
 import { Refusal } from "../../base/errors.ts";
 import { count, SECOND } from "../../base/units.ts";
+import type { Source } from "../../sources/source.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Events } from "../events/event-table.ts";
@@ -41,7 +42,7 @@ export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
       throw new Refusal("invalid", `${platform.name} takes no files. Nothing was sent.`);
     if (!text.trim() && files.length === 0)
       throw new Refusal("invalid", "Give text or files. To settle an event silently, use ack.");
-    const copies = await copyFiles(uses, session, files, limits?.fileBytes);
+    const copies = await copyFiles(uses, session, files, limits);
     const isProgressNote = event_ids?.length === 0;
     if (!isProgressNote) await session.driver?.recordEdits?.();
     const isQuoteUnknown = reply_to !== undefined && platform !== undefined && !history.find(chat, reply_to);
@@ -101,10 +102,11 @@ async function copyFiles(
   { home, history, settings: { config } }: ReplyUses,
   session: Session,
   files: string[],
-  maxBytes = config.limits.uploadBytes,
+  { fileBytes = config.limits.uploadBytes, fileBytesByType }: Source["limits"] = {},
 ): Promise<StoredFile[]> {
-  const scope = { home, project: session.workFolder ?? session.project, roots: config.files.roots, maxBytes };
-  const paths = await Promise.all(files.map((file) => checkSendable(file, scope)));
+  const scope = { home, project: session.workFolder ?? session.project, roots: config.files.roots };
+  const limitOf = (file: string): number => fileBytesByType?.[extname(file).toLowerCase()] ?? fileBytes;
+  const paths = await Promise.all(files.map((file) => checkSendable(file, { ...scope, maxBytes: limitOf(file) })));
   const attachments = paths.length > 0 && (await realpath(home.files));
   const foreign = paths.find((path) => dirname(path) === attachments && !mayOpen(history, session, path));
   if (foreign)

@@ -5,7 +5,7 @@ import { type Button, type OutgoingMessage, type Place, type SourceContext, Sour
 import { type Adapter, type Postable, type Posted, sentenceOf } from "./adapter.ts";
 import type { Platform } from "./platforms.ts";
 import type { Threads } from "./threads.ts";
-import { WHATSAPP_WINDOW_CLOSED } from "./whatsapp.ts";
+import { WHATSAPP_PASSING, WHATSAPP_WINDOW_CLOSED } from "./whatsapp.ts";
 
 const HOPELESS_CODES = ["VALIDATION_ERROR", "PERMISSION_DENIED", "NOT_FOUND", "NOT_IMPLEMENTED"];
 const HOPELESS_STATUSES = [400, 403, 404, 413];
@@ -92,7 +92,7 @@ export function explain(error: unknown, platform: string): Error {
   const code = String(valueAt(error, "code"));
   const status = Number(valueAt(error, "status") ?? valueAt(error, "originalError.status"));
   const failure = `The ${platform} adapter failed: ${sentenceOf(error)}`;
-  if (code === "RATE_LIMITED") {
+  if (code === "RATE_LIMITED" || WHATSAPP_PASSING.includes(Number(valueAt(error, "errorCode")))) {
     const seconds = Number(valueAt(error, "retryAfter"));
     return seconds > 0 ? new SourceError(failure, seconds * SECOND) : new Error(failure);
   }

@@ -7,7 +7,7 @@ import type { Adapter } from "./adapter.ts";
 import { readGoogleChat } from "./google-chat.ts";
 import type { Feature } from "./manifest.ts";
 import { readTeams } from "./teams.ts";
-import { readWhatsApp, skippedByWhatsApp, undeliveredByWhatsApp } from "./whatsapp.ts";
+import { readWhatsApp, skippedByWhatsApp, undeliveredByWhatsApp, WHATSAPP_MEDIA_BYTES } from "./whatsapp.ts";
 
 /** What the SDK's interface does not say about a platform. */
 export interface Platform {
@@ -49,7 +49,7 @@ const ASTERISKS: Formatter = {
 const whatsapp: Platform = {
   trustSenders: true,
   supports: ["buttons", "files", "reactions"],
-  limits: { text: 4000, fileBytes: 100 * MIB, typingMs: 25_000 },
+  limits: { text: 4000, fileBytes: 100 * MIB, fileBytesByType: WHATSAPP_MEDIA_BYTES, typingMs: 25_000 },
   maxButtons: 3,
   markup: ASTERISKS,
   replyWindowHours: 24,

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { jsonOrText, valueAt } from "../../base/json.ts";
+import { MIB } from "../../base/units.ts";
 import { listOf, maybeText, placeholder } from "../reading.ts";
 import type { IncomingMessage } from "../source.ts";
 import { type Adapter, textAt } from "./adapter.ts";
@@ -8,6 +9,13 @@ import { type Adapter, textAt } from "./adapter.ts";
 
 /** WhatsApp's error for a message that came more than 24 hours after the person's last. */
 export const WHATSAPP_WINDOW_CLOSED = 131047;
+/** Its faults and rate limits, some of which come with status 400. */
+export const WHATSAPP_PASSING: number[] = [1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057, 133004];
+/** What the adapter sends as an image, audio or video. Any other file goes as a document. */
+export const WHATSAPP_MEDIA_BYTES: Record<string, number> = {
+  ...{ ".jpg": 5 * MIB, ".jpeg": 5 * MIB, ".png": 5 * MIB },
+  ...{ ".mp3": 16 * MIB, ".ogg": 16 * MIB, ".mp4": 16 * MIB },
+};
 
 const READ_BY_ADAPTER = ["text", "image", "document", "audio", "voice", "video", "sticker", "location"];
 /** Button presses, and notices that ask nothing of Claude. */

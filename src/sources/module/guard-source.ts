@@ -32,6 +32,7 @@ const sourceSchema = z.object(
       z.object({
         text: limit,
         fileBytes: limit,
+        fileBytesByType: z.record(z.string(), z.number().positive()).optional(),
         typingMs: optional(
           z.coerce
             .number()

@@ -1,10 +1,13 @@
+import { readFile, realpath } from "node:fs/promises";
+import { isAbsolute, sep } from "node:path";
 import { type Api, GrammyError, InputFile } from "grammy";
 import type { ReactionTypeEmoji } from "grammy/types";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
+import { neverGiveUp } from "../connection.ts";
 import type { BotOptions } from "../options.ts";
-import { defineSource, type OutgoingMessage, type Place, SourceError } from "../source.ts";
+import { defineSource, type OutgoingMessage, type Place } from "../source.ts";
 import { createApi, DEFAULT_API_ROOT, explain } from "./api.ts";
 import { TELEGRAM_HTML } from "./format.ts";
 import { SHARED_IDS } from "./incoming.ts";
@@ -45,9 +48,7 @@ export default defineSource<BotOptions>({
           await poll(createApi(token, apiRoot, POLL_SECONDS + 10, signal), context, signal, !inConflict);
         } catch (error) {
           inConflict = error instanceof GrammyError && error.error_code === 409;
-          const fault = explain(error);
-          // Polling never gives up.
-          throw fault instanceof SourceError && typeof fault.next !== "number" ? new Error(fault.message) : fault;
+          neverGiveUp(explain(error));
         }
       },
 
@@ -88,12 +89,32 @@ export default defineSource<BotOptions>({
       },
 
       async download({ id }) {
-        const { file_path: path } = await api.getFile(id).catch((error: unknown) => Promise.reject(explain(error)));
-        return fetchBytes(`${apiRoot}/file/bot${token}/${path}`, MINUTE);
+        const { file_path: path = "" } = await api
+          .getFile(id)
+          .catch((error: unknown) => Promise.reject(explain(error)));
+        return isAbsolute(path)
+          ? readLocalFile(path, token)
+          : fetchBytes(`${apiRoot}/file/bot${token}/${path}`, MINUTE);
       },
     };
   },
 });
+
+/**
+ * A self-hosted Bot API server serves no files, and keeps them in a folder named after the token, with ~ for its colon
+ * where a name can have none. Nothing outside that folder is read, whatever the server says.
+ */
+async function readLocalFile(path: string, token: string): Promise<Uint8Array> {
+  try {
+    const real = await realpath(path);
+    if (real.split(sep).some((folder) => folder.replace("~", ":") === token)) return await readFile(real);
+  } catch (error) {
+    throw new Error(
+      `The Bot API server's file cannot be read (${codeOf(error)}). The hub needs its folder at the same path.`,
+    );
+  }
+  throw new Error("The Bot API server named a file outside this bot's folder.");
+}
 
 function sendTo(
   api: Api,

@@ -98,6 +98,22 @@ describeWith(NEED, ADAPTERS, "the published adapters", () => {
     expect((await hear(platform.message(approver, "the end"))).content).toBe("the end");
   });
 
+  test("WhatsApp: a file over its type's limit is refused before anything is sent, and a rate limit passes", async () => {
+    const { platform, world, approver, reply } = await start(FakeWhatsApp);
+    const send = (name, mib) => {
+      writeFileSync(join(world.project("app"), name), Buffer.alloc(mib * 2 ** 20 + 1));
+      return reply(`chat:${approver}`, "here", { files: [name] });
+    };
+    expect([await send("a.PNG", 5), await send("a.mp4", 16), platform.sent]).toEqual([
+      expect.stringContaining("5 MiB"),
+      expect.stringContaining("16 MiB"),
+      [],
+    ]);
+    platform.failure = { successes: 0, answer: [400, { error: { code: 131056, message: "Pair rate limit hit" } }] };
+    await send("a.pdf", 5);
+    await expect.poll(() => platform.sent.map(({ text }) => text)).toEqual(["here", "a.pdf"]);
+  });
+
   test("WhatsApp: the 24-hour limit is reported, however it shows", async () => {
     const { platform, world, approver, hear, reply } = await start(FakeWhatsApp);
     const chat = `chat:${approver}`;

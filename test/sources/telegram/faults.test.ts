@@ -1,10 +1,13 @@
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import definition from "../../../src/sources/telegram/source.ts";
 import { FakeTelegram, serveTelegramWorld, TOKEN } from "../../support/fake-telegram.ts";
-import { createWorld } from "../../support/world.ts";
+import { withoutHub } from "../../support/hubless.ts";
+import { createWorld, tempFolder } from "../../support/world.ts";
 
 test("the hub waits as long as Telegram asks, and gets the next message after a reset", async () => {
   const { world, telegram } = await serveTelegramWorld();
@@ -54,4 +57,22 @@ test("calls and downloads go through the proxy", async () => {
   telegram.files.set("p", "pixels");
   telegram.say(1, undefined, { photo: [{ file_id: "p" }] });
   expect(readFileSync((await (await world.session()).nextEvent()).meta.image_path, "utf8")).toBe("pixels");
+});
+
+test("a self-hosted server's file is read from the bot's folder, and from nowhere else", async () => {
+  const telegram = await FakeTelegram.start();
+  onTestFinished(() => telegram.close());
+  const root = tempFolder();
+  const [photo, link, gone] = ["photo", "link", "gone"].map((name) => join(root, TOKEN, name));
+  mkdirSync(join(root, TOKEN));
+  writeFileSync(photo, "pixels");
+  writeFileSync(join(root, "private"), "private");
+  symlinkSync(join(root, "private"), link);
+  telegram.localPaths = { photo, link, gone, above: `${root}/${TOKEN}/../private` };
+  for (const id of Object.keys(telegram.localPaths)) telegram.files.set(id, undefined);
+  const { source } = withoutHub(definition, { apiRoot: telegram.apiRoot }, { secret: TOKEN });
+  expect(String(await source.download({ id: "photo" }))).toBe("pixels");
+  for (const id of ["link", "above"])
+    await expect(source.download({ id })).rejects.toThrow("outside this bot's folder");
+  await expect(source.download({ id: "gone" })).rejects.toThrow(/^[^:]*ENOENT[^:]*$/);
 });
