@@ -25,9 +25,11 @@ export async function forwardEvents(
         await federation.park(event.id, error.message);
       }
     };
-    // One connection keeps these in order. After a failure the batch is sent again, which the ids make harmless.
-    await Promise.all(events.map(publish));
-    await (events.length > 0 ? federation.markForwarded(events.map(({ id }) => id)) : federation.changed(5 * SECOND));
+    // One connection keeps these in order. One that fails is sent again, which its id makes harmless.
+    const outcomes = await Promise.allSettled(events.map(publish));
+    const sent = events.filter((_, index) => outcomes[index]?.status === "fulfilled").map(({ id }) => id);
+    await (events.length > 0 ? federation.markForwarded(sent) : federation.changed(5 * SECOND));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 }
 

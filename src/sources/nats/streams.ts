@@ -21,7 +21,9 @@ const KEEP_MS = 30 * DAY;
 const CHUNK_BYTES = 128 * KIB;
 const TIMEOUT_MS = 5 * SECOND;
 /** The numbers of JetStream's errors. */
-const [NO_STORAGE_LEFT, OVER_MAX_MSG_SIZE, NOT_CLUSTERED] = [10047, 10054, 10074];
+const [OVER_MAX_MSG_SIZE, NOT_CLUSTERED] = [10054, 10074];
+/** The account, the server, its disk or the stream is full. */
+const NO_ROOM = [10002, 10023, 10047, 10077];
 
 /** For this hub. Another may have a higher limit. */
 export class ObjectTooLarge extends Refusal {}
@@ -111,18 +113,21 @@ export class Streams {
     } catch (error) {
       if (!hasCode(error, OVER_MAX_MSG_SIZE)) throw error;
     }
-    try {
-      const object = id.replace(/[^\w-]/g, "_");
-      const options = { max_chunk_size: Math.min(CHUNK_BYTES, this.#maxBytes) };
-      await (await this.#objectStore()).putBlob({ name: object, options }, bytes);
-      return await send(Buffer.from(JSON.stringify({ v: 1, object })));
-    } catch (error) {
-      if (!hasCode(error, OVER_MAX_MSG_SIZE) && !hasCode(error, NO_STORAGE_LEFT)) throw error;
-      throw new Refusal(
-        "too-large",
-        `NATS refused it as too large (${messageOf(error)}). Raise the limits of its stream or of the bucket ${this.name}.`,
-      );
-    }
+    const object = id.replace(/[^\w-]/g, "_");
+    const options = { max_chunk_size: Math.min(CHUNK_BYTES, this.#maxBytes) };
+    const refuseOn =
+      (codes: number[]) =>
+      (error: unknown): never => {
+        if (!hasCode(error, ...codes)) throw error;
+        throw new Refusal(
+          "too-large",
+          `NATS refused it as too large (${messageOf(error)}). Raise the limits of its stream or of the bucket ${this.name}.`,
+        );
+      };
+    await this.#objectStore()
+      .then((store) => store.putBlob({ name: object, options }, bytes))
+      .catch(refuseOn([OVER_MAX_MSG_SIZE, ...NO_ROOM]));
+    return send(Buffer.from(JSON.stringify({ v: 1, object }))).catch(refuseOn([OVER_MAX_MSG_SIZE]));
   }
 
   /** Throws a Refusal if it is not there, or is too large. */
@@ -168,6 +173,6 @@ export class Streams {
   }
 }
 
-function hasCode(error: unknown, code: number): boolean {
-  return error instanceof JetStreamApiError && error.code === code;
+function hasCode(error: unknown, ...codes: number[]): boolean {
+  return error instanceof JetStreamApiError && codes.includes(error.code);
 }
