@@ -8,7 +8,7 @@ export async function audit(options: JsonOption & { limit?: number; search?: str
   const asRecorded = entries.map(({ request: _, ...entry }) => entry);
   report(options, asRecorded, () =>
     entries.length > 0
-      ? table(entries.map((each) => [each.at, each.kind, excerpt(each.who, 60), excerpt(readableDetail(each), 300)]))
+      ? table(entries.map((each) => [each.at, each.kind, excerpt(each.who, 60), excerpt(readableDetail(each), 600)]))
       : [options.search ? "No entry holds that." : "Nothing yet."],
   );
 }

@@ -4,6 +4,7 @@ import { Refusal } from "../base/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { publicOrigin } from "../config/origin.ts";
+import { nameBrowser } from "../hub/access/browser-name.ts";
 import { callHub, withHub } from "./client.ts";
 import { isInteractive, type JsonOption, print, report, table } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
@@ -63,7 +64,7 @@ export function openInBrowser(url: string): void {
 export async function list(options: JsonOption): Promise<void> {
   report(options, await callHub("listSignIns", {}), (signIns) =>
     signIns.length > 0
-      ? table(signIns.map(({ id, account, at, browser }) => [id, account, new Date(at).toJSON(), browser]))
+      ? table(signIns.map(({ id, account, at, browser }) => [id, account, new Date(at).toJSON(), nameBrowser(browser)]))
       : ["No browser is signed in."],
   );
 }

@@ -55,7 +55,7 @@ function createApp(hub: Uses): Hono<Env> {
   // Before the Host check: a tunnel brings its own name, and each webhook has its own secret.
   app.all("/hooks/:source", (exchange) => receiveWebhook(hub, exchange));
   app.all("/hooks/:source/", (exchange) => receiveWebhook(hub, exchange));
-  app.all("/hooks/*", () => json({ error: "A webhook is a POST to /hooks/SOURCE." }, 404));
+  app.all("/hooks/*", (exchange) => receiveWebhook(hub, exchange));
 
   app.use((exchange, next) => {
     refuseOtherSites(hub, exchange.env.incoming);

@@ -1,24 +1,35 @@
 import { Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
+import { excerpt } from "../protocol/event.ts";
 import type { WebhookRequest } from "../sources/source.ts";
 import { readBody } from "./body.ts";
 import { decoderFor } from "./encoding.ts";
 import { type Exchange, json } from "./exchange.ts";
+
+/** Where services put the id that their own list of deliveries shows. */
+const ID_HEADER =
+  /^(?:(?:x-)?\w+-delivery|(?:x-)?(?:delivery|webhook|svix|ce)-id|request-id|idempotency-key|x-(?:request|gitlab-event)-uuid)$/;
 
 /** `POST /hooks/SOURCE`. Anything verified gets 200, filtered or not, as some services disable a hook on other codes. */
 export async function receiveWebhook(
   { settings, audit, sources }: Pick<Hub, "settings" | "audit" | "sources">,
   exchange: Exchange,
 ): Promise<Response> {
-  const running = sources.get(exchange.req.param("source") ?? "");
+  const name = exchange.req.param("source") ?? "";
+  const running = sources.get(name);
   await running?.loaded;
   const { method, url, headers } = exchange.req.raw;
-  if (!(running?.source?.methods ?? ["POST"]).includes(method))
-    throw new Refusal("not-found", "A webhook is a POST to /hooks/SOURCE.");
-  if (!running || (running.source && !running.source.receive)) {
-    throw new Refusal("not-found", "No webhook source has this name. Add one with: switchboard source add TYPE NAME");
-  }
+  let body: Uint8Array | undefined;
+  const record = (cause: string): void => {
+    const id = deliveryIdOf(headers, running && "idHeader" in running.entry && running.entry.idHeader, body);
+    const detail = `Refused ${id ? `the delivery ${id}` : "a request"}. ${cause}`;
+    audit.addStranger(`webhook ${excerpt(name, 60)}`.trim(), detail, id && running?.name);
+  };
   try {
+    if (!name || !(running?.source?.methods ?? ["POST"]).includes(method))
+      throw new Refusal("not-found", "A webhook is a POST to /hooks/SOURCE.");
+    if (!running || (running.source && !running.source.receive))
+      throw new Refusal("not-found", "No webhook source has this name. Add one with: switchboard source add TYPE NAME");
     // The fault itself may name local paths, and the caller is anyone.
     if (!running.source?.receive)
       throw new Refusal(
@@ -26,21 +37,30 @@ export async function receiveWebhook(
         "This source has no secret, so it refuses everything. See: switchboard status",
       );
     const request = { method, url, headers };
-    const { source } = running;
-    const answer =
-      source.screen?.(request) ??
-      (await withBody(request, exchange, settings.config.limits.uploadBytes).then((whole) => source.receive?.(whole)));
-    if (answer && "status" in answer) {
-      if ([401, 403].includes(answer.status))
-        audit.addStranger(`webhook ${running.name}`, `Refused with ${answer.status}.`);
-      return answer;
+    let answer: Awaited<ReturnType<typeof running.source.receive>> = running.source.screen?.(request);
+    if (!answer) {
+      const whole = await withBody(request, exchange, settings.config.limits.uploadBytes);
+      body = whole.body;
+      answer = await running.source.receive(whole);
     }
-    return json(answer ?? { state: "filtered", note: "A ping. The secret is right." });
+    if (!(answer && "status" in answer))
+      return json(answer ?? { state: "filtered", note: "A ping. The secret is right." });
+    if (answer.status >= 400)
+      record("cause" in answer ? String(answer.cause) : `The source answered ${answer.status}.`);
+    return answer;
   } catch (error) {
-    if (error instanceof Refusal && error.kind === "unauthenticated")
-      audit.addStranger(`webhook ${running.name}`, error.message);
+    record(error instanceof Refusal ? error.message : "The source failed on it. See: switchboard logs");
     throw error;
   }
+}
+
+/** Anyone may have written it. Stripe's is at the start of the body. */
+function deliveryIdOf(headers: Headers, idHeader: unknown, body?: Uint8Array): string {
+  const ids = [...headers].flatMap(([name, value]) =>
+    ID_HEADER.test(name) || (idHeader && name === String(idHeader).toLowerCase()) ? excerpt(value, 80) : [],
+  );
+  const inBody = /"id":\s*"(evt_\w{1,76})"/.exec(new TextDecoder().decode(body?.subarray(0, 200)))?.[1];
+  return [...new Set(inBody ? [inBody, ...ids] : ids)].slice(0, 2).join(", ");
 }
 
 /** Services that compress a delivery sign it first, so a source is given it as it was before compression. */

@@ -28,6 +28,12 @@ export async function startConsole(config = {}) {
   const { hub } = bench;
   await hub.applySettings();
   hub.start();
+  return serveConsole(bench);
+}
+
+/** The same for a bench that is running, and has the source "web". */
+export async function serveConsole(bench) {
+  const { hub } = bench;
   await bench.control("allow", { source: "web", id: "owner", role: "approver" });
 
   const handle = createHandler(hub);
@@ -59,11 +65,12 @@ export async function startConsole(config = {}) {
       if (name === "frozen") for (const stream of streams) stream.write = () => true;
       else server.closeAllConnections();
     },
-    link: () => `${url}/console/login?code=${hub.signIns.newLinkCode()}`,
+    link: (person) => `${url}/console/login?code=${hub.signIns.newLinkCode(person)}`,
+    admit: (id, role = "member") => bench.control("allow", { source: "web", id, role }),
 
     /** A browser with no page. Its calls resolve with the status and the body. */
-    async signIn() {
-      const headers = await redeem(site.link());
+    async signIn(person) {
+      const headers = await redeem(site.link(person));
       const post = async (path, body) => {
         const response = await fetch(`${url}/console/${path}`, { method: "POST", body, headers });
         return { status: response.status, body: await response.json() };
@@ -96,10 +103,10 @@ export async function startConsole(config = {}) {
       return requestId;
     },
     /** Posts to the owner's conversation with a session, or with "" to the one with any session. */
-    post: (session, markdown, { kind = "reply", ...body } = {}) =>
+    post: (session, markdown, { kind = "reply", to = "owner", ...body } = {}) =>
       hub.db.write((tx) =>
         hub.outbox.post(tx, {
-          chat: `web:owner${session && `/${session}`}`,
+          chat: `web:${to}${session && `/${session}`}`,
           kind,
           body: { passages: [{ markdown }], from: { id: "", name: session || "app", project: "/" }, ...body },
         }),

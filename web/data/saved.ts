@@ -1,4 +1,5 @@
 import { obtain } from "../../src/base/collections.ts";
+import { person } from "./key.ts";
 import { Store } from "./store.ts";
 
 /** True after the browser has refused to store something, which then lasts only as long as the page. */
@@ -37,8 +38,9 @@ class Saved<Value> extends Store<Value> {
 
 const stores = new Map<string, unknown>();
 
+/** Each person who uses this browser has their own. */
 export function saved<Value>(name: string, empty: Value): Store<Value> {
-  return obtain(stores, name, () => new Saved(`switchboard ${name}`, empty)) as Store<Value>;
+  return obtain(stores, name, () => new Saved(`switchboard${person && `.${person}`} ${name}`, empty)) as Store<Value>;
 }
 
 /** Not `crypto.randomUUID`, which a page without TLS lacks. */

@@ -122,16 +122,13 @@ export class Access {
   }
 
   allow(tx: Tx, account: Person, by: Actor, tokenHash?: string): void {
-    const { source, id, role, person, sessions } = account;
-    this.uses.people.save(tx, account, tokenHash);
-    this.uses.pairings.remove(tx, source, id);
+    const { people, pairings } = this.uses;
+    const { source, id } = account;
+    const before = people.find(source, id);
+    people.save(tx, account, tokenHash);
+    pairings.remove(tx, source, id);
     for (const listener of this.#onAllow) listener(tx, account);
-    const details = [
-      tokenHash && "with a token",
-      person && `as the person ${person}`,
-      sessions && `only for ${sessions.join(", ")}`,
-    ];
-    this.record(tx, by, `${[`Admitted ${source}:${id} as ${role}`, ...details].filter(Boolean).join(", ")}.`);
+    this.record(tx, by, describeChange(before, people.find(source, id) ?? account, tokenHash !== undefined));
   }
 
   /** From groups too. What they wrote directly and is still open goes with them. */
@@ -150,13 +147,16 @@ export class Access {
   }
 
   setPolicy(tx: Tx, source: string, policy: Policy, by: Actor): void {
+    this.record(tx, by, `Set the policy of ${source} to ${policy} (was: ${this.policyOf(source)}).`);
     this.#sourceAccess.setPolicy(tx, source, policy);
-    this.record(tx, by, `Set the policy of ${source} to ${policy}.`);
   }
 
   allowGroup(tx: Tx, group: Group, by: Actor): void {
+    const [was, now] = [this.uses.groups.find(group.source, group.id), group].map(
+      (each) => each && `${each.allow.join(", ") || "nobody"}${each.requireMention ? "" : ", with no mention needed"}`,
+    );
     this.uses.groups.save(tx, group);
-    this.record(tx, by, `Opened the group ${group.source}:${group.id} to ${group.allow.join(", ") || "nobody"}.`);
+    this.record(tx, by, `Opened the group ${group.source}:${group.id} to ${now}${was ? ` (was: ${was})` : ""}.`);
   }
 
   removeGroup(tx: Tx, source: string, id: string, by: Actor): void {
@@ -177,4 +177,25 @@ export class Access {
       source === HTTP || (this.uses.settings.sourceEntry(source) !== undefined && this.policyOf(source) !== "disabled")
     );
   }
+}
+
+function describeChange(before: Person | undefined, after: Person, hasNewToken: boolean): string {
+  const { source, id, role, person, sessions } = after;
+  const who = `${source}:${id}`;
+  const [was, reach] = [before, after].map((each) => each?.sessions?.join(", ") ?? "all sessions");
+  if (!before) {
+    const details = [
+      hasNewToken && "with a token",
+      person && `as the person ${person}`,
+      sessions && `only for ${reach}`,
+    ];
+    return `${[`Admitted ${who} as ${role}`, ...details].filter(Boolean).join(", ")}.`;
+  }
+  const changes = [
+    role !== before.role && `${role === "approver" ? "Promoted" : "Demoted"} ${who} to ${role} (was: ${before.role}).`,
+    reach !== was && `${sessions ? `Limited ${who} to ${reach}` : `Lifted the limit on ${who}`} (was: ${was}).`,
+    person !== before.person && `Set the person of ${who} to ${person ?? "none"} (was: ${before.person ?? "none"}).`,
+    hasNewToken && `Gave ${who} a new token.`,
+  ];
+  return changes.filter(Boolean).join(" ") || `Left ${who} as ${role}, with no change.`;
 }

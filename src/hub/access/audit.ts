@@ -1,9 +1,11 @@
+import { obtain } from "../../base/collections.ts";
 import { PerMinute } from "../../base/per-minute.ts";
 import type { Clock } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
-import { asStored, readJson } from "../db/json.ts";
+import { readJson } from "../db/json.ts";
+import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type Actor, nameOf } from "./principal.ts";
 
@@ -20,20 +22,19 @@ export interface AuditEntry {
 const MAX_DETAIL_BYTES = 16 * 1024;
 const MAX_ENTRIES = 100_000;
 const STRANGERS_PER_MINUTE = 30;
+const DELIVERIES_PER_MINUTE = 120;
 
 const DAMAGED = { kind: "refusal", who: "", detail: "(This entry is damaged in the database.)" } as const;
 
 /** The record of prompts, verdicts, refusals and changes, with secrets masked. */
 export class AuditTable {
-  readonly #strangers: PerMinute;
+  readonly #strangers = new Map<string, PerMinute>();
 
   constructor(
     private readonly db: Database,
     private readonly now: Clock,
     private readonly mask: (text: string) => string,
-  ) {
-    this.#strangers = new PerMinute(now);
-  }
+  ) {}
 
   add(tx: Tx, kind: AuditEntry["kind"], by: Actor, detail: string): void {
     this.#insert(tx, kind, nameOf(by), detail);
@@ -44,28 +45,32 @@ export class AuditTable {
     tx.run("insert into audit (at, entry) values (?, ?)", this.now(), JSON.stringify(entry));
   }
 
-  /** For refusals that anyone can cause, and so could use to fill the disk or flush the trail. */
-  addStranger(who: string, detail: string): void {
-    const n = this.#strangers.add();
-    if (n > STRANGERS_PER_MINUTE) return;
-    const rest = n === STRANGERS_PER_MINUTE ? " Further refusals of strangers in this minute are not listed." : "";
+  /**
+   * For refusals that anyone can cause, and so could use to fill the disk or flush the trail. Deliveries to a configured
+   * `source` are counted apart, so that other noise does not hide them.
+   */
+  addStranger(who: string, detail: string, source = ""): void {
+    const n = obtain(this.#strangers, source, () => new PerMinute(this.now)).add();
+    const [most, what] = source ? [DELIVERIES_PER_MINUTE, "its deliveries"] : [STRANGERS_PER_MINUTE, "strangers"];
+    if (n > most) return;
+    const rest = n === most ? ` Further refusals of ${what} in this minute are not listed.` : "";
     this.db.writeLater((tx) => this.#insert(tx, "refusal", cutToBytes(who, 200), cutToBytes(detail, 500) + rest));
   }
 
   /** Newest first. `before` is the `id` at which the previous page ended. */
   latest({
     limit,
-    search = "",
+    search,
     before = Number.MAX_SAFE_INTEGER,
   }: {
     limit: number;
     search?: string;
     before?: number;
   }): AuditEntry[] {
-    const sql =
-      "select id, at, entry from audit where id < ? and instr(lower(entry), lower(?)) order by id desc limit ?";
+    const sql = `select id, at, entry from audit where id < ?1 and (?2 is null or ${hasValueMatching("entry", "?2")})
+      order by id desc limit ?3`;
     return this.db
-      .all<{ id: number; at: number; entry: string }>(sql, before, asStored(search), limit)
+      .all<{ id: number; at: number; entry: string }>(sql, before, searchPatterns(search), limit)
       .map(({ id, at, entry }) => ({
         id,
         at: new Date(at).toISOString(),

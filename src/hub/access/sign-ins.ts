@@ -7,6 +7,7 @@ import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Settings } from "../home/settings.ts";
 import type { Access } from "./access.ts";
+import { nameBrowser } from "./browser-name.ts";
 import { parseChatId } from "./chat-id.ts";
 import { type Actor, asAccount, OWNER_AT_CONSOLE } from "./principal.ts";
 import { hashToken, newToken } from "./tokens.ts";
@@ -20,6 +21,10 @@ export interface SignIn {
   account: string;
   browser: string;
   at: number;
+}
+
+export function describeSignIn({ id, account, browser }: Omit<SignIn, "at">): string {
+  return `${account} (${nameBrowser(browser)}, sign-in ${id})`;
 }
 
 /** Browsers that may use the console. A one-time link becomes a cookie and a key. Only a hash of both is kept. */
@@ -46,28 +51,22 @@ export class SignIns {
   /** What the browser must keep, unless the link is used, expired or made up. */
   async redeem(code: string, browser: string): Promise<{ cookie: string; key: string } | undefined> {
     const { db, settings, access, now } = this.uses;
-    const key = hashToken(code);
-    const { account = "", expiresAt = 0 } = this.#links.get(key) ?? {};
-    this.#links.delete(key);
-    if (expiresAt <= now()) return undefined;
-    const [id, secrets] = [key.slice(0, 8), { cookie: newToken(), key: newToken() }];
-    await db.write((tx) => {
+    const hash = hashToken(code);
+    // The link is looked up in the transaction, since a removal may be waiting ahead of it.
+    return db.write((tx) => {
+      const { account = "", expiresAt = 0 } = this.#links.get(hash) ?? {};
+      this.#links.delete(hash);
+      if (expiresAt <= now()) return undefined;
+      // By the end of its key, the page knows whose drafts to open before it has reached the hub.
+      const whose = account === OWNER ? "" : `.${Buffer.from(account).toString("base64url")}`;
+      const [id, cookie, key] = [hash.slice(0, 8), newToken(), newToken() + whose];
       tx.run("delete from sign_ins where at <= ?", now() - SIGN_IN_MS);
-      tx.run(
-        "insert into sign_ins values (?, ?, ?, ?, ?)",
-        id,
-        hashToken(secrets.cookie + secrets.key),
-        JSON.stringify(excerpt(browser, 150)),
-        now(),
-        account,
-      );
-      access.record(
-        tx,
-        account === OWNER ? OWNER_AT_CONSOLE : asAccount({ source: settings.webSource ?? "", id: account }),
-        `Signed in a browser as ${id}.`,
-      );
+      const userAgent = JSON.stringify(excerpt(browser, 300));
+      tx.run("insert into sign_ins values (?, ?, ?, ?, ?)", id, hashToken(cookie + key), userAgent, now(), account);
+      const by = account === OWNER ? OWNER_AT_CONSOLE : asAccount({ source: settings.webSource ?? "", id: account });
+      access.record(tx, by, `Signed in ${describeSignIn({ id, account, browser })}.`);
+      return { cookie, key };
     });
-    return secrets;
   }
 
   identify(token: string | undefined): SignIn | undefined {
@@ -86,9 +85,10 @@ export class SignIns {
 
   /** "all" also ends the links that have not been used. */
   revoke(tx: Tx, id: string, by: Actor): void {
-    const { changes } = tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
+    const signIn = this.list().find((each) => each.id === id);
     if (id === "all") this.#links.clear();
-    else if (changes === 0) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);
-    this.uses.access.record(tx, by, `Revoked the console sign-in ${id}.`);
+    else if (!signIn) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);
+    tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
+    this.uses.access.record(tx, by, `Signed out ${signIn ? describeSignIn(signIn) : "every browser"}.`);
   }
 }

@@ -115,6 +115,8 @@ export function accessMethods(uses: Uses) {
         const [source = "", id] = [settings.webSource, webAccountId(person)];
         const account = id === OWNER ? ({ role: "approver" } as const) : ({ role: "member", person: id } as const);
         if (!people.find(source, id)) access.allow(tx, { source, id, name: null, ...account }, by);
+        // Whoever holds the link acts, and votes, as that person.
+        if (id !== OWNER) access.record(tx, by, `Made a sign-in link for ${source}:${id}.`);
         return signIns.newLinkCode(id);
       }),
     ),

@@ -38,8 +38,11 @@ export function describeCall(prompt: Prompt): string {
 export function describeOpening(
   { requestId, description }: Pick<PermissionRequest, "requestId" | "description">,
   call: string,
+  askedBy: string[] = [],
 ): string {
-  return `${requestId} ${call}${description && ` (${description})`}`;
+  // Before the call, which may be cut.
+  const askers = askedBy.length > 0 ? ` (asked for by ${askedBy.join("; ")})` : "";
+  return `${requestId}${askers} ${call}${description && ` (${description})`}`;
 }
 
 /** An audit entry's text for people, which shows a call in the same way whichever release recorded it. */

@@ -126,7 +126,12 @@ export class Prompts {
         askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
       },
     );
-    audit.add(tx, "prompt", asSession(session.name), describeOpening(prompt.request, describeCall(prompt)));
+    audit.add(
+      tx,
+      "prompt",
+      asSession(session.name),
+      describeOpening(prompt.request, describeCall(prompt), prompt.askedBy),
+    );
     const { ruling, entitled } = this.review(tx, prompt);
     if (!ruling && !asked.card) this.messages.tellAskers(tx, prompt, events, entitled);
   }

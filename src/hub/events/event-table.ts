@@ -1,6 +1,7 @@
 import { isContainer, readPayload } from "../../base/json.ts";
 import type { Database } from "../db/database.ts";
-import { asStored, readJson } from "../db/json.ts";
+import { readJson } from "../db/json.ts";
+import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
 import type { Queue } from "./tallies.ts";
@@ -223,10 +224,10 @@ export class EventTable {
   /** Newest first. `before` is the `seq` at which the previous page ended. */
   latest(filter: { state?: EventState; source?: string; search?: string; before?: number; limit: number }): EventRow[] {
     const { state = null, source = null, search, before = Number.MAX_SAFE_INTEGER, limit } = filter;
-    const text = search ? asStored(search) : null;
     const where = `where seq < ?1 and (?2 is null or state = ?2) and (?3 is null or source = ?3) and (?4 is null
-      or instr(lower(id || ifnull(reason, '') || (select event from bodies where bodies.seq = events.seq)), lower(?4)))`;
-    return this.#select(`${where} order by seq desc limit ?5`, before, state, source, text, limit);
+      or ${hasValueMatching("json_array(events.id, events.reason)", "?4")}
+      or (select ${hasValueMatching("event", "?4")} from bodies where bodies.seq = events.seq))`;
+    return this.#select(`${where} order by seq desc limit ?5`, before, state, source, searchPatterns(search), limit);
   }
 
   /** When the oldest open chat message came. Of a queue, which may be very long, only the head is read. */

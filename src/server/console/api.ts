@@ -50,9 +50,10 @@ function memberMethods(hub: Uses) {
       hub.db.write((tx) => {
         if (subscription) subscriptions.save(tx, by.signIn, subscription);
         else subscriptions.remove(tx, by.signIn);
-        hub.access.record(tx, by, `Turned ${subscription ? "on" : "off"} pushes to the browser ${by.signIn}.`);
+        hub.access.record(tx, by, `Turned ${subscription ? "on" : "off"} pushes to ${by.description}.`);
       }),
     ),
+    signOut: method(noParams, (_, by: Browser) => hub.db.write((tx) => hub.signIns.revoke(tx, by.signIn, by))),
   };
 }
 

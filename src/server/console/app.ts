@@ -80,7 +80,10 @@ export function createConsole(hub: Uses): Hono<Env> {
   });
   app.get("/files/:name", (exchange) => {
     const name = exchange.req.param("name");
-    return serveFile(hub.home, name, () => mayFetchFile(hub, requireSignIn(exchange).account, name));
+    return serveFile(hub.home, name, () => {
+      if (mayFetchFile(hub, requireSignIn(exchange).account, name)) return true;
+      throw new Refusal("forbidden", "That file is in no conversation that you may open.");
+    });
   });
   app.get("/live", (exchange) => feed.stream(exchange, () => browserOf(hub, signInOf(exchange))));
   app.post("/say", async (exchange) => json(await say(hub, exchange, () => requireSignIn(exchange))));

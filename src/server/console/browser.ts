@@ -2,13 +2,13 @@ import { Refusal } from "../../base/errors.ts";
 import { directChatId, isWithin } from "../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../hub/access/people.ts";
 import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";
-import type { SignIn } from "../../hub/access/sign-ins.ts";
+import { describeSignIn, type SignIn } from "../../hub/access/sign-ins.ts";
 import type { Conversation } from "../../hub/hosting/conversations.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { OWNER } from "../../sources/web/source.ts";
 
 /** Who makes a call from the console: with the id of their sign-in, and their account as it is at this moment. */
-export type Browser = Principal & { signIn: string; account: Person };
+export type Browser = Principal & { signIn: string; description: string; account: Person };
 
 const ROLES = ["member", "approver", "owner"] as const;
 export type ConsoleRole = (typeof ROLES)[number];
@@ -19,7 +19,9 @@ export function browserOf(
   signIn: SignIn | undefined,
 ): Browser | undefined {
   const account = signIn && access.find(settings.webSource ?? "", signIn.account);
-  return account && { ...(account.id === OWNER ? OWNER_AT_CONSOLE : asAccount(account)), signIn: signIn.id, account };
+  if (!account) return undefined;
+  const principal = account.id === OWNER ? OWNER_AT_CONSOLE : asAccount(account);
+  return { ...principal, signIn: signIn.id, description: describeSignIn(signIn), account };
 }
 
 /** Someone who could change access could lift any limit on themselves, so a limited owner counts as any other account. */

@@ -37,7 +37,7 @@ export class Feed {
       const connection = whileConnected(exchange);
       const changed = new Set<Topic>(TOPICS);
       let gathering: NodeJS.Timeout | undefined;
-      let lastOverview = "";
+      let [lastOverview, lastAccount] = ["", ""];
       const send = (): void => {
         gathering = undefined;
         const browser = identify();
@@ -45,6 +45,9 @@ export class Feed {
           connection.abort();
           return;
         }
+        // What is on screen may no longer be theirs to see.
+        if (JSON.stringify(browser.account) !== lastAccount) for (const topic of TOPICS) changed.add(topic);
+        lastAccount = JSON.stringify(browser.account);
         // Sessions and faults change with no commit, so the overview is compared.
         const overview = JSON.stringify(readOverview(this.hub, browser.account));
         if (overview !== lastOverview) changed.add("overview");

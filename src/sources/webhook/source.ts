@@ -12,6 +12,7 @@ import { deliveryOf, kindHeaderOf, readRequest, unauthorized, verifyRequest } fr
 import type { Verdict } from "./request/verify.ts";
 
 const OUTSIDE_ISSUES = "outside issues";
+const ONLY_POLLS = 'This source only polls. For it to take deliveries, set its "secretEnv".';
 
 export default defineSource<WebhookOptions>({
   create(given, context) {
@@ -42,9 +43,11 @@ function receiving(
   health: Health,
 ): Source & Required<Pick<Source, "run">> {
   const refuse = (verdict: Verdict, { headers }: Pick<WebhookRequest, "headers">): Response => {
+    const cause = causeOf(verdict, options, headers);
     // A source that only polls expects no deliveries.
-    if (secrets.length > 0) health.refused(causeOf(verdict, options, headers), Date.now());
-    return unauthorized(options);
+    if (secrets.length > 0) health.refused(cause, Date.now());
+    // The cause is for the audit log, and is not sent.
+    return Object.assign(unauthorized(options), { cause: secrets.length > 0 ? cause.text : ONLY_POLLS });
   };
   const outsideIssues = z.array(z.string()).default([]).parse(context.load(OUTSIDE_ISSUES));
   const readOptions = { ...options, outsideIssues };

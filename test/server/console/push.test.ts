@@ -93,6 +93,35 @@ test("revoking a browser ends its pushes, and one that signs in again is told on
   await expect.poll(() => phone.pushes.map(({ path }) => path)).toEqual(["/two"]);
 });
 
+test("each person is pushed only their own reports, and prompts only while they may answer them", async () => {
+  const { site, phone } = await subscribed();
+  const claude = await site.bench.join("api");
+  await site.admit("ann");
+  await site.admit("bob", "approver");
+  await site.bench.control("allow", { source: "web", id: "cy", role: "approver", sessions: ["docs"] });
+  for (const name of ["ann", "bob", "cy"])
+    await (await site.signIn(name)).call("setPush", { subscription: phone.at(`/${name}`) });
+  const pushedBy = async (act) => {
+    await act();
+    // A push that comes after any that `act` caused.
+    await site.post("docs", "Last.", { kind: "report", to: "cy" });
+    await expect.poll(() => phone.pushes.some(({ notice }) => notice.title === "A report from docs")).toBe(true);
+    await new Promise((resolve) => setTimeout(resolve, 200));
+    const pushes = phone.pushes.splice(0).map(({ path, notice }) => `${path} ${notice.title}`);
+    return pushes.filter((push) => push !== "/cy A report from docs").sort();
+  };
+  const [ask, report] = [() => site.ask(claude, { command: "ls" }), (to) => site.post("api", "Hi.", { kind: "report", to })];
+
+  expect(await pushedBy(() => report("ann"))).toEqual(["/ann A report from api"]);
+  expect(await pushedBy(() => report("cy"))).toEqual([]);
+  expect(await pushedBy(ask)).toEqual(["/bob api is waiting for your answer", "/one api is waiting for your answer"]);
+  await site.admit("bob", "member");
+  expect(await pushedBy(ask)).toEqual(["/one api is waiting for your answer"]);
+  await site.bench.control("remove", { source: "web", id: "ann" });
+  await site.admit("ann");
+  expect(await pushedBy(() => report("ann"))).toEqual([]);
+});
+
 test.each([
   [[503, 429], 3, { endpoint: expect.any(String), failure: null }],
   [[403], 1, { endpoint: expect.any(String), failure: "The push service answered 403." }],

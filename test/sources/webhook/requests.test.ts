@@ -41,7 +41,7 @@ test.each([
   ["job%5Bname%5D=caf%C3%A9+1&n=1&n=2&off=50%", "{{job[name]}} {{n.1}} {{off}}", "café 1 2 50%"],
   ["job.name=disk full\n", "{{job.name}}!", "disk full!"],
   ['{"a":"b=c"}', "{{a}}", "b=c"],
-  ["status=failed&job=a%3Db", undefined, "Webhook event\nstatus: failed\njob: a=b"],
+  ["status=failed&job=a%3Db", undefined, "Webhook: status: failed, job: a=b\nstatus: failed\njob: a=b"],
   ['level=error msg="disk full"', undefined, 'level=error msg="disk full"'],
   ["build failed", "{{a}}", "build failed"],
 ])("what curl calls a form: %j", async (body, template, text) => {

@@ -107,7 +107,7 @@ test("a template fills in fields, and names the missing ones", () => {
 test("a small payload of unknown shape is shown whole, and a large one by the fields that matter", () => {
   const textOf = (payload) => eventFor({ type: "webhook" }, payload).text;
   expect(textOf(jsonOrText('{"build_id":1234567890123456789,"log":"a\\nstatus: fine","token":"hush"}'))).toBe(
-    "Webhook event\nbuild_id: 1234567890123456789\nlog: a\n  status: fine",
+    "Webhook: build_id: 1234567890123456789, log: a status: fine\nbuild_id: 1234567890123456789\nlog: a\n  status: fine",
   );
 
   const text = textOf({
@@ -123,7 +123,7 @@ test("a small payload of unknown shape is shown whole, and a large one by the fi
     },
   });
   expect(text).toMatch(
-    /^Webhook build.done\nactor: ann\n.*build.title: Nightly\nbuild.state: red\nhttps:\/\/ci.example\/1$/s,
+    /^Webhook build.done: Nightly \(red\)\nactor: ann\n.*build.title: Nightly\nbuild.state: red\nhttps:\/\/ci.example\/1$/s,
   );
   expect(text).not.toMatch(/a\.png|api\.|987654/);
   expect(text.length).toBeLessThan(600);

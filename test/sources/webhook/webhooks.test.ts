@@ -107,7 +107,7 @@ test("long numbers, states out of order, a stored event's routes and refused del
   const ops = await world.session("ops");
   const body = `{"build_id":${BUILD}}`;
   const { id } = await world.http("POST", "/hooks/any", { body, headers: { authorization: `Bearer ${SECRET}` } });
-  expect((await ops.nextEvent()).content).toBe(`Webhook event\nbuild_id: ${BUILD}`);
+  expect((await ops.nextEvent()).content).toBe(`Webhook: build_id: ${BUILD}\nbuild_id: ${BUILD}`);
   const get = async (path) => (await ops.callTool("get_event", { event_id: id, path })).text.split("\n")[1];
   expect([await get(), await get("build_id")]).toEqual([body, BUILD]);
   expect(await world.cli("routes", "test", id)).toContain("Route 1 matches\nGoes to the session ops");

@@ -6,6 +6,7 @@ import { Browser } from "./browser.tsx";
 import { Pairings } from "./pairings.tsx";
 import { Remembered } from "./remembered.tsx";
 import { Group, SourcePolicy } from "./rules.tsx";
+import { AddPerson } from "./sign-in-link.tsx";
 
 export function Access(): JSX.Element {
   const { data, error } = useLive("listAccess", {});
@@ -23,6 +24,7 @@ export function Access(): JSX.Element {
     );
 
   const { pairings, people, senders, groups, policies, browsers, owner, allowsAnonymous } = data;
+  const origin = data.publicOrigin ?? location.origin;
   const isDisabled = (name: string): boolean =>
     policies.some(({ source, policy }) => source === name && policy === "disabled");
   return (
@@ -37,9 +39,11 @@ export function Access(): JSX.Element {
               account={account}
               isYou={account.source === owner.source && account.id === owner.id}
               isShutOut={isDisabled(account.source)}
+              linkOrigin={account.source === owner.source ? origin : undefined}
             />
           ))}
         </div>
+        <AddPerson origin={origin} taken={people.flatMap(({ source, id }) => (source === owner.source ? id : []))} />
       </Section>
       <Section title="HTTP senders">
         {allowsAnonymous && <p class="warning">Any program on the hub's machine may send without a token.</p>}

@@ -5,6 +5,7 @@ import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
 import { Badge, ErrorText } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
+import { newLink, SignInLink } from "./sign-in-link.tsx";
 
 export const APPROVERS_MAY = "An approver can let Claude run any command on your machine.";
 const LOCKS_YOU_OUT = "This is your own account: only `switchboard access allow` can undo this.";
@@ -14,12 +15,15 @@ interface Props {
   isYou?: boolean;
   /** Its source is disabled. */
   isShutOut?: boolean;
+  /** Where its sign-in links lead, if it is an account of the console. */
+  linkOrigin?: string;
 }
 
-export function Account({ account, isYou, isShutOut }: Props): JSX.Element {
+export function Account({ account, isYou, isShutOut, linkOrigin }: Props): JSX.Element {
   const { source, id, name, role, person, sessions } = account;
   const action = useAction();
   const [isEditing, setEditing] = useState(false);
+  const [link, setLink] = useState<string>();
   const who = name ?? person ?? id;
   const which = `This is ${source} id ${id}.`;
   const shared = { action, about: who };
@@ -68,13 +72,18 @@ export function Account({ account, isYou, isShutOut }: Props): JSX.Element {
           ask={{
             title: `Remove ${who}?`,
             detail: isYou
-              ? "This is your own account. Every browser is signed out."
+              ? "This is your own account. All your browsers are signed out."
               : `${which} Their messages that still wait are dropped.`,
             yes: "Remove them",
           }}
         >
           Remove
         </ActionButton>
+        {linkOrigin && (
+          <ActionButton {...shared} work={() => newLink(linkOrigin, id).then(setLink)}>
+            New link
+          </ActionButton>
+        )}
         <button
           type="button"
           aria-expanded={isEditing}
@@ -84,6 +93,7 @@ export function Account({ account, isYou, isShutOut }: Props): JSX.Element {
           Edit
         </button>
       </div>
+      {link && <SignInLink person={id} link={link} />}
       {isEditing && <Limits account={account} isYou={isYou} done={() => setEditing(false)} />}
       <ErrorText text={action.error} />
     </div>
@@ -139,7 +149,7 @@ function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element
             role === "approver" && reach && !(isForAll && !account.sessions)
               ? {
                   title: `Let ${name ?? id} approve for ${isForAll ? "every session" : reach}?`,
-                  detail: isYou ? `You would be left with the chat alone. ${LOCKS_YOU_OUT}` : APPROVERS_MAY,
+                  detail: isYou ? `You would lose Access, Audit and Events. ${LOCKS_YOU_OUT}` : APPROVERS_MAY,
                   yes: "Save it",
                 }
               : undefined

@@ -6,24 +6,25 @@ import { ActionButton } from "../../parts/confirm.tsx";
 
 export function Browser({
   id,
+  account,
   browser,
   at,
   isThis,
   getsPushes,
 }: Result<"listAccess">["browsers"][number]): JSX.Element {
   const action = useAction();
-  const name = isThis ? "this browser" : `the browser ${id}`;
+  const name = isThis ? "this browser" : `the browser of ${account}, ${browser}`;
   return (
     <div class="item">
       <div class="row">
         <div class="grow">
           <strong>
-            {id}
+            <bdi>{account}</bdi> · {browser}
             {isThis && " (this one)"}
           </strong>
           <p class="soft">
             Signed in <Time at={at} />
-            {getsPushes && " · gets notifications"} · {browser}
+            {getsPushes && " · gets notifications"} · sign-in {id}
           </p>
         </div>
         <ActionButton
@@ -32,7 +33,7 @@ export function Browser({
           work={() => call("revokeSignIn", { id })}
           ask={{
             title: `Sign out ${name}?`,
-            detail: "Its notifications end, and it needs a new link from `switchboard console`.",
+            detail: "Its notifications end, and it needs a new link.",
             yes: "Sign it out",
           }}
         >

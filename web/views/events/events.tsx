@@ -7,6 +7,7 @@ import { useStore } from "../../data/store.ts";
 import { Badge, Empty, ErrorText, Time, type Tone } from "../../parts/basics.tsx";
 import { Filter, PAGE_SIZE, Pager, Rows, Search } from "../../parts/records.tsx";
 import { EventDetail } from "./event-detail.tsx";
+import { RefusedDeliveries } from "./refused.tsx";
 
 const TONES: Partial<Record<EventState, Tone>> = {
   queued: "wait",
@@ -48,9 +49,11 @@ export function Events({ overview }: { overview: Overview }): JSX.Element {
         </div>
       </header>
       <ErrorText text={error} />
+      {search && <RefusedDeliveries search={search} />}
       {events?.length === 0 && (
         <Empty title="No events here">
-          Change the filters, or send one with <code>switchboard send "hello"</code>.
+          Change the filters, or send one with <code>switchboard send "hello"</code>. If a webhook did not arrive,
+          search for the id that its sender gave the delivery.
         </Empty>
       )}
       {events && (

@@ -18,7 +18,7 @@ export function SignedOut(): JSX.Element {
       <Empty
         title={location.pathname === "/console" ? "You are signed out" : "This link has been used, or has expired"}
       >
-        Run <code>switchboard console</code> for a new link, and open it or paste it here.
+        Ask the hub's owner for a new link, or run <code>switchboard console</code>. Open it, or paste it here.
       </Empty>
       <form class="row" onSubmit={signIn}>
         <input

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
+import { publicOrigin } from "../../../config/origin.ts";
+import { nameBrowser } from "../../../hub/access/browser-name.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";
@@ -12,7 +14,7 @@ import { Subscriptions } from "../push/subscriptions.ts";
 const namedChange = accountChange.extend({ source: z.string(), id: z.string() });
 
 /** What the Access view asks. It makes no tokens for senders. */
-export function accessViewMethods(hub: Pick<Hub, "now"> & UsesOf<typeof accessMethods>) {
+export function accessViewMethods(hub: Pick<Hub, "now" | "http"> & UsesOf<typeof accessMethods>) {
   const { db, people, pairings, access, settings, signIns } = hub;
   const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn, newSignInCode } = accessMethods(hub);
   return {
@@ -24,10 +26,16 @@ export function accessViewMethods(hub: Pick<Hub, "now"> & UsesOf<typeof accessMe
         ...(await listAccess.run(none, by)),
         owner: { source, id },
         senders: people.all().filter((account) => account.source === HTTP),
+        publicOrigin: publicOrigin(settings.config.http.publicHosts, hub.http.address.url ?? ""),
         allowsAnonymous: settings.config.http.allowAnonymous,
         browsers: signIns
           .list()
-          .map((each) => ({ ...each, isThis: each.id === by.signIn, getsPushes: subscribed.has(each.id) })),
+          .map((each) => ({
+            ...each,
+            browser: nameBrowser(each.browser),
+            isThis: each.id === by.signIn,
+            getsPushes: subscribed.has(each.id),
+          })),
       };
     }),
     changeAccount: method(namedChange, ({ source, id, ...change }, by: Browser) =>

@@ -92,11 +92,15 @@ function maySeePrompt({ approvals }: Uses, account: Person, promptId: number): b
 /** Whether a message in a conversation that they may open carries the stored file. */
 export function mayFetchFile(hub: Uses, account: Person, storedName: string): boolean {
   // "0" is the character after "/".
-  const sql = `select distinct chat from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
+  const sql = `select distinct chat, body ->> 'prompt' as prompt
+    from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
     where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
   return hub.db
-    .all<{ chat: string }>(sql, chatOf(account), sep + storedName)
-    .some(({ chat }) => mayOpen(account, parseChatId(chat).place.thread));
+    .all<{ chat: string; prompt: number | null }>(sql, chatOf(account), sep + storedName)
+    .some(
+      ({ chat, prompt }) =>
+        mayOpen(account, parseChatId(chat).place.thread) && (!prompt || maySeePrompt(hub, account, prompt)),
+    );
 }
 
 function stateOf({ lifecycle, runs }: Uses, eventId: string): MessageView["state"] {

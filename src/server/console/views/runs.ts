@@ -34,7 +34,9 @@ export function runViewMethods(hub: Uses) {
       chats.length > 0
         ? chats.every((each) => each === `${account.source}:${account.id}` || isWithin(each, chatOf(account)))
         : account.role === "approver";
-    return isTheirs && mayReach(account.sessions, run.by.name);
+    // A terminal's turn may also take in webhooks and mentions, which are not for members.
+    const isMixed = !conversations.get(run.by.id) && events.some(({ chat }) => !chat || !outbox.takesNotices(chat));
+    return isTheirs && !(isMixed && account.role === "member") && mayReach(account.sessions, run.by.name);
   };
   const show = async (params: { id: number }, by: Browser): Promise<RunDetail> => {
     if (!maySee(by, params.id)) throw new Refusal("forbidden", `Run ${params.id} is not yours.`);

@@ -38,8 +38,9 @@ function readAnything(body: Fields, named: string, { template }: WebhookOptions)
   const kind = (named || (kindField ? body.text(kindField) : "event")).replace(/^ping$/, "ping.received");
   if (typeof body.value === "string" && body.value.trim()) return { kind, lines: [body.value] };
   if (template) return { kind, lines: [fill(template, body)] };
-  const { lines, link } = outline(body, kindField ? [kindField] : [], true);
-  return { kind, link, lines: [words("Webhook", kind), ...lines] };
+  const { title, lines, link } = outline(body, kindField ? [kindField] : [], true);
+  const heading = title ? `${words("Webhook", kind === "event" ? "" : kind)}: ${title}` : words("Webhook", kind);
+  return { kind, link, lines: [heading, ...lines] };
 }
 
 function fill(template: string, body: Fields): string {

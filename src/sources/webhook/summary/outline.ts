@@ -6,6 +6,8 @@ import { commas, indented, PROSE_BYTES } from "./wording.ts";
 /** Summarises a payload whose shape we do not know, by choosing the fields whose names suggest that they matter. */
 
 export interface Outline {
+  /** One line that tells this payload from others. */
+  title: string;
   /** `path: value`, in the payload's own order. */
   lines: string[];
   /** Where a person can see the thing itself. */
@@ -58,7 +60,19 @@ export function outline(body: Fields, skip: string[], keepSmall = false): Outlin
   const rest = leaves.filter(({ text }) => text !== link);
   const isSmall = keepSmall && rest.reduce((sum, leaf) => sum + lineOf(leaf).length, 0) <= BUDGET;
   const chosen = isSmall ? rest : choose(rest, !link);
-  return { lines: rest.filter((leaf) => chosen.includes(leaf)).map(lineOf), link };
+  const shown = rest.filter((leaf) => chosen.includes(leaf));
+  return { title: titleOf(shown), lines: shown.map(lineOf), link };
+}
+
+/** What it calls itself, and its status. With no such name, its first fields. */
+function titleOf(leaves: Leaf[]): string {
+  const nearest = leaves.toSorted((a, b) => distanceOf(a) - distanceOf(b));
+  const [status, title, name] = [8, 7, NAME_WEIGHT].map((weight) =>
+    nearest.find(({ name, text }) => weightOfName(name) === weight && !/^(?:true|false|\d+)$/.test(text)),
+  );
+  const text = (title ?? name)?.text;
+  if (!text) return excerpt(leaves.slice(0, 3).map(lineOf).join(", "), 80);
+  return excerpt(text, 70) + (status ? ` (${excerpt(status.text, 20)})` : "");
 }
 
 /** Level by level, so that the shallow fields are found even in a huge payload. */
