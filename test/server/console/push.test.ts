@@ -110,7 +110,10 @@ test("each person is pushed only their own reports, and prompts only while they 
     const pushes = phone.pushes.splice(0).map(({ path, notice }) => `${path} ${notice.title}`);
     return pushes.filter((push) => push !== "/cy A report from docs").sort();
   };
-  const [ask, report] = [() => site.ask(claude, { command: "ls" }), (to) => site.post("api", "Hi.", { kind: "report", to })];
+  const [ask, report] = [
+    () => site.ask(claude, { command: "ls" }),
+    (to) => site.post("api", "Hi.", { kind: "report", to }),
+  ];
 
   expect(await pushedBy(() => report("ann"))).toEqual(["/ann A report from api"]);
   expect(await pushedBy(() => report("cy"))).toEqual([]);

@@ -2,8 +2,8 @@ import { createHmac } from "node:crypto";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { nameBrowser } from "../../../src/hub/access/browser-name.ts";
 import { startConsole } from "../../support/console.ts";
-import { serveWorld } from "../../support/world.ts";
 import { startBench } from "../../support/in-process.ts";
+import { serveWorld } from "../../support/world.ts";
 
 const SECRET = "a-secret-of-some-length";
 
@@ -39,7 +39,7 @@ test("a refused delivery is found by its sender's id, with the cause and the fix
   for (const [id, path, headers, body, cause] of [
     ["d-1", "ci", signed("{}", "another"), "{}", /^webhook ci: .*does not match: give the service .* HOOK_SECRET/],
     ["d-2", "ci", {}, "{}", /lack .*set the secret in the service/],
-    ["d-3", "ci", signed("{oops"), "{oops", /JSON/],
+    ["d-3", "ci", { ...signed("{}"), "content-encoding": "unheard-of" }, "{}", /encod/i],
     ["d-4", "cj", {}, "{}", /^webhook cj: .*No webhook source has this name.*source add/],
     ["d-5", "ci/events", {}, "{}", /POST to \/hooks\/SOURCE/],
     ["d-6", "bare", {}, "{}", /no secret.*switchboard status/],

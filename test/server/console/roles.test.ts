@@ -30,7 +30,7 @@ const rows = ({ run, change, tree }) => [
 
   ["overview", SIGNED_IN, 200],
   ["chat", ["ann", "member", "approver", "owner"], 200, { session: "app", limit: 10 }],
-  ["answer", ["limited", "approver", "owner"], 404, { promptId: 99, said: { requestId: "abcde", behavior: "allow" } }],
+  ["answer", ["limited", "approver", "owner"], 409, { promptId: 99, said: { requestId: "abcde", behavior: "allow" } }],
   ["showPush", SIGNED_IN, 200],
   ["setPush", SIGNED_IN, 200, { subscription: null }],
 

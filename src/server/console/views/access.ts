@@ -28,14 +28,12 @@ export function accessViewMethods(hub: Pick<Hub, "now" | "http"> & UsesOf<typeof
         senders: people.all().filter((account) => account.source === HTTP),
         publicOrigin: publicOrigin(settings.config.http.publicHosts, hub.http.address.url ?? ""),
         allowsAnonymous: settings.config.http.allowAnonymous,
-        browsers: signIns
-          .list()
-          .map((each) => ({
-            ...each,
-            browser: nameBrowser(each.browser),
-            isThis: each.id === by.signIn,
-            getsPushes: subscribed.has(each.id),
-          })),
+        browsers: signIns.list().map((each) => ({
+          ...each,
+          browser: nameBrowser(each.browser),
+          isThis: each.id === by.signIn,
+          getsPushes: subscribed.has(each.id),
+        })),
       };
     }),
     changeAccount: method(namedChange, ({ source, id, ...change }, by: Browser) =>
