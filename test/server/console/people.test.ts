@@ -34,7 +34,7 @@ describeAtBothWidths("people in the console", ({ open, start }) => {
     await site.ask(claude, { command: "make secret" });
     await site.post("", "For Ann.", { to: "ann" });
     await ann.sees("For Ann.");
-    expect(await ann.page.locator("body").textContent()).not.toMatch(/owner alone|make secret|Access|Audit|Events/);
+    expect(await ann.page.locator("body").textContent()).not.toMatch(/owner alone|make secret|Access|Audit|Events|Status/);
     await expectAccessible(ann.page);
 
     await owner.sees("ann · Chrome on Linux");
@@ -43,8 +43,8 @@ describeAtBothWidths("people in the console", ({ open, start }) => {
     await ann.card("make secret").waitFor();
     await owner.press("Demote: ann");
     await expect.poll(() => ann.page.locator("body").textContent()).not.toContain("make secret");
-    await ann.go("Status");
-    await ann.sees("Signed in as ann, a member.");
+    await ann.go("Settings");
+    await ann.sees("You are signed in as ann, a member.");
     await expectAccessible(ann.page);
     await owner.press("Remove: ann");
     await owner.press("Remove them");
@@ -70,7 +70,7 @@ describeAtBothWidths("people in the console", ({ open, start }) => {
     await say("from ann");
     await expect.poll(() => claude.events.length).toBe(1);
     await box.fill("draft of ann");
-    await go("Status");
+    await go("Settings");
     await press("Sign out");
     await press("Sign me out");
     await sees("You are signed out");

@@ -14,7 +14,7 @@ export function SignedInAs({ name, role }: Overview["me"]): JSX.Element {
       <div class="list">
         <div class="item row">
           <p class="grow">
-            Signed in as <bdi>{name}</bdi>, {ROLES[role]}.
+            You are signed in as <bdi>{name}</bdi>, {ROLES[role]}.
           </p>
           <ActionButton
             action={action}

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { Overview } from "../../../src/server/console/views/overview.ts";
+import { SignedInAs } from "../access/signed-in-as.tsx";
 import { Notifications } from "../status/notifications.tsx";
 
 /** For those who are not the owner, and so have no Status view. */
@@ -9,9 +10,7 @@ export function Settings({ overview: { me } }: { overview: Overview }): JSX.Elem
       <header>
         <h1>Settings</h1>
       </header>
-      <p>
-        You are signed in as <strong>{me.name}</strong>, {me.role === "member" ? "a member" : "an approver"}.
-      </p>
+      <SignedInAs {...me} />
       <Notifications />
     </>
   );
