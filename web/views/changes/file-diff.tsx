@@ -54,7 +54,7 @@ export function FileDiff({ id, tree, since, file, isPointedOut, isEager }: Props
       {error ? (
         <ErrorText text={error} />
       ) : patch === undefined ? (
-        <p class="soft note" style={{ height: LINE_PX * (2 + Math.min(added + removed, LINES_AT_ONCE)) }}>
+        <p class="soft note" style={{ height: `${LINE_PX * (2 + Math.min(added + removed, LINES_AT_ONCE))}px` }}>
           Loading…
         </p>
       ) : patch === null ? (
