@@ -19,7 +19,7 @@ export function total(items: Item[], discount: number): number {
 }
 `;
 
-describeAtBothWidths("reviewing in the console", ({ open, viewport }) => {
+describeAtBothWidths("reviewing in the console", ({ open, start: startBare, viewport }) => {
   /** The owner's console, on a hub whose project "app" is a clone. */
   async function start(project = { allowedTools: "Bash" }) {
     const path = tempFolder();
@@ -158,8 +158,9 @@ describeAtBothWidths("reviewing in the console", ({ open, viewport }) => {
     await ended(1);
     await rows.filter({ hasText: "needs a person" }).waitFor();
     const today = page.locator(".chosen-day").first();
-    await today.getByText("1 needs a person").waitFor();
+    await today.getByText("1 needs a person").waitFor({ state: "attached" });
     expect([await rows.count(), (await rows.boundingBox()).y]).toEqual([1, y]);
+    if (viewport.width < 400) await page.getByText("The last 14 days").click();
     await isAccessible("runs");
     await page.getByRole("radio").nth(12).click();
     await today.getByText("none").waitFor();
@@ -178,6 +179,51 @@ describeAtBothWidths("reviewing in the console", ({ open, viewport }) => {
     await isAccessible("run");
     await press("Dismiss");
     await page.locator("header").getByText("dismissed").waitFor();
+  });
+
+  test("a run shows a subagent's steps and what was blocked, and a change its pull request and CI", async () => {
+    const { site, page, go, sees } = await startBare();
+    const { db, runs, changes } = site.hub;
+    const url = "https://forge.test/shop/pulls/7";
+    const destination = { where: "forge.test/shop", branch: "fix", pullRequest: 7, url };
+    const proposal = {
+      key: "k",
+      title: "Fix\u202eit",
+      body: "",
+      destination,
+      pointedOut: [],
+      chats: [],
+      unattended: 0,
+    };
+    await db.write((tx) => {
+      const by = { id: "c", name: "app", project: "/app" };
+      for (let i = 1; i <= 300; i++) {
+        const run = runs.table.insert(tx, { by, subject: `Alert ${i}` }, { source: "ci" });
+        if (i === 1) {
+          runs.steps.begin(tx, 1, { id: "a", tool: "Agent", input: { description: "Look around" } });
+          runs.steps.begin(tx, 1, { id: "b", parent: "a", tool: "Bash", input: { command: "npm install" } });
+          runs.table.addBlocked(tx, run, [{ setting: "domains", what: "packages.test" }]);
+        }
+        runs.table.end(tx, run, "done", i === 1 ? "Die Straße" : "Fine.");
+      }
+      const change = { conversation: "c", project: "app", base: "0", tree: "1", files: [], updatedAt: 1 };
+      changes.table.add(tx, { ...change, state: "published", proposal });
+    });
+    await go("Runs");
+    await page.getByRole("link", { name: "Older" }).click();
+    await sees("Run 250 ");
+    await page.getByLabel("Search").fill("STRASSE");
+    await page.getByRole("link", { name: /Run 1 / }).click();
+    await page.locator(".steps .steps", { hasText: "npm install" }).waitFor();
+    await page.getByRole("region", { name: "Blocked by the sandbox" }).getByText("packages.test").first().waitFor();
+
+    await go("Changes");
+    await page.getByRole("region", { name: "Published" }).getByRole("link").click();
+    await sees("CI has not passed yet");
+    expect(await page.getByRole("link", { name: "Open the pull request" }).getAttribute("href")).toBe(url);
+    expect(await page.locator("blockquote").textContent()).toMatch(/^Fix.+202e.*it$/i);
+    await db.write((tx) => changes.table.change(tx, 1, { proposal: { ...proposal, isGreen: true } }));
+    await sees("CI passed");
   });
 
   test("a member gets their own change and four views, and cannot apply or approve", SLOW, async () => {

@@ -156,7 +156,7 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     model.script.push(handOver, "Which **disk**?", "Clearing it.");
     await world.call("send", { text: "walrus is *full*" });
     await go("Runs");
-    await sees(/: 1 needs a person, 1 done, 2 stopped$/);
+    await page.getByText(/: 1 needs a person, 1 done, 2 stopped$/).waitFor({ state: "attached" });
     await page.getByText("Which disk?").click();
     await press("Carry on in Chat");
     await page.locator(".bubble", { hasText: "walrus is *full*" }).waitFor();

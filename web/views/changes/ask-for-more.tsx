@@ -54,7 +54,7 @@ export function AskForMore({ change }: { change: Result<"showChange"> }): JSX.El
           )}
           {sent && (
             <>
-              {unsent ? "Your message waits in " : "Claude answers in "}
+              {unsent ? "Your message waits in " : "Read Claude's answer in "}
               <a href={linkTo("chat", { session: sent.session })}>the conversation</a>.
             </>
           )}

@@ -4,10 +4,11 @@ import { total } from "../../../src/base/collections.ts";
 import { count, DAY, describeUsd } from "../../../src/base/units.ts";
 import type { DayOfRuns } from "../../../src/hub/runs/run-table.ts";
 import { useLive } from "../../data/live.ts";
-import { Section } from "../../parts/basics.tsx";
 import { ENDINGS, OUTCOMES } from "./outcomes.ts";
 
 const DAYS = 14;
+/** On a phone it starts folded, as it would fill the screen. */
+const isWide = matchMedia("(min-width: 721px)").matches;
 const DATE = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", timeZone: "UTC" });
 
 interface Day {
@@ -27,7 +28,8 @@ export function Chart(): JSX.Element {
   });
   const all = days.flatMap(({ rows }) => rows);
   return (
-    <Section title={`The last ${DAYS} days`}>
+    <details class="chart" open={isWide}>
+      <summary>The last {DAYS} days</summary>
       <div class="charts">
         <Bars
           title={count(total(all), "run")}
@@ -51,7 +53,7 @@ export function Chart(): JSX.Element {
           </span>
         ))}
       </p>
-    </Section>
+    </details>
   );
 }
 
