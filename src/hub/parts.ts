@@ -156,8 +156,9 @@ export function createParts(home: Home, now: Clock) {
   const propose = (id: number, { who, chat }: Asker): Promise<string> => publishing.propose(id, { by: who, chat });
 
   // What people write to the hub: messages, commands and verdicts.
+  const { joins } = hosting;
   const commands = new Commands({
-    ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts }),
+    ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts, joins }),
     ...conversationCommands({
       home,
       settings,
@@ -173,7 +174,7 @@ export function createParts(home: Home, now: Clock) {
     }),
     ...approvalCommands(approvals),
   });
-  const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands });
+  const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands, joins });
   const strangers = new Strangers({ db, access, audit, pairings, outbox, now });
   const forMessages = { knownKeys, acceptor, history, verdicts, intake, fetcher };
   const gateway = new Gateway({ ...base, ...queues, ...forMessages, access, groups, strangers, registry });

@@ -23,7 +23,7 @@ export function clearUpAfterRemovals({ access, lifecycle, outbox, knownKeys, tie
     const { source, place } = parseChatId(removed);
     outbox.emptyMailbox(tx, removed);
     knownKeys.forget(tx, source, `${place.id} `);
-    for (const field of ["picked", "last", "noted"] as const) ties.set(tx, removed, field, undefined);
+    for (const field of ["joined", "picked", "last", "noted"] as const) ties.set(tx, removed, field, undefined);
   });
 }
 

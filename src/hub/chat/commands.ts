@@ -2,6 +2,7 @@ import type { Role } from "../access/people.ts";
 import type { Account } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
+import type { Joined } from "../sessions/chat-ties.ts";
 
 export interface Asker {
   chat: string;
@@ -11,6 +12,7 @@ export interface Asker {
   only?: string[];
   /** The session or project that the message was addressed to. */
   to?: string;
+  joined?: Joined;
 }
 
 export type Answer = string | Pick<OutboxBody, "passages" | "files">;

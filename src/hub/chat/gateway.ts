@@ -130,6 +130,7 @@ export class Gateway {
 
     const attachments = await fetcher.keepUploads(running, named);
     return db.write((tx) => {
+      const isQuoteRepeated = quote && quote.id === message.thread && history.find(chat, quote.id) !== undefined;
       const context = this.#context.describe(tx, chat, whole);
       const seq = history.save(tx, chat, id, speaker.id, {
         ...remembered,
@@ -138,6 +139,7 @@ export class Gateway {
       const fetching = attachments.some(needsFetching) || undefined;
       const receipt = intake.store(tx, admitted, {
         hasCommandRun: Boolean(original?.eventId && intake.hasLeadingCommand({ ...admitted, text: original.text })),
+        isQuoteRepeated,
         messageId: id,
         sentAt: message.sentAt,
         keys: [{ key }],

@@ -27,10 +27,16 @@ type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersed
   address?: Partial<Address>;
   /** It is an edit of a message whose leading command has already run. */
   hasCommandRun?: boolean;
+  /** On Slack, every message in a thread quotes the one that it hangs from. Only the first means to. */
+  isQuoteRepeated?: boolean;
 };
 
 interface Uses extends Pick<WorkParts, "db" | "access" | "acceptor" | "outbox" | "verdicts"> {
   commands: Commands;
+  joins: {
+    current(asker: Asker): Asker["joined"];
+    follow(tx: Tx, address: Address, how: { isEdit: boolean; isQuoteRepeated?: boolean }): Address["quoted"];
+  };
 }
 
 /** Sorts what admitted people say into verdicts, commands and events. */
@@ -63,7 +69,7 @@ export class Intake {
     const { access, acceptor, outbox, verdicts } = this.uses;
     const { speaker, chat, to, files = [] } = admitted;
     const { source } = speaker;
-    const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes, code } = details;
+    const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes, code, isQuoteRepeated } = details;
     const only = access.find(source, speaker.id)?.sessions ?? undefined;
     if (to && !mayReach(only, to))
       throw new Refusal(
@@ -72,8 +78,8 @@ export class Intake {
       );
     const command = this.#commandIn(admitted);
     const leading = command?.takes === "message" ? command : undefined;
-    if (leading && !details.hasCommandRun && !acceptor.findDuplicate(source, keys ?? []))
-      this.#runLeading(tx, admitted, leading);
+    const isRepeat = acceptor.findDuplicate(source, keys ?? []);
+    if (leading && !details.hasCommandRun && !isRepeat) this.#runLeading(tx, admitted, leading);
     const words = leading?.words ?? admitted.text;
     const text = words.trim() ? words : `(${files.join(", ")})`;
     const meta = Object.assign(
@@ -83,6 +89,8 @@ export class Intake {
     const address: Address = Object.assign({ lane: "direct", chat, only, to } as const, details.address);
     // A quote would lead back to the conversation that has just been left.
     if (leading && !details.hasCommandRun) address.quoted = undefined;
+    if (!isRepeat)
+      address.quoted = this.uses.joins.follow(tx, address, { isEdit: Boolean(details.meta?.edited), isQuoteRepeated });
     const receipt = acceptor.accept(tx, { source, text, messageId, sentAt, keys, supersedes, address, meta, code });
     if (receipt.duplicate) return receipt;
     if (command && !leading)
@@ -108,7 +116,8 @@ export class Intake {
   #askerOf({ speaker: { source, id, forgeable }, chat, to }: Admitted): Asker {
     const account = this.uses.access.find(source, id);
     const role = (!forgeable && account?.role) || "member";
-    return { chat, to, role, who: { kind: "account", source, id }, only: account?.sessions ?? undefined };
+    const asker: Asker = { chat, to, role, who: { kind: "account", source, id }, only: account?.sessions ?? undefined };
+    return { ...asker, joined: this.uses.joins.current(asker) };
   }
 }
 

@@ -18,6 +18,7 @@ interface Uses
     "audit" | "lifecycle" | "registry" | "held" | "ties" | "away" | "routing" | "dispatcher" | "prompts"
   > {
   projects: { readonly all: readonly Project[] };
+  joins: { leave(tx: Tx, chat: string, isQuiet?: boolean): string | undefined };
 }
 
 /** The commands that show and choose where a chat's messages go. */
@@ -32,10 +33,11 @@ export function sessionCommands({
   dispatcher,
   prompts,
   projects,
+  joins,
 }: Uses): Record<string, Command> {
   const { tallies } = lifecycle;
-  const takerOf = ({ chat, only, to }: Asker): Session | Project | undefined => {
-    const decision = routing.decide({ lane: "direct", chat, only, to, urgent: true });
+  const takerOf = ({ chat, only, to, joined }: Asker): Session | Project | undefined => {
+    const decision = routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true });
     return "session" in decision ? decision.session : "project" in decision ? decision.project : undefined;
   };
   const terminalsOf = ({ only }: Asker): Session[] =>
@@ -77,6 +79,7 @@ export function sessionCommands({
         : hasChoice
           ? "This chat has no session now: see /sessions."
           : "No session is listening.",
+      ...(asker.joined ? [`You are in ${asker.joined.title}. /leave returns to your own.`] : []),
       `${count(n("queued"), "message")} queued, ${n("pushed")} pushed but not confirmed, ${n("seen")} seen, ${n("parked")} parked.`,
       ...openPrompts(asker),
       ...(asker.role === "approver" && !asker.only && parseChatId(asker.chat).place.kind === "person"
@@ -92,6 +95,7 @@ export function sessionCommands({
       (project && { id: "", name: project.name, project: project.folder, hosted: true });
     if (!picked && !sameName(name, "auto"))
       return `${name ? `No listening session or project is named "${name}".\n` : ""}${list(asker)}`;
+    joins.leave(tx, asker.chat);
     ties.set(tx, asker.chat, "picked", picked);
     ties.set(tx, asker.chat, "last", undefined);
     const bound = [...tallies.followingChat(asker.chat)].filter(
@@ -138,6 +142,10 @@ export function sessionCommands({
       help: "/use NAME: talk to that one in this chat or topic (/use auto undoes it)",
       takes: "argument",
       run: use,
+    },
+    leave: {
+      help: "/leave: return from a report's conversation to your own",
+      run: (tx, { chat }) => joins.leave(tx, chat, true) ?? "You are in your own conversation already.",
     },
     stop: { help: "/stop [NAME]: end the turn", takes: "argument", run: stop },
     away: {

@@ -15,17 +15,19 @@ interface Uses
   projects: Projects;
   changes: Changes;
   propose(id: number, asker: Asker): Promise<string>;
-  hosting: Pick<Hosting, "conversations" | "budget" | "endConversation">;
+  hosting: Pick<Hosting, "conversations" | "budget" | "joins" | "endConversation">;
 }
 
 type OnConversation = (tx: Tx, asker: Asker, project: ListedProject, conversation?: Conversation) => string;
 
-/** The chat commands that act on a chat's own hosted conversation. */
+/** The chat commands that act on the hosted conversation that a chat is in. */
 export function conversationCommands(uses: Uses): Record<string, Command> {
   const { home, settings, acceptor, lifecycle, registry, routing, projects, changes } = uses;
-  const { conversations, budget, endConversation } = uses.hosting;
-  const decide = ({ chat, only, to }: Asker) => routing.decide({ lane: "direct", chat, only, to, urgent: true });
+  const { conversations, budget, joins, endConversation } = uses.hosting;
+  const decide = ({ chat, only, to, joined }: Asker) =>
+    routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true });
   const conversationOf = (asker: Asker): Conversation | undefined => {
+    if (asker.joined) return conversations.get(asker.joined.ref.id);
     const decision = decide(asker);
     return "project" in decision ? conversations.find(decision.project.folder, topicOf(asker.chat)) : undefined;
   };
@@ -52,11 +54,18 @@ export function conversationCommands(uses: Uses): Record<string, Command> {
     if (conversation) endConversation(tx, conversation);
     return `Your next message starts a new conversation in ${name}.`;
   };
+  const newCommand = command("new", "start a new conversation, with any words that follow", startAfresh, refuseNew);
 
   return {
     new: {
-      ...command("new", "start a new conversation, with any words that follow", startAfresh, refuseNew),
+      help: newCommand.help,
       takes: "message",
+      run(tx, { joined, ...asker }, words) {
+        // A joined conversation is left and not ended, since its events go on.
+        joins.leave(tx, asker.chat);
+        if (joined && !("project" in decide(asker))) return "/sessions shows where your next message goes.";
+        return newCommand.run(tx, asker, words);
+      },
     },
 
     compact: command("compact", "shorten what Claude remembers", (tx, { chat, only }, { name }, conversation) => {

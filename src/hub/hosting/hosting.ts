@@ -14,6 +14,7 @@ import { HostedDriver, type HostedProcess } from "./driver.ts";
 import { Failures } from "./failures.ts";
 import { reviewFaults } from "./fault-review.ts";
 import { Faults } from "./faults.ts";
+import { Joins } from "./joins.ts";
 import { HostedPermissions } from "./permissions.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
@@ -51,6 +52,7 @@ export function createHosting(uses: Uses) {
   const { db, home, settings, log, access, lifecycle, outbox, history, registry, ties, held } = uses;
   const { projects, workspaces, changes, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
   const conversations = new Conversations(db, now);
+  const joins = new Joins({ db, lifecycle, outbox, ties, conversations });
   const budget = new Budget({ db, settings, access, runs, now });
   const reminders = new Reminders({ db, acceptor: uses.acceptor, lifecycle, runs, conversations, now });
   const faults = new Faults(db, now);
@@ -85,6 +87,8 @@ export function createHosting(uses: Uses) {
     supervisor.planAgain();
   };
   const endConversation = (tx: Tx, conversation: Conversation): void => {
+    const { joinedBy = "" } = conversation;
+    if (ties.get(joinedBy).joined?.ref.id === conversation.id) joins.leave(tx, joinedBy, !access.admitsChat(joinedBy));
     conversations.end(tx, conversation.id);
     reminders.cancel(tx, conversation.id);
     workplaces.ended(tx, conversation);
@@ -109,6 +113,7 @@ export function createHosting(uses: Uses) {
 
   return {
     conversations,
+    joins,
     budget,
     supervisor,
     endConversation,

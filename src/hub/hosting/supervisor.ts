@@ -121,7 +121,9 @@ export class Supervisor {
 
   #stillWaiting({ conversation, events }: WaitingWork): EventRow[] {
     const { lifecycle, conversations, processes } = this.uses;
-    if (processes.isStopping || conversations.get(conversation)?.endedAt) return [];
+    const { endedAt, joinedBy } = conversations.get(conversation) ?? {};
+    // Another chat may have joined it since the plan was made.
+    if (processes.isStopping || endedAt || events.some(({ chat }) => chat && chat !== (joinedBy ?? chat))) return [];
     const addresses = new Map(events.map(({ id, address }) => [id, address]));
     return lifecycle.events
       .findAll(addresses.keys())

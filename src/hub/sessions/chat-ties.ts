@@ -4,7 +4,11 @@ import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 
+export type Joined = { ref: SessionRef; title: string };
+
 export interface StoredTies {
+  /** The conversation whose report it quoted. */
+  joined?: Joined;
   /** Chosen with /use. */
   picked?: SessionRef;
   /** The session that last took part. */
@@ -31,10 +35,10 @@ export class ChatTies {
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
     return obtain(this.#cache, chat, () => {
       const row = this.db.get<Record<keyof StoredTies, string | null>>(
-        "select picked, last, noted from chats where id = ?",
+        "select joined, picked, last, noted from chats where id = ?",
         chat,
       );
-      return { picked: readJson(row?.picked), last: readJson(row?.last), noted: readJson(row?.noted) };
+      return Object.fromEntries(Object.entries(row ?? {}).map(([field, json]) => [field, readJson(json)]));
     });
   }
 

@@ -33,6 +33,7 @@ describe("no chat's words reach another", () => {
     await bench.sees("ann", "to ann");
     await bench.say("bob", "and me?", quotes[1]);
     await bench.sees("bob", "to bob");
+    await bench.sees("bob", "That conversation belongs to another chat.");
     expect([model.requests[1].includes("DETAIL"), /DETAIL|ANNS-SECRET/.test(model.requests[2])]).toEqual([true, false]);
   });
 
@@ -47,6 +48,76 @@ describe("no chat's words reach another", () => {
     await alert(bench, "an alert");
     await bench.sees("ann", "heads up");
     expect(model.requests.at(-1)).not.toContain("ANNS-SECRET");
+  });
+});
+
+describe("a chat that quotes a report", () => {
+  const TITLE = `app's conversation about "disk full"`;
+  async function join({ isInThread = false } = {}) {
+    const hosted = await startHostedBench({ app: {}, docs: {} });
+    const { bench, model, status } = hosted;
+    let turns = 0;
+    /** Resolves with the marks that Claude had in mind as it answered. */
+    const tell = async (text, more) => {
+      const answer = `answer ${++turns}.`;
+      model.script.push(answer);
+      await bench.say("ann", text, more);
+      await bench.sees("ann", answer);
+      await bench.until(async () => (await status()).projects.map(({ standing }) => standing)).not.toContain("working");
+      return ["DETAIL", "OWN-WORDS"].filter((mark) => model.requests.at(-1).includes(mark));
+    };
+    await bench.say("ann", "/use docs");
+    await tell("OWN-WORDS");
+    const own = quoteOfLast(bench, "ann");
+    model.script.push("Which disk?");
+    await alert(bench, "disk full\nDETAIL", {}, { to: "app" });
+    await bench.sees("ann", "Which disk?");
+    const { quote } = quoteOfLast(bench, "ann");
+    const reply = { quote, thread: isInThread ? quote.id : undefined };
+    expect(await tell("the first", reply)).toEqual(["DETAIL"]);
+    await bench.sees("ann", `You are now in ${TITLE}.`);
+    return { ...hosted, tell, own, reply };
+  }
+
+  test("stays in its conversation, with its commands and across a restart, until /leave", async () => {
+    const { bench, tell } = await join();
+    await bench.restartWhole();
+    expect(await tell("and then?")).toEqual(["DETAIL"]);
+    for (const command of ["/status", "/cost", "/leave", "/leave"]) await bench.say("ann", command);
+    await bench.drained();
+    expect(bench.shown("ann").slice(-4)).toEqual([
+      expect.stringContaining(`You are in ${TITLE}.`),
+      expect.stringContaining("Today app has used"),
+      expect.stringContaining(`You are no longer in ${TITLE}.`),
+      "You are in your own conversation already.",
+    ]);
+    expect(await tell("back")).toEqual(["OWN-WORDS"]);
+  });
+
+  test("can leave it in a thread whose every message quotes the report", async () => {
+    const { bench, tell, reply } = await join({ isInThread: true });
+    expect(await tell("and then?", reply)).toEqual(["DETAIL"]);
+    await bench.say("ann", "/leave", reply);
+    expect(await tell("hello", reply)).toEqual([]);
+  });
+
+  test.each([
+    ["/new", ({ bench }) => bench.say("ann", "/new"), []],
+    ["/use", ({ bench }) => bench.say("ann", "/use docs"), ["OWN-WORDS"]],
+    ["a quote of its own conversation", ({ tell, own }) => tell("about this", own), ["OWN-WORDS"]],
+    [
+      "the conversation's end",
+      ({ bench }) => {
+        bench.time += 8 * DAY;
+        return bench.hub.db.write((tx) => bench.hub.hosting.prune(tx, 0));
+      },
+      ["OWN-WORDS"],
+    ],
+  ])("leaves it with %s, and is told", async (_name, leave, marks) => {
+    const joined = await join();
+    await leave(joined);
+    await joined.bench.sees("ann", `You are no longer in ${TITLE}.`);
+    expect(await joined.tell("hello")).toEqual(marks);
   });
 });
 

@@ -43,6 +43,7 @@ export const FORMAT_3 = `
     from old_conversations join sessions using (id) where body ->> 'overran' is not null and old_conversations.ended_at is null;
   drop table old_conversations;
   alter table conversations add heard_at integer;
+  alter table chats add joined text;
   alter table stalls rename to fault_reports;
 
   create table workspaces (
