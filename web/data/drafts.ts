@@ -1,3 +1,4 @@
+import type { PromptView } from "../../src/hub/approvals/prompt-view.ts";
 import type { FileRef } from "./files.ts";
 import { saved } from "./saved.ts";
 import type { Store } from "./store.ts";
@@ -35,7 +36,10 @@ export interface AnswerDraft {
 
 export const EMPTY_ANSWER: AnswerDraft = { words: "", chosen: [] };
 
-/** What has been typed and ticked on a prompt's card. */
-export function answerDraftOf(promptId: number, requestId: string): Store<AnswerDraft> {
-  return saved(`answer ${promptId} ${requestId}`, EMPTY_ANSWER);
+/** What has been typed and ticked on a card. It goes by what is asked, since a restart asks again under a new id. */
+export function answerDraftOf({ title, requestId, card, blocks, question }: PromptView): Store<AnswerDraft> {
+  const asked = JSON.stringify([title.replace(requestId, ""), card?.change ?? blocks, question]);
+  let hash = 0;
+  for (let i = 0; i < asked.length; i++) hash = (Math.imul(hash, 31) + asked.charCodeAt(i)) | 0;
+  return saved(`answer ${asked.length} ${hash}`, EMPTY_ANSWER);
 }

@@ -1,6 +1,7 @@
 import { SECOND } from "../../src/base/units.ts";
 import type { ParamsOf, ResultOf } from "../../src/link/peer.ts";
 import type { ConsoleApi } from "../../src/server/console/api.ts";
+import { describeBadInput } from "./errors.ts";
 import { keepKey, signInKey } from "./key.ts";
 import { Store } from "./store.ts";
 
@@ -28,6 +29,11 @@ export class Refused extends Error {
   }
 }
 
+/** Whether the same request may well work in a moment. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof NoAnswer || (error instanceof Refused && error.status === 503);
+}
+
 /** Every request goes through here, so every failure becomes one of the two errors above. */
 export async function post<Answer>(path: string, body: BodyInit, bytes = 0): Promise<Answer> {
   const signal = AbortSignal.timeout(TIMEOUT_MS + Math.ceil(bytes / BYTES_PER_MS));
@@ -41,7 +47,10 @@ export async function post<Answer>(path: string, body: BodyInit, bytes = 0): Pro
   }
   if (response && typeof answer?.error === "string") {
     connection.set(response.status === 401 ? "signed-out" : "online");
-    throw new Refused(answer.error, response.status);
+    throw new Refused(
+      describeBadInput(path === "say" ? "The message" : path.replace("api/", ""), answer.error),
+      response.status,
+    );
   }
   if (response?.status === 413) throw new Refused("A proxy in front of the hub refused this as too large.", 413);
   if (connection.value === "online") connection.set("offline");

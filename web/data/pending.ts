@@ -1,7 +1,7 @@
-import { messageOf } from "../../src/base/errors.ts";
 import { SECOND } from "../../src/base/units.ts";
 import type { Typed } from "../../src/sources/web/source.ts";
 import { type Draft, draftOf, type MessageRef } from "./drafts.ts";
+import { describeFailure } from "./errors.ts";
 import { forgetFile, readFile } from "./files.ts";
 import { connection, NoAnswer, post, Refused } from "./hub.ts";
 import { newId, saved } from "./saved.ts";
@@ -79,7 +79,7 @@ async function trySending(message: Pending): Promise<boolean> {
     return true;
   } catch (error) {
     const isPassing = error instanceof NoAnswer || (error instanceof Refused && [401, 503].includes(error.status));
-    const note = { [isPassing ? "delay" : "refusal"]: messageOf(error) };
+    const note = { [isPassing ? "delay" : "refusal"]: describeFailure(error) };
     pending.update((all) => all.map((each) => (each.id === message.id ? { ...each, ...note } : each)));
     return !isPassing;
   }

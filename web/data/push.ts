@@ -14,13 +14,21 @@ async function pushManager(): Promise<PushManager> {
   return (await navigator.serviceWorker.ready).pushManager;
 }
 
-export async function turnPushOn(publicKey: string): Promise<void> {
-  // First, since Safari asks only as the direct result of a tap.
-  if ((await Notification.requestPermission()) !== "granted") throw new Error("Notifications were not allowed.");
+async function subscribe(publicKey: string): Promise<PushSubscription> {
   const manager = await pushManager();
   // One that is left from another hub at this address has another key.
   await (await manager.getSubscription())?.unsubscribe();
-  const subscription = await manager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey });
+  return manager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey });
+}
+
+export async function turnPushOn(publicKey: string): Promise<void> {
+  // First, since Safari asks only as the direct result of a tap.
+  if ((await Notification.requestPermission()) !== "granted") throw new Error("Notifications were not allowed.");
+  const subscription = await subscribe(publicKey).catch(() => {
+    throw new Error(
+      "This browser could not reach its push service. Check that you are online, not in a private window, and that its settings allow push messages.",
+    );
+  });
   const { endpoint = "", keys: { p256dh = "", auth = "" } = {} } = subscription.toJSON();
   await call("setPush", { subscription: { endpoint, keys: { p256dh, auth } } });
 }

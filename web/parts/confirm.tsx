@@ -24,14 +24,16 @@ interface Props {
   /** Who or what it acts on, for a screen reader. */
   about?: string;
   disabled?: boolean;
+  submits?: boolean;
 }
 
 /** A button that changes something in the hub. */
-export function ActionButton({ action, work, ask, children, about, disabled }: Props): JSX.Element {
+export function ActionButton({ action, work, ask, children, about, disabled, submits }: Props): JSX.Element {
   const onYes = (): void => void action.run(work);
   return (
     <GuardedButton
       label={about && `${children}: ${about}`}
+      submits={submits}
       disabled={disabled || action.isBusy}
       onPress={() => (ask ? asked.set({ ...ask, onYes }) : onYes())}
     >

@@ -19,13 +19,17 @@ interface Props {
   /** For a screen reader, where several buttons have the same text. */
   label?: string;
   disabled?: boolean;
+  /** Enter in a field of its form presses it. */
+  submits?: boolean;
 }
 
-/** A button that ignores presses for a moment after it appears or is moved, since those were meant for something else. */
-export function GuardedButton({ onPress, children, class: style, label, disabled }: Props): JSX.Element {
+/** A button that ignores presses for a moment after it appears, moves or has done its work, since those were meant for something else. */
+export function GuardedButton({ onPress, children, class: style, label, disabled, submits }: Props): JSX.Element {
   const button = useRef<HTMLButtonElement>(null);
   const [isInert, setInert] = useState(true);
   const isSettled = useRef((): boolean => false);
+  const press = useRef({ isAtWork: false, endedAt: Number.NEGATIVE_INFINITY }).current;
+  if (press.isAtWork) Object.assign(press, { isAtWork: Boolean(disabled), endedAt: performance.now() });
 
   useLayoutEffect(() => {
     const element = button.current;
@@ -35,7 +39,7 @@ export function GuardedButton({ onPress, children, class: style, label, disabled
       const now = placeOf(element);
       if (wasMoved(place, now)) since = performance.now();
       place = now;
-      return performance.now() - Math.max(since, uncoveredAt) >= INERT_MS;
+      return performance.now() - Math.max(since, uncoveredAt, press.endedAt) >= INERT_MS;
     };
     const timer = setInterval(() => document.hidden || setInert(!isSettled.current()), LOOK_MS);
     return () => clearInterval(timer);
@@ -44,11 +48,18 @@ export function GuardedButton({ onPress, children, class: style, label, disabled
   return (
     <button
       ref={button}
-      type="button"
+      type={submits ? "submit" : "button"}
       class={style}
       aria-label={label}
       aria-disabled={isInert || disabled}
-      onClick={(event) => (!disabled && isSettled.current() ? onPress() : event.preventDefault())}
+      onClick={(event) => {
+        // Enter in a field is aimed at its form, wherever the button has moved to.
+        const isFromField = submits && event.detail === 0;
+        if (disabled || !(isFromField || isSettled.current())) return event.preventDefault();
+        Object.assign(press, { isAtWork: true, endedAt: performance.now() });
+        setInert(true);
+        onPress();
+      }}
     >
       {children}
     </button>

@@ -63,7 +63,8 @@ export function Pager({ numbers = [] }: { numbers?: number[] }): JSX.Element {
 interface RowsProps<Item> {
   items: Item[];
   keyOf(item: Item): string | number;
-  summary(item: Item): ComponentChildren;
+  /** An open row that has left the list is `isStale`: the item is as it was last listed. */
+  summary(item: Item, isStale: boolean): ComponentChildren;
   detail(item: Item): ComponentChildren;
 }
 
@@ -84,7 +85,7 @@ export function Rows<Item>({ items, keyOf, summary, detail }: RowsProps<Item>): 
               setOpen((keys) => [...keys.filter((each) => each !== key), ...(isOpen ? [key] : [])])
             }
           >
-            <summary>{summary(item)}</summary>
+            <summary>{summary(item, !listed.has(key))}</summary>
             {open.includes(key) && <div class="detail stack">{detail(item)}</div>}
           </details>
         );

@@ -19,6 +19,7 @@ export function useSteady<Item>(
   keyOf: (item: Item) => string | number,
   list: RefObject<HTMLElement | null>,
   isHeld: (item: Item) => boolean = () => false,
+  leavesAtOnce: (item: Item) => boolean = () => false,
 ): Row<Item>[] {
   const rows = useRef<Row<Item>[]>([]);
   const [, redraw] = useState({});
@@ -31,6 +32,7 @@ export function useSteady<Item>(
     ...rows.current.flatMap((row): Row<Item>[] => {
       const item = current.get(row.key);
       if (item) return [{ key: row.key, item }];
+      if (leavesAtOnce(row.item)) return [];
       const { goneAt = performance.now() } = row;
       return isPointedAt || isHeld(row.item) || performance.now() - goneAt < LINGER_MS ? [{ ...row, goneAt }] : [];
     }),

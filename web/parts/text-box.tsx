@@ -10,6 +10,11 @@ interface Props {
   box?: RefObject<HTMLTextAreaElement | null>;
 }
 
+/** A phone's keyboard has no Shift+Enter, so there Enter makes a new line. */
+export function isSendKey({ key, shiftKey, isComposing }: KeyboardEvent): boolean {
+  return key === "Enter" && !shiftKey && !isComposing && !matchMedia("(pointer: coarse)").matches;
+}
+
 /** A text field that grows with its text, wrapped lines included. */
 export function TextBox({ label, placeholder, value, onChange, onKeyDown, box }: Props): JSX.Element {
   const own = useRef<HTMLTextAreaElement>(null);

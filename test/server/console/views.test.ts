@@ -134,7 +134,7 @@ describeAtBothWidths("the console's other views", ({ open, start, viewport }) =>
     model.script.push(bash("touch unwanted"));
     await say("and another");
     await card("unwanted").waitFor();
-    await press("Stop");
+    await press(/^Stop/);
     await expect.poll(async () => (await world.call("listRuns", { limit: 1 }))[0].outcome).toBe("stopped");
     model.script.push(bash("touch unasked"));
     await say("and a third");

@@ -132,7 +132,7 @@ function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element
     done();
   };
   return (
-    <div class="stack">
+    <form class="stack" onSubmit={(event) => event.preventDefault()}>
       <label class="field">
         Person, so that a vote counts once for all their accounts
         <input value={person.value} onInput={person.onInput} />
@@ -145,6 +145,7 @@ function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element
         <ActionButton
           action={action}
           work={save}
+          submits
           ask={
             role === "approver" && reach && !(isForAll && !account.sessions)
               ? {
@@ -159,6 +160,6 @@ function Limits({ account, isYou, done }: Props & { done(): void }): JSX.Element
         </ActionButton>
       </div>
       <ErrorText text={action.error} />
-    </div>
+    </form>
   );
 }

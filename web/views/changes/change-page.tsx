@@ -38,7 +38,7 @@ export function ChangePage({ id, overview }: { id: number; overview: Overview })
       {change && (
         <>
           <Facts change={change} />
-          {prompt && <Card key={prompt.id} prompt={{ ...prompt, blocks: [] }} isClosed={false} hold={() => {}} />}
+          {prompt && <Card key={prompt.id} prompt={{ ...prompt, blocks: [] }} isClosed={false} />}
           <Actions change={change} mayApply={overview.me.role !== "member"} />
           <AskForMore change={change} />
           <Files change={change} />

@@ -7,7 +7,7 @@ import { useStore } from "../../data/store.ts";
 import { useUnread } from "../../data/unread.ts";
 import { Composer } from "./composer.tsx";
 import { Log } from "./log.tsx";
-import { NewConversation, Progress } from "./work.tsx";
+import { Joined, NewConversation, Progress } from "./work.tsx";
 
 const ANY = "Any session";
 /** Not followed live, so that a choice in another tab never changes where this one sends. */
@@ -23,7 +23,8 @@ export function Chat({ overview }: { overview: Overview }): JSX.Element {
 
   const unread = useUnread(conversations).filter((name) => name !== session);
   const target = targets.find(({ name }) => name === session);
-  const work = overview.work.find(({ conversation }) => conversation === session);
+  const work = overview.work.filter(({ conversation }) => conversation === session);
+  const joined = overview.joined.find((each) => each.session === session);
   const others = new Set([...conversations.map((each) => each.session), session]);
   for (const name of ["", ...targets.map((each) => each.name)]) others.delete(name);
 
@@ -48,14 +49,16 @@ export function Chat({ overview }: { overview: Overview }): JSX.Element {
             </option>
           ))}
         </select>
-        {(target || unread.length > 0) && (
+        {target && (
           <div class="actions wide soft">
-            {target && (
-              <span class="grow">
-                {target.folder} · {target.statusText}
-              </span>
-            )}
-            {target?.isProject && <NewConversation project={session} />}
+            <span class="grow one-line" title={target.folder}>
+              {target.statusText} · {target.folder}
+            </span>
+            {target.isProject && <NewConversation project={session} />}
+          </div>
+        )}
+        {unread.length > 0 && (
+          <div class="row wide unread">
             {unread.map((name) => (
               <a key={name} class="badge good" href={linkTo("chat", { session: name })}>
                 New in {name || ANY}
@@ -65,7 +68,10 @@ export function Chat({ overview }: { overview: Overview }): JSX.Element {
         )}
       </header>
       <Log key={session} session={session} overview={overview} />
-      {work && <Progress work={work} />}
+      {work.map((each) => (
+        <Progress key={`${each.by} ${each.startedAt}`} work={each} />
+      ))}
+      {joined && <Joined {...joined} />}
       <Composer key={`composer ${session}`} session={session} overview={overview} />
     </div>
   );

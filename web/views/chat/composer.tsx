@@ -8,7 +8,7 @@ import { send } from "../../data/pending.ts";
 import { linkTo } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
 import { ErrorText } from "../../parts/basics.tsx";
-import { TextBox } from "../../parts/text-box.tsx";
+import { isSendKey, TextBox } from "../../parts/text-box.tsx";
 import { Attached, useDroppedFiles } from "./attachments.tsx";
 
 export function Composer({ session, overview }: { session: string; overview: Overview }): JSX.Element {
@@ -96,9 +96,7 @@ export function Composer({ session, overview }: { session: string; overview: Ove
           value={text}
           onChange={(typed) => change({ text: typed })}
           onKeyDown={(event) => {
-            // A phone's keyboard has no Shift+Enter, so there Enter makes a new line.
-            const sends = !event.shiftKey && !event.isComposing && !matchMedia("(pointer: coarse)").matches;
-            if (event.key === "Enter" && sends) submit(event);
+            if (isSendKey(event)) submit(event);
             if (event.key === "Escape" && !event.isComposing) cancel();
           }}
         />

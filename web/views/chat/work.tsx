@@ -21,8 +21,24 @@ export function Progress({ work: { conversation, by, doing, startedAt } }: { wor
         <span class="grow soft">
           {[`${by} is working`, startedAt && describeDuration(now - startedAt), doing].filter(Boolean).join(" · ")}
         </span>
-        <ActionButton action={action} work={() => sendCommand(conversation, "/stop")}>
+        <ActionButton action={action} about={by} work={() => sendCommand(conversation, `/stop ${by}`)}>
           Stop
+        </ActionButton>
+      </div>
+      <ErrorText text={action.error} />
+    </div>
+  );
+}
+
+/** Shown while the conversation's messages go to that of a report. */
+export function Joined({ session, title }: { session: string; title: string }): JSX.Element {
+  const action = useAction();
+  return (
+    <div class="progress stack">
+      <div class="row">
+        <span class="grow soft">You are in {title}</span>
+        <ActionButton action={action} work={() => sendCommand(session, "/leave")}>
+          Leave
         </ActionButton>
       </div>
       <ErrorText text={action.error} />

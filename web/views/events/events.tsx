@@ -17,6 +17,15 @@ const TONES: Partial<Record<EventState, Tone>> = {
   done: "good",
 };
 
+function State({ state }: { state?: EventState }): JSX.Element {
+  return <Badge tone={(state && TONES[state]) ?? "plain"}>{state ?? "…"}</Badge>;
+}
+
+function CurrentState({ seq }: { seq: number }): JSX.Element {
+  const { data } = useLive("listEvents", { before: seq + 1, limit: 1 });
+  return <State state={data?.find((event) => event.seq === seq)?.state} />;
+}
+
 export function Events({ overview }: { overview: Overview }): JSX.Element {
   const { query } = useStore(route);
   const [source, search] = [query.source || undefined, query.search || undefined];
@@ -60,9 +69,9 @@ export function Events({ overview }: { overview: Overview }): JSX.Element {
         <Rows
           items={events}
           keyOf={({ id }) => id}
-          summary={(event) => (
+          summary={(event, isStale) => (
             <>
-              <Badge tone={TONES[event.state] ?? "plain"}>{event.state}</Badge>
+              {isStale ? <CurrentState seq={event.seq} /> : <State state={event.state} />}
               <span class="grow">{event.summary}</span>
               <span class="soft">
                 {[event.user, event.source].filter(Boolean).join(" · ")} · <Time at={event.at} />

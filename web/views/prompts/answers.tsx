@@ -4,7 +4,7 @@ import { answerDraftOf } from "../../data/drafts.ts";
 import type { Params } from "../../data/hub.ts";
 import { useStore } from "../../data/store.ts";
 import { GuardedButton } from "../../parts/guarded-button.tsx";
-import { TextBox } from "../../parts/text-box.tsx";
+import { isSendKey, TextBox } from "../../parts/text-box.tsx";
 
 export type Answer = Omit<Params<"answer">["said"], "requestId">;
 
@@ -16,8 +16,8 @@ interface Props {
 
 /** A card's choices, text field and buttons. Every button that can be pressed sends all that was ticked and typed. */
 export function Answers({ prompt, isDisabled, answer }: Props): JSX.Element {
-  const { id, requestId, question, isPlan, offersAlways } = prompt;
-  const draft = answerDraftOf(id, requestId);
+  const { id, question, isPlan, offersAlways } = prompt;
+  const draft = answerDraftOf(prompt);
   const { words, chosen } = useStore(draft);
   const text = words.trim() || undefined;
   const toggle = (index: number): void => {
@@ -53,6 +53,12 @@ export function Answers({ prompt, isDisabled, answer }: Props): JSX.Element {
         placeholder={label}
         value={words}
         onChange={(typed) => draft.set({ words: typed, chosen })}
+        onKeyDown={(event) => {
+          // A plan's remark goes with either button, so Enter cannot choose.
+          if (!isSendKey(event) || isPlan || !text) return;
+          event.preventDefault();
+          if (!isDisabled) answer(question ? { choices: chosen, text } : { behavior: "deny", text });
+        }}
       />
       {question ? (
         <div class="actions">{button("Answer", { choices: chosen }, !text && chosen.length === 0, "primary")}</div>

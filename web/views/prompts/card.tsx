@@ -15,24 +15,32 @@ interface Props {
   prompt: PromptView;
   /** It is no longer open, and stays only so that the cards below it do not move. */
   isClosed: boolean;
-  /** Keeps the card on screen after it has closed. */
-  hold(isHeld: boolean): void;
+  onSending?(state: Sending): void;
 }
+
+/** How the latest answer from a card stands. */
+export type Sending = "sending" | "sent" | "failed";
 
 const CLOSES_WITHIN_MS = 3000;
 const UNCONFIRMED = "The session did not confirm the last verdict, so it has expired. Answer again.";
 
-export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
+export function Card({ prompt, isClosed, onSending = () => {} }: Props): JSX.Element {
   const { id, requestId, title, description, askedBy, blocks, warning, question, repeated, delivery } = prompt;
   const { run, isBusy, error } = useAction();
   const [result, setResult] = useState<string>();
   const card = useRef<HTMLElement>(null);
   const answer = (said: Answer): void => {
-    hold(true);
+    onSending("sending");
     void run(async () => {
       setResult(undefined);
-      setResult(await call("answer", { promptId: id, said: { requestId, ...said } }));
-      hold(false);
+      try {
+        setResult(await call("answer", { promptId: id, said: { requestId, ...said } }));
+        answerDraftOf(prompt).set(EMPTY_ANSWER);
+        onSending("sent");
+      } catch (failure) {
+        onSending("failed");
+        throw failure;
+      }
     });
   };
 
@@ -43,14 +51,16 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
   }, [result, isClosed]);
   const isLinked = numberIn(useStore(route).query.prompt) === id;
   useEffect(() => void (isLinked && card.current?.focus()), [isLinked]);
-  useEffect(() => () => void (isClosed && answerDraftOf(id, requestId).set(EMPTY_ANSWER)), [isClosed]);
+  // The hub's answer can come well before the news that the prompt has closed.
+  const isDisabled = isBusy || isClosed || result !== undefined || delivery === "sending";
+  const failure = error ?? (delivery === "unconfirmed" && !isBusy && !result ? UNCONFIRMED : undefined);
 
   return (
     <article ref={card} class={`card prompt stack ${isClosed ? "closed" : ""}`} tabIndex={-1} aria-label={title}>
       <div>
         <h2>{title}</h2>
         <p class="soft">
-          {[description, askedBy.length > 0 && `for ${askedBy.join(", ")}`].filter(Boolean).join(" · ")}
+          {[!prompt.card && description, askedBy.length > 0 && `for ${askedBy.join(", ")}`].filter(Boolean).join(" · ")}
         </p>
       </div>
       {prompt.card && blocks.length > 0 && (
@@ -59,7 +69,7 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
       {question ? (
         <p class="lines">{blocks.map((block) => "text" in block && block.text)}</p>
       ) : (
-        <Input blocks={blocks} />
+        <Input prompt={prompt} />
       )}
       <Reasons reasons={prompt.reasons} />
       {warning && <p class="warning">{warning}</p>}
@@ -68,7 +78,7 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
         {repeated ? (
           <p class="warning answers">This one must be answered at the terminal.</p>
         ) : (
-          <Answers prompt={prompt} isDisabled={isBusy || isClosed || delivery === "sending"} answer={answer} />
+          <Answers prompt={prompt} isDisabled={isDisabled} answer={answer} />
         )}
         {isClosed && (
           <p class="outcome" role="status">
@@ -76,12 +86,7 @@ export function Card({ prompt, isClosed, hold }: Props): JSX.Element {
           </p>
         )}
       </div>
-      <ErrorText text={error ?? (delivery === "unconfirmed" && !isBusy && !result ? UNCONFIRMED : undefined)} />
-      {error && isClosed && (
-        <button type="button" onClick={() => run(async () => hold(false))}>
-          Dismiss
-        </button>
-      )}
+      <ErrorText text={isClosed ? undefined : failure} />
     </article>
   );
 }

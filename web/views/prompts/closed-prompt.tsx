@@ -5,14 +5,15 @@ import { Input } from "./input.tsx";
 import { Reasons } from "./reasons.tsx";
 
 /** How a prompt stays in its conversation. */
-export function ClosedPrompt({ prompt: { title, outcome, blocks, reasons } }: { prompt: PromptView }): JSX.Element {
+export function ClosedPrompt({ prompt }: { prompt: PromptView }): JSX.Element {
+  const { title, outcome, reasons } = prompt;
   const [isOpen, setOpen] = useState(false);
   return (
     <>
       <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>{title}</summary>
         <div class="stack">
-          {isOpen && <Input blocks={blocks} />}
+          {isOpen && <Input prompt={prompt} />}
           <Reasons reasons={reasons} />
         </div>
       </details>

@@ -2,8 +2,10 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { count } from "../../../src/base/units.ts";
 import type { PromptView } from "../../../src/hub/approvals/prompt-view.ts";
+import { answerDraftOf } from "../../data/drafts.ts";
 import { useSteady } from "../../parts/steady.ts";
-import { Card } from "./card.tsx";
+import { Card, type Sending } from "./card.tsx";
+import { LeftOver } from "./left-over.tsx";
 
 /** The open prompts, above every view. One may wait hours for someone else, so they can be folded away until the next. */
 export function Prompts({ prompts, mayFold }: { prompts: PromptView[]; mayFold: boolean }): JSX.Element {
@@ -25,23 +27,35 @@ export function Prompts({ prompts, mayFold }: { prompts: PromptView[]; mayFold: 
 
 function Cards({ prompts }: { prompts: PromptView[] }): JSX.Element {
   const list = useRef<HTMLElement>(null);
-  // A card stays while its verdict is on its way, and after a failure until that has been read.
-  const held = useRef(new Set<number>()).current;
+  const [sendings, setSendings] = useState<Record<number, Sending | "dismissed">>({});
+  const note = (prompt: PromptView, state: Sending | "dismissed"): void => {
+    setSendings((all) => ({ ...all, [prompt.id]: state }));
+  };
+  const isOpen = ({ id }: PromptView): boolean => prompts.some((open) => open.id === id);
+  /** It closed with no answer from here, and the same is now asked under another id. */
+  const isReplaced = (prompt: PromptView): boolean =>
+    sendings[prompt.id] !== "sent" &&
+    prompts.some((open) => open.id > prompt.id && answerDraftOf(open) === answerDraftOf(prompt));
+  const isLeftOver = (prompt: PromptView): boolean =>
+    sendings[prompt.id] === "failed" || (!sendings[prompt.id] && answerDraftOf(prompt).value.words.trim() !== "");
+
   const rows = useSteady(
     prompts,
     ({ id }) => id,
     list,
-    ({ id }) => held.has(id),
-  );
+    (prompt) => sendings[prompt.id] === "sending" || isLeftOver(prompt),
+    (prompt) => sendings[prompt.id] === "dismissed" || isReplaced(prompt),
+  ).map(({ item }) => item);
+  const leftOver = rows.filter((prompt) => !isOpen(prompt) && isLeftOver(prompt));
   return (
     <section ref={list} class="prompts stack scrolls" aria-label="Waiting for you" aria-live="polite">
-      {rows.map(({ key, item, goneAt }) => (
-        <Card
-          key={key}
-          prompt={item}
-          isClosed={goneAt !== undefined}
-          hold={(isHeld) => (isHeld ? held.add(item.id) : held.delete(item.id))}
-        />
+      {rows
+        .filter((prompt) => !leftOver.includes(prompt))
+        .map((prompt) => (
+          <Card key={prompt.id} prompt={prompt} isClosed={!isOpen(prompt)} onSending={(state) => note(prompt, state)} />
+        ))}
+      {leftOver.map((prompt) => (
+        <LeftOver key={`left ${prompt.id}`} prompt={prompt} dismiss={() => note(prompt, "dismissed")} />
       ))}
     </section>
   );

@@ -30,7 +30,11 @@ function Project(project: ProjectStatus): JSX.Element {
   const { name, path, isDefault, standing, spentTodayUsd, dailyUsd, trouble, remark, keptWorktrees } = project;
   const action = useAction();
   return (
-    <Item name={name} tone={trouble ? "bad" : standing === "asleep" ? "plain" : "good"} statusText={standing}>
+    <Item
+      name={name}
+      tone={trouble ? "bad" : standing === "asleep" ? "plain" : "good"}
+      statusText={trouble ? "fault" : standing}
+    >
       <p class="soft">
         {path} · {isDefault && "default · "}
         {describeUsd(spentTodayUsd)} of {describeUsd(dailyUsd)} today

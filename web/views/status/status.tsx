@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { total } from "../../../src/base/collections.ts";
 import { count } from "../../../src/base/units.ts";
 import type { Status as HubStatus, SessionStatus } from "../../../src/hub/api/status.ts";
 import type { Overview } from "../../../src/server/console/views/overview.ts";
@@ -7,6 +8,9 @@ import { ErrorText, Section, Sentence, Time, Warning } from "../../parts/basics.
 import { Item } from "./item.tsx";
 import { Notifications } from "./notifications.tsx";
 import { Projects } from "./projects.tsx";
+
+/** More would push the projects off a phone's screen. */
+const OPEN_REASONS = 3;
 
 export function Status({ overview: { managed } }: { overview: Overview }): JSX.Element {
   return (
@@ -32,25 +36,43 @@ export function Status({ overview: { managed } }: { overview: Overview }): JSX.E
 }
 
 function Faults({ status }: { status: HubStatus }): JSX.Element {
-  const { otherFaults, outbox, waiting, parked } = status;
+  const { otherFaults, outbox, waiting, parked, projects } = status;
+  // A project's fault is shown once, beside the project.
+  const faultyIn = (text: string) => projects.find(({ trouble }) => trouble && text.endsWith(trouble));
   const groups = [
     ...parked.map((group) => ({ ...group, state: "parked" })),
-    ...waiting.map((group) => ({ ...group, state: "queued" })),
+    ...waiting.map((group) => {
+      const { name } = faultyIn(group.why) ?? {};
+      return { n: group.n, why: name ? `${name} has a fault, shown below.` : group.why, state: "queued" };
+    }),
   ];
+  const rest = groups.slice(OPEN_REASONS);
   return (
     <>
-      {[...otherFaults, ...outbox.problems].map((fault, i) => (
+      {[...otherFaults.filter((fault) => !faultyIn(fault)), ...outbox.problems].map((fault, i) => (
         <ErrorText key={i} text={fault} />
       ))}
-      {groups.map(({ n, why, state }) => (
-        <p key={state + why} class={state === "parked" ? "error-text" : "warning"}>
-          <a href={linkTo("events", { state })}>
-            {count(n, "event")} {state}
-          </a>
-          . <Sentence text={why} />
-        </p>
-      ))}
+      {groups.slice(0, OPEN_REASONS).map(showReason)}
+      {rest.length > 0 && (
+        <details class="list">
+          <summary>
+            {count(total(rest), "more event")} {total(rest) === 1 ? "waits or is" : "wait or are"} parked. Show why
+          </summary>
+          <div class="detail stack">{rest.map(showReason)}</div>
+        </details>
+      )}
     </>
+  );
+}
+
+function showReason({ n, why, state }: { n: number; why: string; state: string }): JSX.Element {
+  return (
+    <p key={state + why} class={state === "parked" ? "error-text" : "warning"}>
+      <a href={linkTo("events", { state })}>
+        {count(n, "event")} {state}
+      </a>
+      . <Sentence text={why} />
+    </p>
   );
 }
 

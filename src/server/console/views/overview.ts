@@ -8,7 +8,7 @@ import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { type ConsoleRole, mayOpen, roleOf } from "../browser.ts";
 import { type Conversation, listConversations } from "./messages.ts";
 
-type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs"> & UsesOf<typeof readStatus>;
+type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs" | "hosting"> & UsesOf<typeof readStatus>;
 
 /** A terminal session or a project that they can write to. */
 export interface Target {
@@ -34,6 +34,8 @@ export interface Overview {
   targets: Target[];
   conversations: Conversation[];
   work: Work[];
+  /** The conversations that have joined a report's. */
+  joined: { session: string; title: string }[];
   prompts: PromptView[];
   limits: { messageBytes: number; uploadBytes: number };
   /** Only for the owner. */
@@ -54,13 +56,14 @@ export function readOverview(hub: Uses, account: Person): Overview {
         statusText: standing,
         isProject: false,
       })),
-    ...status.projects.map(({ name, path, standing }) => ({
+    ...status.projects.map(({ name, path, standing, trouble }) => ({
       name,
       folder: fromHome(path),
-      statusText: standing,
+      statusText: trouble ? "has a fault" : standing,
       isProject: true,
     })),
   ];
+  const chatWith = (thread: string): string => chatId(account.source, { kind: "person", id: account.id, thread });
   return {
     me: { name: account.id, role: roleOf(account) },
     // A terminal session comes before a project of the same name, as it does in routing.
@@ -68,9 +71,11 @@ export function readOverview(hub: Uses, account: Person): Overview {
       ({ name }, i) => mayReach(account.sessions, name) && targets.findIndex((each) => each.name === name) === i,
     ),
     conversations,
-    work: conversations.flatMap(({ session: thread }) => {
-      const work = workIn(hub, chatId(account.source, { kind: "person", id: account.id, thread }));
-      return work ? { ...work, conversation: thread } : [];
+    work: conversations.flatMap(({ session }) => workIn(hub, chatWith(session), session)),
+    joined: conversations.flatMap(({ session }) => {
+      const { title } =
+        hub.hosting.joins.current({ chat: chatWith(session), only: account.sessions ?? undefined }) ?? {};
+      return title ? { session, title } : [];
     }),
     prompts: prompts.openFor(account).map((prompt) => prompts.view(prompt)),
     limits: { messageBytes, uploadBytes },
@@ -83,10 +88,10 @@ function fromHome(folder: string): string {
   return folder.startsWith(homedir() + sep) ? `~${folder.slice(homedir().length)}` : folder;
 }
 
-function workIn({ held, runs, approvals: { prompts } }: Uses, chat: string): Omit<Work, "conversation"> | undefined {
-  const [session] = held.workingFor(chat);
-  if (!session) return undefined;
-  const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id && !prompt.card);
-  const doing = isWaiting ? "waiting for approval" : session.activity?.tool;
-  return { by: session.name, doing, startedAt: runs.table.open(session.id)[0]?.startedAt };
+function workIn({ held, runs, approvals: { prompts } }: Uses, chat: string, conversation: string): Work[] {
+  return held.workingFor(chat).map((session) => {
+    const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id && !prompt.card);
+    const doing = isWaiting ? "waiting for approval" : session.activity?.tool;
+    return { conversation, by: session.name, doing, startedAt: runs.table.open(session.id)[0]?.startedAt };
+  });
 }
