@@ -8,7 +8,7 @@ import { saved } from "../../data/saved.ts";
 import { type Store, useStore } from "../../data/store.ts";
 import { ErrorText } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
-import { TextBox } from "../../parts/text-box.tsx";
+import { isSendKey, TextBox } from "../../parts/text-box.tsx";
 
 /** The change as it was when this browser last asked for more. */
 export function reviewedOf(id: number): Store<{ base: string; tree: string } | null> {
@@ -38,6 +38,11 @@ export function AskForMore({ change }: { change: Result<"showChange"> }): JSX.El
             placeholder="Ask Claude for more"
             value={text}
             onChange={(typed) => draft.set(typed)}
+            onKeyDown={(event) => {
+              if (!isSendKey(event)) return;
+              event.preventDefault();
+              if (text.trim() && !action.isBusy) void action.run(() => ask(lastRun));
+            }}
           />
           <ActionButton action={action} work={() => ask(lastRun)} disabled={!text.trim()}>
             Ask
