@@ -3,6 +3,7 @@ import https from "node:https";
 import type { LookupFunction, Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { callbackify, promisify } from "node:util";
+import { SocksClient } from "socks";
 import { buildConnector, Client } from "undici";
 import { SECOND } from "./units.ts";
 
@@ -31,13 +32,24 @@ export function variableFor(protocol: string, host: string, port: number): strin
 
 function proxyIn(name: string): URL {
   const address = withScheme(variable(name));
-  if (URL.canParse(address) && /^https?:/i.test(address)) return new URL(address);
+  if (URL.canParse(address) && /^(?:https?|socks5h?):/i.test(address)) return new URL(address);
   // The value is left out, since it may hold a password.
-  throw new Error(`${name} must be an address such as http://proxy.example:3128`);
+  throw new Error(`${name} must be an address such as http://proxy.example:3128 or socks5://proxy.example:1080`);
 }
 
 async function tunnel(proxy: URL, host: string, port: number): Promise<Socket> {
   const [user, password] = [proxy.username, proxy.password].map(decodeURIComponent);
+  if (proxy.protocol.startsWith("socks")) {
+    const server = {
+      type: 5,
+      host: bare(proxy.hostname),
+      port: Number(proxy.port) || 1080,
+      userId: user,
+      password,
+    } as const;
+    return (await SocksClient.createConnection({ proxy: server, command: "connect", destination: { host, port } }))
+      .socket;
+  }
   const path = `${host.includes(":") ? `[${host}]` : host}:${port}`;
   const login = user && { "proxy-authorization": `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` };
   const client = new Client(proxy.origin, { headersTimeout: TIMEOUT_MS });

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { connect } from "node:net";
+import { connect, createServer as createTcpServer } from "node:net";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { FakeDiscord } from "../support/fake-discord.ts";
 import { FakeSlack } from "../support/fake-slack.ts";
@@ -55,6 +55,24 @@ test("a proxy with a password and no scheme carries our requests, and those of a
   expect(Buffer.from(await fetchBytes(`http://a.invalid:${port}`, 30_000)).toString()).toBe("hello");
   expect(await (await fetch(`http://b.invalid:${port}`)).text()).toBe("hello");
   expect(asked).toEqual(["a", "b"].map((name) => [`${name}.invalid:${port}`, `Basic ${btoa("ann:p@ss")}`]));
+});
+
+test("a SOCKS5 proxy is given the name, and carries the request", async () => {
+  const asked = [];
+  const proxy = createTcpServer(async (client) => {
+    await once(
+      client.on("error", () => {}),
+      "data",
+    );
+    client.write(Buffer.of(5, 0));
+    const [request] = await once(client, "data");
+    asked.push(request.subarray(5, -2).toString());
+    client.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
+    client.pipe(connect(request.readUInt16BE(request.length - 2), "127.0.0.1").on("error", () => {})).pipe(client);
+  });
+  setProxy(`socks5://127.0.0.1:${await listen(proxy)}`);
+  const bytes = await fetchBytes(`http://a.invalid:${await startSite()}`, 30_000);
+  expect([Buffer.from(bytes).toString(), asked]).toEqual(["hello", ["a.invalid"]]);
 });
 
 test.each([
