@@ -1,20 +1,7 @@
 /** The first match counts, since browsers also name those that they descend from. */
-const BROWSERS = {
-  Edge: /Edg/,
-  Opera: /OPR\//,
-  Firefox: /Firefox|FxiOS/,
-  Chrome: /Chrom|CriOS/,
-  Safari: /AppleWebKit/,
-};
-const SYSTEMS = {
-  iPhone: /iPhone/,
-  iPad: /iPad/,
-  Android: /Android/,
-  Windows: /Windows/,
-  macOS: /Macintosh/,
-  ChromeOS: /CrOS/,
-  Linux: /Linux/,
-};
+const BROWSERS = { Edge: /Edg/, Firefox: /Firefox|FxiOS/, Chrome: /Chrom|CriOS/, Safari: /AppleWebKit/ };
+const PHONES = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/ };
+const SYSTEMS = { ...PHONES, Windows: /Windows/, macOS: /Macintosh/, ChromeOS: /CrOS/, Linux: /Linux/ };
 
 /** Such as "Safari on iPhone". */
 export function nameBrowser(userAgent: string): string {
