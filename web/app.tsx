@@ -2,26 +2,22 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Overview } from "../src/server/console/views/overview.ts";
 import { connection } from "./data/hub.ts";
-import { useLive } from "./data/live.ts";
+import { useLive, useLoaded } from "./data/live.ts";
 import { linkTo, numberIn, route } from "./data/route.ts";
 import { cannotSave } from "./data/saved.ts";
 import { useStore } from "./data/store.ts";
 import { useUnread } from "./data/unread.ts";
 import { ErrorText } from "./parts/basics.tsx";
 import { Confirmation } from "./parts/confirm.tsx";
-import { Access } from "./views/access/access.tsx";
-import { Audit } from "./views/audit/audit.tsx";
 import { Changes } from "./views/changes/changes.tsx";
 import { Chat } from "./views/chat/chat.tsx";
-import { Events } from "./views/events/events.tsx";
 import { Prompts } from "./views/prompts/prompts.tsx";
 import { Runs } from "./views/runs/runs.tsx";
 import { Settings } from "./views/settings/settings.tsx";
 import { SignedOut } from "./views/signed-out/signed-out.tsx";
-import { Status } from "./views/status/status.tsx";
 
-const VIEWS = { Chat, Changes, Runs, Events, Status, Access, Audit, Settings };
-type View = keyof typeof VIEWS;
+const VIEWS = { Chat, Changes, Runs, Settings };
+type View = keyof typeof VIEWS | keyof typeof import("./views/for-owner.ts");
 const FOR_OWNER: View[] = ["Chat", "Changes", "Runs", "Events", "Status", "Access", "Audit"];
 const FOR_OTHERS: View[] = ["Chat", "Changes", "Runs", "Settings"];
 
@@ -30,11 +26,13 @@ export function App(): JSX.Element {
   const { view: wanted, query } = useStore(route);
   const isUnsaved = useStore(cannotSave);
   const { data: overview, error } = useLive("overview", {}, ["overview"]);
+  const isOwner = overview?.me.role === "owner";
+  const ownerViews = useLoaded(`${isOwner}`, [], async () => (isOwner ? import("./views/for-owner.ts") : undefined));
   if (state === "signed-out") return <SignedOut />;
 
-  const views = !overview ? [] : overview.me.role === "owner" ? FOR_OWNER : FOR_OTHERS;
+  const views = !overview ? [] : isOwner ? FOR_OWNER : FOR_OTHERS;
   const view = views.find((name) => name.toLowerCase() === wanted) ?? "Chat";
-  const Page = VIEWS[view];
+  const Page = { ...VIEWS, ...ownerViews.data }[view];
   // A change's own page shows its card, beside what is to be approved.
   const change = view === "Changes" ? numberIn(query.id) : undefined;
   const prompts = overview?.prompts.filter(({ card }) => !card || card.change !== change) ?? [];
@@ -58,7 +56,8 @@ export function App(): JSX.Element {
           ) : (
             // biome-ignore lint/a11y/noNoninteractiveTabindex: A keyboard can scroll only what takes the focus.
             <div key={`${view} ${query.before} ${query.id}`} class="page stack scrolls" tabIndex={0}>
-              <Page overview={overview} />
+              {Page && <Page overview={overview} />}
+              {!Page && ownerViews.error && <ErrorText text="This view did not load. Reload the page." />}
             </div>
           ))}
       </main>

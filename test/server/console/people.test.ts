@@ -34,7 +34,9 @@ describeAtBothWidths("people in the console", ({ open, start }) => {
     await site.ask(claude, { command: "make secret" });
     await site.post("", "For Ann.", { to: "ann" });
     await ann.sees("For Ann.");
-    expect(await ann.page.locator("body").textContent()).not.toMatch(/owner alone|make secret|Access|Audit|Events|Status/);
+    expect(await ann.page.locator("body").textContent()).not.toMatch(
+      /owner alone|make secret|Access|Audit|Events|Status/,
+    );
     await expectAccessible(ann.page);
 
     await owner.sees("ann · Chrome on Linux");
