@@ -137,7 +137,7 @@ export function describeProject({
   keptWorktrees,
 }: ProjectStatus): string[] {
   return [
-    `${name}${isDefault ? " (default)" : ""}: ${standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
+    `${name}${isDefault ? " (default)" : ""}: ${trouble && standing !== "working" ? "fault" : standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
     ...[trouble, remark, ...notes].flatMap((line) => (line ? `  ${line}` : [])),
     ...conversations.flatMap(({ chat = "an event", pid, busy, resume }) =>
       pid || resume

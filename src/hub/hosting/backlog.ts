@@ -100,7 +100,10 @@ function withinBudget({ settings, runs, budget }: Uses, { events }: WaitingWork)
   return payable.length > 0 ? { events: payable } : { spentUsd };
 }
 
-/** All that a forge says of one pull request has one conversation, unless that has come to hold a private chat's words. */
+/**
+ * All that a forge says of one pull request has one conversation, as have a source's events on one subject. One that
+ * has come to hold a private chat's words gets no more of them, since its answers and reports go to others.
+ */
 function findConversation(
   uses: Uses,
   event: EventRow,
@@ -113,20 +116,21 @@ function findConversation(
   const { repository } = unpackAddress(address);
   const isPrivate = (each: string | null | undefined): boolean => Boolean(each && outbox.takesNotices(each));
   const topic = chat ? topicOf(chat) : topicOf(source, subject);
-  if (!code || !repository || isPrivate(chat)) return { topic, found: conversations.find(folder, topic) };
+  if (isPrivate(chat)) return { topic, found: conversations.find(folder, topic) };
 
-  const own = code.commit ? changes.table.pushedAs(code.commit) : undefined;
-  const pull = code.pullRequest
-    ? pullKey(repository, code.pullRequest)
-    : own?.state === "merged"
-      ? undefined
-      : own?.pull;
+  const own = code?.commit ? changes.table.pushedAs(code.commit) : undefined;
+  const pull =
+    repository && code?.pullRequest
+      ? pullKey(repository, code.pullRequest)
+      : own?.state === "merged"
+        ? undefined
+        : own?.pull;
   const publisher = own && own.state !== "merged" ? conversations.get(own.conversation) : undefined;
   const found = [
     pull ? conversations.find(folder, topicOf(pull)) : undefined,
     publisher?.endedAt || (publisher?.chat ?? publisher?.joinedBy) ? undefined : publisher,
     conversations.find(folder, topic),
-  ].find((each) => each?.folder === folder && !(chat && isPrivate(chatIn(each))));
+  ].find((each) => each?.folder === folder && !isPrivate(chatIn(each)));
   return { topic: pull ? topicOf(pull) : topic, found };
 }
 

@@ -37,6 +37,18 @@ describe("no chat's words reach another", () => {
     expect([model.requests[1].includes("DETAIL"), /DETAIL|ANNS-SECRET/.test(model.requests[2])]).toEqual([true, false]);
   });
 
+  test("when an alert fires again on a subject whose conversation a chat has joined", async () => {
+    const { bench, model } = await startHostedBench({ app: {} }, { reports: { to: ["c:ann", "c:bob"] } });
+    model.script.push("looked", "to ann", "looked again");
+    await alert(bench, "disk full", { subject: "disk" });
+    await bench.sees("ann", "looked");
+    await bench.say("ann", "ANNS-SECRET", quoteOfLast(bench, "ann"));
+    await bench.sees("ann", "to ann");
+    await alert(bench, "disk still full", { subject: "disk" });
+    await bench.sees("bob", "looked again");
+    expect(model.requests.map((request) => request.includes("ANNS-SECRET"))).toEqual([false, true, false]);
+  });
+
   test("when a webhook's turn may write to an approver, but tries to read their chat", async () => {
     const { bench, model } = await startHostedBench();
     await bench.say("ann", "ANNS-SECRET");
