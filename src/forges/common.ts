@@ -92,18 +92,16 @@ export abstract class CommonForge {
     };
   }
 
-  /** Gitea cannot change a hook's secret, so a new hook takes the old one's place. */
+  /** Gitea cannot change a hook's secret, so a new hook is made, and only then does the old one go. */
   async ensureWebhook(repository: string, url: string, secret: string): Promise<"created" | "updated"> {
     const [path, call] = [`${this.at(repository)}/hooks`, may(`administer the webhooks of ${repository}`)];
-    const hook = z.object({
-      id,
-      url: z.string().optional(),
-      config: z.object({ url: z.string().optional() }).optional(),
-    });
-    const old = (await this.api.list(path, z.array(hook), call)).filter((each) => (each.config ?? each).url === url);
-    // GitHub refuses a second hook with the same address.
-    for (const each of old) await this.api.read(`${path}/${each.id}`, z.unknown(), { ...call, method: "DELETE" });
-    await this.api.read(path, withId, { ...call, json: this.hook(url, secret) });
+    const address = z.object({ url: z.string().optional() });
+    const hooks = await this.api.list(path, z.array(address.extend({ id, config: address.optional() })), call);
+    const old = hooks.filter((each) => (each.config ?? each).url === url).map((each) => `${path}/${each.id}`);
+    // GitHub refuses a second hook with the same address, and can change one.
+    const kept = this.access.type === "github" ? old[0] : undefined;
+    await this.api.read(kept ?? path, withId, { ...call, json: this.hook(url, secret), method: kept && "PATCH" });
+    for (const each of old) if (each !== kept) await this.api.read(each, z.unknown(), { ...call, method: "DELETE" });
     return old.length > 0 ? "updated" : "created";
   }
 

@@ -1,13 +1,6 @@
 import { repositoryKey } from "../base/repository.ts";
 import { ForgeApi } from "./api.ts";
-import { GITHUB_API } from "./hosts.ts";
-
-const PUBLIC_APIS = new Map([
-  ["github.com", { types: ["github"], root: GITHUB_API }],
-  ["gitlab.com", { types: ["gitlab"], root: "https://gitlab.com/api/v4" }],
-  ["codeberg.org", { types: ["forgejo", "gitea"], root: "https://codeberg.org/api/v1" }],
-  ["gitea.com", { types: ["gitea"], root: "https://gitea.com/api/v1" }],
-]);
+import { PUBLIC_APIS } from "./hosts.ts";
 
 /** The API of the forge of this type that git remotes are on. Undefined in any doubt, since a token will go there. */
 export async function findApiRoot(type: string, remotes: string[]): Promise<string | undefined> {

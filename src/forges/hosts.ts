@@ -4,12 +4,12 @@ import { repositoryKey } from "../base/repository.ts";
 
 export const GITHUB_API = "https://api.github.com";
 
-/** The hosts of public services' APIs, and of their repositories. A server of one's own may go by any two names. */
-const PUBLIC_FORGES = new Map([
-  ["api.github.com", "github.com"],
-  ["gitlab.com", "gitlab.com"],
-  ["codeberg.org", "codeberg.org"],
-  ["gitea.com", "gitea.com"],
+/** Public services' APIs, by the host of their repositories. A server of one's own may go by any two names. */
+export const PUBLIC_APIS = new Map([
+  ["github.com", { types: ["github"], root: GITHUB_API }],
+  ["gitlab.com", { types: ["gitlab"], root: "https://gitlab.com/api/v4" }],
+  ["codeberg.org", { types: ["forgejo", "gitea"], root: "https://codeberg.org/api/v1" }],
+  ["gitea.com", { types: ["gitea"], root: "https://gitea.com/api/v1" }],
 ]);
 
 /** Takes an address or a bare name. "" if it is neither. */
@@ -47,7 +47,7 @@ export function repositoryOn(site: string, remote: string): string | undefined {
 
 /** Why a thread on `host` cannot be answered through this API: a public service would get another forge's token. */
 export function whyWrongApi(host: string, apiRoot: string = GITHUB_API): string | undefined {
-  const served = PUBLIC_FORGES.get(hostOf(apiRoot));
+  const [served] = [...PUBLIC_APIS].find(([, { root }]) => hostOf(root) === hostOf(apiRoot)) ?? [];
   if (!served || served === host) return undefined;
   return `A mention came from ${host || "an unknown forge"}, so its reply and the token are not sent to ${hostOf(apiRoot)}. Set "apiRoot" to that forge's API. On GitHub Enterprise Server it ends in /api/v3.`;
 }

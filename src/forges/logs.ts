@@ -14,13 +14,8 @@ export async function readLogEnd(body: AsyncIterable<Uint8Array>): Promise<strin
     .replace(TIMES, "")
     .split("\n");
   // A progress bar redraws its line after each carriage return.
-  return endOf(
-    lines
-      .map((line) => line.trimEnd().split("\r").at(-1))
-      .join("\n")
-      .trim(),
-    KEPT_LENGTH,
-  );
+  const drawn = lines.map((line) => line.trimEnd().split("\r").at(-1));
+  return endOf(drawn.join("\n").trim(), KEPT_LENGTH);
 }
 
 /** Cuts between lines, or else words, since half of a secret would not be masked. */

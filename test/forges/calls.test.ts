@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { repositoryKey } from "../../src/base/repository.ts";
 import { hunkAt } from "../../src/forges/gitlab/hunk.ts";
 import { createForge } from "../../src/forges/index.ts";
 import { readLogEnd } from "../../src/forges/logs.ts";
+import { Forges } from "../../src/hub/sources/forges.ts";
 import { startFakeForge } from "../support/fake-forge.ts";
 
 const SELF_HOSTED = { type: "gitlab", apiRoot: "https://git.example:8443/lab/api/v4", token: "t" };
@@ -20,6 +22,32 @@ test.each([
   ["file:///group/app", undefined],
 ])("the remote %s is %s", (remote, repository) => {
   expect(createForge(SELF_HOSTED).repositoryAt(remote)).toBe(repository);
+});
+
+test.each([
+  ["no source names it", [{ port: 1 }], undefined],
+  ["one source names it", [{ port: 1 }, { port: 2, repos: ["a/b"] }], "1"],
+  ["two sources of one forge name it", [1, 1].map((port) => ({ port, repos: ["a/b"] })), "0"],
+  ["two forges name it", [1, 2].map((port) => ({ port, repos: ["a/b"] })), undefined],
+])("the source for a remote with an SSH alias, where %s", (_, entries, source) => {
+  const sources = entries.map(({ port, repos }) => ({
+    type: "gitea",
+    apiRoot: `http://127.0.0.1:${port}/api/v1`,
+    replyTokenEnv: "T",
+    repos,
+  }));
+  const settings = { config: { sources }, sourceEntry: (name) => sources[name], peek: () => "t", secret: () => "t" };
+  const url = "work:a/b.git";
+  expect(new Forges(settings).find({ url, key: repositoryKey(url) })?.source).toBe(source);
+});
+
+test.each(["github", "gitlab", "forgejo"])("on %s, a webhook stays if its successor is refused", async (type) => {
+  const fake = await startFakeForge(type);
+  const ensure = () => createForge(fake.access).ensureWebhook("alice/app", `${fake.site}/hook`, "secret");
+  await ensure();
+  fake.intercept = ({ method }) => (["POST", "PATCH"].includes(method) ? [503, {}] : undefined);
+  await expect(ensure()).rejects.toThrow("503");
+  expect(await fake.hookUrls()).toHaveLength(1);
 });
 
 test("git gets the token for one address, which is built from apiRoot", () => {

@@ -173,6 +173,7 @@ function gitHubRoutes(state) {
       ),
     "GET ~/hooks": ({ page }) => page(hooks.map(({ id, url }) => ({ id, config: { url } }))),
     "POST ~/hooks": ({ json }) => [201, { id: add(hooks, json.config).id }],
+    "PATCH ~/hooks/*": (_call, id) => [200, { id: Number(id) }],
     "DELETE ~/hooks/*": removeHook(hooks),
   };
   if (type === "forgejo")

@@ -30,11 +30,8 @@ export class Gitea extends GitHubLike implements Forge {
 
   /** The list has no filter for a branch, and the call that has one may give an old, closed pull request. */
   async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
-    const open = await this.api.list(
-      `${this.at(repository)}/pulls?state=open`,
-      z.array(pullSchema),
-      may(`read the pull requests of ${repository}`),
-    );
+    const path = `${this.at(repository)}/pulls?state=open`;
+    const open = await this.api.list(path, z.array(pullSchema), may(`read the pull requests of ${repository}`));
     return open.find((each) => !each.isFork && each.branch === branch);
   }
 
@@ -44,11 +41,8 @@ export class Gitea extends GitHubLike implements Forge {
 
   /** Actions reports each job as a status too. */
   async ciState(repository: string, commit: string): Promise<CiState> {
-    const all = await this.api.list(
-      `${this.at(repository)}/commits/${commit}/status`,
-      statuses,
-      may(`read ${repository}`),
-    );
+    const path = `${this.at(repository)}/commits/${commit}/status`;
+    const all = await this.api.list(path, statuses, may(`read ${repository}`));
     return ciStateOf(all.map(({ status }) => status));
   }
 

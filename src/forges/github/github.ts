@@ -46,11 +46,8 @@ const lineComment = z
 export class GitHub extends GitHubLike implements Forge {
   async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
     const query = new URLSearchParams({ state: "open", head: `${repository.split("/")[0]}:${branch}` });
-    const open = await this.api.list(
-      `${this.at(repository)}/pulls?${query}`,
-      z.array(pullSchema),
-      may(`read the pull requests of ${repository}`),
-    );
+    const path = `${this.at(repository)}/pulls?${query}`;
+    const open = await this.api.list(path, z.array(pullSchema), may(`read the pull requests of ${repository}`));
     return open.find((each) => !each.isFork && each.branch === branch);
   }
 
@@ -81,11 +78,8 @@ export class GitHub extends GitHubLike implements Forge {
   }
 
   async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {
-    const all = await this.api.list(
-      `${this.at(repository)}/pulls/${number}/comments`,
-      z.array(lineComment),
-      may(`read ${repository}#${number}`),
-    );
+    const path = `${this.at(repository)}/pulls/${number}/comments`;
+    const all = await this.api.list(path, z.array(lineComment), may(`read ${repository}#${number}`));
     return all.filter((each) => !only || each.id === only);
   }
 

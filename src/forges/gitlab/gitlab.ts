@@ -56,11 +56,8 @@ export class GitLab extends CommonForge implements Forge {
   protected readonly runsPath = "/jobs";
 
   async pullRequest(repository: string, number: number): Promise<PullRequest> {
-    return this.api.read(
-      `${this.at(repository)}/merge_requests/${number}`,
-      request,
-      may(`read ${repository}!${number}`),
-    );
+    const path = `${this.at(repository)}/merge_requests/${number}`;
+    return this.api.read(path, request, may(`read ${repository}!${number}`));
   }
 
   async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
@@ -86,11 +83,8 @@ export class GitLab extends CommonForge implements Forge {
     const [at, call] = [this.at(repository), may(`read the pipelines of ${repository}`)];
     const ran = await this.api.list(`${at}/pipelines?sha=${commit}`, z.array(pipeline), call);
     // A merged results pipeline runs on a commit of its own, which has this one as a parent.
-    for (const { number } of await this.api.list(
-      `${at}/repository/commits/${commit}/merge_requests`,
-      z.array(request),
-      call,
-    )) {
+    const requests = await this.api.list(`${at}/repository/commits/${commit}/merge_requests`, z.array(request), call);
+    for (const { number } of requests) {
       const [last] = await this.api.read(`${at}/merge_requests/${number}/pipelines`, z.array(pipeline), call);
       if (!last?.ref.endsWith("/merge") || last.sha === commit) continue;
       const trial = await this.api.read(
@@ -133,11 +127,8 @@ export class GitLab extends CommonForge implements Forge {
         call,
       );
       const line = new_line ?? old_line ?? undefined;
-      const hunk = hunkAt(
-        diffs.find((each) => each.new_path === path)?.diff ?? "",
-        line ?? 0,
-        new_line ? "new" : "old",
-      );
+      const diff = diffs.find((each) => each.new_path === path)?.diff ?? "";
+      const hunk = hunkAt(diff, line ?? 0, new_line ? "new" : "old");
       found.push({ ...rest, path, line, hunk, at: Date.parse(created_at) });
     }
     return found;

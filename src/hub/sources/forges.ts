@@ -26,12 +26,16 @@ export class Forges {
     return access && createForge(access);
   }
 
-  find({ url }: Remote): ForgeRepository | undefined {
-    return Object.keys(this.settings.config.sources).flatMap((source) => {
+  /** An SSH alias could be any host, so it counts only where the sources of a single forge name its repository. */
+  find({ url, key }: Remote): ForgeRepository | undefined {
+    const found = Object.keys(this.settings.config.sources).flatMap((source) => {
       const repository = this.get(source)?.repositoryAt(url);
       const repos = this.settings.sourceEntry(source)?.repos as string[] | undefined;
-      return repository && (repos?.some((each) => sameName(each, repository)) ?? true) ? { source, repository } : [];
-    })[0];
+      const isMeant = repository && (repos?.some((each) => sameName(each, repository)) ?? !key?.startsWith("*/"));
+      return isMeant ? { source, repository } : [];
+    });
+    const addresses = new Set(found.map(({ source, repository }) => this.get(source)?.gitAccess(repository).url));
+    return addresses.size === 1 || !key?.startsWith("*/") ? found[0] : undefined;
   }
 
   /** The owner's repository. A remote on one of these forges is reached with its token, in place of the owner's credentials. */
@@ -40,14 +44,9 @@ export class Forges {
     const withToken = (remote: Remote): Remote => {
       const found = this.find(remote);
       const access = found && this.get(found.source)?.gitAccess(found.repository);
-      return access
-        ? {
-            ...remote,
-            url: access.url,
-            forgeKey: repositoryKey(access.url),
-            config: [...remote.config, ...access.config],
-          }
-        : remote;
+      if (!access) return remote;
+      const { url, config } = access;
+      return { ...remote, url, forgeKey: repositoryKey(url), config: [...remote.config, ...config] };
     };
     return repository && { ...repository, remotes: repository.remotes.map(withToken) };
   }
