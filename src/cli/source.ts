@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, Refusal } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
-import { withValue } from "../base/jsonc.ts";
+import { parseJsonc, withValue } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { loadConfig, parseConfig, readConfigText } from "../config/load.ts";
@@ -93,7 +93,13 @@ export async function remove(given: string): Promise<void> {
   const text = readConfigText(home);
   const name = findSourceName(parseConfig(text, home.config).sources, given);
   if (!name) throw new Refusal("not-found", `There is no source named ${given}. See them with: switchboard status`);
-  const rest = withValue(text, ["sources", name], undefined);
+  let rest = withValue(text, ["sources", name], undefined);
+  // Routes that the owner has written or changed stay.
+  const { fixCiRoutes } = await import("../sources/webhook/setup-fix-ci.ts");
+  const { routes = [] } = parseJsonc(text, home.config) as { routes?: { to?: string }[] };
+  for (const [index, route] of [...routes.entries()].reverse())
+    if (fixCiRoutes(name, route.to).some((each) => isDeepStrictEqual(each, route)))
+      rest = withValue(rest, ["routes", index], undefined);
   // A route may still forward to it.
   parseConfig(rest, home.config);
   writeText(home.config, rest);

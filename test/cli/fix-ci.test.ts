@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { findApiRoot } from "../../src/forges/find-api.ts";
+import { fixCiRoutes } from "../../src/sources/webhook/setup-fix-ci.ts";
 import { git } from "../support/git.ts";
 import { hasGitea, startGitea } from "../support/gitea.ts";
 import { describeWith } from "../support/needs.ts";
@@ -51,6 +52,14 @@ test("what --fix-ci cannot tell is refused with the next step, and nothing is sa
   expect(await add("--token", "t")).toContain("--api-root https://HOST/api/v1");
   expect(await add("--token", "t", "--api-root", "http://127.0.0.1:1/api/v1")).toContain("none is a repository at");
   expect(saved()).toEqual(before);
+});
+
+test("removing the source removes the routes that --fix-ci wrote, and no others", async () => {
+  const others = [{ source: "ci", prompt: "Mine." }, ...fixCiRoutes("other", "app")];
+  const sources = { ci: { type: "gitea", secretEnv: "S" } };
+  const { run, world } = await start(undefined, { sources, routes: [...fixCiRoutes("ci", "app"), ...others] });
+  expect(await run("source", "remove", "CI")).toContain("Removed");
+  expect(JSON.parse(readFileSync(world.home.config, "utf8")).routes).toEqual(others);
 });
 
 describeWith("gitea", hasGitea, "--fix-ci on a real Gitea", () => {

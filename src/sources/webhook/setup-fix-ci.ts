@@ -34,6 +34,14 @@ const FORGES = {
   forgejo: GITEA,
 };
 
+export function fixCiRoutes(source: string, project?: string): object[] {
+  return [
+    // Those that mention Claude come as messages, and pass.
+    { source, event: ["*.opened", "*.open"], drop: true },
+    { source, to: project, prompt: PROMPT },
+  ];
+}
+
 /** `source add TYPE --fix-ci`. A second run keeps the secret, the routes, and what the owner has changed. */
 export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: string[] = []): Promise<Plan> {
   const { type, name, flags, terminal, current } = request;
@@ -103,11 +111,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
         [replyTokenEnv, token],
       ].filter(([key = "", value]) => current.secrets[key] !== value),
     ),
-    routes: [
-      // Those that mention Claude come as messages, and pass.
-      { source: name, event: ["*.opened", "*.open"], drop: true },
-      { source: name, to: project.name, prompt: PROMPT },
-    ],
+    routes: fixCiRoutes(name, project.name),
     facts,
     async finish() {
       try {
