@@ -6,14 +6,18 @@ import type { SnapshotRepository } from "./snapshots.ts";
 
 /** Turning a snapshot into a commit, and sending that to a remote. */
 
+/** The same arguments give the same commit. `at` is in epoch milliseconds. */
 export function commitTree(
   snapshots: SnapshotRepository,
   tree: string,
   parent: string | undefined,
   message: string,
+  at = 0,
 ): Promise<string> {
   const config = Object.entries(IDENTITY).map(([key, value]) => [`user.${key}`, value] as const);
-  return snapshots.git(["commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input: `${message}\n`, config });
+  const date = `@${Math.floor(at / 1000)} +0000`;
+  const options = { input: `${message}\n`, config, env: { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date } };
+  return snapshots.git(["commit-tree", tree, ...(parent ? ["-p", parent] : [])], options);
 }
 
 /** Makes on `onto` the edits that lead from `from` to `edited`. All three are trees. A file in conflict gets git's markers. */

@@ -1,3 +1,4 @@
+import type { CiState } from "../../forges/forge.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
@@ -43,7 +44,7 @@ export interface Proposal {
   /** How many pushes in a row this makes with no word from a person. */
   unattended: number;
   approvedAt?: number;
-  isGreen?: boolean;
+  ci?: CiState;
   /** What stands in its way, as people were told. */
   trouble?: string;
 }

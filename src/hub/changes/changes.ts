@@ -78,15 +78,9 @@ export class Changes {
       return { result: await job(this.find(id), workspace) };
     });
     const used = await using.catch((error: unknown) => {
-      throw error instanceof Refusal
-        ? error
-        : Object.assign(
-            new Refusal(
-              "conflict",
-              `Change ${id} is kept, but ${error instanceof GitError ? "git" : "this"} failed: ${messageOf(error)}`,
-            ),
-            { cause: error },
-          );
+      if (error instanceof Refusal) throw error;
+      const why = `${error instanceof GitError ? "git" : "this"} failed: ${messageOf(error)}`;
+      throw Object.assign(new Refusal("conflict", `Change ${id} is kept, but ${why}`), { cause: error });
     });
     if (!used) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
     return used.result;

@@ -41,13 +41,8 @@ export function findSecret(
   const isSecret = (text: string): boolean =>
     holdsToken(text) || maskOurs(text) !== text || values.some((value) => text.includes(value));
   if (isSecret(message)) return "its title or description";
-  const file = patch.split(/^diff --git /m).find((part) =>
-    isSecret(
-      part
-        .split("\n")
-        .flatMap((line) => (line[0] === "+" ? line.slice(1) : []))
-        .join("\n"),
-    ),
-  );
+  const addedIn = (part: string): string[] =>
+    part.split("\n").flatMap((line) => (line[0] === "+" ? line.slice(1) : []));
+  const file = patch.split(/^diff --git /m).find((part) => isSecret(addedIn(part).join("\n")));
   return file && (/^\+\+\+ "?b\/(.*)/m.exec(file)?.[1] ?? "a file");
 }

@@ -68,18 +68,9 @@ export class Proposals {
       const words = wish.title || !mayReuse ? wish : found.proposal;
       const title = excerpt(words?.title ?? `Update ${listFiles(found.files.map(({ path }) => path))}`, 200);
       const body = (words?.body ?? "").replaceAll("\0", "").trim();
-      const slug =
-        title
-          .toLowerCase()
-          .match(/[a-z\d]+/g)
-          ?.slice(0, 5)
-          .join("-")
-          .slice(0, 40) ?? "change";
-      const { destination, parent } = await findDestination(
-        forges,
-        workspace,
-        `${slug}-${found.conversation.slice(0, 4)}${id}`,
-      );
+      // A push that was given up on may have arrived. The same files then go to the same branch as the same commit.
+      const newName = `${slugOf(title)}-${found.tree.slice(0, 4)}${id}`;
+      const { destination, parent } = await findDestination(forges, workspace, newName);
       if (parent !== found.base) await this.#moveOnto(workspace, parent, !wish.by, refuse);
       const change = changes.find(id);
       const { base, tree, files } = change;
@@ -94,7 +85,7 @@ export class Proposals {
       const message = `${title}\n\n${body}`.trim();
       const secret = findSecret(patch, message, workspace.row, settings.maskOurs);
       if (secret) refuse(`There is what looks like a secret in ${excerpt(secret, 200)}. Take that out.`);
-      const commit = await commitTree(snapshots, tree, base, message);
+      const commit = await commitTree(snapshots, tree, base, message, change.updatedAt);
       await snapshots.git(["update-ref", `refs/commits/${commit}`, commit]);
 
       const { check: command } = project.settings;
@@ -197,4 +188,9 @@ export class Proposals {
   #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {
     if (state === "proposed" && proposal) this.uses.prompts.withdraw(tx, proposal.key, why);
   }
+}
+
+function slugOf(title: string): string {
+  const words = title.toLowerCase().match(/[a-z\d]+/g) ?? ["change"];
+  return words.slice(0, 5).join("-").slice(0, 40);
 }

@@ -92,17 +92,10 @@ export class Publisher {
   /** Each chat hears each piece of news once. */
   tell(tx: Tx, { id, project, conversation, proposal }: Change, text: string): void {
     const { outbox, reports, prompts, workspaces } = this.uses;
-    const session = {
-      id: conversation,
-      name: project,
-      project: workspaces.table.get(conversation)?.folder ?? "",
-      hosted: true,
-    };
-    for (const chat of new Set([
-      ...(proposal?.chats ?? []),
-      ...prompts.approverChats(session),
-      ...reports.defaultTargets(project),
-    ]))
+    const folder = workspaces.table.get(conversation)?.folder ?? "";
+    const session = { id: conversation, name: project, project: folder, hosted: true };
+    const chats = [...(proposal?.chats ?? []), ...prompts.approverChats(session), ...reports.defaultTargets(project)];
+    for (const chat of new Set(chats))
       outbox.post(tx, {
         key: `change ${id} ${proposal?.key} ${chat} ${text}`,
         chat,
@@ -141,11 +134,8 @@ export class Publisher {
     const history = now.tree === tree ? [unedited(now)] : [unedited(now), now];
     await db.write((tx) => {
       workspaces.table.change(tx, conversation, { history, takenBack: [], ref, branch, pullRequest });
-      workspaces.table.addNote(
-        tx,
-        conversation,
-        `Change ${id} has been published as commit ${commit} on the branch ${branch}.`,
-      );
+      const note = `Change ${id} has been published as commit ${commit} on the branch ${branch}.`;
+      workspaces.table.addNote(tx, conversation, note);
       changes.table.change(tx, id, { state: "published" });
       if (!(isNew && forge)) this.#arrived(tx, change);
     });
@@ -168,25 +158,16 @@ export class Publisher {
       if (isNew) conversations.dropTopics(tx, conversation.id);
       if (pull) conversations.addTopic(tx, conversation, topicOf(pull));
     }
-    this.tell(
-      tx,
-      change,
-      `Published change ${id}, "${proposal.title}", to ${describeDestination(proposal.destination)}.${url ? `\n${url}` : ""}`,
-    );
+    const news = `Published change ${id}, "${proposal.title}", to ${describeDestination(proposal.destination)}.`;
+    this.tell(tx, change, url ? `${news}\n${url}` : news);
   }
 
   async #follow(change: Approved): Promise<void> {
-    const { db, forges, now } = this.uses;
+    const { db, forges, changes, now } = this.uses;
     const { id, commitId: commit, proposal } = change;
     const { title, body, destination, approvedAt = 0 } = proposal;
-    const {
-      forge: { source = "", repository = "" } = {},
-      branch,
-      base = "",
-      isNew,
-      pullRequest,
-      url = branch,
-    } = destination;
+    const { branch, base = "", isNew, pullRequest, url = branch } = destination;
+    const { source = "", repository = "" } = destination.forge ?? {};
     if (!source) return this.#save(id, { dueAt: undefined });
     const api = forges.get(source);
     if (!api) throw new Error(`The source ${source} has no token any more.`);
@@ -197,17 +178,16 @@ export class Publisher {
       );
     }
     const pull = pullRequest ? await api.pullRequest(repository, pullRequest) : undefined;
-    const isAwaited = !proposal.isGreen && (pull?.commit ?? commit) === commit;
-    const ci = isAwaited ? await api.ciState(repository, commit) : undefined;
-    const isGreen = (this.#reportedGreen.delete(commit) && ci === "none") || ci === "passed";
+    const isAwaited = proposal.ci !== "passed" && (pull?.commit ?? commit) === commit;
+    const found = isAwaited ? await api.ciState(repository, commit) : undefined;
+    const isGreen = (this.#reportedGreen.delete(commit) && found === "none") || found === "passed";
+    const ci = isGreen ? "passed" : (found ?? proposal.ci);
     await db.write((tx) => {
       if (isGreen) this.tell(tx, change, `CI passed on change ${id}, "${title}".\n${url}`);
-      if (isGreen || proposal.trouble)
-        this.uses.changes.table.change(tx, id, {
-          proposal: { ...proposal, isGreen: isGreen || proposal.isGreen, trouble: undefined },
-        });
+      if (ci !== proposal.ci || proposal.trouble)
+        changes.table.change(tx, id, { proposal: { ...proposal, ci, trouble: undefined } });
       if (pull && pull.state !== "open") this.#close(tx, change, pull.state);
-      if (!pull && (isGreen || now() - approvedAt > DAY)) this.uses.changes.table.change(tx, id, { dueAt: undefined });
+      if (!pull && (isGreen || now() - approvedAt > DAY)) changes.table.change(tx, id, { dueAt: undefined });
     });
   }
 

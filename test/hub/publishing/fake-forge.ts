@@ -28,6 +28,7 @@ export async function startFakeForge(remote) {
       ...{ CONTENT_TYPE: headers["content-type"], GIT_PROTOCOL: headers["git-protocol"] },
     };
     const { stdout } = spawnSync("git", ["http-backend"], { input, env });
+    if (forge.losesAnswer && pathname.endsWith("/git-receive-pack")) return response.writeHead(403).end();
     response.setHeader("content-type", /Content-Type: (.*)/.exec(stdout)[1]);
     response.end(stdout.subarray(stdout.indexOf("\r\n\r\n") + 4));
   }).listen(0, "127.0.0.1");

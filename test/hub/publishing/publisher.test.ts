@@ -12,6 +12,8 @@ test("two yeses at once push once, and the hub follows the pull request to its m
   await propose(EDIT);
   await Promise.all(["ann", "cy"].map((who) => bench.say(who, `yes ${cardId()}`)));
   await bench.sees("bob", "/alice/app/pulls/1");
+  forge.ci = ["failure"];
+  await bench.until(() => bench.pass(10_000).then(() => bench.hub.changes.find(1).proposal.ci)).toBe("failed");
   forge.ci = ["success"];
   await later("CI passed on change 1");
   Object.assign(forge.pulls[0], { state: "closed", merged_at: "2030-01-01" });
@@ -35,6 +37,16 @@ test("a yes waits out a forge that is down, and a token that lacks a right is na
   await later("Published change 1");
   expect([forge.pushes, forge.pulls.map(({ title }) => title)]).toEqual([1, ["WIP: Fix the count"]]);
   expect(bench.shown("ann").join()).not.toContain(TOKEN);
+});
+
+test("a push that was given up on, though it arrived, is finished by publishing again", async () => {
+  const { bench, forge, propose, yes, act } = await startWithForge();
+  await propose(EDIT);
+  forge.losesAnswer = true;
+  await yes("was not published, and is kept");
+  await bench.pass(2000);
+  expect(await act("publish")).toContain("/pulls/1");
+  expect(forge.pushes).toBe(1);
 });
 
 test("nothing is pushed to a pull request that was closed meanwhile, and the change can go to a new one", async () => {

@@ -222,8 +222,10 @@ describeAtBothWidths("reviewing in the console", ({ open, start: startBare, view
     await sees("CI has not passed yet");
     expect(await page.getByRole("link", { name: "Open the pull request" }).getAttribute("href")).toBe(url);
     expect(await page.locator("blockquote").textContent()).toMatch(/^Fix.+202e.*it$/i);
-    await db.write((tx) => changes.table.change(tx, 1, { proposal: { ...proposal, isGreen: true } }));
-    await sees("CI passed");
+    for (const ci of ["failed", "passed"]) {
+      await db.write((tx) => changes.table.change(tx, 1, { proposal: { ...proposal, ci } }));
+      await sees(`CI ${ci}`);
+    }
   });
 
   test("a member gets their own change and four views, and cannot apply or approve", SLOW, async () => {

@@ -49,7 +49,7 @@ export function ChangePage({ id, overview }: { id: number; overview: Overview })
 }
 
 function Facts({ change }: { change: Change }): JSX.Element {
-  const { title, body, project, updatedAt, lastRun, check, destination, url, state, isGreen, pointedOut } = change;
+  const { title, body, project, updatedAt, lastRun, check, destination, url, state, ci, pointedOut } = change;
   return (
     <>
       {title && (
@@ -78,8 +78,10 @@ function Facts({ change }: { change: Change }): JSX.Element {
       {url && (
         <p class="actions">
           <Link url={url}>Open the pull request</Link>
-          {(isGreen || state === "published") && (
-            <Badge tone={isGreen ? "good" : "wait"}>{isGreen ? "CI passed" : "CI has not passed yet"}</Badge>
+          {ci === "passed" && <Badge tone="good">CI passed</Badge>}
+          {ci === "failed" && <Badge tone="bad">CI failed</Badge>}
+          {ci !== "passed" && ci !== "failed" && state === "published" && (
+            <Badge tone="wait">CI has not passed yet</Badge>
           )}
         </p>
       )}

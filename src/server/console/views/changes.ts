@@ -84,7 +84,7 @@ export function changeViewMethods(hub: Uses) {
         check: isProposed ? isProposed.check : command ? { command, result } : undefined,
         body: isProposed && revealExceptEmoji(isProposed.body),
         destination: isProposed && revealExceptEmoji(describeDestination(isProposed.destination)),
-        isGreen: isProposed?.isGreen,
+        ci: isProposed?.ci,
         trouble: isProposed?.trouble,
         prompt: prompt && !prompt.outcome && prompts.isFor(prompt, by.account) ? prompt.id : undefined,
         lastRun: runs.table.latest({ change: id, limit: 1 })[0]?.id,
