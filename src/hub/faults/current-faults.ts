@@ -111,7 +111,7 @@ function failingSources({ sources }: FaultSources): CurrentFault[] {
 function faultyProjects({ projectFaults, lifecycle: { tallies } }: FaultSources): CurrentFault[] {
   return projectFaults().map(([name, text]) => ({
     key: `project ${name}`,
-    text: `The project ${name} cannot work. ${text}`,
+    text: `Work in the project ${name} is held up. ${text}`,
     over: `The project ${name} is no longer held up.`,
     chat: soleChat(
       [...tallies.in("queued"), ...tallies.in("pushed"), ...tallies.in("seen")].map(({ address }) => address.chat),

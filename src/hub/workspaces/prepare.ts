@@ -5,6 +5,7 @@ import { isInside, readText, realPath } from "../../base/files.ts";
 import type { Clock } from "../../base/units.ts";
 import { hasClone, setRef } from "../../git/clone.ts";
 import { type Remote, type Repository, unsupportedFeature } from "../../git/repository.ts";
+import { git } from "../../git/run.ts";
 import type { Database } from "../db/database.ts";
 import { CannotPrepare, chooseRemote, Fetcher, type Start, type Wanted } from "./start.ts";
 import { latest, unedited, type Workspace } from "./workspace-table.ts";
@@ -93,7 +94,7 @@ async function prepare(
   if (feature) throw new CannotPrepare({ code: "unsupported", feature });
   for (const tip of [main, start]) if (tip) showRemoteBranch(files.root, remote, tip);
 
-  const copied = copyIn(workspace, project, isRemade);
+  const copied = await copyIn(workspace, project, isRemade);
   await workspace.save({ state: "ready", project: project.name, copied, usedAt: now(), ...named });
   await workspaces.afterJob(workspace);
   return {
@@ -126,13 +127,24 @@ function showRemoteBranch(root: string, { name }: Remote, { commit, branch }: St
   if (branch) setRef(root, `refs/remotes/${name || "origin"}/${branch}`, commit);
 }
 
-function copyIn({ files, row }: OpenWorkspace, { repository, copy }: Request["project"], isRemade: boolean): string[] {
-  const paths = copy.map((path) => posix.join(repository.subfolder, path.replaceAll("\\", "/")).replace(/\/$/, ""));
-  const copied = [
-    ...new Set([...(isRemade ? [] : row.copied), ...paths.filter((path) => files.copyIn(repository.root, path))]),
-  ];
+async function copyIn(
+  { files, row }: OpenWorkspace,
+  { repository, copy }: Request["project"],
+  isRemade: boolean,
+): Promise<string[]> {
+  const copied = isRemade ? [] : [...row.copied];
+  for (const named of copy) {
+    const path = posix.join(repository.subfolder, named.replaceAll("\\", "/")).replace(/\/$/, "");
+    if (files.copyIn(repository.root, path)) copied.push(path);
+    else if (!copied.includes(path)) {
+      // Git may track a part of a folder, and then the workspace has that part already.
+      const args = ["ls-files", "--others", "--directory", "-z", "--", path];
+      const rest = (await git(args, { cwd: repository.root, asOwner: true })).split(/\/?\0/);
+      copied.push(...rest.filter((each) => each && files.copyIn(repository.root, each)));
+    }
+  }
   files.ignore(readText(join(repository.gitFolder, "info", "exclude")) ?? "", copied);
-  return copied;
+  return [...new Set(copied)];
 }
 
 function startingFolder(root: string, subfolder: string): string {

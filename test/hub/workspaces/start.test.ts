@@ -32,6 +32,7 @@ test.for([
   const id = await alert(bench, "it failed", { code });
   await bench.until(async () => JSON.stringify(await status())).toMatch(words);
   expect([await turn(HEAD), bench.state(id), model.requests.length]).toEqual([first, "queued", 2]);
+  await bench.until(() => bench.pass(1000).then(() => bench.shown("ann").join())).toContain("app is held up");
 });
 
 test("a later event moves a workspace with no edits, and never resets one that has some", async () => {
@@ -113,4 +114,13 @@ test("a copied file is never part of a change, and Claude is told setup and chec
   expect([await changed(), model.requests[0]]).toEqual([[], expect.stringMatching(/make deps.*make test/)]);
   await turn("printf '!.env.test\\n!out\\n' > .gitignore; echo more >> .env.test; git add -A");
   expect(await changed()).toEqual([".gitignore"]);
+});
+
+test("of a folder that git tracks in part, the rest is copied, and only that is no part of a change", async () => {
+  const { turn, changed, push, folder } = await startWorkspaceBench({ project: { copy: ["conf"] } });
+  push({ "conf/shared": "SHARED\n" });
+  git(folder, "pull", "-q", "origin", "main");
+  write(folder, { "conf/local": "LOCAL\n", "conf/keys/a": "KEY\n" });
+  expect(await turn("cat conf/local conf/keys/a; echo more | tee -a conf/local >> conf/shared")).toBe("LOCAL\nKEY");
+  expect(await changed()).toEqual(["conf/shared"]);
 });
