@@ -22,12 +22,8 @@ export function findBlocked({ tool, input, result, isError }: EndedCall, bounds:
   const path = (setting: "read" | "write", what: string): Blocked[] => {
     if ((setting === "read" ? mayRead : mayWrite)(bounds, what)) return [];
     const isClosed = opensClosed([what], bounds.closed) !== undefined;
-    return [
-      {
-        setting: isClosed ? undefined : setting,
-        what: isInside(bounds.userHome, what) ? join("~", relative(bounds.userHome, what)) : what,
-      },
-    ];
+    const shown = isInside(bounds.userHome, what) ? join("~", relative(bounds.userHome, what)) : what;
+    return [{ setting: isClosed ? undefined : setting, what: shown }];
   };
   const domain = (host: string): Blocked[] =>
     mayReach(bounds, host) || !mayReach({ ...bounds, domains: [host] }, host)

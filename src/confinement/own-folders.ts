@@ -21,17 +21,16 @@ export interface OwnFolders {
 }
 
 export function ownFolders(folder: string, conversation: string): OwnFolders {
-  const [home, config, attachments, script, mcpConfig] = ["home", "config", "attachments", "env.sh", "mcp.json"];
-  // Given a long path, Claude Code falls back to a folder that all sessions share.
-  const temp = join(
-    realPath(process.platform === "win32" ? tmpdir() : "/tmp"),
-    `switchboard-${conversation.slice(0, 8)}`,
-  );
-  const paths = Object.entries({ home, config, attachments, script, mcpConfig }).map(([key, name]) => [
-    key,
-    join(folder, name),
-  ]);
-  return { ...Object.fromEntries(paths), temp };
+  const shared = realPath(process.platform === "win32" ? tmpdir() : "/tmp");
+  return {
+    home: join(folder, "home"),
+    // Given a long path, Claude Code falls back to a folder that all sessions share.
+    temp: join(shared, `switchboard-${conversation.slice(0, 8)}`),
+    config: join(folder, "config"),
+    attachments: join(folder, "attachments"),
+    script: join(folder, "env.sh"),
+    mcpConfig: join(folder, "mcp.json"),
+  };
 }
 
 /** The sandbox exempts private addresses from its proxy, which is the only way to a mirror at one. */

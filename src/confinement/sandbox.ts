@@ -8,29 +8,16 @@ import { SECOND } from "../base/units.ts";
 export type NoSandbox =
   { code: "platform"; platform: string } | { code: "missing"; program: string } | { code: "broken"; words: string };
 
-const TRIALS: [program: string, ...args: string[]][] = [
-  [
-    "bwrap",
-    "--unshare-user",
-    "--unshare-net",
-    "--unshare-pid",
-    "--ro-bind",
-    "/",
-    "/",
-    "--proc",
-    "/proc",
-    "--dev",
-    "/dev",
-    "true",
-  ],
-  ["socat", "-V"],
+const TRIALS = [
+  "bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc --dev /dev true",
+  "socat -V",
 ];
 
 /** Undefined if the sandbox works. It is tried, since Claude Code reports one that cannot start as working. */
 export async function whyNoSandbox(platform = process.platform): Promise<NoSandbox | undefined> {
   if (platform !== "linux")
     return platform === "darwin" && existsSync("/usr/bin/sandbox-exec") ? undefined : { code: "platform", platform };
-  const trials = TRIALS.map(([program, ...args]) =>
+  const trials = TRIALS.map((line) => line.split(" ")).map(([program = "", ...args]) =>
     promisify(execFile)(program, args, { timeout: 20 * SECOND }).then(
       () => undefined,
       (error: Error & { stderr?: string }): NoSandbox =>

@@ -94,12 +94,8 @@ export class Faults {
     const fault = this.find(scope);
     if (!fault) return;
     tx.run("delete from faults where project = ? and conversation = ?", fault.project, fault.conversation);
-    assign<Faults, "all">(
-      tx,
-      this,
-      "all",
-      this.all.filter((each) => each !== fault),
-    );
+    const rest = this.all.filter((each) => each !== fault);
+    assign<Faults, "all">(tx, this, "all", rest);
   }
 
   #save(tx: Tx, fault: Fault): Fault {

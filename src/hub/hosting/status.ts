@@ -82,15 +82,7 @@ export function projectStatus(
     conversations: [...running, ...latest].map((conversation) => {
       const { id, chat, costUsd } = conversation;
       const { pid, busy = false, activity } = registry.get(id) ?? {};
-      return {
-        id,
-        chat,
-        pid,
-        busy,
-        tool: activity?.tool,
-        costUsd,
-        resume: workplaces.resumeLine(conversation),
-      };
+      return { id, chat, pid, busy, tool: activity?.tool, costUsd, resume: workplaces.resumeLine(conversation) };
     }),
     reminders: reminders.waiting(name).map(({ dueAt, text }) => ({ at: new Date(dueAt).toJSON(), text })),
     workspaces: workspaces.table.usage(folder),

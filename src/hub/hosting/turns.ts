@@ -159,12 +159,8 @@ export class HostedTurns {
     const { lifecycle, held, runs } = this.uses;
     const why = `What Claude left running in the background had not ended within projects.${project.name}.turnMinutes, and has been stopped.`;
     runs.conclude(tx, session, held.settle(tx, session, events));
-    answerWithNotice(
-      tx,
-      this.uses,
-      lifecycle.events.findAll(runs.concluded(session.id).map(({ eventId }) => eventId)),
-      why,
-    );
+    const concluded = lifecycle.events.findAll(runs.concluded(session.id).map(({ eventId }) => eventId));
+    answerWithNotice(tx, this.uses, concluded, why);
     runs.end(tx, session.id, { how: "finished", needsPerson: why });
   }
 
@@ -179,11 +175,8 @@ export class HostedTurns {
     const names = nameEvents(lifecycle.events, canBeTold);
     answerWithNotice(tx, this.uses, canBeTold, `${session.name} never saw ${names}. Send it again to have it run.`);
     lifecycle.apply(tx, canBeTold, { type: "filter", reason: "The turn was stopped before Claude saw this." });
-    lifecycle.apply(
-      tx,
-      unseen.filter((event) => !canBeTold.includes(event)),
-      { type: "refund" },
-    );
+    const untold = unseen.filter((event) => !canBeTold.includes(event));
+    lifecycle.apply(tx, untold, { type: "refund" });
     runs.end(tx, session.id, {
       how: "stopped",
       needsPerson: session.hasBackground ? "The turn was stopped while work still ran in the background." : undefined,

@@ -117,13 +117,8 @@ export class Workplaces {
     const forget = async ({ conversation, state }: Workspace): Promise<void> => {
       // Someone may have taken it over at a terminal.
       if (state === "ready") await changes.record(conversation);
-      if (
-        changes.table.select(
-          "where conversation = ? and (state in ('open', 'proposed') or due_at is not null)",
-          conversation,
-        ).length > 0
-      )
-        return;
+      const unfinished = "where conversation = ? and (state in ('open', 'proposed') or due_at is not null)";
+      if (changes.table.select(unfinished, conversation).length > 0) return;
       await db.write((later) => changes.table.deleteOf(later, conversation));
       await workspaces.forget(conversation);
     };
