@@ -1,8 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import * as z from "zod";
+import { createProgram } from "../../src/cli/program/program.ts";
 import { parseConfig } from "../../src/config/load.ts";
 import { unknownRouteSources } from "../../src/config/routes.ts";
+import { configSchema } from "../../src/config/schema.ts";
 import { startChatBench } from "../support/chat-bench.ts";
 import { createStandIn } from "../support/stand-in.ts";
 import { tempFolder } from "../support/world.ts";
@@ -30,6 +33,62 @@ test("every link between pages leads to a file and a heading that exist", () => 
   );
   expect(links.length).toBeGreaterThan(50);
   expect(links.filter(({ to, anchor }) => !existsSync(to) || (anchor && !anchorsOf(to).includes(anchor)))).toEqual([]);
+});
+
+const matchesIn = (text, pattern) => [...text.matchAll(pattern)].map(([, match]) => match);
+const manual = pages
+  .filter(({ path }) => path !== "CONTRIBUTING.md")
+  .map(({ text }) => text)
+  .join("\n");
+const spans = matchesIn(manual.replace(/```[\s\S]*?```/g, ""), /`([^`]+)`/g).map((span) => span.replace(/\s+/g, " "));
+
+test("every command and flag that the manual names exists", () => {
+  const program = createProgram();
+  const child = (command, word) => command.commands.find((each) => each.name() === word);
+  const flagsOf = (command) =>
+    command ? [...command.options.map(({ long }) => long), ...flagsOf(command.parent)] : [];
+  const allFlags = (command) => [...flagsOf(command), ...command.commands.flatMap(allFlags)];
+  const exists = (line) => {
+    const words = line
+      .replace(/"[^"]*"| -- .*| #.*|[[\]…]/g, "")
+      .trim()
+      .split(/ +/);
+    let command = program;
+    while (child(command, words[0])) command = child(command, words.shift());
+    if (command.commands.length > 0 && /^[a-z]/.test(words[0] ?? "")) return false;
+    return words.every((word) => !word.startsWith("--") || flagsOf(command).includes(word));
+  };
+  const lines = [
+    ...matchesIn(manual.replaceAll("\\\n", ""), /^(?:\w+=\w+ )?switchboard (.+)/gm),
+    ...spans.flatMap((span) => /^switchboard (.+)/.exec(span)?.[1] ?? (child(program, span.split(" ")[0]) ? span : [])),
+  ];
+  expect(lines.length).toBeGreaterThan(100);
+  expect(lines.filter((line) => !exists(line))).toEqual([]);
+
+  const ofOtherPrograms = ["--install-links", "--local", "--model", "--setting-sources"];
+  const known = [...allFlags(program), ...ofOtherPrograms];
+  expect(spans.filter((span) => /^--\w/.test(span) && !known.includes(span.split(" ")[0]))).toEqual([]);
+});
+
+test("every setting that the manual names is in the config's schema", () => {
+  const pathsOf = (node, path) => [
+    path,
+    ...Object.entries(node.properties ?? {}).flatMap(([key, value]) => pathsOf(value, `${path}.${key}`)),
+    ...[node.items, node.additionalProperties, node.anyOf, node.oneOf, node.allOf]
+      .flat()
+      .flatMap((inner) => (inner ? pathsOf(inner, path) : [])),
+  ];
+  const paths = pathsOf(z.toJSONSchema(configSchema, { io: "input" }), "");
+  const names = [
+    ...matchesIn(manual, /^\| (?:Key|Option|Under .*?|Project's key) \| (?:Default|Meaning|Lists).*\n((?:\|.*\n)+)/gm)
+      .flatMap((table) => matchesIn(table, /^\| ([^|]+)/gm))
+      .flatMap((cell) => matchesIn(cell, /`([^`]+)`/g)),
+    ...spans.filter((span) => /^(http|delivery|permissions|hosting|reports|files|limits|confine)\.\w+$/.test(span)),
+    ...spans.flatMap((span) => /^"(\w+)": /.exec(span)?.[1] ?? []),
+  ];
+  expect(names.length).toBeGreaterThan(100);
+  const known = [...paths, "source.limits.text", "source.limits.fileBytes"]; // A custom source's members look like settings.
+  expect(names.filter((name) => !known.some((path) => path.endsWith(`.${name}`)))).toEqual([]);
 });
 
 describe("the recipes for running unattended", () => {

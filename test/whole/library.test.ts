@@ -19,10 +19,10 @@ test("importing the library starts nothing, and loads no package", () => {
 test("the standalone examples work", () =>
   tryStandaloneExamples((file) => ({ command: process.execPath, args: [join("examples", file)] })));
 
-test("the docs show each example as it is", () => {
+test("the docs link to each example, or show it as it is", () => {
   const page = readFileSync("docs/writing-a-channel.md", "utf8");
   for (const file of readdirSync("examples").filter((name) => name.endsWith(".mjs")))
-    expect(page).toContain(readFileSync(join("examples", file), "utf8"));
+    if (!page.includes(`(../examples/${file})`)) expect(page).toContain(readFileSync(join("examples", file), "utf8"));
 });
 
 describeContract(() => folderDriver(resolve("examples/folder-source.mjs")));
