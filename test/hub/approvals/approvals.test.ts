@@ -58,6 +58,7 @@ describe("why Claude Code asks", () => {
         request_id: "",
         request: { subtype: "can_use_tool", tool_name: "Bash", input: {}, ...fields },
       }).request,
+      true,
     );
 
   test.each([
