@@ -48,5 +48,8 @@ export async function push(
   branch: string,
 ): Promise<void> {
   const flags = ["--progress", "--no-follow-tags", "--no-signed", "--no-recurse-submodules"];
-  await snapshots.git(["push", ...flags, "there", `${commit}:refs/heads/${branch}`], reaching(remote));
+  await snapshots.git(
+    ["push", ...flags, "there", `${commit}:refs/heads/${branch}`],
+    reaching({ ...remote, url: remote.forgeKey ? remote.url : (remote.pushUrl ?? remote.url) }),
+  );
 }

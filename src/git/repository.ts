@@ -8,6 +8,8 @@ export interface Remote {
   /** "" for the owner's own repository. */
   name: string;
   url: string;
+  /** Set if the owner pushes to another address. */
+  pushUrl?: string;
   /** `host/owner/name`, for one that is not on this machine. */
   key?: string;
   /** The same as its forge's pages spell it, which an SSH address may not. */
@@ -52,9 +54,17 @@ export async function readRepository(folder: string): Promise<Repository | undef
     const [key = "", ...value] = entry.split("\n");
     return /^(?:credential\.|http\.|core\.sshcommand$|user\.)/.test(key) ? [[key, value.join("\n")]] : [];
   });
+  const pushed = [...remotes.matchAll(/^(\S+)\t(.+) \(push\)/gm)];
   const listed = [...remotes.matchAll(/^(\S+)\t(.+) \(fetch\)/gm)].map(([, name = "", url = ""]) => {
     const isPath = !/^[^/\\]+:/.test(url) || /^[a-z]:[\\/]/i.test(url);
-    return { name, url: isPath ? resolve(root, url) : url, key: isPath ? undefined : repositoryKey(url), config };
+    const pushUrl = pushed.find((match) => match[1] === name)?.[2];
+    return {
+      name,
+      pushUrl: pushUrl === url ? undefined : pushUrl,
+      url: isPath ? resolve(root, url) : url,
+      key: isPath ? undefined : repositoryKey(url),
+      config,
+    };
   });
   listed.sort((a, b) => Number(b.name === "origin") - Number(a.name === "origin"));
   return { root, subfolder, gitFolder: resolve(folder, gitFolder), isShallow: shallow === "true", remotes: listed };

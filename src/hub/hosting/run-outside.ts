@@ -55,7 +55,9 @@ function runShell(
   let output = "";
   for (const stream of [child.stdout, child.stderr])
     stream.setEncoding("utf8").on("data", (text: string) => {
-      output = (output + text).slice(-OUTPUT_LENGTH);
+      // The cut is at a space, since half a secret would not be masked.
+      output += text;
+      if (output.length > OUTPUT_LENGTH) output = output.slice(-OUTPUT_LENGTH).replace(/^\S*/, "");
     });
   signal.addEventListener("abort", kill);
   return new Promise((resolve, reject) => {

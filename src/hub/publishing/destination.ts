@@ -1,4 +1,5 @@
 import { Refusal } from "../../base/errors.ts";
+import { repositoryKey } from "../../base/repository.ts";
 import type { PullRequest } from "../../forges/forge.ts";
 import type { Tip } from "../../git/mirror.ts";
 import type { Remote } from "../../git/repository.ts";
@@ -17,7 +18,13 @@ export function isOwnBranch(branch: string): boolean {
 export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<Remote> {
   const repository = await forges.readRepository(row.folder);
   if (!repository) throw new Refusal("conflict", `${row.folder} is no git repository any more. Bring it back.`);
-  return chooseRemote(repository, undefined, row.remote);
+  const remote = chooseRemote(repository, undefined, row.remote);
+  if (remote.pushUrl && (!remote.key || repositoryKey(remote.pushUrl) !== remote.key))
+    throw new Refusal(
+      "conflict",
+      `The remote ${remote.name} is set to push to another place than it fetches from, so the hub pushes nothing. Use: switchboard changes apply`,
+    );
+  return remote;
 }
 
 /** Where `ref` stands on the remote now, fetched. */

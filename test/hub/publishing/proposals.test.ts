@@ -184,3 +184,9 @@ test("a failure that names only its commit is fixed on the branch that ends ther
   await yes("Published change 1");
   expect(git(remote, "log", "--format=%s %P", "-1", "feature")).toBe(`Fix the count ${commit}`);
 });
+
+test("nothing is pushed to a remote whose push address the owner has turned off", async () => {
+  const { folder, propose, cards } = await start();
+  git(folder, "remote", "set-url", "--push", "origin", "DISABLED");
+  expect([await propose(EDIT), cards()]).toEqual([expect.stringContaining("set to push to another place"), []]);
+});
