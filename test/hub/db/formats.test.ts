@@ -114,3 +114,24 @@ test("format 2's payloads in parts are joined, and its limit to every session be
   expect(db.all("select distinct payload from bodies where length(payload) < 99")).toEqual([{ payload: '"small"' }]);
   expect(["ann", "guest"].map((name) => access.find("http", name).sessions ?? null)).toEqual([null, ["site"]]);
 });
+
+test("format 3 opens whole", async () => {
+  const bench = new Bench({}, (home) => cpSync("test/fixtures/format-3", home.root, { recursive: true }));
+  onTestFinished(() => bench.close());
+  const { hub } = bench;
+  await hub.projects.refresh();
+  expect([hub.settings.faults, hub.settings.config.projects.app.confine.domains]).toEqual([[], ["example.com"]]);
+  expect(await bench.control("listChanges", { limit: 9 })).toMatchObject([
+    { id: 2, state: "proposed", files: ["a.txt"] },
+    { id: 1, state: "published", branch: expect.stringContaining("switchboard/fix-the-count") },
+  ]);
+  expect((await bench.control("listApprovals")).prompts).toMatchObject([
+    { line: expect.stringContaining("publish change 2") },
+  ]);
+  expect(await bench.control("showRun", { id: 1 })).toMatchObject({
+    person: "c:bob",
+    change: 1,
+    steps: [{ input: "echo two >> a.txt" }, { input: "grep -q two a.txt" }, { tool: "mcp__switchboard__publish" }],
+  });
+  expect((await bench.control("status")).projects[0].reminders).toMatchObject([{ text: "look at the count 日本語" }]);
+});
