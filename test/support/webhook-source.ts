@@ -12,6 +12,7 @@ export function webhookSource(options, { saved = new Map(), secrets = { S: SECRE
   const seen = { events: [], messages: [], status: {}, saved };
   const context = {
     name: "ci",
+    places: () => [],
     secret(variable) {
       if (!secrets[variable]) throw new Error(`${variable} is not set.`);
       return secrets[variable];
