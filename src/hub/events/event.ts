@@ -62,6 +62,9 @@ export function isPersonsWord({ chat, kind }: Pick<EventRow, "chat" | "kind">): 
   return chat === null ? /review|comment|^note|approv|rejected/.test(kind ?? "") : kind !== REMINDER;
 }
 
+/** For the kind of an event that names code: whether CI has failed on it. */
+export const FAILURE = /fail|timed_out|error/;
+
 /** The id of the session that holds the event, or "". */
 export function holderOf({ state, session }: Pick<EventRow, "state" | "session">): string {
   return state === "pushed" || state === "seen" ? session : "";

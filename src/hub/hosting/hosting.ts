@@ -61,7 +61,7 @@ export function createHosting(uses: Uses) {
   const base = { db, home, settings, log, now, registry, projects, conversations };
   const queues = { lifecycle, outbox };
   const failures = new Failures({ ...base, ...queues, runs, faultReports, faults, notices });
-  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, reports, budget, faults, failures });
+  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, reports, budget, changes, faults, failures });
   const workplaces = new Workplaces({ ...base, lifecycle, workspaces, changes, failures });
   const createDriver = (hosted: HostedProcess): HostedDriver => {
     const { session, project } = hosted;

@@ -2,8 +2,9 @@ import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeTime, KIB } from "../../base/units.ts";
 import { type EndedCall, findBlocked } from "../../confinement/blocked.ts";
 import { excerpt } from "../../protocol/event.ts";
+import type { Changes } from "../changes/changes.ts";
 import { assign, type Tx } from "../db/transaction.ts";
-import { type EventRow, holderOf } from "../events/event.ts";
+import { type EventRow, FAILURE, holderOf } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
@@ -15,11 +16,13 @@ import type { HostedProcess } from "./driver.ts";
 import type { Failures } from "./failures.ts";
 import type { Faults } from "./faults.ts";
 import { answerChats, type FinalTextUses, postText } from "./final-text.ts";
+import { usesWorkspaces } from "./projects.ts";
 
 const BY_ITSELF = "Claude went on by itself";
 
 interface Uses extends FinalTextUses, Pick<WorkParts, "lifecycle" | "held" | "runs" | "reports" | "db" | "log"> {
   budget: Budget;
+  changes: Changes;
   conversations: Conversations;
   faults: Faults;
   failures: Failures;
@@ -141,7 +144,7 @@ export class HostedTurns {
     const covered = [...settledEarlier, ...settled];
     const isMixed = covered.some(({ chat }) => chat) && covered.some(({ chat }) => !chat);
     const needsPerson =
-      session.refusals.length > 0 ? `Claude was refused ${session.refusals.join("\n\nAnd ")}` : undefined;
+      session.refusals.length > 0 ? `Claude was refused ${session.refusals.join("\n\nAnd ")}` : this.#whyUnfixed(hosted, covered);
     runs.end(tx, session.id, {
       how: "finished",
       text: isMixed ? undefined : end.text,
@@ -152,6 +155,17 @@ export class HostedTurns {
       const fault = faults.find({ project: project.name, conversation: id });
       if (fault && fault.retryAt !== undefined) faults.clear(tx, fault);
     }
+  }
+
+  /** A turn on a failure of CI is not done unless a fix has come of it. */
+  #whyUnfixed({ session, project }: HostedProcess, events: EventRow[]): string | undefined {
+    const { state = "", commitId, proposal } = this.uses.changes.table.of(session.id) ?? {};
+    if (!usesWorkspaces(project) || project.settings.publish === "off" || ["proposed", "publishing"].includes(state)) return undefined;
+    const isUnfixed = (event: EventRow): boolean => {
+      const commit = FAILURE.test(event.kind ?? "") && this.uses.lifecycle.events.content(event)?.code?.commit;
+      return Boolean(commit) && (commit === commitId || (proposal?.approvedAt ?? 0) < event.acceptedAt);
+    };
+    return events.some(isUnfixed) ? "No fix has been proposed, so the failure stands." : undefined;
   }
 
   /** Claude has answered, and what it left running, such as a server, has reached the turn's limit. Another try would not help. */

@@ -2,10 +2,9 @@ import { repositoryKey } from "../../base/repository.ts";
 import { count } from "../../base/units.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";
-import { isPersonsWord } from "../events/event.ts";
+import { FAILURE, isPersonsWord } from "../events/event.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
 
-const FAILURE = /fail|timed_out|error/;
 const PUSHED = /^push\b|^(?:pull|merge)_request\.(?:open|synchronize|update)/;
 
 /** Keeps the hub's own pushes from waking Claude without end. Resolves with why this event is not for Claude, if it is not. */

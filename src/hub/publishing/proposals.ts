@@ -178,11 +178,13 @@ export class Proposals {
   }
 
   #denied(tx: Tx, change: Change, text = ""): void {
-    const { changes, workspaces, outbox, access } = this.uses;
+    const { changes, workspaces } = this.uses;
+    const { pullRequest } = change.proposal?.destination ?? {};
     const news = `Change ${change.id} was not approved, and is kept. ${text}`.trim();
     changes.table.change(tx, change.id, { state: "open" });
     workspaces.table.addNote(tx, change.conversation, news);
-    for (const chat of change.proposal?.chats ?? []) if (!access.isApproverChat(chat)) outbox.notify(tx, chat, news);
+    const next = `${pullRequest ? `Pull request ${pullRequest}` : "The work"} needs a person. For a new card: /publish ${change.id}`;
+    this.publisher.tell(tx, change, `${news}\n${next}`);
   }
 
   #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {
