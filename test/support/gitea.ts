@@ -61,13 +61,15 @@ export async function startGitea() {
   writeFileSync(join(root, "custom/conf/app.ini"), settings(root, port));
   const options = { cwd: root, env: { PATH: process.env.PATH, HOME: root, GITEA_WORK_DIR: root } };
 
-  const server = spawn("gitea", ["web"], { ...options, stdio: "ignore" });
-  const exited = once(server, "exit");
-  onTestFinished(async () => {
-    server.kill("SIGKILL");
-    await exited;
-  });
-  await expect.poll(async () => (await fetch(`${apiRoot}/version`)).status, { timeout: 50_000 }).toBe(200);
+  let kill;
+  async function serve() {
+    const server = spawn("gitea", ["web"], { ...options, stdio: "ignore" });
+    const exited = once(server, "exit");
+    kill = () => server.kill("SIGKILL") && exited;
+    await expect.poll(async () => (await fetch(`${apiRoot}/version`)).status, { timeout: 120_000, interval: 200 }).toBe(200);
+  }
+  onTestFinished(() => kill());
+  await serve();
 
   async function addUser(name) {
     const account = ["--username", name, "--password", PASSWORD, "--email", `${name}@example.com`];
@@ -103,6 +105,11 @@ export async function startGitea() {
     remote: `${url}/alice/app.git`,
     alice,
     mallory,
+    async whileDown(act) {
+      await kill();
+      await act();
+      await serve();
+    },
     /** Another token of alice's, with these scopes. */
     async addToken(...scopes) {
       const headers = { authorization: `Basic ${btoa(`alice:${PASSWORD}`)}`, "content-type": "application/json" };
@@ -123,7 +130,7 @@ export async function startGitea() {
       const headers = { "x-runner-uuid": runner.uuid, "x-runner-token": runner.token };
       return {
         async finishJob(result, log = "") {
-          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, 30_000);
+          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, { timeout: 90_000, interval: 200 });
           const rows = log.split("\n").map((content) => ({ time: new Date().toJSON(), content }));
           await asRunner("UpdateLog", { taskId: task.id, index: 0, rows, noMore: true }, headers);
           const state = { id: task.id, result: `RESULT_${result.toUpperCase()}`, stoppedAt: new Date().toJSON() };

@@ -5,6 +5,8 @@ import { bash, ourTool } from "./hosted-world.ts";
  * then orders, as in "ci-7 run=deploy outcome=failed summary". A turn ends with "Answered" and its events' names.
  * "job=2" starts two seconds of background work, which ends by making a file of the event's name in `jobFolder`. A
  * turn that hears of that end also says "Finished" and the name.
+ * "edit=good" writes that word to a file of the event's name, and "publish" proposes it as "Fix NAME with good". A failed
+ * run has its line in its log, after "orders: ".
  * `intervene` gets the steps that the turn has taken, and may give a step of its own instead of the next.
  */
 export function obeyEvents(model, intervene = () => {}, jobFolder = ".") {
@@ -30,17 +32,19 @@ export function obeyEvents(model, intervene = () => {}, jobFolder = ".") {
 }
 
 function eventsIn(text) {
-  return [...text.matchAll(/<channel [^>]*event_id="([^"]+)"[^>]*>\n(.*)/g)].map(([, id, line]) => {
+  return [...text.matchAll(/<channel [^>]*event_id="([^"]+)"[^>]*>\n(?:[^<]*?orders: )?(.*)/g)].map(([, id, line]) => {
     const [name, ...orders] = line.split(" ");
     return { ...Object.fromEntries(orders.map((order) => [...order.split("="), true])), id, name };
   });
 }
 
-function stepsFor({ id, name, run, job, outcome, summary }, jobFolder) {
+function stepsFor({ id, name, run, job, edit, publish, outcome, summary }, jobFolder) {
   const command = `true job-${name} && sleep ${job} && touch ${jobFolder}/${name}`;
   return [
     job && { tool: "Bash", input: { command, run_in_background: true } },
     run && bash(`true ${run}`),
+    edit && bash(`echo ${edit} > ${name}.txt`),
+    publish && ourTool("publish", { title: `Fix ${name} with ${edit}` }),
     outcome && ourTool("ack", { event_ids: [id], outcome, summary: summary && `About (${name})` }),
   ].filter(Boolean);
 }
