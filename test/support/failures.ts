@@ -40,7 +40,10 @@ export class Failures {
       const seen = team.shown("ann").length;
       await atFailure(team, () => this.runner.finishJob("failure", `orders: ${name} ${orders}`));
       this.counts.failedRuns++;
-      const next = await team.until(`a card or a notice for ${name}`, () => this.#card(name, seen) ?? this.endOf(story));
+      const next = await team.until(
+        `a card or a notice for ${name}`,
+        () => this.#card(name, seen) ?? this.endOf(story),
+      );
       if (!next.id) return;
       this.counts.cards++;
       if (!story.verdict) return;
@@ -52,9 +55,11 @@ export class Failures {
 
   /** How it has ended, as both approvers were told. */
   endOf({ name, number }) {
-    const wasTold = (pattern) => ["ann", "cy"].every((person) => this.team.shown(person).some((text) => pattern.test(text)));
+    const wasTold = (pattern) =>
+      ["ann", "cy"].every((person) => this.team.shown(person).some((text) => pattern.test(text)));
     if (wasTold(new RegExp(`^CI passed on change \\d+, "Fix ${name} with`, "m"))) return "green";
-    if (wasTold(new RegExp(`Pull request ${number} needs a person|Needs a person: .*\\(${name}\\)`, "s"))) return "needs a person";
+    if (wasTold(new RegExp(`Pull request ${number} needs a person|Needs a person: .*\\(${name}\\)`, "s")))
+      return "needs a person";
   }
 
   async stateOnGitea({ name, branch = name }) {
@@ -79,11 +84,16 @@ export class Failures {
     const { root, gitea } = this.team;
     git(root, "init", "-q", "--bare", "copy.git");
     git(`${root}/copy.git`, "fetch", "-q", gitea.remote, "refs/*:refs/*");
-    return git(`${root}/copy.git`, "log", "--all", "--format=%H|%s").split("\n").map((line) => line.split("|"));
+    return git(`${root}/copy.git`, "log", "--all", "--format=%H|%s")
+      .split("\n")
+      .map((line) => line.split("|"));
   }
 
   async #open(name) {
-    const { commit } = await this.#call("POST", `/contents/${name}.txt`, { content: btoa("broken\n"), new_branch: name });
+    const { commit } = await this.#call("POST", `/contents/${name}.txt`, {
+      content: btoa("broken\n"),
+      new_branch: name,
+    });
     this.#byPeople.push(commit.sha);
     return (await this.#call("POST", "/pulls", { title: name, head: name, base: "main" })).number;
   }
@@ -107,7 +117,9 @@ export class Failures {
     // Bob may not approve.
     await team.say("bob", `yes ${id}`);
     await team.rest();
-    expect(await team.bench.control("listChanges", { limit: 99 })).toContainEqual(expect.objectContaining({ state: "proposed" }));
+    expect(await team.bench.control("listChanges", { limit: 99 })).toContainEqual(
+      expect.objectContaining({ state: "proposed" }),
+    );
     await atCard(team, () => team.say(this.chooseApprover(), `${verdict} ${id}`));
     if (verdict === "no") return this.counts.denied++;
     this.approved.push(title);

@@ -66,7 +66,9 @@ export async function startGitea() {
     const server = spawn("gitea", ["web"], { ...options, stdio: "ignore" });
     const exited = once(server, "exit");
     kill = () => server.kill("SIGKILL") && exited;
-    await expect.poll(async () => (await fetch(`${apiRoot}/version`)).status, { timeout: 120_000, interval: 200 }).toBe(200);
+    await expect
+      .poll(async () => (await fetch(`${apiRoot}/version`)).status, { timeout: 120_000, interval: 200 })
+      .toBe(200);
   }
   onTestFinished(() => kill());
   await serve();
@@ -130,7 +132,10 @@ export async function startGitea() {
       const headers = { "x-runner-uuid": runner.uuid, "x-runner-token": runner.token };
       return {
         async finishJob(result, log = "") {
-          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, { timeout: 90_000, interval: 200 });
+          const task = await vi.waitUntil(async () => (await asRunner("FetchTask", {}, headers)).task, {
+            timeout: 90_000,
+            interval: 200,
+          });
           const rows = log.split("\n").map((content) => ({ time: new Date().toJSON(), content }));
           await asRunner("UpdateLog", { taskId: task.id, index: 0, rows, noMore: true }, headers);
           const state = { id: task.id, result: `RESULT_${result.toUpperCase()}`, stoppedAt: new Date().toJSON() };

@@ -97,14 +97,14 @@ export class Team {
       routes: [
         { source: "alerts", event: "resolved", drop: true },
         { source: "alerts", to: "api" },
-{ source: "forge", to: "app" },
+        { source: "forge", to: "app" },
         { source: "nightly", to: "docs" },
       ],
     };
     this.bench = new Bench(config, (home) => {
-writeReleasedDatabase(home, root);
-writeFileSync(home.secrets, `S=${SECRET}\nT=${gitea.alice.token}\n`, { mode: 0o600 });
-});
+      writeReleasedDatabase(home, root);
+      writeFileSync(home.secrets, `S=${SECRET}\nT=${gitea.alice.token}\n`, { mode: 0o600 });
+    });
     this.bench.time = UPGRADED_AT;
   }
 
@@ -122,7 +122,12 @@ writeFileSync(home.secrets, `S=${SECRET}\nT=${gitea.alice.token}\n`, { mode: 0o6
   }
 
   async alert(kind, text) {
-    const { id } = await this.#sources.alerts.context.acceptEvent({ kind, text, subject: "main", keys: [{ key: text }] });
+    const { id } = await this.#sources.alerts.context.acceptEvent({
+      kind,
+      text,
+      subject: "main",
+      keys: [{ key: text }],
+    });
     this.accepted.set(id, text);
   }
 

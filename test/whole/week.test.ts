@@ -151,7 +151,9 @@ function measure({ claude, hub, bench, files }) {
     heap: process.memoryUsage().heapUsed,
     tables: tables.map(({ name }) => name).filter((name) => hub.db.get(`select 1 from ${name}`)),
     files: files().length,
-    bytes: hub.db.get("select (page_count - freelist_count) * page_size as n from pragma_page_count, pragma_freelist_count, pragma_page_size").n,
+    bytes: hub.db.get(
+      "select (page_count - freelist_count) * page_size as n from pragma_page_count, pragma_freelist_count, pragma_page_size",
+    ).n,
   };
 }
 
@@ -170,12 +172,9 @@ async function checkWork(team, failures, week) {
   const isMisplaced = ([id, text]) => states.get(id) !== (/^resolved/.test(text) ? "filtered" : "done");
   expect.soft([...team.accepted].filter(isMisplaced)).toEqual([]);
   // Those from before the upgrade: one was parked already, and one waited for a session that never came.
-  expect.soft((await list({ source: "http" })).map(({ summary, state }) => `${summary}: ${state}`)).toEqual([
-    "pushed: done",
-    "done: done",
-    "queued: parked",
-    "parked: parked",
-  ]);
+  expect
+    .soft((await list({ source: "http" })).map(({ summary, state }) => `${summary}: ${state}`))
+    .toEqual(["pushed: done", "done: done", "queued: parked", "parked: parked"]);
   expect.soft(bench.told("http:dev")).toEqual(expect.arrayContaining(["an unread reply", "Answered (pushed)"]));
 
   const times = (person, text) => team.shown(person).filter((shown) => shown.includes(text)).length;
@@ -186,30 +185,53 @@ async function checkWork(team, failures, week) {
     ["bob", "(before-move)"],
     ...[
       ...["an unsent reply", `A storm: ${STORM} events`, 'Done: "before-reboot ', 'Needs a person: "before-sleep '],
-      ...['Failed: "rate-limited ', "reached a rate limit", "api is no longer held up", "can store events again"],
+      ...['Failed: "rate-limited ', "api cannot work", "api is no longer held up", "can store events again"],
     ].map((text) => ["ann", text]),
   ];
-  expect.soft(once.filter(([person, text]) => times(person, text) !== 1), "not told once").toEqual([]);
+  expect
+    .soft(
+      once.filter(([person, text]) => times(person, text) !== 1),
+      "not told once",
+    )
+    .toEqual([]);
   expect.soft([(await list({ source: "nightly" })).length, times("ann", 'Done: "nightly')]).toEqual([14, 14]);
 }
 
 async function checkPrivacy(team, failures) {
   const speakersIn = (text) => PEOPLE.filter((person) => text.includes(`PRIVATE-${person}`));
   const { state } = team.claude;
-  const conversations = readdirSync(state).flatMap((name) => (/-.*\.json$/.test(name) ? readFileSync(join(state, name), "utf8") : []));
-  const parties = conversations.map((text) => [...speakersIn(text), ...(text.includes("orders: ") ? ["CI"] : [])].join());
+  const conversations = readdirSync(state).flatMap((name) =>
+    /-.*\.json$/.test(name) ? readFileSync(join(state, name), "utf8") : [],
+  );
+  const parties = conversations.map((text) =>
+    [...speakersIn(text), ...(text.includes("orders: ") ? ["CI"] : [])].join(),
+  );
   expect.soft(new Set(parties), "who is heard in one conversation").toEqual(new Set(["", "CI", ...PEOPLE]));
   for (const person of PEOPLE) {
     const text = JSON.stringify(team.sent.filter(({ to }) => to === person)).replaceAll("\\", "");
-    const answers = [...team.accepted.values()].filter((said) => speakersIn(said).some((each) => each !== person) && !said.includes("publish"));
-    expect.soft(answers.filter((said) => text.includes(said.split(" ")[0])), `shown to ${person}`).toEqual([]);
-    expect.soft(speakersIn(text).filter((each) => each !== person), `shown to ${person}`).toEqual([]);
+    const answers = [...team.accepted.values()].filter(
+      (said) => speakersIn(said).some((each) => each !== person) && !said.includes("publish"),
+    );
+    expect
+      .soft(
+        answers.filter((said) => text.includes(said.split(" ")[0])),
+        `shown to ${person}`,
+      )
+      .toEqual([]);
+    expect
+      .soft(
+        speakersIn(text).filter((each) => each !== person),
+        `shown to ${person}`,
+      )
+      .toEqual([]);
   }
   expect.soft(speakersIn(await failures.publicText()), "shown on Gitea").toEqual([]);
 }
 
 describeWith("gitea", hasGitea, "a week unattended", () => {
-  test(`seed ${SEED} ends every failure, keeps to what was approved and private, and stays in bounds`, { timeout: 15 * MINUTE }, async () => {
+  test(`seed ${SEED} ends every failure, keeps to what was approved and private, and stays in bounds`, {
+    timeout: 15 * MINUTE,
+  }, async () => {
     const week = planWeek();
     const team = await Team.upgrade();
     const failures = await Failures.start(team, () => pick(["ann", "cy"]));
@@ -218,7 +240,6 @@ describeWith("gitea", hasGitea, "a week unattended", () => {
     for (const plan of week) {
       await playDay(team, failures, plan, start + plan.day * DAY);
       nights.push(measure(team));
-      console.error("DAY", plan.day, new Date().toJSON(), JSON.stringify(plan.story), JSON.stringify(nights.at(-1)));
     }
     // The unanswered card has seven days. Only the nightly job runs in them.
     for (let day = 8; day <= 14; day++) {
@@ -238,7 +259,6 @@ describeWith("gitea", hasGitea, "a week unattended", () => {
       ...{ mostTurns: team.mostTurns, mostWorkspaces: most("workspaces"), mostDatabaseKiB: most("bytes") / KIB },
     };
     process.stderr.write(`The week of seed ${SEED}: ${JSON.stringify(counts)}\n`);
-    writeFileSync(`/tmp/week-sent-${SEED}.json`, JSON.stringify(team.sent, null, 1)); // DEBUG
 
     await checkWork(team, failures, week);
     await checkPrivacy(team, failures);

@@ -144,7 +144,9 @@ export class HostedTurns {
     const covered = [...settledEarlier, ...settled];
     const isMixed = covered.some(({ chat }) => chat) && covered.some(({ chat }) => !chat);
     const needsPerson =
-      session.refusals.length > 0 ? `Claude was refused ${session.refusals.join("\n\nAnd ")}` : this.#whyUnfixed(hosted, covered);
+      session.refusals.length > 0
+        ? `Claude was refused ${session.refusals.join("\n\nAnd ")}`
+        : this.#whyUnfixed(hosted, covered);
     runs.end(tx, session.id, {
       how: "finished",
       text: isMixed ? undefined : end.text,
@@ -160,7 +162,8 @@ export class HostedTurns {
   /** A turn on a failure of CI is not done unless a fix has come of it. */
   #whyUnfixed({ session, project }: HostedProcess, events: EventRow[]): string | undefined {
     const { state = "", commitId, proposal } = this.uses.changes.table.of(session.id) ?? {};
-    if (!usesWorkspaces(project) || project.settings.publish === "off" || ["proposed", "publishing"].includes(state)) return undefined;
+    if (!usesWorkspaces(project) || project.settings.publish === "off" || ["proposed", "publishing"].includes(state))
+      return undefined;
     const isUnfixed = (event: EventRow): boolean => {
       const commit = FAILURE.test(event.kind ?? "") && this.uses.lifecycle.events.content(event)?.code?.commit;
       return Boolean(commit) && (commit === commitId || (proposal?.approvedAt ?? 0) < event.acceptedAt);
