@@ -159,11 +159,11 @@ export class HostedTurns {
     }
   }
 
-  /** A turn on a failure of CI is not done unless a fix has come of it. */
+  /** Where the hub has a token to publish with, a turn on a failure of CI is not done unless a fix has come of it. */
   #whyUnfixed({ session, project }: HostedProcess, events: EventRow[]): string | undefined {
     const { state = "", commitId, proposal } = this.uses.changes.table.of(session.id) ?? {};
-    if (!usesWorkspaces(project) || project.settings.publish === "off" || ["proposed", "publishing"].includes(state))
-      return undefined;
+    const hasToken = usesWorkspaces(project) && project.repository?.remotes.some(({ forgeKey }) => forgeKey);
+    if (!hasToken || project.settings.publish === "off" || ["proposed", "publishing"].includes(state)) return undefined;
     const isUnfixed = (event: EventRow): boolean => {
       const commit = FAILURE.test(event.kind ?? "") && this.uses.lifecycle.events.content(event)?.code?.commit;
       return Boolean(commit) && (commit === commitId || (proposal?.approvedAt ?? 0) < event.acceptedAt);
