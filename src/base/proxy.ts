@@ -23,11 +23,7 @@ export function variableFor(protocol: string, host: string, port: number): strin
     .split(/[,\s]+/)
     .map((entry) => bare(entry.replace(new RegExp(`:${port}$`), "")).replace(/^\*?\./, ""))
     .some((entry) => entry === "*" || (entry && `.${host}`.endsWith(`.${entry}`)));
-  // A library that reads these variables itself connects to the proxy.
-  const isProxy = ["HTTPS_PROXY", "HTTP_PROXY"].some((each) =>
-    variable(each).split(/[/@]/).includes(`${host}:${port}`),
-  );
-  return variable(name) && !isExempt && !isProxy && !/^(?:localhost|127\.[\d.]+|::1)$/.test(host) ? name : undefined;
+  return variable(name) && !isExempt ? name : undefined;
 }
 
 function proxyIn(name: string): URL {
@@ -93,7 +89,11 @@ export function proxyNodeRequests(): void {
         done: (error: Error | null, socket: Duplex) => void,
       ): Duplex | null | undefined {
         const [hostname, port] = [options.host ?? "localhost", String(options.port)];
-        if (options.socketPath || !variableFor(protocol, bare(hostname), Number(port)))
+        // A library that reads these variables itself connects to the proxy.
+        const isProxy = ["HTTPS_PROXY", "HTTP_PROXY"].some((name) =>
+          variable(name).split(/[/@]/).includes(`${hostname}:${port}`),
+        );
+        if (options.socketPath || isProxy || !variableFor(protocol, bare(hostname), Number(port)))
           return super.createConnection(options);
         return void callbackify(() => connect({ protocol, hostname, host: hostname, port }, options.lookup))(done);
       }

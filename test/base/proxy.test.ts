@@ -81,7 +81,7 @@ test.each([
   ["*.corp.test", "git.corp.test", true],
   ["corp.test:443", "git.corp.test", true],
   ["a.test,*", "corp.test", true],
-  ["", "localhost", true],
+  ["", "localhost", false],
   ["corp.test:8443", "corp.test", false],
   ["corp.test,", "notcorp.test", false],
 ])("with NO_PROXY=%s, whether %s is reached directly is %s", (exempt, host, isDirect) => {

@@ -64,10 +64,10 @@ test("a browser gets only the conversations and files that its account may open"
     paths.push(`${site.url}/console/files/${basename(file.path)}`);
   }
   const statuses = () => Promise.all(paths.map(async (path) => (await fetch(path, { headers })).status));
-  expect(await statuses()).toEqual([200, 200, 200, 404, 404]);
+  expect(await statuses()).toEqual([200, 200, 200, 403, 403]);
 
   await limitOwner(site, { sessions: ["api"] });
-  expect(await statuses()).toEqual([200, 200, 404, 404, 404]);
+  expect(await statuses()).toEqual([200, 200, 403, 403, 403]);
   expect((await call("overview")).body.conversations.map(({ session }) => session)).toEqual(["", "api"]);
   expect((await call("chat", { session: "infra", limit: 9 })).status).toBe(403);
   expect((await say({ session: "infra", text: "hi" })).status).toBe(403);

@@ -45,7 +45,7 @@ test("a home of the first release opens whole", async () => {
   });
   expect([senders.identify("dev"), signIns.identify(COOKIE), signIns.list()]).toMatchObject([
     "dev",
-    "b6dab965",
+    { id: "b6dab965", account: "owner" },
     [{ browser: "Firefox" }],
   ]);
   expect([access.policyOf("chat"), access.admitsChat("chat:#-1"), access.admitsChat("chat:#-2")]).toEqual([
