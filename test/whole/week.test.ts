@@ -185,7 +185,7 @@ async function checkWork(team, failures, week) {
     ["bob", "(before-move)"],
     ...[
       ...["an unsent reply", `A storm: ${STORM} events`, 'Done: "before-reboot ', 'Needs a person: "before-sleep '],
-      ...['Failed: "rate-limited ', "api cannot work", "api is no longer held up", "can store events again"],
+      ...['Failed: "rate-limited ', "api is held up", "api is no longer held up", "can store events again"],
     ].map((text) => ["ann", text]),
   ];
   expect
