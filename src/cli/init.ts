@@ -98,6 +98,8 @@ async function offerRules(home: Home, asPlugin: boolean, { yes, bare }: InitOpti
     addRules(rules);
     print(`Added to ${settingsPath()}.`);
   } else {
-    print(`Not added, so each reply will open a dialog. To add them: switchboard init --yes${bare ? " --bare" : ""}`);
+    print(
+      `Not added, so in a terminal session each reply will open a dialog. To add them: switchboard init --yes${bare ? " --bare" : ""}`,
+    );
   }
 }

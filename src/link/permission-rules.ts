@@ -5,10 +5,11 @@ import { toolInputs } from "./tool-inputs.ts";
 
 export type Rules = Record<"allow" | "ask" | "deny", string[]>;
 
-/** The commands that grant access or reveal secrets. Claude Code is to ask before it runs one. */
+/** The commands that grant access, reveal secrets or skip an approval. Claude Code is to ask before it runs one. */
 const GUARDED_COMMANDS = [
   ...["sender", "access", "pair", "source", "import", "console", "init", "uninstall"],
-  ...["project", "approvals", "backup", "restore", "mute", "service", "events release", "changes apply"],
+  ...["project", "approvals", "backup", "restore", "mute", "service", "events release"],
+  ...["changes apply", "changes publish"],
 ];
 
 export function offeredRules(home: Home, asPlugin: boolean, platform = process.platform): Rules {

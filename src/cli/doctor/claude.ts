@@ -49,7 +49,7 @@ export function checkRegistration(home: Home, { sources }: Config): Finding[] {
     missing > 0
       ? warn(
           "Permission rules",
-          `${missing} of ours are missing, so a reply may wait on a dialog`,
+          `${missing} of ours are missing, so in a terminal session a reply may wait on a dialog`,
           `Run: switchboard init --yes${entry && !plugin ? " --bare" : ""}`,
         )
       : ok("Permission rules", "all in place"),

@@ -63,7 +63,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
   const token = await terminal.findToken(
     flags.token ?? flags.replyToken,
     replyTokenEnv,
-    `Make one for ${repository} on ${host}, with ${scopes}.`,
+    `Make an access token for ${repository} on ${host}, with ${scopes}.`,
   );
   const forge = createForge({ type, apiRoot, token });
   if (!forge) throw new Refusal("invalid", `${type} is no forge.`);

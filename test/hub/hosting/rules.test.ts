@@ -313,7 +313,7 @@ describe("when it goes wrong", () => {
     const { bench } = await startHostedBench(undefined, { hosting: { command: "no-such-claude" } });
     await bench.say("bob", "hello");
     await bench.sees("bob", "was not found");
-    expect(bench.hub.registry.all).toEqual([]);
+    await bench.until(() => bench.hub.registry.all).toEqual([]);
   });
 
   test("a crash in a loop backs off, and then parks the event", async () => {
