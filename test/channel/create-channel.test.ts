@@ -72,7 +72,9 @@ describe("on given streams", () => {
 
   /** A channel in this process, with a tool that runs until it is cancelled. */
   async function embed({ reading = true } = {}) {
-    const [input, output, received, calls, onClose] = [new PassThrough(), new PassThrough(), [], [], vi.fn()];
+    // The default differs between releases of Node.
+    const output = new PassThrough({ highWaterMark: 16 * 1024 });
+    const [input, received, calls, onClose] = [new PassThrough(), [], [], vi.fn()];
     const run = ({ text }, { signal }) =>
       text ?? new Promise((done) => calls.push(signal) && signal.addEventListener("abort", () => done("late")));
     const tools = { echo: { description: "Echoes.", input: z.object({ text: z.string().optional() }), run } };
