@@ -178,6 +178,12 @@ export class Agent {
       this.#refusal = { code: "start-refused", reason, words: excerpt(errors.join(" "), 600) };
       return;
     }
+    // Once its input is closed, Claude Code denies every call by itself, so what Claude then says is no answer.
+    if (this.isEnding) {
+      const usd = this.costs.count(message.total_cost_usd);
+      if (usd > 0) this.host.onEvent({ type: "cost", usd });
+      return;
+    }
     const { end, isSpent } = this.turn.finish(message);
     if (isSpent) this.end();
     this.host.onEvent({ type: "turn-ended", end: { ...end, costUsd: this.costs.count(message.total_cost_usd) } });

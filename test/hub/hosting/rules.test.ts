@@ -309,6 +309,18 @@ describe("when it goes wrong", () => {
     expect(bench.hub.lifecycle.events.find(id)).toMatchObject({ state: "queued", attempts: 1 });
   });
 
+  test("what Claude says after the hub has begun to stop it is no answer, and the message comes again", async () => {
+    const { bench, claude, model } = await startHostedBench();
+    claude.set({ lingerMs: 2000 });
+    model.script.push(bash("touch made"), "I could not do it", "second try");
+    await bench.say("bob", "make it");
+    await bench.sees("ann", "touch made");
+    await bench.restartWhole();
+    claude.set({ lingerMs: 0 });
+    await bench.sees("bob", "second try");
+    expect(bench.shown("bob").join()).not.toContain("I could not do it");
+  });
+
   test("a program that cannot be started leaves no session behind", async () => {
     const { bench } = await startHostedBench(undefined, { hosting: { command: "no-such-claude" } });
     await bench.say("bob", "hello");
