@@ -3,8 +3,7 @@ import type { Home } from "../config/home.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";
 import { createParts, type Parts } from "./parts.ts";
-import { expireEvents } from "./retention/expiry.ts";
-import { prune } from "./retention/prune.ts";
+import { expireEvents, prune } from "./retention/retention.ts";
 import type { Connect } from "./sources/running-source.ts";
 
 const TICK_MS = 2 * SECOND;
@@ -19,7 +18,7 @@ export type UsesOf<Functions> = [Functions] extends [(uses: infer Uses, ...rest:
 export function createHub(home: Home, now: Clock = Date.now) {
   const parts = createParts(home, now);
   const { db, log, settings, sources, lifecycle, registry, dispatcher, outboxSender, approvals } = parts;
-  const { terminals, hosting, runs, progress, faultReports, outbox, history, knownKeys, mutes } = parts;
+  const { terminals, hosting, publishing, runs, progress, faultReports } = parts;
 
   const stopping = new AbortController();
   db.withEachCommit("recording that a session has ended", (tx) => registry.recordEnds(tx));
@@ -34,19 +33,18 @@ export function createHub(home: Home, now: Clock = Date.now) {
   const tick = (): void => {
     terminals.dropAbsent();
     hosting.tick();
-    parts.publishing.tick();
+    publishing.tick();
     faultReports.checkDisk();
     db.writeLater((tx) => approvals.tick(tx));
     db.writeLater((tx) => terminals.checkMissedPushes(tx));
-    db.writeLater((tx) => expireEvents(tx, { lifecycle, settings, mutes, now }));
+    db.writeLater((tx) => expireEvents(tx, parts));
     db.writeLater((tx) => runs.endAbandoned(tx));
     db.writeLater((tx) => progress.update(tx));
     db.writeLater((tx) => faultReports.check(tx));
     parts.fetcher.resume();
   };
-  const others = [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting];
-  const pruneOld = (): Promise<void> =>
-    prune({ db, home, settings, lifecycle, outbox, history, knownKeys, others, now });
+  const smallTables = [approvals, parts.audit, registry, parts.sourceState, runs.table, hosting];
+  const pruneOld = (): Promise<void> => prune(parts, smallTables);
 
   return {
     ...parts,
@@ -59,7 +57,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
     async applySettings(): Promise<void> {
       for (const fault of settings.faults) log.warn(fault);
       await Promise.all([sources.sync(connectTo(parts)), hosting.applySettings()]);
-      parts.publishing.retryNow();
+      publishing.retryNow();
     },
 
     start(): void {
@@ -74,28 +72,24 @@ export function createHub(home: Home, now: Clock = Date.now) {
     async stop(): Promise<void> {
       stopping.abort();
       settings.close();
-      await Promise.all([hosting.stop(), parts.publishing.stop(), outboxSender.stop().then(() => sources.stop())]);
+      await Promise.all([hosting.stop(), publishing.stop(), outboxSender.stop().then(() => sources.stop())]);
     },
   };
 }
 
 /** What a running source may ask of the hub. */
 function connectTo(parts: Parts): Connect {
-  const { db, access, acceptor, lifecycle, gateway, hosting, settings, outbox, registry, routing, projects, now } =
-    parts;
+  const { db, access, acceptor, lifecycle, gateway, hosting, publishing } = parts;
   const canWork = (project: string): boolean => hosting.canWork(project);
-  const forFederation = { db, settings, lifecycle, acceptor, outbox, registry, routing, projects, canWork, now };
   return (running) => {
     const { name, entry } = running;
     return {
       context: {
         accept: (message) => gateway.accept(running, message),
-        acceptEvent: async (event) =>
-          acceptor.acceptFrom(
-            name,
-            event.code ? await parts.publishing.screen(event) : event,
-            access.find(name, event.senderId ?? "")?.sessions ?? undefined,
-          ),
+        async acceptEvent(given) {
+          const event = given.code ? await publishing.screen(given) : given;
+          return acceptor.acceptFrom(name, event, access.find(name, given.senderId ?? "")?.sessions ?? undefined);
+        },
         isOpen: (id) => ["queued", "pushed", "seen", "forwarded"].includes(lifecycle.events.find(id)?.state ?? ""),
         press: (sender, data) => gateway.press(running, sender, data),
         places: () => access.places(name),
@@ -103,7 +97,7 @@ function connectTo(parts: Parts): Connect {
         useAccount: (id) => db.write((tx) => access.useBot(tx, name, id)),
         moveGroup: (from, to) => db.write((tx) => access.moveGroup(tx, name, from, to)),
       },
-      federation: manifestOf(entry).federates ? federationFor(forFederation, name) : undefined,
+      federation: manifestOf(entry).federates ? federationFor({ ...parts, canWork }, name) : undefined,
     };
   };
 }

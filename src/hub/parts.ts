@@ -9,7 +9,7 @@ import { Senders } from "./access/senders.ts";
 import { SignIns } from "./access/sign-ins.ts";
 import { createApprovals } from "./approvals/approvals.ts";
 import { Changes } from "./changes/changes.ts";
-import { clearUpAfterRemovals, followSessionLimits, forgetReplacedBots } from "./chat/access-changes.ts";
+import { followAccessChanges } from "./chat/access-changes.ts";
 import { approvalCommands } from "./chat/approval-commands.ts";
 import { type Asker, Commands } from "./chat/commands.ts";
 import { FileFetcher } from "./chat/file-fetcher.ts";
@@ -38,7 +38,6 @@ import { createPublishing, type Publishing } from "./publishing/publishing.ts";
 import { Digests } from "./routing/digests.ts";
 import { Dispatcher } from "./routing/dispatcher.ts";
 import { Mutes } from "./routing/mutes.ts";
-import { Rerouting } from "./routing/rerouting.ts";
 import { Routing } from "./routing/routing.ts";
 import { Progress } from "./runs/progress.ts";
 import { Reports } from "./runs/reports.ts";
@@ -63,14 +62,14 @@ export interface HttpAddress {
   fault?: string;
 }
 
-/** Makes the hub's parts, each after those that it uses, and gives each only those. */
+/** Makes the hub's parts, a layer at a time. Each is handed its layer, and its type says which parts of that it uses. */
 export function createParts(home: Home, now: Clock) {
   const settings = new Settings(home);
   const log = openLog(home.log, settings.mask);
   const db = new Database(home.database, log.error);
-  const base = { db, settings, now };
+  const base = { db, home, settings, log, now };
   const sourceState = new SourceState(db, now);
-  const sources = new Sources({ db, home, settings, log, state: sourceState });
+  const sources = new Sources({ ...base, sourceState });
   const forges = new Forges(settings);
   /** Kept up to date by the HTTP listener. */
   const http: { address: HttpAddress } = { address: {} };
@@ -83,6 +82,7 @@ export function createParts(home: Home, now: Clock) {
   const access = new Access({ db, settings, people, groups, pairings, audit });
   const senders = new Senders({ people, access });
   const signIns = new SignIns({ ...base, access });
+  const accessParts = { ...base, sourceState, sources, forges, http, audit, people, groups, pairings, access };
 
   // Events on their way in, and messages on their way out.
   const lifecycle = new Lifecycle(db, now);
@@ -91,34 +91,34 @@ export function createParts(home: Home, now: Clock) {
   supersedeOnReturn(lifecycle);
   const outbox = new Outbox(db, settings, now);
   const history = new HistoryTable(db, now);
-  const outboxSender = new OutboxSender({ ...base, log, outbox, history, sources, access });
-  const queues = { lifecycle, outbox };
-  linkEventsToOutbox(queues);
+  const outboxSender = new OutboxSender({ ...accessParts, outbox, history });
+  const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
+  const mailboxes = new Mailboxes({ db, lifecycle, outbox, access, openPrompts });
+  const messageParts = { ...accessParts, lifecycle, knownKeys, acceptor, outbox, history, outboxSender, mailboxes };
+  linkEventsToOutbox(messageParts);
 
   // Which session gets what.
   const registry = new Registry(db, now);
   const ties = new ChatTies(db);
-  const held = new HeldEvents({ ...queues, registry, ties, now });
+  const held = new HeldEvents({ ...messageParts, registry, ties });
   const away = new Away({ db, registry, access });
   const projects = new Projects(settings, forges);
-  const sessions = { registry, ties, held, projects };
+  const sessionParts = { ...messageParts, registry, ties, held, away, projects };
   const mutes = new Mutes(db, now);
-  const routing = new Routing({ registry, tallies: lifecycle.tallies, ties, access, mutes, projects });
-  const digests = new Digests({ lifecycle, acceptor });
-  const rerouting = new Rerouting({ ...base, lifecycle, sourceState, digests });
-  const dispatcher = new Dispatcher({ ...queues, settings, access, ties, routing, digests, rerouting, now });
+  const routing = new Routing({ ...sessionParts, mutes });
+  const digests = new Digests(messageParts);
+  const dispatcher = new Dispatcher({ ...sessionParts, routing, digests });
+  const routingParts = { ...sessionParts, mutes, routing, digests, dispatcher };
 
   // What happens while a session works: prompts, runs, reports and tools.
-  const approvals = createApprovals({ ...base, ...queues, log, audit, access, registry, away });
+  const approvals = createApprovals(routingParts);
   const { prompts, verdicts } = approvals;
-  const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
-  const mailboxes = new Mailboxes({ ...queues, db, access, openPrompts });
-  const reports = new Reports({ ...queues, settings, access, away, consoleUrl: () => http.address.url });
-  const runs = new Runs({ ...base, ...queues, access, registry, reports });
-  const progress = new Progress({ ...base, ...queues, access, sources, registry, runs, prompts });
+  const reports = new Reports({ ...routingParts, consoleUrl: () => http.address.url });
+  const runs = new Runs({ ...routingParts, reports });
+  const progress = new Progress({ ...routingParts, runs, prompts });
   const projectFaults = (): [string, string][] => hosting.faults();
-  const watched = { sources, registry, mutes, dispatcher, projectFaults };
-  const faultReports = new FaultReports({ ...base, ...queues, ...watched, outboxSender, digests, reports });
+  const faultReports = new FaultReports({ ...routingParts, reports, projectFaults });
+  const workParts = { ...routingParts, approvals, prompts, verdicts, reports, runs, faultReports };
   const faults = ({ withSources = true } = {}): string[] =>
     [
       ...[...settings.faults, db.fault, ...db.stepFaults.values(), ...projects.faults, hosting.supervisor.failure],
@@ -128,65 +128,30 @@ export function createParts(home: Home, now: Clock) {
     ].filter((fault) => fault !== undefined);
   const workspaces = new Workspaces({ db, home, forges, now });
   const changes = new Changes({ db, home, audit, registry, runs: runs.table, workspaces, now });
-  const fetcher = new FileFetcher({ db, home, settings, log, lifecycle, history, sources });
-  const forChats = { home, access, sources, history, mailboxes, fetcher };
-  const tools = new Tools({ ...base, ...queues, ...sessions, ...forChats, routing, runs, faults });
+  const fetcher = new FileFetcher(messageParts);
+  const tools = new Tools({ ...workParts, fetcher, faults });
+  const toolParts = { ...workParts, workspaces, changes, fetcher, tools };
 
   // The two kinds of session.
-  const forTurns = { ...queues, ...sessions, access, dispatcher, runs, faultReports };
-  const terminals = new TerminalSessions({ db, registry, lifecycle, held, routing, now });
-  const terminalTurns = new TerminalTurns({ ...forTurns, settings, away, prompts, now });
-  const forHosting = { home, log, acceptor, history, approvals, reports, tools, workspaces, changes };
-  const hosting: Hosting = createHosting({
-    ...base,
-    ...forTurns,
-    ...forHosting,
-    publishTool: (session) => publishing.toolFor(session),
-  });
-  const { conversations } = hosting;
-  const publishing: Publishing = createPublishing({
-    ...base,
-    ...forTurns,
-    ...forHosting,
-    audit,
-    prompts,
-    forges,
-    conversations,
-  });
+  const terminals = new TerminalSessions(routingParts);
+  const terminalTurns = new TerminalTurns(workParts);
+  const hosting: Hosting = createHosting({ ...toolParts, publishTool: (session) => publishing.toolFor(session) });
+  const { conversations, joins } = hosting;
+  const publishing: Publishing = createPublishing({ ...toolParts, conversations });
+  const hostingParts = { ...toolParts, terminals, terminalTurns, hosting, conversations, publishing };
   const propose = (id: number, { who, chat }: Asker): Promise<string> => publishing.propose(id, { by: who, chat });
 
   // What people write to the hub: messages, commands and verdicts.
-  const { joins } = hosting;
   const commands = new Commands({
-    ...sessionCommands({ ...sessions, audit, lifecycle, away, routing, dispatcher, prompts, joins }),
-    ...conversationCommands({
-      home,
-      settings,
-      changes,
-      acceptor,
-      lifecycle,
-      registry,
-      routing,
-      projects,
-      hosting,
-      runs,
-      propose,
-    }),
+    ...sessionCommands({ ...workParts, joins }),
+    ...conversationCommands({ ...hostingParts, propose }),
     ...approvalCommands(approvals),
   });
-  const intake = new Intake({ db, access, acceptor, outbox, verdicts, commands, joins });
-  const strangers = new Strangers({ db, access, audit, pairings, outbox, now });
-  const forMessages = { knownKeys, acceptor, history, verdicts, intake, fetcher };
-  const gateway = new Gateway({ ...base, ...queues, ...forMessages, access, groups, strangers, registry });
-  new Presence({ lifecycle, sources, history, log, now });
-  for (const follow of [clearUpAfterRemovals, followSessionLimits, forgetReplacedBots])
-    follow({ ...queues, access, knownKeys, ties, history });
+  const intake = new Intake({ ...workParts, commands, joins });
+  const strangers = new Strangers(messageParts);
+  const gateway = new Gateway({ ...toolParts, intake, strangers });
+  new Presence(messageParts);
+  followAccessChanges(routingParts);
 
-  return {
-    ...{ ...base, home, log, sourceState, sources, http, audit, people, groups, pairings, access, senders, signIns },
-    ...{ ...queues, knownKeys, acceptor, history, outboxSender, ...sessions, away, mutes, routing, dispatcher },
-    ...{ approvals, prompts, mailboxes, reports, runs, progress, faultReports, faults, fetcher, tools, digests },
-    ...{ workspaces, changes, publishing, forges },
-    ...{ terminals, terminalTurns, hosting, conversations, intake, strangers, gateway },
-  };
+  return { ...hostingParts, senders, signIns, progress, faults, intake, strangers, gateway };
 }

@@ -5,39 +5,33 @@ import type { RoutingParts } from "../routing/layer.ts";
 
 type Uses = Pick<RoutingParts, "access" | "lifecycle" | "outbox" | "knownKeys" | "ties" | "history">;
 
-/** When a person or a group is removed, its open messages go too, and whoever gets their name next inherits nothing. */
-export function clearUpAfterRemovals({ access, lifecycle, outbox, knownKeys, ties }: Uses): void {
+/** Keeps events, mailboxes and history in step with who has access. */
+export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties, history }: Uses): void {
+  const { events, tallies } = lifecycle;
+
+  // When a person or a group is removed, its open messages go too, and whoever gets their name next inherits nothing.
   access.onRemoval((tx, removed) => {
-    const queues = OPEN_STATES.flatMap((state) => [...lifecycle.tallies.in(state)]).filter(
-      ({ address }) => address.chat && isWithin(address.chat, removed),
-    );
-    const waiting = queues.filter(({ holder }) => !holder);
-    const held = [...new Set(queues.flatMap(({ holder }) => holder || []))]
-      .flatMap((holder) => lifecycle.events.heldBy(holder))
-      .filter(({ chat }) => chat && isWithin(chat, removed));
-    lifecycle.apply(tx, [...lifecycle.events.oldestIn(waiting, total(waiting)), ...held], {
-      type: "filter",
-      reason: "Its sender was removed.",
-    });
+    const isTheirs = (chat?: string | null): boolean => Boolean(chat && isWithin(chat, removed));
+    const open = OPEN_STATES.flatMap((state) => [...tallies.in(state)]).filter(({ address }) => isTheirs(address.chat));
+    const queues = open.filter(({ holder }) => !holder);
+    const holders = new Set(open.flatMap(({ holder }) => holder || []));
+    const held = [...holders].flatMap((holder) => events.heldBy(holder)).filter(({ chat }) => isTheirs(chat));
+    const theirs = [...events.oldestIn(queues, total(queues)), ...held];
+    lifecycle.apply(tx, theirs, { type: "filter", reason: "Its sender was removed." });
     if (!isMailbox(removed)) return;
     const { source, place } = parseChatId(removed);
     outbox.emptyMailbox(tx, removed);
     knownKeys.forget(tx, source, `${place.id} `);
     for (const field of ["joined", "picked", "last", "noted"] as const) ties.set(tx, removed, field, undefined);
   });
-}
 
-/** A new bot's message 1 is not the old bot's, and must not pass for a repeat of it. */
-export function forgetReplacedBots({ access, knownKeys, history }: Uses): void {
+  // A new bot's message 1 is not the old bot's, and must not pass for a repeat of it.
   access.onNewBot((tx, source) => {
     knownKeys.forget(tx, source);
     history.forget(tx, source);
   });
-}
 
-/** A new `--sessions` also holds for what that person has already written and is still queued. */
-export function followSessionLimits({ access, lifecycle }: Pick<Uses, "access" | "lifecycle">): void {
-  const { events, tallies } = lifecycle;
+  // A new `--sessions` also holds for what that person has already written and is still queued.
   access.onAllow((tx, { source, id, sessions }) => {
     const only = sessions ?? undefined;
     const queues = [...tallies.in("queued")].filter(({ address }) => {

@@ -1,11 +1,8 @@
 import { messageOf } from "../../base/errors.ts";
-import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
+import { MINUTE, SECOND } from "../../base/units.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Log } from "../home/log.ts";
-import type { HistoryTable } from "../outbox/history.ts";
-import type { Sources } from "../sources/sources.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 
 /** Past this, "typing" would be a false promise. */
 const TYPING_CAP_MS = { pushed: 2 * MINUTE, seen: 10 * MINUTE };
@@ -15,9 +12,7 @@ export class Presence {
   /** By chat, until when each of its open events keeps the indicator on. */
   readonly #typing = new Map<string, Map<string, number>>();
 
-  constructor(
-    private readonly uses: { lifecycle: Lifecycle; sources: Sources; history: HistoryTable; log: Log; now: Clock },
-  ) {
+  constructor(private readonly uses: Pick<MessageParts, "lifecycle" | "sources" | "history" | "log" | "now">) {
     uses.lifecycle.onMove((tx, moves) => {
       for (const { event, before } of moves) {
         const { chat, state } = event;

@@ -7,34 +7,21 @@ import { promptTitle } from "../approvals/prompt-view.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventState } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
+import type { RoutingParts } from "../routing/layer.ts";
 import type { Project } from "../routing/router.ts";
 import { can } from "../sessions/kinds.ts";
 import { Session } from "../sessions/session.ts";
 import type { Asker, Command } from "./commands.ts";
 
 interface Uses
-  extends Pick<
-    WorkParts,
-    "audit" | "lifecycle" | "registry" | "held" | "ties" | "away" | "routing" | "dispatcher" | "prompts"
-  > {
-  projects: { readonly all: readonly Project[] };
+  extends Pick<WorkParts, "audit" | "lifecycle" | "prompts">,
+    Pick<RoutingParts, "registry" | "held" | "ties" | "away" | "projects" | "routing" | "dispatcher"> {
   joins: { leave(tx: Tx, chat: string, isQuiet?: boolean): string | undefined };
 }
 
 /** The commands that show and choose where a chat's messages go. */
-export function sessionCommands({
-  audit,
-  lifecycle,
-  registry,
-  held,
-  ties,
-  away,
-  routing,
-  dispatcher,
-  prompts,
-  projects,
-  joins,
-}: Uses): Record<string, Command> {
+export function sessionCommands(uses: Uses): Record<string, Command> {
+  const { audit, lifecycle, registry, held, ties, away, routing, dispatcher, prompts, projects, joins } = uses;
   const { tallies } = lifecycle;
   const takerOf = ({ chat, only, to, joined }: Asker): Session | Project | undefined => {
     const decision = routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true });

@@ -1,14 +1,10 @@
 import { groupBy } from "../../base/collections.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { Outbox } from "./outbox.ts";
+import type { MessageParts } from "./layer.ts";
 
-interface Uses {
-  outbox: Outbox;
-  lifecycle: Lifecycle;
-}
+type Uses = Pick<MessageParts, "outbox" | "lifecycle">;
 
 /** Sends each chat one notice about its events among these. `say` is given their names. */
 export function tellChats(

@@ -6,6 +6,7 @@ import type { Acceptor } from "../events/accept.ts";
 import type { KnownKeyTable } from "../events/known-keys.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { HomeParts } from "../home/layer.ts";
+import type { SourceState } from "../sources/source-state.ts";
 import type { Sources } from "../sources/sources.ts";
 import type { HistoryTable } from "./history.ts";
 import type { Mailboxes } from "./mailboxes.ts";
@@ -19,6 +20,7 @@ export interface MessageParts extends HomeParts {
   groups: GroupTable;
   pairings: PairingTable;
   sources: Sources;
+  sourceState: SourceState;
   lifecycle: Lifecycle;
   acceptor: Acceptor;
   knownKeys: KnownKeyTable;

@@ -1,10 +1,8 @@
 import { sep } from "node:path";
-import type { Access } from "../access/access.ts";
 import { isMailbox } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
 import { type EventRow, isOpen } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Outbox, OutboxRow } from "./outbox.ts";
+import type { MessageParts } from "./layer.ts";
+import type { OutboxRow } from "./outbox.ts";
 
 /** How many of the messages last written to a connection count as unread again if it breaks. */
 const MAX_IN_DOUBT = 1000;
@@ -21,11 +19,7 @@ export interface Reader {
   hasBroken(): boolean;
 }
 
-interface Uses {
-  db: Database;
-  outbox: Outbox;
-  lifecycle: Lifecycle;
-  access: Access;
+interface Uses extends Pick<MessageParts, "db" | "outbox" | "lifecycle" | "access"> {
   /** The ids of the prompts that can still be answered. */
   openPrompts(): number[];
 }

@@ -7,27 +7,19 @@ import { withDeadline } from "../../base/time.ts";
 import { DAY, MINUTE, SECOND } from "../../base/units.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
 import type { Part } from "../../text/split.ts";
-import type { Access } from "../access/access.ts";
 import { isMailbox, parseChatId } from "../access/chat-id.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { StoredFile } from "../home/file-folder.ts";
-import type { HomeParts } from "../home/layer.ts";
 import { nextStepOf, pauseAfter } from "../sources/retry.ts";
-import type { Sources } from "../sources/sources.ts";
-import type { HistoryTable } from "./history.ts";
-import type { Outbox, OutboxRow } from "./outbox.ts";
+import type { MessageParts } from "./layer.ts";
+import type { OutboxRow } from "./outbox.ts";
 import { partsFor, withPlainFallback } from "./parts.ts";
 
 const GIVE_UP_MS = 7 * DAY;
 /** For an error that shows a fault in the source's code, which waiting will not mend. */
 const TRIES_AFTER_A_BUG = 5;
 
-interface Uses extends Pick<HomeParts, "db" | "settings" | "log" | "now"> {
-  outbox: Outbox;
-  history: HistoryTable;
-  sources: Sources;
-  access: Access;
-}
+type Uses = Pick<MessageParts, "db" | "settings" | "log" | "now" | "outbox" | "history" | "sources" | "access">;
 
 /** Sends the outbox to chat platforms: in order within a chat, and with no chat waiting on another. */
 export class OutboxSender {

@@ -1,12 +1,11 @@
 import { groupBy } from "../../base/collections.ts";
 import { count } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Acceptor } from "../events/accept.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 
 /** Bounds the work of one transaction. A larger backlog makes several digests. */
 const MAX_MEMBERS = 5000;
@@ -23,7 +22,7 @@ type StormListener = (tx: Tx, source: string, n: number) => void;
 export class Digests {
   readonly #onStorm: StormListener[] = [];
 
-  constructor(private readonly uses: { lifecycle: Lifecycle; acceptor: Acceptor }) {
+  constructor(private readonly uses: Pick<MessageParts, "lifecycle" | "acceptor">) {
     uses.lifecycle.onMove((tx, moves, { type, reason }) => {
       const events = moves.map(({ event }) => event);
       if (type === "settle" || type === "filter")

@@ -6,23 +6,15 @@ import type { Address } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { MessageParts } from "../outbox/layer.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
 import { Session } from "../sessions/session.ts";
-import type { Digests } from "./digests.ts";
+import type { RoutingParts } from "./layer.ts";
 import { paceBurst, roomInWindow } from "./pacing.ts";
 import { type Group, paceKeyOf, QueueIndex } from "./queue-index.ts";
-import type { Rerouting } from "./rerouting.ts";
+import { Rerouting, type ReroutingUses } from "./rerouting.ts";
 import type { Wait } from "./router.ts";
-import type { Routing } from "./routing.ts";
 import { describeWait } from "./wait-text.ts";
 
-interface Uses extends Pick<MessageParts, "settings" | "lifecycle" | "outbox" | "access" | "now"> {
-  ties: ChatTies;
-  routing: Routing;
-  digests: Digests;
-  rerouting: Rerouting;
-}
+type Uses = ReroutingUses & Pick<RoutingParts, "outbox" | "access" | "ties" | "routing" | "now">;
 
 /** Moves queued events to sessions. It runs at the end of every transaction, so a push costs no second sync. */
 export class Dispatcher {
@@ -31,21 +23,18 @@ export class Dispatcher {
   /** Set by whatever starts those sessions. */
   explainProject: (project: string, address: Address, id?: string) => string | undefined = () => undefined;
   readonly #index: QueueIndex;
+  readonly #rerouting: Rerouting;
   /** The groups whose taker has been told that more is waiting. A group that has emptied is made anew. */
   #announced = new WeakSet<Group>();
 
   constructor(private readonly uses: Uses) {
-    const {
-      lifecycle: { tallies, events },
-      ties,
-      routing,
-    } = uses;
-    this.#index = new QueueIndex({ tallies, events, ties, routing });
+    this.#index = new QueueIndex(uses);
+    this.#rerouting = new Rerouting(uses);
   }
 
   /** Pushes what running sessions have room for. */
   dispatch(tx: Tx): void {
-    if (!this.uses.rerouting.catchUp(tx)) {
+    if (!this.#rerouting.catchUp(tx)) {
       this.forProjects = [];
       return;
     }

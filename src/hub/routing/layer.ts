@@ -6,6 +6,7 @@ import type { Registry } from "../sessions/registry.ts";
 import type { Digests } from "./digests.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { Mutes } from "./mutes.ts";
+import type { Project } from "./router.ts";
 import type { Routing } from "./routing.ts";
 
 /** The parts up to this layer, with sessions and routing. A later part picks those that it needs. */
@@ -14,6 +15,7 @@ export interface RoutingParts extends MessageParts {
   ties: ChatTies;
   held: HeldEvents;
   away: Away;
+  projects: { readonly all: readonly Project[] };
   mutes: Mutes;
   routing: Routing;
   dispatcher: Dispatcher;

@@ -1,10 +1,9 @@
 import { obtain } from "../../base/collections.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Lane } from "../events/address.ts";
-import type { Events } from "../events/event-table.ts";
-import type { Queue, Tallies, Tally } from "../events/tallies.ts";
-import type { ChatTies } from "../sessions/chat-ties.ts";
+import type { Queue, Tally } from "../events/tallies.ts";
 import type { Session } from "../sessions/session.ts";
+import type { RoutingParts } from "./layer.ts";
 import type { Project, Wait } from "./router.ts";
 import type { Routing } from "./routing.ts";
 
@@ -45,9 +44,9 @@ export class QueueIndex {
   #changes = 0;
   #fingerprint?: ReturnType<Routing["fingerprint"]>;
 
-  constructor(private readonly uses: { tallies: Tallies; events: Events; ties: ChatTies; routing: Routing }) {
+  constructor(private readonly uses: Pick<RoutingParts, "lifecycle" | "ties" | "routing">) {
     uses.ties.onChange((chat) => this.#changedChats.add(chat));
-    uses.tallies.onChange(({ key, state, holder, address }) => {
+    uses.lifecycle.tallies.onChange(({ key, state, holder, address }) => {
       if (state === "queued") this.#changedQueues.add(key);
       if (address.chat && !address.to && (holder || address.fetching)) this.#changedChats.add(address.chat);
     });
@@ -59,7 +58,8 @@ export class QueueIndex {
 
   /** Routes what has changed. Calls `onWait` for each of those queues that has no taker. */
   refresh(tx: Tx, onWait: (queue: Queue, wait: Wait) => void): void {
-    const { tallies, events, routing } = this.uses;
+    const { lifecycle, routing } = this.uses;
+    const { tallies, events } = lifecycle;
     const [before, fingerprint, keys] = [this.#fingerprint, routing.fingerprint(), this.#changedQueues];
     if (before?.possible !== fingerprint.possible) for (const { key } of tallies.in("queued")) keys.add(key);
     // A new order among the same sessions changes nothing for a queue that none of them may have.

@@ -7,18 +7,13 @@ import { type Address, packAddress, unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Body } from "../events/lifecycle.ts";
 import { applyRoute, findRoute } from "../events/routes.ts";
-import type { MessageParts } from "../outbox/layer.ts";
-import type { SourceState } from "../sources/source-state.ts";
-import type { Digests } from "./digests.ts";
+import type { RoutingParts } from "./layer.ts";
 
 const AT_ONCE = 500;
 /** Where the routes that the whole queue follows are saved. No source has an empty name. */
 const APPLIED = ["", "routes"] as const;
 
-interface Uses extends Pick<MessageParts, "db" | "settings" | "lifecycle"> {
-  sourceState: SourceState;
-  digests: Digests;
-}
+export type ReroutingUses = Pick<RoutingParts, "db" | "settings" | "lifecycle" | "sourceState" | "digests">;
 
 /** Keeps what waits in step with today's routes. The queue is read once for each change to them, a page a commit. */
 export class Rerouting {
@@ -27,7 +22,7 @@ export class Rerouting {
   /** The events that have come back to the queue, and whether the owner sent them there. */
   readonly #returned = new Map<string, boolean>();
 
-  constructor(private readonly uses: Uses) {
+  constructor(private readonly uses: ReroutingUses) {
     uses.lifecycle.onMove((_tx, moves, { type }) => {
       const isAsked = type === "retry" || type === "release";
       for (const { before, event } of moves)

@@ -1,20 +1,11 @@
-import type { Access } from "../access/access.ts";
 import type { Address } from "../events/address.ts";
-import type { Queue, Tallies } from "../events/tallies.ts";
-import type { ChatTies, StoredTies } from "../sessions/chat-ties.ts";
-import type { Registry } from "../sessions/registry.ts";
+import type { Queue } from "../events/tallies.ts";
+import type { StoredTies } from "../sessions/chat-ties.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Mutes } from "./mutes.ts";
-import { compare, type Decision, mayClaim, type Project, route, type Ties } from "./router.ts";
+import type { RoutingParts } from "./layer.ts";
+import { compare, type Decision, mayClaim, route, type Ties } from "./router.ts";
 
-interface Uses {
-  registry: Registry;
-  tallies: Tallies;
-  ties: ChatTies;
-  access: Access;
-  mutes: Mutes;
-  projects: { readonly all: readonly Project[] };
-}
+type Uses = Pick<RoutingParts, "lifecycle" | "access" | "registry" | "ties" | "projects" | "mutes">;
 
 /** Gives the router the hub's present state. */
 export class Routing {
@@ -32,14 +23,14 @@ export class Routing {
 
   tiesOf({ chat, to }: Pick<Address, "chat" | "to">): Ties {
     if (chat === undefined || to) return {};
-    const { registry, tallies, ties, access } = this.uses;
+    const { registry, lifecycle, ties, access } = this.uses;
     // Where the source keeps its own gate, the sender could not be asked to pick another session.
     const { picked, last } = access.hasOwnGate(chat) ? ({} as StoredTies) : ties.get(chat);
     const found: Ties = { picked, last };
     // A new thread begins where /use has sent its channel.
     const [room = chat] = chat.split("/");
     if (!picked && !last && room !== chat && room.includes(":#")) found.picked = ties.get(room).picked;
-    for (const { holder, address, state } of tallies.followingChat(chat)) {
+    for (const { holder, address, state } of lifecycle.tallies.followingChat(chat)) {
       if (holder) found.holder ??= registry.get(holder)?.ref;
       if (address.fetching && state === "queued") found.isFetching = true;
     }

@@ -20,7 +20,7 @@ export type Connect = (running: RunningSource) => {
 };
 
 export interface SourceUses extends Pick<HomeParts, "db" | "home" | "settings" | "log"> {
-  state: SourceState;
+  sourceState: SourceState;
 }
 
 /** One configured source, kept running. Its faults stay its own. */
@@ -71,7 +71,7 @@ export class RunningSource {
   }
 
   async #load(connect: Connect): Promise<void> {
-    const { db, home, settings, state } = this.uses;
+    const { db, home, settings, sourceState } = this.uses;
     const { default: definition } = await manifestOf(this.entry).load(this.entry, home.root);
     const { context: receivers, federation } = connect(this);
     const context: SourceContext = {
@@ -81,8 +81,8 @@ export class RunningSource {
         this.#secretsRead.set(variable, settings.peek(variable));
         return settings.secret(variable);
       },
-      load: (key) => state.load(this.name, key),
-      save: (key, value, keepMs) => db.write((tx) => state.save(tx, this.name, key, value, keepMs)),
+      load: (key) => sourceState.load(this.name, key),
+      save: (key, value, keepMs) => db.write((tx) => sourceState.save(tx, this.name, key, value, keepMs)),
       connected: (detail = "connected") => {
         this.detail = detail;
         this.fault = undefined;
