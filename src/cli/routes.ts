@@ -9,8 +9,7 @@ import { bodyOfText, mismatch, unknownRouteSources, unknownRouteTargets } from "
 import type { Config } from "../config/schema.ts";
 import { findSourceName } from "../config/sources.ts";
 import type { IncomingEvent } from "../sources/source.ts";
-import { type Interpreted, interpret } from "../sources/webhook/interpret.ts";
-import { PROVIDERS } from "../sources/webhook/providers.ts";
+import { type Interpreted, interpret, PROVIDERS } from "../sources/webhook/interpret.ts";
 import { fetchEvent } from "./events.ts";
 import { type JsonOption, report } from "./output.ts";
 

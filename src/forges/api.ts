@@ -1,15 +1,41 @@
 import type { Response } from "undici";
 import * as z from "zod";
-import { jsonOrText } from "../base/json.ts";
+import { jsonOrText, valueAt } from "../base/json.ts";
 import { maskKnown } from "../base/mask.ts";
 import { deadline } from "../base/time.ts";
 import { HOUR, MINUTE, SECOND } from "../base/units.ts";
-import { type ForgeAccess, ForgeError } from "./forge.ts";
 import { GITHUB_API } from "./hosts.ts";
 
 const NAMES: Record<string, string> = { github: "GitHub", gitea: "Gitea", forgejo: "Forgejo", gitlab: "GitLab" };
 const OUTAGE_MS = 10 * SECOND;
 const MAX_PAGES = 20;
+
+export const id = z.number().transform(String);
+export const withId = z.object({ id });
+
+/** Where a forge is, and what lets the hub in. */
+export interface ForgeAccess {
+  /** "github", "gitlab", "gitea" or "forgejo". */
+  type: string;
+  /** Left out only for github.com. */
+  apiRoot?: string;
+  token?: string;
+  /** Cancels every call. */
+  signal?: AbortSignal;
+}
+
+/** Its message names the cause and the next step. */
+export class ForgeError extends Error {
+  constructor(
+    message: string,
+    /** Set if the same call may work after so long, as after a limit, an outage or a new token. */
+    readonly retryMs?: number,
+    /** The HTTP status, if the forge answered. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
 
 export interface Call {
   /** What the owner should check when the forge says no. */
@@ -40,12 +66,13 @@ export class ForgeApi {
     const { type, token } = this.access;
     let url = this.root + path;
     for (let redirects = 0; ; redirects++) {
-      const response = await this.fetch(url, call, {
+      const headers = {
         accept: type === "github" ? "application/vnd.github+json" : "application/json",
         ...(call.json && { "content-type": "application/json" }),
         ...(token && url.startsWith(`${this.root}/`) && { authorization: `Bearer ${token}` }),
         ...(call.etag && { "if-none-match": call.etag }),
-      });
+      };
+      const response = await this.fetch(url, headers, call);
       if (response.ok || response.status === 304) return response;
       const said = await response.text().catch(() => "");
       // A repository that has been renamed answers so.
@@ -77,7 +104,7 @@ export class ForgeApi {
   }
 
   /** One request, with only these headers. */
-  async fetch(url: string, { json, method }: Partial<Call>, headers: Record<string, string>): Promise<Response> {
+  async fetch(url: string, headers?: Record<string, string>, { json, method }: Partial<Call> = {}): Promise<Response> {
     const { describeNetworkError, dispatcher, fetch } = await import("../base/fetch.ts");
     return fetch(url, {
       dispatcher,
@@ -118,14 +145,16 @@ export class ForgeApi {
     if (status >= 500) return new ForgeError(answered, OUTAGE_MS, status);
     if (status === 401 && token)
       return new ForgeError(`${answered} The token is wrong or has expired. Put a new one in .env.`, MINUTE, status);
-    const { message, errors } =
-      z.object({ message: z.unknown().optional(), errors: z.unknown().optional() }).safeParse(jsonOrText(said)).data ??
-      {};
-    const words = message
-      ? ` It said: ${maskKnown(JSON.stringify(errors ?? message), [token ?? ""]).slice(0, 300)}`
-      : "";
+    const body = jsonOrText(said);
+    const reason = valueAt(body, "message") ? JSON.stringify(valueAt(body, "errors") ?? valueAt(body, "message")) : "";
+    const words = reason && ` It said: ${maskKnown(reason, [token ?? ""]).slice(0, 300)}`;
     return new ForgeError(`${answered} ${advice}${words}`, undefined, status);
   }
+}
+
+/** A call that needs the right to do `what`. */
+export function may(what: string, json?: object): Call {
+  return { advice: `Check "apiRoot", that the token may ${what}.`, json };
 }
 
 /** For `catch`: undefined if the forge refused with one of these statuses. */

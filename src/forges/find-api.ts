@@ -1,6 +1,6 @@
 import { repositoryKey } from "../base/repository.ts";
 import { ForgeApi } from "./api.ts";
-import { PUBLIC_APIS } from "./hosts.ts";
+import { apiPathOf, PUBLIC_APIS } from "./hosts.ts";
 
 /** The API of the forge of this type that git remotes are on. Undefined in any doubt, since a token will go there. */
 export async function findApiRoot(type: string, remotes: string[]): Promise<string | undefined> {
@@ -16,12 +16,9 @@ export async function findApiRoot(type: string, remotes: string[]): Promise<stri
   const folders = pathname.split("/").filter(Boolean).slice(0, -2);
   // A sub-path looks like a group on GitLab, so the server is asked, with no token.
   for (let depth = type === "gitlab" ? 0 : folders.length; depth <= folders.length; depth++) {
-    const apiRoot = [origin, ...folders.slice(0, depth), `api/v${{ github: 3, gitlab: 4 }[type] ?? 1}`].join("/");
-    const { status, headers, body } = await new ForgeApi({ type, apiRoot }).fetch(
-      `${apiRoot}/${type === "github" ? "meta" : "version"}`,
-      {},
-      {},
-    );
+    const apiRoot = [origin, ...folders.slice(0, depth), apiPathOf(type)].join("/");
+    const url = `${apiRoot}/${type === "github" ? "meta" : "version"}`;
+    const { status, headers, body } = await new ForgeApi({ type, apiRoot }).fetch(url);
     await body?.cancel();
     if ([200, 401, 403].includes(status) && headers.get("content-type")?.includes("json")) return apiRoot;
   }

@@ -18,6 +18,11 @@ export function hostOf(address: string): string {
   return URL.canParse(url) ? new URL(url).hostname : "";
 }
 
+/** Where a server of this type has its API. */
+export function apiPathOf(type: string): string {
+  return `api/v${{ github: 3, gitlab: 4 }[type] ?? 1}`;
+}
+
 /** Where the repositories of this API are, with no slash at the end. */
 export function siteOf(apiRoot: string): string {
   return apiRoot.replace(/^https:\/\/api\.(github\.com|[\w-]+\.ghe\.com)$/i, "https://$1").replace(/\/api\/v\d$/, "");

@@ -1,4 +1,5 @@
-import type { Forge, ForgeAccess } from "./forge.ts";
+import type { ForgeAccess } from "./api.ts";
+import type { Forge } from "./forge.ts";
 import { Gitea } from "./gitea/gitea.ts";
 import { GitHub } from "./github/github.ts";
 import { GitLab } from "./gitlab/gitlab.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { repositoryKey } from "../../src/base/repository.ts";
-import { hunkAt } from "../../src/forges/gitlab/hunk.ts";
+import { hunkAt } from "../../src/forges/gitlab/gitlab.ts";
 import { createForge } from "../../src/forges/index.ts";
 import { readLogEnd } from "../../src/forges/logs.ts";
 import { Forges } from "../../src/hub/sources/forges.ts";

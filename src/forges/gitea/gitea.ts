@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { ciStateOf, id, may } from "../common.ts";
-import type { CiState, Forge, LineComment, NewPullRequest, PullRequest } from "../forge.ts";
-import { authorSchema, GitHubLike, pullSchema } from "../github/github-like.ts";
+import { id, may } from "../api.ts";
+import { type CiState, ciStateOf, type LineComment, type NewPullRequest, type PullRequest } from "../forge.ts";
+import { GitHubLike, lineCommentOf, lineCommentSchema } from "../github/github-like.ts";
 
 /** "pull_request" takes in its comments and reviews. */
 const EVENTS = ["issues", "issue_comment", "pull_request"];
@@ -11,29 +11,12 @@ const statuses = z
   .object({ statuses: z.array(z.object({ status: z.string() })).nullish() })
   .transform((page) => page.statuses ?? []);
 const review = z.object({ id, state: z.string(), comments_count: z.number(), updated_at: z.string() });
-const lineComment = z.object({
-  id,
-  user: authorSchema,
-  body: z.string(),
-  path: z.string(),
-  position: z.number(),
-  original_position: z.number(),
-  diff_hunk: z.string(),
-  html_url: z.string(),
-  created_at: z.string(),
-});
+const lineComment = lineCommentSchema.extend({ position: z.number(), original_position: z.number() });
 
 /** Forgejo too. */
-export class Gitea extends GitHubLike implements Forge {
+export class Gitea extends GitHubLike {
   /** On Gitea only the owner may list runs, though anyone who may read them can get a log. */
   protected override readonly runsPath = this.access.type === "gitea" ? "/actions/tasks" : "/actions/runs";
-
-  /** The list has no filter for a branch, and the call that has one may give an old, closed pull request. */
-  async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
-    const path = `${this.at(repository)}/pulls?state=open`;
-    const open = await this.api.list(path, z.array(pullSchema), may(`read the pull requests of ${repository}`));
-    return open.find((each) => !each.isFork && each.branch === branch);
-  }
 
   protected createPullRequest(repository: string, wanted: NewPullRequest): Promise<PullRequest> {
     return this.postPull(repository, { ...wanted, title: `WIP: ${wanted.title}` });
@@ -54,10 +37,9 @@ export class Gitea extends GitHubLike implements Forge {
     const found: LineComment[] = [];
     for (const { id, updated_at } of reviews.slice(-REVIEWS_READ)) {
       for (const each of await this.api.read(`${path}/${id}/comments`, z.array(lineComment), call)) {
-        const { user: author, diff_hunk: hunk, html_url: url, position, original_position, created_at, ...rest } = each;
+        const comment = lineCommentOf(each, each.position || each.original_position);
         // A comment is published with its review, and an answer later.
-        const at = Math.max(Date.parse(updated_at), Date.parse(created_at));
-        found.push({ ...rest, author, hunk, url, line: position || original_position, at });
+        found.push({ ...comment, at: Math.max(Date.parse(updated_at), comment.at) });
       }
     }
     return found.filter((each) => !only || each.id === only);

@@ -1,15 +1,30 @@
 import * as z from "zod";
-import { ignoring } from "../api.ts";
-import { CommonForge, id, may, withId } from "../common.ts";
+import { id, ignoring, may, withId } from "../api.ts";
 import type { JobLog, LineComment, NewComment, NewPullRequest, PullRequest, User } from "../forge.ts";
+import { Forge } from "../forge.ts";
 import { signatureOf, signed } from "../signature.ts";
 
-export const userSchema = z.object({ id, login: z.string() });
-/** An account that has been deleted leaves none. */
-export const authorSchema = userSchema.nullish().transform((user) => user ?? { id: "", login: "" });
+const userSchema = z.object({ id, login: z.string() });
+
+/** Each forge adds its own field for the line's number. */
+export const lineCommentSchema = z.object({
+  id,
+  /** An account that has been deleted leaves none. */
+  user: userSchema.nullish(),
+  body: z.string(),
+  path: z.string(),
+  diff_hunk: z.string(),
+  html_url: z.string(),
+  created_at: z.string(),
+});
+
+export function lineCommentOf(comment: z.output<typeof lineCommentSchema>, line?: number): LineComment {
+  const { id, user, body, path, diff_hunk: hunk, html_url: url, created_at } = comment;
+  return { id, author: user ?? { id: "", login: "" }, body, path, line, hunk, url, at: Date.parse(created_at) };
+}
 
 const side = z.object({ ref: z.string(), label: z.string().nullish(), sha: z.string(), repo: withId.nullish() });
-export const pullSchema = z
+const pullSchema = z
   .object({
     number: z.number(),
     html_url: z.string(),
@@ -29,25 +44,25 @@ export const pullSchema = z
 const jobs = z.array(z.object({ id, name: z.string(), status: z.string(), conclusion: z.string().nullish() }));
 
 /** The part of GitHub's API that Gitea and Forgejo have too. */
-export abstract class GitHubLike extends CommonForge {
+export abstract class GitHubLike extends Forge {
   protected readonly runsPath: string = "/actions/runs";
-
-  abstract lineComments(repository: string, number: number, id?: string): Promise<LineComment[]>;
 
   async pullRequest(repository: string, number: number): Promise<PullRequest> {
     return this.api.read(`${this.at(repository)}/pulls/${number}`, pullSchema, may(`read ${repository}#${number}`));
   }
 
-  protected postPull(
-    repository: string,
-    { branch, base, title, body }: NewPullRequest,
-    more?: object,
-  ): Promise<PullRequest> {
-    const json = { head: branch, base, title, body: signed(body), ...more };
-    return this.api.read(`${this.at(repository)}/pulls`, pullSchema, {
-      ...may(`open pull requests in ${repository}`),
-      json,
-    });
+  async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
+    const query = new URLSearchParams({ state: "open" });
+    // Gitea's list has no such filter, and its call that has one may give an old, closed pull request.
+    if (this.access.type === "github") query.set("head", `${repository.split("/")[0]}:${branch}`);
+    const path = `${this.at(repository)}/pulls?${query}`;
+    const open = await this.api.list(path, z.array(pullSchema), may(`read the pull requests of ${repository}`));
+    return open.find((each) => !each.isFork && each.branch === branch);
+  }
+
+  protected postPull(repository: string, wanted: NewPullRequest, draft?: true): Promise<PullRequest> {
+    const json = { head: wanted.branch, base: wanted.base, title: wanted.title, body: signed(wanted.body), draft };
+    return this.api.read(`${this.at(repository)}/pulls`, pullSchema, may(`open pull requests in ${repository}`, json));
   }
 
   async failedLogs(repository: string, run: number): Promise<JobLog[]> {
@@ -72,19 +87,15 @@ export abstract class GitHubLike extends CommonForge {
         (await this.findPosted(`${at}/issues/${number}/comments?since=${since}`, comment, call));
       if (posted) return posted;
     }
+    if (!line) return post(`/issues/${number}/comments`, text);
     // The thread may be gone, and Gitea takes answers in one only from 1.27.
-    const inThread =
-      line &&
-      (await post(`/pulls/${number}/comments/${encodeURIComponent(line.thread)}/replies`, text).catch(
-        ignoring(404, 405, 422),
-      ));
-    return inThread ?? post(`/issues/${number}/comments`, line ? `On ${line.place}:\n\n${text}` : text);
+    const replies = `/pulls/${number}/comments/${encodeURIComponent(line.thread)}/replies`;
+    const inThread = await post(replies, text).catch(ignoring(404, 405, 422));
+    return inThread ?? post(`/issues/${number}/comments`, `On ${line.place}:\n\n${text}`);
   }
 
   user(login?: string): Promise<User | undefined> {
-    const path = login === undefined ? "/user" : `/users/${encodeURIComponent(login)}`;
-    return this.api
-      .read(path, userSchema, may("read users"))
-      .catch(login === undefined ? ignoring(403) : ignoring(404));
+    if (login === undefined) return this.api.read("/user", userSchema, may("read users")).catch(ignoring(403));
+    return this.api.read(`/users/${encodeURIComponent(login)}`, userSchema, may("read users")).catch(ignoring(404));
   }
 }

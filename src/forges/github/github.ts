@@ -1,19 +1,10 @@
 import * as z from "zod";
-import { ignoring } from "../api.ts";
-import { ciStateOf, id, latest, may } from "../common.ts";
-import type { CiState, Forge, LineComment, NewPullRequest, PullRequest } from "../forge.ts";
-import { authorSchema, GitHubLike, pullSchema } from "./github-like.ts";
+import { ignoring, may } from "../api.ts";
+import { type CiState, ciStateOf, type LineComment, latest, type NewPullRequest, type PullRequest } from "../forge.ts";
+import { GitHubLike, lineCommentOf, lineCommentSchema } from "./github-like.ts";
 
-const EVENTS = [
-  "workflow_run",
-  "check_run",
-  "status",
-  "issue_comment",
-  "issues",
-  "pull_request",
-  "pull_request_review",
-  "pull_request_review_comment",
-];
+const CI_EVENTS = ["workflow_run", "check_run", "status"];
+const EVENTS = ["issue_comment", "issues", "pull_request", "pull_request_review", "pull_request_review_comment"];
 
 const outcome = z.object({ conclusion: z.string().nullable() });
 const run = outcome.extend({ id: z.number(), workflow_id: z.number(), event: z.string() });
@@ -21,42 +12,13 @@ const runs = z.object({ workflow_runs: z.array(run) }).transform((page) => page.
 const check = outcome.extend({ app: z.object({ slug: z.string().optional() }).nullish() });
 const checks = z.object({ check_runs: z.array(check) }).transform((page) => page.check_runs);
 const statuses = z.object({ statuses: z.array(z.object({ state: z.string() })) }).transform((page) => page.statuses);
-const lineComment = z
-  .object({
-    id,
-    user: authorSchema,
-    body: z.string(),
-    path: z.string(),
-    line: z.number().nullish(),
-    diff_hunk: z.string(),
-    html_url: z.string(),
-    created_at: z.string(),
-  })
-  .transform(
-    ({ user, line, diff_hunk, html_url, created_at, ...rest }): LineComment => ({
-      ...rest,
-      author: user,
-      line: line ?? undefined,
-      hunk: diff_hunk,
-      url: html_url,
-      at: Date.parse(created_at),
-    }),
-  );
+const lineComment = lineCommentSchema.extend({ line: z.number().nullish() });
 
-export class GitHub extends GitHubLike implements Forge {
-  async findPullRequest(repository: string, branch: string): Promise<PullRequest | undefined> {
-    const query = new URLSearchParams({ state: "open", head: `${repository.split("/")[0]}:${branch}` });
-    const path = `${this.at(repository)}/pulls?${query}`;
-    const open = await this.api.list(path, z.array(pullSchema), may(`read the pull requests of ${repository}`));
-    return open.find((each) => !each.isFork && each.branch === branch);
-  }
-
+export class GitHub extends GitHubLike {
   /** Some plans have no drafts in a private repository. */
   protected async createPullRequest(repository: string, wanted: NewPullRequest): Promise<PullRequest> {
-    return (
-      (await this.postPull(repository, wanted, { draft: true }).catch(ignoring(422))) ??
-      this.postPull(repository, wanted)
-    );
+    const draft = await this.postPull(repository, wanted, true).catch(ignoring(422));
+    return draft ?? this.postPull(repository, wanted);
   }
 
   async ciState(repository: string, commit: string): Promise<CiState> {
@@ -80,10 +42,10 @@ export class GitHub extends GitHubLike implements Forge {
   async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {
     const path = `${this.at(repository)}/pulls/${number}/comments`;
     const all = await this.api.list(path, z.array(lineComment), may(`read ${repository}#${number}`));
-    return all.filter((each) => !only || each.id === only);
+    return all.filter((each) => !only || each.id === only).map((each) => lineCommentOf(each, each.line ?? undefined));
   }
 
   protected hook(url: string, secret: string): object {
-    return { active: true, events: EVENTS, config: { url, secret, content_type: "json" } };
+    return { active: true, events: [...CI_EVENTS, ...EVENTS], config: { url, secret, content_type: "json" } };
   }
 }

@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { ignoring } from "../api.ts";
-import { CommonForge, ciStateOf, id, latest, may, withId } from "../common.ts";
-import type { CiState, Forge, JobLog, LineComment, NewComment, NewPullRequest, PullRequest, User } from "../forge.ts";
+import { id, ignoring, may, withId } from "../api.ts";
+import type { CiState, JobLog, LineComment, NewComment, NewPullRequest, PullRequest, User } from "../forge.ts";
+import { ciStateOf, Forge, latest } from "../forge.ts";
 import { signed } from "../signature.ts";
-import { hunkAt } from "./hunk.ts";
 
 const user = z.object({ id, username: z.string() }).transform(({ id, username }): User => ({ id, login: username }));
 const request = z
@@ -50,9 +49,11 @@ const note = z.object({
   created_at: z.string(),
   position: position.optional().catch(undefined),
 });
+const thread = z.object({ notes: z.array(note) });
+const commitSchema = z.object({ parent_ids: z.array(z.string()) });
 const comparison = z.object({ diffs: z.array(z.object({ new_path: z.string(), diff: z.string() })) });
 
-export class GitLab extends CommonForge implements Forge {
+export class GitLab extends Forge {
   protected readonly runsPath = "/jobs";
 
   async pullRequest(repository: string, number: number): Promise<PullRequest> {
@@ -66,16 +67,10 @@ export class GitLab extends CommonForge implements Forge {
   }
 
   protected createPullRequest(repository: string, { branch, base, title, body }: NewPullRequest): Promise<PullRequest> {
-    const json = {
-      source_branch: branch,
-      target_branch: base,
-      title: `Draft: ${title}`,
-      description: signed(withoutQuickActions(body)),
-    };
-    return this.api.read(`${this.at(repository)}/merge_requests`, request, {
-      ...may(`open merge requests in ${repository}`),
-      json,
-    });
+    const description = signed(withoutQuickActions(body));
+    const json = { source_branch: branch, target_branch: base, title: `Draft: ${title}`, description };
+    const path = `${this.at(repository)}/merge_requests`;
+    return this.api.read(path, request, may(`open merge requests in ${repository}`, json));
   }
 
   /** Other CI's statuses are gathered in a pipeline too. */
@@ -87,45 +82,28 @@ export class GitLab extends CommonForge implements Forge {
     for (const { number } of requests) {
       const [last] = await this.api.read(`${at}/merge_requests/${number}/pipelines`, z.array(pipeline), call);
       if (!last?.ref.endsWith("/merge") || last.sha === commit) continue;
-      const trial = await this.api.read(
-        `${at}/repository/commits/${last.sha}`,
-        z.object({ parent_ids: z.array(z.string()) }),
-        call,
-      );
+      const trial = await this.api.read(`${at}/repository/commits/${last.sha}`, commitSchema, call);
       if (trial.parent_ids.includes(commit)) ran.push(last);
     }
     return ciStateOf(latest(ran, ({ ref, source }) => `${ref} ${source}`).map(({ status }) => status));
   }
 
   async failedLogs(repository: string, run: number): Promise<JobLog[]> {
-    const at = this.at(repository);
-    const failed = await this.api.list(
-      `${at}/pipelines/${run}/jobs?scope[]=failed`,
-      z.array(job),
-      may(`read the jobs of ${repository}`),
-    );
-    return this.readLogs(
-      failed.filter((each) => !each.allow_failure),
-      (each) => `${at}/jobs/${each}/trace`,
-    );
+    const [at, call] = [this.at(repository), may(`read the jobs of ${repository}`)];
+    const failed = await this.api.list(`${at}/pipelines/${run}/jobs?scope[]=failed`, z.array(job), call);
+    const counted = failed.filter((each) => !each.allow_failure);
+    return this.readLogs(counted, (each) => `${at}/jobs/${each}/trace`);
   }
 
   async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {
     const [at, call] = [this.at(repository), may(`read ${repository}!${number}`)];
-    const threads = await this.api.list(
-      `${at}/merge_requests/${number}/discussions`,
-      z.array(z.object({ notes: z.array(note) })),
-      call,
-    );
+    const threads = await this.api.list(`${at}/merge_requests/${number}/discussions`, z.array(thread), call);
     const found: LineComment[] = [];
     for (const { position, created_at, ...rest } of threads.flatMap(({ notes }) => notes)) {
       if (!position || (only && rest.id !== only)) continue;
       const { new_path: path, new_line, old_line, base_sha: from, head_sha: to } = position;
-      const { diffs } = await this.api.read(
-        `${at}/repository/compare?${new URLSearchParams({ from, to })}`,
-        comparison,
-        call,
-      );
+      const query = new URLSearchParams({ from, to });
+      const { diffs } = await this.api.read(`${at}/repository/compare?${query}`, comparison, call);
       const line = new_line ?? old_line ?? undefined;
       const diff = diffs.find((each) => each.new_path === path)?.diff ?? "";
       const hunk = hunkAt(diff, line ?? 0, new_line ? "new" : "old");
@@ -138,18 +116,15 @@ export class GitLab extends CommonForge implements Forge {
     const { on, number, line, nonce, text, mayExistSince } = comment;
     const at = `${this.at(repository)}/${on === "issue" ? "issues" : "merge_requests"}/${number}`;
     const call = may(`comment on ${on} ${number} of ${repository}, and that it is not locked`);
-    const post = async (path: string, body: string): Promise<string> =>
-      (
-        await this.api.read(`${at}${path}/notes`, withId, {
-          ...call,
-          json: { body: signed(withoutQuickActions(body), nonce) },
-        })
-      ).id;
-    return (
-      (mayExistSince ? await this.findPosted(`${at}/notes`, comment, call) : undefined) ??
-      (line && (await post(`/discussions/${encodeURIComponent(line.thread)}`, text).catch(ignoring(404)))) ??
-      post("", line ? `On ${line.place}:\n\n${text}` : text)
-    );
+    const post = async (path: string, body: string): Promise<string> => {
+      const json = { body: signed(withoutQuickActions(body), nonce) };
+      return (await this.api.read(`${at}${path}/notes`, withId, { ...call, json })).id;
+    };
+    const posted = mayExistSince && (await this.findPosted(`${at}/notes`, comment, call));
+    if (posted) return posted;
+    if (!line) return post("", text);
+    const inThread = await post(`/discussions/${encodeURIComponent(line.thread)}`, text).catch(ignoring(404));
+    return inThread ?? post("", `On ${line.place}:\n\n${text}`);
   }
 
   async user(login?: string): Promise<User | undefined> {
@@ -166,4 +141,15 @@ export class GitLab extends CommonForge implements Forge {
 /** GitLab runs a line such as `/merge` as a command, with the token's rights. After a space it is only text. */
 function withoutQuickActions(text: string): string {
   return text.replaceAll("\r", "").replace(/^\/\w+(?=\s|$)/gm, " $&");
+}
+
+/** The hunk of a file's diff that holds a line, down to that line, as other forges give it. "" if none does. */
+export function hunkAt(diff: string, line: number, side: "old" | "new"): string {
+  for (const hunk of diff.split(/^(?=@@ )/m)) {
+    const lines = hunk.split("\n");
+    let at = Number(/^@@ -(?<old>\d+)\S* \+(?<new>\d+)/.exec(hunk)?.groups?.[side]);
+    const end = lines.findIndex((text) => (side === "new" ? /^[ +]/ : /^[ -]/).test(text) && at++ === line);
+    if (end > 0) return lines.slice(0, end + 1).join("\n");
+  }
+  return "";
 }

@@ -1,7 +1,7 @@
 import { obtain } from "../../base/collections.ts";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.ts";
-import { ForgeError } from "../../forges/forge.ts";
+import { ForgeError } from "../../forges/api.ts";
 import { push } from "../../git/commits.ts";
 import { GitError } from "../../git/run.ts";
 import type { Prompts } from "../approvals/prompts.ts";

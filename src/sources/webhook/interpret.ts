@@ -1,10 +1,45 @@
+import { Refusal } from "../../base/errors.ts";
 import { matchesKind, sameName } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
+import { gitea, github } from "./forges/github/provider.ts";
+import { gitlab } from "./forges/gitlab/provider.ts";
 import { asMessage, isAddressed, whyIgnored } from "./forges/mentions.ts";
-import type { Reading, ReadOptions } from "./provider.ts";
-import { providerOf } from "./providers.ts";
+import type { Provider, Reading, ReadOptions } from "./provider.ts";
+import { alertmanager, grafana } from "./services/alerts.ts";
+import { standard, webhook } from "./services/generic.ts";
+import { linear } from "./services/linear.ts";
+import { pagerduty } from "./services/pagerduty.ts";
+import { sentry } from "./services/sentry.ts";
+import { stripe } from "./services/stripe.ts";
 import { Fields } from "./summary/fields.ts";
 import { paragraph, passage } from "./summary/wording.ts";
+
+export const PROVIDERS: Record<string, Provider> = {
+  github,
+  gitlab,
+  gitea,
+  forgejo: gitea,
+  alertmanager,
+  grafana,
+  sentry,
+  pagerduty,
+  linear,
+  stripe,
+  standard,
+  webhook,
+};
+
+export function providerOf(type: string): Provider {
+  const provider = PROVIDERS[type];
+  if (!provider) throw new Refusal("invalid", `A ${type} source takes no webhooks.`);
+  return provider;
+}
+
+/** A webhook as it came, before the gate. */
+export interface Delivery {
+  kind: string;
+  payload: unknown;
+}
 
 export interface Interpreted {
   event: IncomingEvent & { keys: NonNullable<IncomingEvent["keys"]> };
@@ -18,7 +53,7 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
   const provider = providerOf(options.type);
   const reading = provider.read(new Fields(payload), kindHeader.replace(/[^\w.:/-]/g, "").slice(0, 100), options);
   const { kind } = reading;
-  const refused = whyElsewhere(new Fields(payload), options) ?? reading.refused;
+  const refused = whyElsewhere(payload, options) ?? reading.refused;
   if (kind === "ping") return undefined;
 
   const mentioned = !refused && isAddressed(reading, options);
@@ -51,8 +86,13 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
   };
 }
 
-function whyElsewhere(body: Fields, { repos }: ReadOptions): string | undefined {
-  const path = body.text("repository.full_name", "run.repository.full_name", "project.path_with_namespace");
+/** The path of a forge's repository, such as `acme/api`. */
+export function repositoryIn(payload: unknown): string {
+  return new Fields(payload).text("repository.full_name", "run.repository.full_name", "project.path_with_namespace");
+}
+
+function whyElsewhere(payload: unknown, { repos }: ReadOptions): string | undefined {
+  const path = repositoryIn(payload);
   if (!repos || repos.some((each) => sameName(each, path))) return undefined;
   return `${path || "Its repository"} is not in this source's "repos".`;
 }

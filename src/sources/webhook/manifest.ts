@@ -1,6 +1,58 @@
-import type * as z from "zod";
+import * as z from "zod";
+import { flag, identifier, listOf, oneOf, wholeNumber } from "../../base/fields.ts";
 import type { SourceEntry, SourceManifest } from "../manifest.ts";
-import { commonOptions, customOptions, forgeOptions, grafanaOptions, pollingForgeOptions } from "./options.ts";
+import { apiRoot, variableName } from "../options.ts";
+
+const header = z
+  .string()
+  .trim()
+  .regex(/^[\w-]+$/, "give the name of a header");
+
+const commonOptions = {
+  secretEnv: listOf(variableName)
+    .optional()
+    .describe("The variable that holds the secret. List two while you rotate it."),
+  events: listOf(identifier).optional().describe('The kinds of event to deliver. ["*"] is all.'),
+};
+
+const forgeOptions = {
+  ...commonOptions,
+  repos: listOf(identifier).optional().describe("The only repositories that this source is for, as OWNER/NAME."),
+  authors: listOf(identifier).optional().describe("Logins or numeric ids whose text Claude may read."),
+  mention: identifier.optional().describe('Deliver only the comments that contain this, such as "@claude".'),
+  replyTokenEnv: variableName.optional().describe("A token with which Claude's answer to a mention is posted."),
+  apiRoot: apiRoot.optional().describe("The forge's API. Tokens go nowhere else."),
+};
+
+const pollingForgeOptions = {
+  ...forgeOptions,
+  repo: z
+    .string()
+    .trim()
+    .regex(/^[\w.-]+\/[\w.-]+$/, "write it as OWNER/NAME")
+    .optional(),
+  poll: flag.optional().describe("Follow repo's workflow runs through the REST API. Needs no public address."),
+  pollSeconds: wholeNumber(1).optional(),
+  tokenEnv: variableName.optional().describe("A token with which to poll."),
+};
+
+const grafanaOptions = { ...commonOptions, header: header.optional(), timestampHeader: header.optional() };
+
+const customOptions = {
+  ...commonOptions,
+  header: header
+    .optional()
+    .describe("The header with the secret or an HMAC. Without it, the secret is a bearer token or basic password."),
+  algorithm: oneOf("sha256", "sha1", "sha512").optional(),
+  idHeader: header.optional().describe("The header that identifies a delivery."),
+  kindHeader: header.optional().describe("The header that names the kind of event."),
+  template: z.string().optional().describe("What Claude reads, with {{field.path}} filled in."),
+};
+
+/** Whatever any webhook type takes. */
+export type WebhookOptions = { type: string } & z.output<
+  z.ZodObject<typeof pollingForgeOptions & typeof grafanaOptions & typeof customOptions>
+>;
 
 const FORGE_FLAGS = {
   "--fix-ci": "forges: have Claude fix failed CI, and answer mentions and reviews, for the project in this folder",

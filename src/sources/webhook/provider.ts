@@ -1,10 +1,12 @@
 import type { CodeRef } from "../source.ts";
-import type { WebhookOptions } from "./options.ts";
+import type { WebhookOptions } from "./manifest.ts";
 import type { Verifier } from "./request/verify.ts";
 import type { Fields } from "./summary/fields.ts";
 
 /** A source's options, with what it has learnt. */
 export type ReadOptions = WebhookOptions & {
+  /** The ids that `access allow` admits now. They add to whoever else is admitted. */
+  allowed?(): string[];
   /** The ids that earlier readings gave as `outsideIssue`. */
   outsideIssues?: string[];
   /** The token's account. The description and the diff of its pull requests pass the gate. */

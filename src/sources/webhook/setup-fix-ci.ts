@@ -5,12 +5,12 @@ import { sameName } from "../../base/glob.ts";
 import { validate } from "../../base/validate.ts";
 import { ForgeApi, ignoring } from "../../forges/api.ts";
 import { findApiRoot } from "../../forges/find-api.ts";
-import { hostOf } from "../../forges/hosts.ts";
+import { apiPathOf, hostOf } from "../../forges/hosts.ts";
 import { createForge } from "../../forges/index.ts";
 import { readRepository } from "../../git/repository.ts";
 import { apiRoot as address } from "../options.ts";
 import { checked, type Plan, type SetupRequest, variableFor } from "../setup.ts";
-import type { WebhookOptions } from "./options.ts";
+import type { WebhookOptions } from "./manifest.ts";
 
 export type FixCiFlags = { mention?: string; replyToken?: string; repo?: string; publicUrl?: string };
 
@@ -97,6 +97,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
       ? { poll: before?.poll ?? true, repo: repository, tokenEnv: replyTokenEnv }
       : { poll: undefined, tokenEnv: undefined }),
   };
+  const secrets = Object.entries({ [secretEnv]: secret, [replyTokenEnv]: token });
   const path = `/hooks/${name}`;
   const url = (publicUrl?.replace(/\/hooks(?:\/[\w-]+)?$/, "") ?? "https://YOUR-ADDRESS") + path;
   const facts = { project: project.name, repository, apiRoot, path, secretEnv, webhook: "none" };
@@ -105,12 +106,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
     : "The hub has no public address. Once it has (see docs/webhooks.md), run this again with --public-url URL.";
   return {
     entry,
-    secrets: Object.fromEntries(
-      [
-        [secretEnv, secret],
-        [replyTokenEnv, token],
-      ].filter(([key = "", value]) => current.secrets[key] !== value),
-    ),
+    secrets: Object.fromEntries(secrets.filter(([variable, value]) => current.secrets[variable] !== value)),
     routes: fixCiRoutes(name, project.name),
     facts,
     async finish() {
@@ -147,16 +143,12 @@ async function locate(
   if (remotes.length === 0)
     throw new Refusal("invalid", `${folder} has no remote on a forge. Add one with: git remote add origin URL`);
   const listed = `The project's remotes are ${remotes.map(({ key }) => key).join(", ")}`;
-  const example = `https://HOST/api/v${{ github: 3, gitlab: 4 }[type] ?? 1}`;
+  const example = `https://HOST/${apiPathOf(type)}`;
+  const urls = remotes.map(({ url }) => url);
   const given =
     flags.apiRoot ??
     known ??
-    (await checked(
-      findApiRoot(
-        type,
-        remotes.map(({ url }) => url),
-      ),
-    )) ??
+    (await checked(findApiRoot(type, urls))) ??
     (await terminal.ask(`${listed}. The address of ${type}'s API, such as ${example}: `));
   if (!given)
     throw new Refusal(
@@ -164,9 +156,8 @@ async function locate(
       `${listed}, from which the address of ${type}'s API cannot be told. Check the type, or give it: --api-root ${example}`,
     );
   const apiRoot = validate(address, given, "--api-root");
-  const [repository] = remotes
-    .flatMap(({ url }) => createForge({ type, apiRoot })?.repositoryAt(url) ?? [])
-    .filter((each) => sameName(each, flags.repo ?? each));
+  const repositories = urls.flatMap((url) => createForge({ type, apiRoot })?.repositoryAt(url) ?? []);
+  const repository = repositories.find((each) => sameName(each, flags.repo ?? each));
   if (repository) return { apiRoot, repository };
   throw new Refusal(
     "invalid",

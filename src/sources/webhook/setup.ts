@@ -8,6 +8,8 @@ type Flags = FixCiFlags & { authors?: string; poll?: boolean; fixCi?: boolean };
 
 type Advice = (url: string, secret: string) => string[];
 
+const NEEDS_TUNNEL =
+  "A service on the internet needs a tunnel to this address that exposes only /hooks/*: see docs/webhooks.md.";
 const FORGE_PAGE = "the repository's Settings > Webhooks > Add webhook";
 /** Where to paste, for services that take a secret of ours. */
 const WE_ISSUE: Record<string, Advice> = {
@@ -63,10 +65,11 @@ export const setUp: Setup<Flags> = async (request) => {
   if (flags.publicUrl) throw new Refusal("invalid", "--public-url goes with --fix-ci.");
   if (flags.poll && !["github", "gitea"].includes(type))
     throw new Refusal("invalid", "--poll is for github and gitea only.");
-  if ((flags.poll || flags.replyToken) && !flags.apiRoot && type !== "github")
+  const lacksApi = (flags.poll || flags.replyToken) && !flags.apiRoot;
+  if (lacksApi && type !== "github")
     throw new Refusal("invalid", "Give the forge's API with --api-root. It ends in /api/v1, or in /api/v4 on GitLab.");
   const otherGitHub = otherGitHubIn(process.env);
-  if ((flags.poll || flags.replyToken) && !flags.apiRoot && otherGitHub)
+  if (lacksApi && otherGitHub)
     throw new Refusal(
       "invalid",
       `Your environment names ${otherGitHub} as GitHub, so say with --api-root which API the token is for. It ends in /api/v3 on GitHub Enterprise Server, and is ${GITHUB_API} for github.com.`,
@@ -80,11 +83,8 @@ export const setUp: Setup<Flags> = async (request) => {
   const variable = variableFor(name, "WEBHOOK_SECRET");
   const paste = WE_ISSUE[type];
   const ours = type === "standard" ? `whsec_${randomBytes(32).toString("base64")}` : randomBytes(24).toString("hex");
-  const asked =
-    !paste && !flags.token
-      ? await terminal.askSecret(`The secret that ${type} gave you (Enter to add it later): `)
-      : "";
-  const secret = flags.token || asked || (paste && ours);
+  const question = `The secret that ${type} gave you (Enter to add it later): `;
+  const secret = flags.token || (paste ? ours : await terminal.askSecret(question));
   const { mention, replyToken, apiRoot } = flags;
   const replyTokenEnv = replyToken && variableFor(name, "REPLY_TOKEN");
   const admitted = ADMITTED[type.replace("forgejo", "gitea")];
@@ -92,19 +92,20 @@ export const setUp: Setup<Flags> = async (request) => {
     entry: { type, secretEnv: variable, authors, mention, replyTokenEnv, apiRoot: admitted && apiRoot },
     secrets: { ...(secret && { [variable]: secret }), ...(replyTokenEnv && { [replyTokenEnv]: replyToken }) },
     facts: { path: `/hooks/${name}`, secretEnv: variable, secret: secret === ours ? ours : undefined },
-    advice: (hubUrl) => [
-      ...(paste?.(`${hubUrl}/hooks/${name}`, secret === ours ? ours : "(the one that you gave)") ?? [
-        `Add ${hubUrl}/hooks/${name} in ${THEY_ISSUE[type]}.`,
-      ]),
-      ...(secret
-        ? []
-        : [`Then add ${variable}=THE_SECRET to ${home.secrets}. Until then this source refuses everything.`]),
-      ...(admitted && !authors
-        ? [admitted, `To admit people by name, list their logins as this source's "authors" in ${home.config}.`]
-        : []),
-      ...(mention ? [`Have the webhook send comments too. Only those with ${mention} reach Claude.`] : []),
-      "A service on the internet needs a tunnel to this address that exposes only /hooks/*: see docs/webhooks.md.",
-    ],
+    advice(hubUrl) {
+      const url = `${hubUrl}/hooks/${name}`;
+      const shown = secret === ours ? ours : "(the one that you gave)";
+      const lines = paste?.(url, shown) ?? [`Add ${url} in ${THEY_ISSUE[type]}.`];
+      if (!secret)
+        lines.push(`Then add ${variable}=THE_SECRET to ${home.secrets}. Until then this source refuses everything.`);
+      if (admitted && !authors)
+        lines.push(
+          admitted,
+          `To admit people by name, list their logins as this source's "authors" in ${home.config}.`,
+        );
+      if (mention) lines.push(`Have the webhook send comments too. Only those with ${mention} reach Claude.`);
+      return [...lines, NEEDS_TUNNEL];
+    },
   };
 };
 
@@ -115,13 +116,8 @@ async function polling({ type, name, flags, terminal }: SetupRequest<Flags>, aut
   // The variable does not say which GitHub it is for, so it is taken only where that can be none but github.com.
   const isGitHubCom = type === "github" && api.replace(/\/+$/, "") === GITHUB_API && !otherGitHubIn(process.env);
   const fromEnvironment = isGitHubCom ? process.env.GITHUB_TOKEN : undefined;
-  const asked =
-    !token && !fromEnvironment
-      ? await terminal.askSecret(
-          `A token for ${hostOf(api)} that can read Actions (Enter if the repository is public): `,
-        )
-      : "";
-  const given = token || asked || fromEnvironment;
+  const question = `A token for ${hostOf(api)} that can read Actions (Enter if the repository is public): `;
+  const given = token || fromEnvironment || (await terminal.askSecret(question));
   const variable = variableFor(name, "POLL_TOKEN");
   return {
     entry: { type, repo, poll: true, tokenEnv: given ? variable : undefined, apiRoot, authors },

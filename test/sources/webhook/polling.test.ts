@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { pollOnce } from "../../../src/sources/webhook/forges/github/poll.ts";
+import { RunPoller } from "../../../src/sources/webhook/forges/github/poll.ts";
 import { deliver, repository, SECRET, workflowRun } from "../../support/github.ts";
 import { serve, webhookSource } from "../../support/webhook-source.ts";
 import { createWorld } from "../../support/world.ts";
@@ -47,7 +47,7 @@ async function busyRepository() {
   const hook = webhookSource(options);
   const poll = async () => {
     api.sent = 0;
-    await pollOnce(options, hook.context, "a-token", new AbortController().signal);
+    await new RunPoller(options, hook.context, new AbortController().signal).poll();
     return hook.events.splice(0).flatMap(({ link, filtered }) => (filtered ? [] : link));
   };
   expect(await poll(), "history is skipped").toEqual([]);
@@ -151,7 +151,7 @@ test("a polled failure carries its log, which is fetched once", async () => {
   const { api, hook, poll } = await busyRepository();
   api.finish(1350, 1352);
   const options = { type: "github", poll: true, repo: "acme/api", apiRoot: api.root, tokenEnv: "T" };
-  await pollOnce(options, hook.context, "a-token", new AbortController().signal);
+  await new RunPoller(options, hook.context, new AbortController().signal).poll();
   expect(hook.events.splice(0)).toMatchObject([{ text: expect.stringMatching(/\| not ok 1$/) }]);
   api.finish(1351, 1353, { conclusion: "success" });
   expect([await poll(), api.logsRead]).toEqual([[], 1]);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { matchesGlob } from "../../../src/base/glob.ts";
 import { jsonOrText } from "../../../src/base/json.ts";
 import { repositoryKey } from "../../../src/base/repository.ts";
-import { PROVIDERS } from "../../../src/sources/webhook/providers.ts";
+import { PROVIDERS } from "../../../src/sources/webhook/interpret.ts";
 import { repository } from "../../support/github.ts";
 import { describeWith } from "../../support/needs.ts";
 import { hasMisread, hasSamples, misread, webhookSamples } from "../../support/samples.mjs";

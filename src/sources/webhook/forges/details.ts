@@ -1,25 +1,20 @@
 import { messageOf } from "../../../base/errors.ts";
 import { maskKnown, maskTokens } from "../../../base/mask.ts";
 import { KIB, MINUTE } from "../../../base/units.ts";
-import { type Forge, ForgeError, type LineComment } from "../../../forges/forge.ts";
+import { ForgeError } from "../../../forges/api.ts";
+import type { Forge, LineComment } from "../../../forges/forge.ts";
 import { hostOf, whyWrongApi } from "../../../forges/hosts.ts";
 import { createForge } from "../../../forges/index.ts";
 import { endOf } from "../../../forges/logs.ts";
 import { isSigned } from "../../../forges/signature.ts";
 import type { SourceContext } from "../../source.ts";
-import { type Interpreted, interpret } from "../interpret.ts";
+import { type Delivery, type Interpreted, interpret, repositoryIn } from "../interpret.ts";
 import type { Reading, ReadOptions } from "../provider.ts";
 import { Fields } from "../summary/fields.ts";
 import { paragraph } from "../summary/wording.ts";
 
 /** How much of a run's logs the event's text holds. Its jobs share it. */
 const SHOWN_LENGTH = 6 * KIB;
-
-/** A webhook as it came, before the gate. */
-export interface Delivery {
-  kind: string;
-  payload: unknown;
-}
 
 /** Fetches from a forge what its webhooks leave out. */
 export class Details {
@@ -43,7 +38,7 @@ export class Details {
     try {
       const forge = this.#forge(variable, event.repository);
       const [fetched] = await Promise.all([
-        forge.failedLogs(pathIn(event.payload), reading.failedRun),
+        forge.failedLogs(repositoryIn(event.payload), reading.failedRun),
         addPullRequest(forge, event),
       ]);
       const mask = (log: string): string => maskTokens(maskKnown(log, [this.context.secret(variable)]));
@@ -67,19 +62,20 @@ export class Details {
 
   /** Reads a comment or a review again, with what it lacked. After a review come its comments on lines. */
   async readComments({ kind, payload }: Delivery, { reading, event }: Interpreted): Promise<Interpreted[]> {
-    const { post, code, repository } = reading;
-    const { type, replyTokenEnv, tokenEnv } = this.options;
-    const forge = this.#forge(replyTokenEnv ?? tokenEnv ?? "", repository);
     const { options } = this;
+    const { post, code, repository } = reading;
+    const { type, replyTokenEnv, tokenEnv, mention } = options;
+    const forge = this.#forge(replyTokenEnv ?? tokenEnv ?? "", repository);
     const body = new Fields(payload);
-    const read = (more: object, isReviewAddressed = false): Interpreted[] =>
-      [interpret({ ...options, isReviewAddressed }, structuredClone({ ...(payload as object), ...more }), kind)].filter(
-        (each) => each !== undefined,
-      );
+    const read = (more: object, isReviewAddressed = false): Interpreted[] => {
+      const completed = structuredClone({ ...(payload as object), ...more });
+      const interpreted = interpret({ ...options, isReviewAddressed }, completed, kind);
+      return interpreted ? [interpreted] : [];
+    };
     if (!post || !code?.pullRequest || !mayLackLines(type, reading, body)) return read({});
 
     const only = post.verdict ? undefined : body.text("comment.id", "object_attributes.id");
-    const comments = await forge.lineComments(pathIn(payload), code.pullRequest, only);
+    const comments = await forge.lineComments(repositoryIn(payload), code.pullRequest, only);
     const [comment] = comments;
     if (only) {
       const key = type === "gitlab" ? "object_attributes" : "comment";
@@ -88,19 +84,13 @@ export class Details {
     // Gitea's delivery does not say which review it is. The hub drops a comment that it already has.
     const own = comments.filter(({ author, body }) => author.id === post.author.id && !isSigned(body));
     const since = (body.time("pull_request.updated_at") || Math.max(...own.map(({ at }) => at))) - MINUTE;
-    const onLines = own
-      .filter(({ at }) => at >= since)
-      .flatMap((each) => {
-        const comment = {
-          id: each.id,
-          user: body.at("sender").value,
-          body: each.body,
-          html_url: each.url,
-          ...placeOf(each),
-        };
-        return read({ action: "created", review: undefined, comment }, !event.filtered && Boolean(options.mention));
-      });
-    for (const each of onLines) each.event.keys.push({ key: `${pathIn(payload)} ${each.reading.post?.id}` });
+    const recent = own.filter(({ at }) => at >= since);
+    const user = body.at("sender").value;
+    const onLines = recent.flatMap((each) => {
+      const comment = { id: each.id, user, body: each.body, html_url: each.url, ...placeOf(each) };
+      return read({ action: "created", review: undefined, comment }, !event.filtered && Boolean(mention));
+    });
+    for (const each of onLines) each.event.keys.push({ key: `${repositoryIn(payload)} ${each.reading.post?.id}` });
     return [...read({ line_comments: onLines.length }), ...onLines];
   }
 
@@ -113,10 +103,8 @@ export class Details {
 }
 
 /** Whether Claude may need more than this webhook holds, and there is a token with which to fetch it. */
-export function lacksDetails(
-  { type, tokenEnv, replyTokenEnv, ownId }: ReadOptions,
-  { event, reading }: Interpreted,
-): boolean {
+export function lacksDetails(options: ReadOptions, { event, reading }: Interpreted): boolean {
+  const { type, tokenEnv, replyTokenEnv, ownId } = options;
   const { post, prose = "", refused, isOwnRequest } = reading;
   // Gitea judges a run by who started it, and our own push may have.
   if (refused && reading.failedRun) return Boolean(replyTokenEnv) && !ownId && /^(?:gitea|forgejo)$/.test(type);
@@ -138,19 +126,12 @@ function mayLackLines(type: string, { post }: Reading, body: Fields): boolean {
 /** A run that a push started may not name the pull request from its branch. */
 async function addPullRequest(forge: Forge, { code, payload }: Interpreted["event"]): Promise<void> {
   const branch = /^refs\/heads\/(.+)$/.exec(code?.ref ?? "")?.[1];
-  const main = new Fields(payload).whole(
-    "repository.default_branch",
-    "run.repository.default_branch",
-    "project.default_branch",
-  );
+  const body = new Fields(payload);
+  const main = body.whole("repository.default_branch", "run.repository.default_branch", "project.default_branch");
   if (!code || !branch || branch === main) return;
-  code.pullRequest ??= (await forge.findPullRequest(pathIn(payload), branch).catch(() => undefined))?.number;
+  code.pullRequest ??= (await forge.findPullRequest(repositoryIn(payload), branch).catch(() => undefined))?.number;
 }
 
 function placeOf({ path, line, hunk }: LineComment): object {
   return { path, line, diff_hunk: hunk };
-}
-
-function pathIn(payload: unknown): string {
-  return new Fields(payload).text("repository.full_name", "run.repository.full_name", "project.path_with_namespace");
 }

@@ -1,7 +1,7 @@
 import MarkdownIt from "markdown-it";
 import { isSigned } from "../../../forges/signature.ts";
 import type { IncomingMessage } from "../../source.ts";
-import type { WebhookOptions } from "../options.ts";
+import type { WebhookOptions } from "../manifest.ts";
 import type { Reading, ReadOptions } from "../provider.ts";
 import { all, paragraph, passage } from "../summary/wording.ts";
 

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { DAY, MINUTE } from "../../../base/units.ts";
-import { ForgeError } from "../../../forges/forge.ts";
+import { ForgeError } from "../../../forges/api.ts";
 import { hostOf, whyWrongApi } from "../../../forges/hosts.ts";
 import { createForge } from "../../../forges/index.ts";
 import { signatureOf } from "../../../forges/signature.ts";
-import { type IncomingMessage, type Receipt, type Source, type SourceContext, SourceError } from "../../source.ts";
+import { type Receipt, type Source, type SourceContext, SourceError } from "../../source.ts";
 import type { Health } from "../health.ts";
-import type { WebhookOptions } from "../options.ts";
-import type { Post } from "../provider.ts";
+import type { Interpreted } from "../interpret.ts";
+import type { WebhookOptions } from "../manifest.ts";
 
 /** GitHub takes 65,536 characters in a comment, and the others more. */
 const COMMENT_LENGTH = 60_000;
@@ -17,17 +17,19 @@ const THREAD_OPEN_MS = 90 * DAY;
 
 const threadSchema = z.object({ host: z.string() });
 
-/** Remembers the thread and its forge, since the token can write in many more than those where Claude was asked. */
-export async function acceptMention(
+/** Gives the hub an event, or a mention in its place. */
+export async function handOver(
   options: WebhookOptions,
   context: SourceContext,
   health: Health,
-  message: IncomingMessage,
-  line: Post["line"],
+  { event, message, reading }: Interpreted,
 ): Promise<Receipt> {
+  if (!message) return context.acceptEvent(event);
   const host = hostOf(message.repository ?? "");
   health.report("apiRoot", whyWrongApi(host, options.apiRoot));
+  // The thread and its forge are remembered, since the token can write in many more than those where Claude was asked.
   await context.save(`thread ${message.group}`, { host }, THREAD_OPEN_MS);
+  const line = reading.post?.line;
   if (line) await context.save(`line ${message.group} ${line.thread}`, line.place, THREAD_OPEN_MS);
   return context.accept(message);
 }

@@ -3,12 +3,13 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { DAY, SECOND } from "../../../base/units.ts";
-import { ForgeError } from "../../../forges/forge.ts";
+import { ForgeError } from "../../../forges/api.ts";
 import type { Receipt, SourceContext } from "../../source.ts";
 import type { Health } from "../health.ts";
 import { type Interpreted, interpret } from "../interpret.ts";
 import type { ReadOptions } from "../provider.ts";
 import { Details } from "./details.ts";
+import { handOver } from "./replies.ts";
 
 const WAITING = "waiting for details";
 /** Gitea waits 5 seconds for the answer to a webhook. */
@@ -29,7 +30,6 @@ export class WaitingDeliveries {
     private readonly options: ReadOptions,
     private readonly context: SourceContext,
     private readonly health: Health,
-    private readonly accept: (interpreted: Interpreted) => Promise<Receipt>,
   ) {
     this.#ids = new Set(z.array(z.string()).default([]).parse(context.load(WAITING)));
   }
@@ -39,9 +39,8 @@ export class WaitingDeliveries {
     this.#ids.add(id);
     this.#busy.add(id);
     await this.#save(id, { ...delivery, at: Date.now() });
-    return (
-      (await Promise.race([this.#complete(id), delay(ANSWER_MS, undefined, { ref: false })])) ?? { state: "queued" }
-    );
+    const receipt = await Promise.race([this.#complete(id), delay(ANSWER_MS, undefined, { ref: false })]);
+    return receipt ?? { state: "queued" };
   }
 
   /** Takes up what an earlier hub left, and what could not be finished. */
@@ -58,7 +57,8 @@ export class WaitingDeliveries {
     try {
       const waiting = waitingSchema.safeParse(this.context.load(id)).data;
       const receipts: Receipt[] = [];
-      for (const each of waiting ? await this.#read(waiting) : []) receipts.push(await this.accept(each));
+      for (const each of waiting ? await this.#read(waiting) : [])
+        receipts.push(await handOver(this.options, this.context, this.health, each));
       this.#stopping.signal.throwIfAborted();
       this.#ids.delete(id);
       await this.#save(id, undefined);
@@ -76,15 +76,15 @@ export class WaitingDeliveries {
     const read = (): Interpreted | undefined => interpret(this.options, structuredClone(payload), kind);
     let bare = read();
     if (!bare) return [];
-    let [all, fault]: [Interpreted[], string?] = [[bare]];
+    let found: Interpreted[] | undefined;
+    let fault: string | undefined;
     try {
       if (bare.reading.refused || bare.reading.isOwnRequest) {
         await details.learnOwnId(bare.reading.repository);
         bare = read() ?? bare;
-        all = [bare];
       }
       if (bare.reading.failedRun) await details.addLogs(bare);
-      else all = await details.readComments({ kind, payload }, bare);
+      else found = await details.readComments({ kind, payload }, bare);
     } catch (error) {
       this.#stopping.signal.throwIfAborted();
       // Whether it is for Claude may depend on what is missing.
@@ -93,6 +93,7 @@ export class WaitingDeliveries {
       (bare.message ?? bare.event).text += `\n${fault}`;
     }
     this.health.report("details", fault);
+    const all = found ?? [bare];
     if (all[0]) all[0].event.keys = keys;
     return all;
   }

@@ -2,11 +2,10 @@ import { createHash } from "node:crypto";
 import { LARGE_BYTES } from "../../../base/json.ts";
 import { KIB } from "../../../base/units.ts";
 import type { WebhookRequest } from "../../source.ts";
-import type { Delivery } from "../forges/details.ts";
-import { type Interpreted, interpret } from "../interpret.ts";
-import type { WebhookOptions } from "../options.ts";
+import type { Cause } from "../health.ts";
+import { type Delivery, type Interpreted, interpret, providerOf } from "../interpret.ts";
+import type { WebhookOptions } from "../manifest.ts";
 import type { ReadOptions } from "../provider.ts";
-import { providerOf } from "../providers.ts";
 import { parseBody } from "./body.ts";
 import { bestOf, type Verdict } from "./verify.ts";
 
@@ -23,23 +22,34 @@ export function verifyRequest(
   now: number,
 ): Verdict {
   const header = (name: string): string => headers.get(name) ?? "";
-  const delivery = { header, body: body && asBuffer(body), now, options };
-  return bestOf(secrets.map((secret) => providerOf(options.type).verify(delivery, secret)));
+  const request = { header, body: body && asBuffer(body), now, options };
+  return bestOf(secrets.map((secret) => providerOf(options.type).verify(request, secret)));
 }
 
-/** The answer to a request that is not verified. It is the same whatever was wrong, as the caller may be anyone. */
-export function unauthorized(options: WebhookOptions): Response {
+/** The answer is the same whatever was wrong, as the caller may be anyone. `cause` is for the audit log, and is not sent. */
+export function unauthorized(options: WebhookOptions, cause: string): Response {
   const { proof, takesPassword } = providerOf(options.type);
   const error = `Not verified. This source needs ${proof}, with the same secret at both ends.`;
   const challenge = takesPassword?.(options) && { "www-authenticate": 'Basic realm="switchboard", charset="UTF-8"' };
-  return new Response(`${JSON.stringify({ error })}\n`, {
-    status: 401,
-    headers: { "content-type": "application/json", ...challenge },
-  });
+  const headers = { "content-type": "application/json", ...challenge };
+  return Object.assign(new Response(`${JSON.stringify({ error })}\n`, { status: 401, headers }), { cause });
+}
+
+export function causeOf(verdict: Verdict, options: WebhookOptions, headers: Headers): Cause {
+  if (verdict === "stale")
+    return { text: "The signed time is too far from ours: check this machine's clock.", origin: "plausible" };
+  if (verdict === "wrong") {
+    const text = `The secret does not match: give the service the value of ${options.secretEnv?.join(" or ")}, and check that no proxy changes the body.`;
+    return { text, origin: "plausible" };
+  }
+  return {
+    text: `They lack ${providerOf(options.type).proof}: set the secret in the service, and check this source's type.`,
+    origin: kindHeaderOf(options, headers) ? "plausible" : "stray",
+  };
 }
 
 /** The header that names the kind of event, or "". */
-export function kindHeaderOf({ type, kindHeader }: WebhookOptions, headers: Headers): string {
+function kindHeaderOf({ type, kindHeader }: WebhookOptions, headers: Headers): string {
   return firstHeader(headers, kindHeader ? [kindHeader] : providerOf(type).kindHeaders);
 }
 
@@ -54,14 +64,14 @@ export function readRequest(options: ReadOptions, request: Request): Interpreted
   const { idHeaders, replayMs } = providerOf(options.type);
   const { kind, payload } = deliveryOf(options, request);
   const interpreted = interpret(options, payload, kind);
-  if (interpreted && body.length > LARGE_BYTES)
-    interpreted.event.text = interpreted.event.text.slice(0, MAX_TEXT_LENGTH);
-  const keys = interpreted?.event.keys;
+  if (!interpreted) return undefined;
+  const { event } = interpreted;
+  if (body.length > LARGE_BYTES) event.text = event.text.slice(0, MAX_TEXT_LENGTH);
   const id = firstHeader(headers, options.idHeader ? [options.idHeader] : idHeaders);
-  if (id) keys?.push({ key: `delivery ${id}` });
+  if (id) event.keys.push({ key: `delivery ${id}` });
   // Most ids are not signed, so a captured body would otherwise verify again under a new one.
   if (replayMs)
-    keys?.push({ key: `body ${kind} ${createHash("sha256").update(body).digest("base64")}`, keepMs: replayMs });
+    event.keys.push({ key: `body ${kind} ${createHash("sha256").update(body).digest("base64")}`, keepMs: replayMs });
   return interpreted;
 }
 

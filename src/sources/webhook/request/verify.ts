@@ -1,11 +1,11 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import { jsonOrText } from "../../../base/json.ts";
 import { MINUTE, SECOND } from "../../../base/units.ts";
-import type { WebhookOptions } from "../options.ts";
+import type { WebhookOptions } from "../manifest.ts";
 import { Fields } from "../summary/fields.ts";
 import { formPayload } from "./body.ts";
 
-export interface Delivery {
+export interface Unverified {
   /** "" if it is absent. */
   header(name: string): string;
   /** Left out while only the headers have arrived. */
@@ -18,7 +18,7 @@ export interface Delivery {
 const VERDICTS = ["verified", "needs-body", "stale", "wrong", "missing"] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-export type Verifier = (delivery: Delivery, secret: string) => Verdict;
+export type Verifier = (request: Unverified, secret: string) => Verdict;
 
 const FRESH_MS = 5 * MINUTE;
 /** What an HMAC looks like, from SHA-1 in base64 to SHA-512 in hex. */
@@ -29,7 +29,7 @@ export function bestOf(verdicts: Verdict[]): Verdict {
 }
 
 export function anyOf(...verifiers: Verifier[]): Verifier {
-  return (delivery, secret) => bestOf(verifiers.map((verify) => verify(delivery, secret)));
+  return (request, secret) => bestOf(verifiers.map((verify) => verify(request, secret)));
 }
 
 /** In constant time, whatever the lengths. */
@@ -52,7 +52,7 @@ interface Signing {
 }
 
 /** Whether one of `signatures` is the HMAC of the body, in hex or base64. */
-function checkHmac({ body, now }: Delivery, signatures: string[], signing: Signing): Verdict {
+function checkHmac({ body, now }: Unverified, signatures: string[], signing: Signing): Verdict {
   const { key, prefix = "", time, algorithm = "sha256" } = signing;
   if (!signatures.some(Boolean) || time === "") return "missing";
   const candidates = signatures.filter((signature) => DIGEST.test(signature));
@@ -74,15 +74,15 @@ function labelled(header: string, label: string): string[] {
 
 /** An HMAC of the body: the whole header, or the entries with `label`. */
 export function signedBody(name: string, label?: string): Verifier {
-  return (delivery, key) =>
-    checkHmac(delivery, label ? labelled(delivery.header(name), label) : [delivery.header(name)], { key });
+  return (request, key) =>
+    checkHmac(request, label ? labelled(request.header(name), label) : [request.header(name)], { key });
 }
 
 /** A header with a time, and an HMAC of that time, a dot and the body. */
 export function signedTimeAndBody(name: string, timeLabel: string, label: string): Verifier {
-  return (delivery, key) => {
-    const [time = ""] = labelled(delivery.header(name), timeLabel);
-    return checkHmac(delivery, labelled(delivery.header(name), label), { key, time, prefix: `${time}.` });
+  return (request, key) => {
+    const [time = ""] = labelled(request.header(name), timeLabel);
+    return checkHmac(request, labelled(request.header(name), label), { key, time, prefix: `${time}.` });
   };
 }
 
@@ -99,14 +99,14 @@ export const authorization: Verifier = ({ header }, secret) => {
 };
 
 /** Gitea and Forgejo sign the JSON, even when they send it in a form. */
-export const giteaSignature: Verifier = (delivery, key) => {
-  const { header, body } = delivery;
+export const giteaSignature: Verifier = (request, key) => {
+  const { header, body } = request;
   const signatures = [header("x-gitea-signature"), header("x-forgejo-signature")];
-  return checkHmac({ ...delivery, body: body && (formPayload(body) ?? body) }, signatures, { key });
+  return checkHmac({ ...request, body: body && (formPayload(body) ?? body) }, signatures, { key });
 };
 
-export const standardWebhooks: Verifier = (delivery, secret) => {
-  const field = (name: string): string => delivery.header(`webhook-${name}`) || delivery.header(`svix-${name}`);
+export const standardWebhooks: Verifier = (request, secret) => {
+  const field = (name: string): string => request.header(`webhook-${name}`) || request.header(`svix-${name}`);
   if (!field("id") || !field("signature")) return "missing";
   const key = Buffer.from(secret.replace(/^whsec_/, ""), "base64");
   // A secret that is not base64 could decode to next to nothing, which anyone could guess.
@@ -115,36 +115,36 @@ export const standardWebhooks: Verifier = (delivery, secret) => {
     .split(" ")
     .flatMap((entry) => (entry.startsWith("v1,") ? entry.slice(3) : []));
   const time = field("timestamp");
-  return checkHmac(delivery, signatures, { key, time, prefix: `${field("id")}.${time}.` });
+  return checkHmac(request, signatures, { key, time, prefix: `${field("id")}.${time}.` });
 };
 
-export const grafanaSignature: Verifier = (delivery, key) => {
-  const { header, options } = delivery;
+export const grafanaSignature: Verifier = (request, key) => {
+  const { header, options } = request;
   const time = options.timestampHeader && header(options.timestampHeader);
   const signature = header(options.header ?? "x-grafana-alerting-signature");
-  return checkHmac(delivery, [signature], { key, time, prefix: time && `${time}:` });
+  return checkHmac(request, [signature], { key, time, prefix: time && `${time}:` });
 };
 
 /** Linear puts its time in the body, which is parsed only once the signature holds. */
-export const linearSignature: Verifier = (delivery, secret) => {
-  const verdict = signedBody("linear-signature")(delivery, secret);
+export const linearSignature: Verifier = (request, secret) => {
+  const verdict = signedBody("linear-signature")(request, secret);
   if (verdict !== "verified") return verdict;
-  const time = new Fields(jsonOrText(new TextDecoder().decode(delivery.body))).number("webhookTimestamp");
-  return Math.abs(delivery.now - time) <= MINUTE ? "verified" : "stale";
+  const time = new Fields(jsonOrText(new TextDecoder().decode(request.body))).number("webhookTimestamp");
+  return Math.abs(request.now - time) <= MINUTE ? "verified" : "stale";
 };
 
 /** The configured header holds the secret itself, Buildkite's signature, or an HMAC with or without a label. */
-export const customProof: Verifier = (delivery, key) => {
-  const { header: name, algorithm } = delivery.options;
-  if (!name) return authorization(delivery, key);
-  const signatures = delivery
+export const customProof: Verifier = (request, key) => {
+  const { header: name, algorithm } = request.options;
+  if (!name) return authorization(request, key);
+  const signatures = request
     .header(name)
     .split(",")
     .map((entry) => entry.trim().replace(/^\w{1,9}=(?=[^=])/, ""));
   return bestOf([
-    plainSecret(name)(delivery, key),
-    labelled(delivery.header(name), "timestamp").length > 0
-      ? signedTimeAndBody(name, "timestamp", "signature")(delivery, key)
-      : checkHmac(delivery, signatures, { key, algorithm }),
+    plainSecret(name)(request, key),
+    labelled(request.header(name), "timestamp").length > 0
+      ? signedTimeAndBody(name, "timestamp", "signature")(request, key)
+      : checkHmac(request, signatures, { key, algorithm }),
   ]);
 };

@@ -1,5 +1,5 @@
 import { isContainer, writePayload } from "../../../base/json.ts";
-import type { WebhookOptions } from "../options.ts";
+import type { WebhookOptions } from "../manifest.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { customProof, standardWebhooks } from "../request/verify.ts";
 import type { Fields } from "../summary/fields.ts";
