@@ -81,8 +81,6 @@ function describeAlert(alert: Fields, group: Fields): string {
 /** How bad it is comes first, so that it is never among those left out. */
 function labelList(pairs: string[]): string {
   const rank = (pair: string): number => (/^(?:severity|priority)=/i.test(pair) ? 0 : 1);
-  return commas(
-    pairs.sort((a, b) => rank(a) - rank(b)),
-    LABELS_SHOWN,
-  );
+  const ranked = pairs.sort((a, b) => rank(a) - rank(b));
+  return commas(ranked, LABELS_SHOWN);
 }

@@ -10,7 +10,7 @@ export const linear: Provider = {
   idHeaders: ["linear-delivery"],
   replayMs: DAY,
   read(body) {
-    const data = body.at(body.has("issueData") ? "issueData" : "data");
+    const data = body.at("issueData", "data");
     const [type, action] = [body.text("type") || "unknown", body.text("action")];
     const key = data.text("identifier", "issue.identifier") || all`${data.text("team.key")}-${data.text("number")}`;
     const told = ["id", "type", "action", "title", "name", "body", "description", "issue", "user", "actor"];

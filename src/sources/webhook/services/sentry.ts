@@ -37,17 +37,14 @@ function summarise(data: Fields, key: string, action: string): Summary {
   const issueId =
     data.text("issue.id", `${key}.issue_id`, "issue_id") || (/issues\/(\d+)/.exec(object.link("issue_url"))?.[1] ?? "");
   const issue = all`issue ${issueId}`;
+  const title = data.text(`${key}.title`, "description_title");
   return {
     subject: issue,
     stateOf: key === "issue" && ISSUE_STATES.includes(action) ? issue : all`alert ${data.text("metric_alert.id")}`,
     // A metric alert that has been resolved never opens again: the next one has a new id.
     order: key === "metric_alert" ? Number(action === "resolved") : undefined,
     lines: [
-      words(
-        all`[${object.text("level")}]`,
-        data.text(`${key}.title`, "description_title"),
-        data.text("description_text"),
-      ),
+      words(all`[${object.text("level")}]`, title, data.text("description_text")),
       all`At ${placeOf(object)}`,
       commas([
         all`issue ${words(object.text("shortId"), issueId)}`,

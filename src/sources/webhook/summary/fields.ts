@@ -10,8 +10,9 @@ const LIST_ITEMS = 2048;
 export class Fields {
   constructor(readonly value: unknown) {}
 
-  at(path: string): Fields {
-    return new Fields(valueAt(this.value, path));
+  /** With `fallback`, that is read if it does not have `path`. */
+  at(path: string, fallback?: string): Fields {
+    return new Fields(valueAt(this.value, fallback === undefined || this.has(path) ? path : fallback));
   }
 
   /** False also for null and for false. */

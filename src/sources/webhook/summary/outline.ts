@@ -96,30 +96,24 @@ function leavesOf(root: unknown, skip: string[]): Leaf[] {
 /** The name of a status is the status, and the `href` under `html` is the HTML link. */
 function nameOf(path: string[]): string {
   const names = path.filter((key) => !/^\d+$/.test(key)).slice(-2);
-  const [last = "", parent = ""] = names
-    .map((key) =>
-      key
-        .slice(-60)
-        .replace(/(?<=[a-z])(?=[A-Z])|\W/g, "_")
-        .toLowerCase(),
-    )
-    .reverse();
+  const [last = "", parent = ""] = names.map((key) => snakeCase(key.slice(-60))).reverse();
   if (last === "href" && /^(?:html|web)$/.test(parent)) return "html_url";
   return /^(?:name|value|text)$/.test(last) && (weightOfName(parent) ?? 0) > NAME_WEIGHT ? parent : last;
+}
+
+function snakeCase(key: string): string {
+  return key.replace(/(?<=[a-z])(?=[A-Z])|\W/g, "_").toLowerCase();
 }
 
 /** A plain value, a list of them, or a person's login. Undefined for anything that must be taken apart. */
 function plainText(value: unknown, isNested: boolean): string | undefined {
   const fields = new Fields(value);
   if (!isContainer(value)) return fields.whole("");
-  if (Array.isArray(value))
-    return value.some(isContainer)
-      ? undefined
-      : commas(
-          fields.list("").map((item) => item.text("")),
-          20,
-        );
-  return (isNested && "avatar_url" in value && fields.text("login", "username")) || undefined;
+  if (!Array.isArray(value))
+    return (isNested && "avatar_url" in value && fields.text("login", "username")) || undefined;
+  if (value.some(isContainer)) return undefined;
+  const items = fields.list("").map((item) => item.text(""));
+  return commas(items, 20);
 }
 
 function findLink(leaves: Leaf[]): string {

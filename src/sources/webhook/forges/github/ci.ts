@@ -1,7 +1,7 @@
 import type { Summary } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, indented, words } from "../../summary/wording.ts";
-import { unlessWithheld, WITHHELD } from "../authors.ts";
+import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 
 /** `outcome` ends the event's kind. */

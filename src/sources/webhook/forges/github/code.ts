@@ -18,12 +18,10 @@ function ofPullRequest(number: string, commit?: string): CodeRef | undefined {
 
 function codeOfOther(body: Fields, event: string): CodeRef | undefined {
   if (event === "push") return validCode({ commit: body.whole("head_commit.id", "after"), ref: body.whole("ref") });
+  const number = body.whole("pull_request.number", "issue.number", "number");
   // A review may be of an earlier commit, but what answers it belongs on the head.
   if (body.has("pull_request") || body.has("issue.pull_request") || body.has("is_pull"))
-    return ofPullRequest(
-      body.whole("pull_request.number", "issue.number", "number"),
-      body.whole("pull_request.head.sha"),
-    );
+    return ofPullRequest(number, body.whole("pull_request.head.sha"));
   const commit = body.whole("deployment.sha", "sha", "comment.commit_id");
   return ofMergeQueue(body.whole("deployment.ref", "branches.0.name")) ?? validCode({ commit });
 }

@@ -1,5 +1,6 @@
 import type { Fields } from "../../summary/fields.ts";
-import { notListed, WITHHELD, withholdFields, withholdWhere } from "../authors.ts";
+import { notListed } from "../authors.ts";
+import { WITHHELD, withholdFields, withholdWhere } from "../withhold.ts";
 import { ACTIONS_USER_ID } from "./ci.ts";
 import type { Trust } from "./trust.ts";
 
@@ -37,7 +38,7 @@ function gateRun(body: Fields, { isGitHub, isPrivate, knows }: Trust): string | 
   if (head || isGitHub) {
     // A fork that has been deleted leaves no head repository, and the run inside a deployment never has one.
     const isFork = head ? head !== body.text("repository.full_name") : isPullRequest;
-    const owner = run.at(run.has("head_repository.owner") ? "head_repository.owner" : "actor");
+    const owner = run.at("head_repository.owner", "actor");
     if (isFork && !isPrivate && !knows(owner)) return notListed(owner, "A run from a fork owned");
   } else if (isPullRequest) {
     // Gitea does not say where a pull request's code is, but only who started the run.

@@ -1,14 +1,7 @@
 import { isContainer } from "../../../../base/json.ts";
 import type { Fields } from "../../summary/fields.ts";
-import {
-  loginOf,
-  notListed,
-  withholdAllBut,
-  withholdFields,
-  withholdObject,
-  withholdProfiles,
-  withholdWhere,
-} from "../authors.ts";
+import { loginOf, notListed } from "../authors.ts";
+import { withholdAllBut, withholdFields, withholdObject, withholdProfiles, withholdWhere } from "../withhold.ts";
 import { gateCi } from "./gate-ci.ts";
 import type { Trust } from "./trust.ts";
 
@@ -68,16 +61,12 @@ export function gate(body: Fields, event: string, trust: Trust): string | undefi
 
 /** Other writings can come along with an event or an issue, such as a sub-issue or a pinned comment. */
 function withholdEmbedded(body: Fields, trust: Trust): void {
-  for (const parent of [body, ...WRITINGS.map((path) => body.at(path))]) {
+  const isWriting = (value: unknown): boolean => isContainer(value) && "author_association" in value;
+  for (const parent of [body, ...WRITINGS.map((path) => body.at(path))])
     withholdWhere(
       parent,
-      (key, value) =>
-        isContainer(value) &&
-        "author_association" in value &&
-        !WRITINGS.includes(key) &&
-        !isAdmitted(parent, key, trust),
+      (key, value) => isWriting(value) && !WRITINGS.includes(key) && !isAdmitted(parent, key, trust),
     );
-  }
 }
 
 function gateWriting(body: Fields, subject: string, context: string[], trust: Trust): string | undefined {

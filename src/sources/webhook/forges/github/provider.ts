@@ -65,7 +65,7 @@ export const gitea: Provider = {
 
 function read(body: Fields, named: string, options: ReadOptions): Reading {
   const event = named || guessEvent(body);
-  const repository = body.at(body.has("run.repository") ? "run.repository" : "repository");
+  const repository = body.at("run.repository", "repository");
   const state = identify(body, event);
   const { code, branch } = locate(body, event, options.type === "github");
   const outsideIssue = body.has("changes.old_repository") ? outsideIssueIn(body, options) : undefined;
@@ -101,7 +101,7 @@ function guessEvent(body: Fields): string {
 
 function summarise(body: Fields, event: string, repository: Fields): Summary & { outcome?: string } {
   const where = all`in ${repository.text("full_name") || body.text("organization.login")}`;
-  const whereAndWho = words(where, all`by ${loginOf(body.at(body.has("sender") ? "sender" : "run.trigger_user"))}`);
+  const whereAndWho = words(where, all`by ${loginOf(body.at("sender", "run.trigger_user"))}`);
   if (isRun(event)) return summariseRun(body, event, whereAndWho);
   if (event.startsWith("action_run_")) return summariseForgejoRun(body, whereAndWho);
   if (event === "status" || event === "deployment_status") return summariseStatus(body, event, whereAndWho);

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import type { Post, Summary } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, words } from "../../summary/wording.ts";
-import { loginOf, unlessWithheld } from "../authors.ts";
+import { loginOf, personOf } from "../authors.ts";
+import { unlessWithheld } from "../withhold.ts";
 import { placeLines } from "../wording.ts";
 import { authorOf } from "./gate.ts";
 import { isPrivateRepository } from "./trust.ts";
@@ -55,7 +56,7 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
       .slice(0, 12);
   return {
     id: `${path}-${body.text(`${path}.id`) || fingerprint()}`,
-    author: { id: author.text("id") || loginOf(author), name: loginOf(author) },
+    author: personOf(author),
     isNew: ["created", "opened", "submitted", "reviewed"].includes(body.text("action")),
     verdict: path === "review" ? verdictOf(post).toLowerCase() || "commented" : undefined,
     line:
@@ -70,28 +71,21 @@ function verdictOf(post: Fields): string {
 }
 
 function placeOf(post: Fields): string {
-  const lines = [post.text("start_line", "original_start_line"), post.text("line", "original_line")]
-    .filter(Boolean)
-    .join("-");
-  return words(post.text("path"), all`line ${lines}`);
+  const lines = [post.text("start_line", "original_start_line"), post.text("line", "original_line")];
+  return words(post.text("path"), all`line ${lines.filter(Boolean).join("-")}`);
 }
 
 function summarisePost(body: Fields, key: string, title: string): Summary {
   const post = body.at(key);
+  const noun = key === "comment" ? "Comment" : "Review";
+  const action = body.text("action").replace(/^reviewed$/, "submitted");
+  // GitHub sends each comment on a line as an event of its own. Gitea sends none.
+  const lacksLines = post.has("type") && key === "review" && !body.has("line_comments");
   return {
     lines: [
-      words(
-        key === "comment" ? "Comment" : "Review",
-        all`(${verdictOf(post)})`,
-        body.text("action").replace(/^reviewed$/, "submitted"),
-        all`by ${loginOf(authorOf(body, key))}`,
-        `on ${title}`,
-      ),
+      words(noun, all`(${verdictOf(post)})`, action, all`by ${loginOf(authorOf(body, key))}`, `on ${title}`),
       ...placeLines(placeOf(post), post.whole("diff_hunk")),
-      // GitHub sends each comment on a line as an event of its own. Gitea sends none.
-      post.has("type") && key === "review" && !body.has("line_comments")
-        ? "Its comments on lines, if any, were not fetched."
-        : "",
+      lacksLines ? "Its comments on lines, if any, were not fetched." : "",
     ],
     prose: post.whole("body", "content"),
     link: post.link("html_url"),

@@ -42,10 +42,7 @@ export function trustIn(body: Fields, repository: Fields, options: ReadOptions):
   const isOwner = (user: Fields): boolean =>
     isPerson(user) && loginOf(user) === repository.text("full_name").split("/")[0];
   const admits = (user: Fields): boolean =>
-    isListed(user, authors) ||
-    isListed(user, options.allowed?.()) ||
-    (admitsInvited && isPerson(user)) ||
-    (isGitHub && isOwner(user));
+    isListed(user, options) || (admitsInvited && isPerson(user)) || (isGitHub && isOwner(user));
   return {
     isGitHub,
     isPrivate,

@@ -1,7 +1,7 @@
 import type { Reading } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, dotted, words } from "../../summary/wording.ts";
-import { unlessWithheld, WITHHELD } from "../authors.ts";
+import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 
 /** What the states of a pipeline, job or deployment have in common. Read it before the gate withholds the names. */

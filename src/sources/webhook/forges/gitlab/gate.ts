@@ -1,15 +1,8 @@
 import { isContainer } from "../../../../base/json.ts";
 import type { ReadOptions } from "../../provider.ts";
 import { Fields } from "../../summary/fields.ts";
-import {
-  isListed,
-  notListed,
-  withholdAllBut,
-  withholdFields,
-  withholdObject,
-  withholdProfiles,
-  withholdWhere,
-} from "../authors.ts";
+import { isListed, notListed } from "../authors.ts";
+import { withholdAllBut, withholdFields, withholdObject, withholdProfiles, withholdWhere } from "../withhold.ts";
 
 /** The kinds whose `object_attributes` is an issue or a merge request. An incident or a task is a work item. */
 export const THREAD_KINDS: string[] = ["issue", "work_item", "incident", "merge_request"];
@@ -19,16 +12,7 @@ const TRUSTED_KINDS =
   /^(?:push|tag_push|release|feature_flag|wiki_page|milestone|access_token|vulnerability|(?:user|project|subgroup)_\w+)$/;
 
 /** The objects in an issue's or a comment's event that no stranger can write. */
-const SURROUNDINGS = [
-  "object_attributes",
-  "user",
-  "project",
-  "repository",
-  "labels",
-  "assignees",
-  "reviewers",
-  "changes",
-];
+const SURROUNDINGS = /^(?:object_attributes|user|project|repository|labels|assignees|reviewers|changes)$/;
 
 /**
  * These users write what outsiders sent: an email to the Service Desk, an alert, or feedback on a review app. GitLab may
@@ -53,12 +37,10 @@ export function outsideIssueIn(body: Fields, user: Fields): string | undefined {
  * stays, for the owner to read and perhaps release.
  */
 export function gate(body: Fields, event: string, user: Fields, options: ReadOptions): string | undefined {
-  const { authors } = options;
   // Once `authors` is set, it is the whole list.
-  const admitsInvited = !authors && isPrivate(body);
+  const admitsInvited = !options.authors && isPrivate(body);
   const admits = (someone: Fields): boolean =>
-    isListed(someone, authors) ||
-    isListed(someone, options.allowed?.()) ||
+    isListed(someone, options) ||
     (admitsInvited && someone.has("username") && !RELAYING_BOTS.test(someone.text("username")));
 
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
@@ -76,8 +58,9 @@ function gateWriting(
   event: string,
   user: Fields,
   isUserAdmitted: boolean,
-  { authors, allowed, ownId, outsideIssues = [] }: ReadOptions,
+  options: ReadOptions,
 ): string | undefined {
+  const { authors, ownId, outsideIssues = [] } = options;
   // Only a developer can open a merge request from one of the project's own branches.
   const isOwnBranch = (object: Fields): boolean =>
     !authors &&
@@ -98,9 +81,9 @@ function gateWriting(
     isOwnBranch(object) ||
     (object.has("source_project_id") && object.text("author_id") === ownId) ||
     isPrivateWork(object) ||
-    isListed(new Fields({ id: object.text("author_id") }), [...(authors ?? []), ...(allowed?.() ?? [])]);
+    isListed(new Fields({ id: object.text("author_id") }), options);
 
-  const others = body.keys().filter((key) => !SURROUNDINGS.includes(key) && isContainer(body.at(key).value));
+  const others = body.keys().filter((key) => !SURROUNDINGS.test(key) && isContainer(body.at(key).value));
   for (const key of others.filter((each) => !isReadable(body.at(each)))) {
     withholdObject(body, key);
     for (const note of [body.at("object_attributes"), body.at("note")])

@@ -36,15 +36,8 @@ export const gitlab: Provider = {
     const code = codeOf(body, event);
     const isOwnRequest = isSigned(body.whole("merge_request.description"));
     const refused = gate(body, event, user, options);
-    return {
-      ...state,
-      ...summarise(body, event, user, repository),
-      code,
-      refused,
-      repository,
-      outsideIssue,
-      isOwnRequest,
-    };
+    const summary = summarise(body, event, user, repository);
+    return { ...state, ...summary, code, refused, repository, outsideIssue, isOwnRequest };
   },
 };
 

@@ -1,7 +1,7 @@
 import type { Post, Reading } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { all, commas, dotted, words } from "../../summary/wording.ts";
-import { loginOf } from "../authors.ts";
+import { personOf } from "../authors.ts";
 import { placeLines } from "../wording.ts";
 import { isPrivate } from "./gate.ts";
 
@@ -15,10 +15,10 @@ export function readNote(body: Fields, user: Fields, whereAndWho: string): Readi
   const [first, last] = ["position.line_range.start", "position"].map((at) =>
     note.text(`${at}.new_line`, `${at}.old_line`),
   );
-  const place = words(
-    note.text("position.new_path"),
-    all`line ${[...new Set([first, last])].filter(Boolean).join("-")}`,
-  );
+  const lines = [...new Set([first, last])].filter(Boolean).join("-");
+  const place = words(note.text("position.new_path"), all`line ${lines}`);
+  const noun = action === "update" ? "Edited comment" : "Comment";
+  const heading = words(noun, all`on ${target}`, all`"${thread.text("title")}"`, whereAndWho);
   // An answer to an internal note would be seen by people who cannot see the note.
   const isInternal =
     note.has("internal") || (body.text("event_type") === "confidential_note" && !thread.has("confidential"));
@@ -26,20 +26,12 @@ export function readNote(body: Fields, user: Fields, whereAndWho: string): Readi
     kind: dotted("note", action),
     branch: thread.text("source_branch"),
     subject: all`${body.link("project.web_url")}${number}`,
-    lines: [
-      words(
-        action === "update" ? "Edited comment" : "Comment",
-        all`on ${target}`,
-        all`"${thread.text("title")}"`,
-        whereAndWho,
-      ),
-      ...placeLines(place, note.whole("diff_hunk")),
-    ],
+    lines: [heading, ...placeLines(place, note.whole("diff_hunk"))],
     prose: note.whole("note"),
     link: note.link("url"),
     post: {
       id: `note-${note.text("id")}`,
-      author: authorOf(user),
+      author: personOf(user),
       isComment: true,
       isNew: action === "create",
       line: key === "merge_request" && note.has("position") ? { thread: note.text("discussion_id"), place } : undefined,
@@ -54,10 +46,8 @@ export function readThread(body: Fields, event: string, user: Fields, whereAndWh
   const action = thread.text("action");
   const number = numberOf(thread, event);
   const noun = event === "merge_request" ? "Merge request" : thread.text("type") || "Issue";
-  const changes = body
-    .at("changes")
-    .keys()
-    .filter((key) => !/^(?:updated|last_edited)_/.test(key));
+  const changed = body.at("changes").keys();
+  const changes = changed.filter((key) => !/^(?:updated|last_edited)_/.test(key));
   const branch = thread.text("source_branch");
   return {
     kind: dotted(event, action),
@@ -76,7 +66,7 @@ export function readThread(body: Fields, event: string, user: Fields, whereAndWh
     link: thread.link("url"),
     post: {
       id: "description",
-      author: authorOf(user),
+      author: personOf(user),
       isComment: false,
       // When an issue is moved, the hook says "open" and names whoever moved it.
       isNew: action === "open" && thread.text("author_id") === user.text("id"),
@@ -87,10 +77,6 @@ export function readThread(body: Fields, event: string, user: Fields, whereAndWh
 
 function numberOf(thread: Fields, key: string): string {
   return all`${key === "merge_request" ? "!" : "#"}${thread.text("iid")}`;
-}
-
-function authorOf(user: Fields): Post["author"] {
-  return { id: user.text("id") || loginOf(user), name: loginOf(user) };
 }
 
 function threadOf(body: Fields, thread: Fields, number: string, description: string): Post["thread"] {
