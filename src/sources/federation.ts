@@ -1,4 +1,4 @@
-import type { CodeRef } from "./source.ts";
+import type { CodeRef, Place } from "./source.ts";
 
 /** What a source that joins hubs needs beyond `SourceContext`. It is not part of the public interface. */
 
@@ -60,8 +60,5 @@ export interface Federation {
   /** Ends a claim. An event that is still queued is forgotten. Resolves with false if a session has taken it meanwhile. */
   release(id: string): Promise<boolean>;
   /** Where replies to a chat go, and the events that this outgoing message answers. */
-  replyRoute(chat: {
-    id: string;
-    thread?: string;
-  }): { results?: string; eventId: string; settles: string[] } | undefined;
+  replyRoute(chat: Omit<Place, "kind">): { results: string; eventId: string; settles: string[] } | undefined;
 }

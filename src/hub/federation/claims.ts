@@ -14,11 +14,8 @@ export class ClaimTable {
   }
 
   among(source: string, eventIds: Iterable<string>): Claim[] {
-    return this.#select(
-      "source = ? and event_id in (select value from json_each(?))",
-      source,
-      JSON.stringify([...eventIds]),
-    );
+    const ids = JSON.stringify([...eventIds]);
+    return this.#select("source = ? and event_id in (select value from json_each(?))", source, ids);
   }
 
   save(tx: Tx, source: string, eventId: string, ticket: Ticket): void {
@@ -31,10 +28,8 @@ export class ClaimTable {
 
   /** Where a chat's replies go, and its latest event. */
   replyRoute(chat: string): { results: string; eventId: string } | undefined {
-    return this.db.all<{ results: string; eventId: string }>(
-      "select results, event_id as eventId from reply_routes where chat = ?",
-      chat,
-    )[0];
+    const sql = "select results, event_id as eventId from reply_routes where chat = ?";
+    return this.db.all<{ results: string; eventId: string }>(sql, chat)[0];
   }
 
   saveReplyRoute(tx: Tx, chat: string, results: string, eventId: string): void {

@@ -33,31 +33,18 @@ export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: st
       db.writeLater((tx) => lifecycle.apply(tx, [row], { type: "park", reason }));
       return [];
     }
-    return [
-      {
-        id: row.id,
-        text: events.fullText(row) ?? stored.content,
-        source: row.source,
-        meta: stored.meta,
-        payload: events.payload(row),
-        chat,
-        to,
-        repository,
-        branch,
-        code: stored.code,
-        sentAt: row.acceptedAt,
-      },
-    ];
+    const { id, source, acceptedAt: sentAt } = row;
+    const { content, meta, code } = stored;
+    const text = events.fullText(row) ?? content;
+    return [{ id, text, source, meta, payload: events.payload(row), chat, to, repository, branch, code, sentAt }];
   };
 
   return {
     isForwardedTo: () => forwardsTo(settings.config.routes, name),
 
     toForward(limit) {
-      const rows = events.oldestIn(
-        [...tallies.in("queued")].filter(({ address }) => isOurs(address)),
-        limit,
-      );
+      const waiting = [...tallies.in("queued")].filter(({ address }) => isOurs(address));
+      const rows = events.oldestIn(waiting, limit);
       // A hundred of the largest payloads would not fit in memory.
       const large = rows.findIndex(({ size }) => size > LARGE_BYTES);
       return rows.slice(0, large < 0 ? limit : large + 1).flatMap(describe);
@@ -65,11 +52,8 @@ export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: st
 
     markForwarded: (ids) =>
       db.write((tx) => {
-        lifecycle.apply(
-          tx,
-          events.findAll(ids).filter(({ state }) => state === "queued"),
-          { type: "forward", reason: forwarded },
-        );
+        const queued = events.findAll(ids).filter(({ state }) => state === "queued");
+        lifecycle.apply(tx, queued, { type: "forward", reason: forwarded });
       }),
 
     park: (id, reason) =>
@@ -93,15 +77,10 @@ export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: st
     relayReply: ({ key, eventId, text, settles }) =>
       db.write((tx) => {
         const chat = findForwarded(eventId)?.chat;
+        if (!chat) return;
         const answers = settles.filter((id) => findForwarded(id)?.chat === chat);
-        if (chat)
-          outbox.post(tx, {
-            key: `${name} ${key}`,
-            chat,
-            kind: "reply",
-            body: { passages: [{ markdown: text }] },
-            answers,
-          });
+        const body = { passages: [{ markdown: text }] };
+        outbox.post(tx, { key: `${name} ${key}`, chat, kind: "reply", body, answers });
       }),
   };
 }

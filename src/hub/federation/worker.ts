@@ -87,10 +87,8 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
 
     watchClaims(signal) {
       for (const { id } of claims.all(name)) toCheck.add(id);
-      signal.addEventListener(
-        "abort",
-        lifecycle.changes.listen((id) => toCheck.add(id)),
-      );
+      const stopListening = lifecycle.changes.listen((id) => toCheck.add(id));
+      signal.addEventListener("abort", stopListening);
       return () => {
         if (toCheck.size === 0) return [];
         const claimed = claims.among(name, toCheck);

@@ -2,29 +2,25 @@ import { nanos } from "@nats-io/transport-node";
 import { Refusal } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
 import type { ForwardedEvent } from "../federation.ts";
-import { pointedAt, readMessage, resultSchema } from "./envelope.ts";
+import { pointedAt, type Result, readMessage, resultSchema } from "./envelope.ts";
 import type { Run } from "./run.ts";
 
 const BATCH = 100;
 
 /** Publishes what routes have sent this way. An event counts as forwarded only on JetStream's acknowledgement. */
-export async function forwardEvents(
-  { streams, federation, signal, noteDuplicate }: Run,
-  subject: string,
-  hubId: string,
-): Promise<void> {
+export async function forwardEvents(run: Run, subject: string, hubId: string): Promise<void> {
+  const { streams, federation, status, signal } = run;
+  const publish = async ({ sentAt, ...event }: ForwardedEvent): Promise<void> => {
+    try {
+      const envelope = { v: 1, ...event, ts: new Date(sentAt ?? 0).toJSON(), results: streams.resultsPrefix + hubId };
+      if (await streams.publish(subject, event.id, envelope)) status.noteDuplicate();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      await federation.park(event.id, error.message);
+    }
+  };
   while (!signal.aborted) {
     const events = federation.toForward(BATCH);
-    const results = streams.resultsPrefix + hubId;
-    const publish = async ({ sentAt, ...event }: ForwardedEvent): Promise<void> => {
-      try {
-        const envelope = { v: 1, ...event, ts: new Date(sentAt ?? 0).toJSON(), results };
-        if (await streams.publish(subject, event.id, envelope)) noteDuplicate();
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        await federation.park(event.id, error.message);
-      }
-    };
     // One connection keeps these in order. One that fails is sent again, which its id makes harmless.
     const outcomes = await Promise.allSettled(events.map(publish));
     const sent = events.filter((_, index) => outcomes[index]?.status === "fulfilled").map(({ id }) => id);
@@ -34,11 +30,8 @@ export async function forwardEvents(
 }
 
 /** Takes in the replies and final states that workers send back to this hub. */
-export async function collectResults(
-  { streams, federation, signal, noteDuplicate }: Run,
-  stream: string,
-  hubId: string,
-): Promise<void> {
+export async function collectResults(run: Run, stream: string, hubId: string): Promise<void> {
+  const { streams, signal } = run;
   const { consumer } = await streams.consumer(stream, `edge_${hubId}`, streams.resultsPrefix + hubId, {
     max_ack_pending: 1000,
     inactive_threshold: nanos(30 * DAY),
@@ -46,26 +39,31 @@ export async function collectResults(
   while (!signal.aborted) {
     const storing: Promise<unknown>[] = [];
     for await (const message of await consumer.fetch({ max_messages: BATCH, expires: 5 * SECOND })) {
-      const object = pointedAt(message.data);
-      const value = await Promise.resolve(object ? streams.getObject(object, federation.maxBytes()) : message.data)
-        .then(readMessage)
-        .catch((error: unknown) => (error instanceof Refusal ? undefined : Promise.reject(error)));
-      const { data: result } = resultSchema.safeParse(value);
-      const store = async (): Promise<void> => {
-        if (result && "reply" in result)
-          await federation.relayReply({
-            key: result.key,
-            eventId: result.event_id,
-            text: result.reply,
-            settles: result.settles,
-          });
-        if (result && "state" in result && !(await federation.finish(result.event_id, result.state, result.reason)))
-          noteDuplicate();
-        message.ack();
-      };
+      const result = await readResult(run, message.data);
+      const stored = storeResult(run, result).then(() => message.ack());
       // If it cannot be stored now, JetStream brings it again.
-      storing.push(store().catch(() => {}));
+      storing.push(stored.catch(() => {}));
     }
     await Promise.all(storing);
   }
+}
+
+/** Undefined for one that can never be read. */
+async function readResult({ streams, federation }: Run, data: Uint8Array): Promise<Result | undefined> {
+  const object = pointedAt(data);
+  try {
+    const body = object ? await streams.getObject(object, federation.maxBytes()) : data;
+    return resultSchema.safeParse(readMessage(body)).data;
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+async function storeResult({ federation, status }: Run, result: Result | undefined): Promise<void> {
+  if (!result) return;
+  const eventId = result.event_id;
+  if ("reply" in result)
+    await federation.relayReply({ key: result.key, eventId, text: result.reply, settles: result.settles });
+  else if (!(await federation.finish(eventId, result.state, result.reason))) status.noteDuplicate();
 }

@@ -29,8 +29,6 @@ const envelopeSchema = z.object({
   results: z.string().optional(),
 });
 
-export type Envelope = z.output<typeof envelopeSchema>;
-
 /** Stands in for a message that is over the server's size limit. */
 const pointerSchema = z.object({ v: z.literal(1), object: short });
 
@@ -60,6 +58,6 @@ export function readMessage(bytes: Uint8Array): unknown {
 }
 
 /** Throws a Refusal that says what is wrong with it. */
-export function readEnvelope(bytes: Uint8Array): Envelope {
+export function readEnvelope(bytes: Uint8Array): z.output<typeof envelopeSchema> {
   return validate(envelopeSchema, readMessage(bytes), "The envelope");
 }

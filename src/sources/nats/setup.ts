@@ -8,10 +8,8 @@ import { connectToServer, Streams } from "./streams.ts";
 
 type Flags = Partial<Record<"url" | "subject" | "user" | "creds" | "ca", string>> & { edge?: boolean };
 
-export const setUp: Setup<Flags> = async ({
-  name,
-  flags: { url, subject = "switchboard.events", edge, token, user, creds, ca },
-}) => {
+export const setUp: Setup<Flags> = async ({ name, flags }) => {
+  const { url, subject = "switchboard.events", edge, token, user, creds, ca } = flags;
   if (!url) throw new Refusal("invalid", "Give the server with --url, as in --url nats://nats.example:4222");
   const variable = variableFor(name, user ? "NATS_PASSWORD" : "NATS_TOKEN");
   const entry = {
@@ -25,10 +23,8 @@ export const setUp: Setup<Flags> = async ({
     tls: ca && { caFile: expandPath(ca) },
   };
   const options = validate(z.object(natsOptions), entry, "nats");
-  const connection = await checked(
-    connectToServer(options, () => token ?? ""),
-    token ?? "",
-  );
+  const connecting = connectToServer(options, () => token ?? "");
+  const connection = await checked(connecting, token ?? "");
   await checked(new Streams(connection, options).ensureEvents().finally(() => connection.close()));
   return {
     entry,

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import {
   AckPolicy,
@@ -14,7 +15,6 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { writePayload } from "../../base/json.ts";
 import { DAY, describeSize, KIB, MIB, SECOND } from "../../base/units.ts";
-import { readObject } from "./objects.ts";
 import type { NatsOptions } from "./options.ts";
 
 const KEEP_MS = 30 * DAY;
@@ -94,10 +94,8 @@ export class Streams {
       ack_wait: nanos(this.options.ackSeconds * SECOND),
     };
     const info = await consumers.info(stream, name).catch(() => consumers.add(stream, config));
-    return {
-      consumer: this.#js.consumers.getConsumerFromInfo(info),
-      ackMs: (info.config.ack_wait ?? config.ack_wait) / 1e6,
-    };
+    const ackMs = (info.config.ack_wait ?? config.ack_wait) / 1e6;
+    return { consumer: this.#js.consumers.getConsumerFromInfo(info), ackMs };
   }
 
   /**
@@ -115,28 +113,38 @@ export class Streams {
     }
     const object = id.replace(/[^\w-]/g, "_");
     const options = { max_chunk_size: Math.min(CHUNK_BYTES, this.#maxBytes) };
-    const refuseOn =
-      (codes: number[]) =>
-      (error: unknown): never => {
-        if (!hasCode(error, ...codes)) throw error;
-        throw new Refusal(
-          "too-large",
-          `NATS refused it as too large (${messageOf(error)}). Raise the limits of its stream or of the bucket ${this.name}.`,
-        );
-      };
+    const refuseOn = (error: unknown, ...codes: number[]): never => {
+      if (!hasCode(error, ...codes)) throw error;
+      const advice = `Raise the limits of its stream or of the bucket ${this.name}.`;
+      throw new Refusal("too-large", `NATS refused it as too large (${messageOf(error)}). ${advice}`);
+    };
     await this.#objectStore()
       .then((store) => store.putBlob({ name: object, options }, bytes))
-      .catch(refuseOn([OVER_MAX_MSG_SIZE, ...NO_ROOM]));
-    return send(Buffer.from(JSON.stringify({ v: 1, object }))).catch(refuseOn([OVER_MAX_MSG_SIZE]));
+      .catch((error: unknown) => refuseOn(error, OVER_MAX_MSG_SIZE, ...NO_ROOM));
+    const pointer = Buffer.from(JSON.stringify({ v: 1, object }));
+    return send(pointer).catch((error: unknown) => refuseOn(error, OVER_MAX_MSG_SIZE));
   }
 
-  /** Throws a Refusal if it is not there, or is too large. */
+  /** Throws a Refusal if it is missing, damaged or too large. */
   async getObject(name: string, maxBytes: number): Promise<Uint8Array> {
     const object = /^[\w-]+$/.test(name) && (await (await this.#objectStore()).info(name));
     if (!object || object.deleted)
       throw new Refusal("invalid", `The object ${name} is not in the bucket ${this.name}.`);
     if (object.size > maxBytes) throw new ObjectTooLarge("too-large", `The object is ${describeSize(object.size)}.`);
-    return readObject(await this.#manager(), object);
+    // Not the client's `getBlob`, which waits for chunks that are missing. An object's chunks have a subject of their own.
+    const { bucket, nuid, size, digest } = object;
+    const { streams } = await this.#manager();
+    const [bytes, hash] = [Buffer.allocUnsafe(size), createHash("sha256")];
+    for (let filled = 0, seq = 1; filled < size; ) {
+      const query = { seq, next_by_subj: `$O.${bucket}.C.${nuid}` };
+      const chunk = await streams.getMessage(`OBJ_${bucket}`, query);
+      if (!chunk) break;
+      hash.update(chunk.data);
+      filled += Buffer.from(chunk.data).copy(bytes, filled);
+      seq = chunk.seq + 1;
+    }
+    if (hash.digest().equals(Buffer.from(digest.replace("SHA-256=", ""), "base64url"))) return bytes;
+    throw new Refusal("invalid", `The object ${name} is damaged or incomplete.`);
   }
 
   /** Leaves room for the headers. */

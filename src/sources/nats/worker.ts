@@ -3,19 +3,13 @@ import { Refusal } from "../../base/errors.ts";
 import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
 import type { EndedClaim } from "../federation.ts";
-import type { SourceContext } from "../source.ts";
-import { type Envelope, pointedAt, type Result, readEnvelope } from "./envelope.ts";
-import { type PassedOn, pauseAfterOffer } from "./passed-on.ts";
+import { pointedAt, type Result, readEnvelope } from "./envelope.ts";
 import type { Run } from "./run.ts";
+import { pauseAfterOffer } from "./status.ts";
 import { ObjectTooLarge } from "./streams.ts";
 
 /** Pulls no more events than the sessions here have room for. */
-export async function pullEvents(
-  run: Run,
-  { consumer, ackMs }: { consumer: Consumer; ackMs: number },
-  context: SourceContext,
-  passedOn: PassedOn,
-): Promise<void> {
+export async function pullEvents(run: Run, consumer: Consumer, ackMs: number): Promise<void> {
   const { federation, signal } = run;
   const inTurn = serially();
   while (!signal.aborted) {
@@ -27,7 +21,7 @@ export async function pullEvents(
     const storing: Promise<unknown>[] = [];
     for await (const message of await consumer.fetch({ max_messages: room, expires: 2 * SECOND })) {
       const object = pointedAt(message.data);
-      const store = (): Promise<void> => take(run, context, passedOn, message, object);
+      const store = (): Promise<void> => take(run, message, object);
       // Small ones share a transaction. Objects are in memory one at a time, and must not go to another meanwhile.
       const keeping = object ? setInterval(() => signal.aborted || message.working(), ackMs / 4) : undefined;
       // If it cannot be stored now, JetStream brings it again.
@@ -37,55 +31,33 @@ export async function pullEvents(
   }
 }
 
-async function take(
-  run: Run,
-  context: SourceContext,
-  passedOn: PassedOn,
-  message: JsMsg,
-  object: string | undefined,
-): Promise<void> {
+/** Gives the event to the hub, or back to NATS if no session here can take it. */
+async function take({ streams, federation, context, status }: Run, message: JsMsg, object?: string): Promise<void> {
+  const passOn = (id: string, lacking: string): void => {
+    status.notePassedOn(id, lacking, message.info.deliveryCount);
+    message.nak(pauseAfterOffer(message.info.deliveryCount));
+  };
   try {
-    const body = object ? await run.streams.getObject(object, run.federation.maxBytes()) : message.data;
-    await offer(run, passedOn, message, readEnvelope(body));
+    const body = object ? await streams.getObject(object, federation.maxBytes()) : message.data;
+    const { v: _version, id = positionOf(message), ts, results, ...event } = readEnvelope(body);
+    const prefix = streams.resultsPrefix;
+    // Otherwise a publisher could have this hub publish wherever its credentials allow.
+    if (results !== undefined && !(results.startsWith(prefix) && /^[\w-]+$/.test(results.slice(prefix.length))))
+      throw new Refusal("invalid", `The envelope: results must be ${prefix}NAME`);
+    const sentAt = ts ? Date.parse(ts) : message.time.getTime();
+    const ticket = { ack: (message as JsMsg & { reply: string }).reply, results };
+    const { lacking } = await federation.take({ ...event, id, sentAt }, ticket, message.redelivered);
+    if (lacking) return passOn(id, lacking);
+    status.noteTaken(id);
+    if (message.redelivered) status.noteDuplicate();
   } catch (error) {
     if (error instanceof ObjectTooLarge)
-      return passOn(passedOn, message, positionOf(message), "a session on a hub with a higher limits.uploadBytes");
+      return passOn(positionOf(message), "a session on a hub with a higher limits.uploadBytes");
     if (!(error instanceof Refusal) || error.kind === "unavailable") throw error;
     const text = Buffer.from(message.data.subarray(0, 4096)).toString() || "(empty)";
     await context.acceptEvent({ text, filtered: `Malformed. ${error.message}`, keys: [{ key: positionOf(message) }] });
     message.term();
   }
-}
-
-function passOn(passedOn: PassedOn, message: JsMsg, id: string, lacking: string): void {
-  passedOn.note(id, lacking, message.info.deliveryCount);
-  message.nak(pauseAfterOffer(message.info.deliveryCount));
-}
-
-/** Gives the event to the hub, or back to NATS if no session here can take it. */
-async function offer(
-  { streams, federation, noteDuplicate }: Run,
-  passedOn: PassedOn,
-  message: JsMsg,
-  { v: _version, id: given, ts, results, ...event }: Envelope,
-): Promise<void> {
-  // Otherwise a publisher could have this hub publish wherever its credentials allow.
-  if (
-    results !== undefined &&
-    !(results.startsWith(streams.resultsPrefix) && /^[\w-]+$/.test(results.slice(streams.resultsPrefix.length)))
-  ) {
-    throw new Refusal("invalid", `The envelope: results must be ${streams.resultsPrefix}NAME`);
-  }
-  const id = given ?? positionOf(message);
-  const ticket = { ack: (message as JsMsg & { reply: string }).reply, results };
-  const { lacking } = await federation.take(
-    { ...event, id, sentAt: ts ? Date.parse(ts) : message.time.getTime() },
-    ticket,
-    message.redelivered,
-  );
-  if (lacking) return passOn(passedOn, message, id, lacking);
-  passedOn.forget(id);
-  if (message.redelivered) noteDuplicate();
 }
 
 function positionOf({ timestampNanos, seq }: JsMsg): string {

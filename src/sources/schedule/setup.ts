@@ -4,19 +4,16 @@ import type { ScheduleOptions } from "./manifest.ts";
 import { readTimetable } from "./timetable.ts";
 
 export const setUp: Setup<Partial<ScheduleOptions>> = async ({ name, flags, terminal }) => {
-  const missing = (flag: string): Refusal =>
-    new Refusal(
-      "invalid",
-      `Give ${flag}, as in: switchboard source add schedule ${name} --cron "0 2 * * *" --text "Update the dependencies."`,
-    );
-  const cron = (
-    flags.cron ?? (await terminal.ask("When, as a cron expression (0 2 * * * is 02:00 each day): "))
-  ).trim();
-  if (!cron) throw missing("--cron");
+  const need = async (flag: "cron" | "text", question: string): Promise<string> => {
+    const value = (flags[flag] ?? (await terminal.ask(question))).trim();
+    if (value) return value;
+    const example = `switchboard source add schedule ${name} --cron "0 2 * * *" --text "Update the dependencies."`;
+    throw new Refusal("invalid", `Give --${flag}, as in: ${example}`);
+  };
+  const cron = await need("cron", "When, as a cron expression (0 2 * * * is 02:00 each day): ");
   const timezone = flags.timezone?.trim();
   const timetable = readTimetable(cron, timezone);
-  const text = (flags.text ?? (await terminal.ask("What Claude is to do: "))).trim();
-  if (!text) throw missing("--text");
+  const text = await need("text", "What Claude is to do: ");
 
   const next = timetable.next(Date.now());
   return {

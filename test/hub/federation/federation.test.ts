@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { federationFor } from "../../../src/hub/federation/federation.ts";
 import { Routing } from "../../../src/hub/routing/routing.ts";
-import { pauseAfterOffer } from "../../../src/sources/nats/passed-on.ts";
+import { pauseAfterOffer } from "../../../src/sources/nats/status.ts";
 import { startBench } from "../../support/in-process.ts";
 
 async function startWorker(config) {
