@@ -2,7 +2,7 @@ import { count } from "../../base/units.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Approvals } from "../approvals/approvals.ts";
-import { isNamed } from "../approvals/grants.ts";
+import { isNamed, type StoredGrant } from "../approvals/grants.ts";
 import { summarize } from "../approvals/prompt-text.ts";
 import type { Command } from "./commands.ts";
 
@@ -29,12 +29,9 @@ export function approvalCommands({ prompts, grants }: Approvals): Record<string,
       takes: "argument",
       forApprovers: true,
       run(tx, { who, only }, name) {
-        const n = grants.forget(
-          tx,
-          who,
-          (grant) => mayReach(only, grant.sessionName) && isNamed(grant, name || undefined),
-        );
-        return `Forgot ${count(n, "remembered approval")}.`;
+        const isMeant = (grant: StoredGrant): boolean =>
+          mayReach(only, grant.sessionName) && isNamed(grant, name || undefined);
+        return `Forgot ${count(grants.forget(tx, who, isMeant), "remembered approval")}.`;
       },
     },
   };

@@ -1,7 +1,6 @@
 import type { Attachment } from "../../sources/source.ts";
 import { safeFileName } from "../home/file-folder.ts";
-
-export type KeptAttachment = Attachment & { path?: string };
+import type { KeptAttachment } from "../outbox/history.ts";
 
 /** Kinds that are fetched before Claude is told, and the name for one that has none. */
 const AT_ONCE: Record<string, string> = { photo: "photo.jpg", voice: "voice.ogg", upload: "file" };

@@ -43,7 +43,7 @@ const TERMINAL_ONLY = ["clear", "model", "resume", "exit", "login", "logout"];
 
 /** The chat commands that the hub answers itself. None of them changes access. */
 export class Commands {
-  readonly #commands: Map<string, Command>;
+  readonly #commands = new Map<string, Command>();
 
   constructor(commands: Record<string, Command>) {
     const lines = (forApprovers: boolean): string[] =>
@@ -57,14 +57,10 @@ export class Commands {
       ...lines(true),
       '"yes ID", "always ID", "no ID" or "no ID REASON": answer a permission prompt',
     ].join("\n");
-    this.#commands = new Map([
-      ...["start", "help"].map((name): [string, Command] => [name, { run: () => help }]),
-      ...TERMINAL_ONLY.map((name): [string, Command] => [
-        name,
-        { run: () => `/${name} is not possible from chat. Type it at the terminal.` },
-      ]),
-      ...Object.entries(commands),
-    ]);
+    this.#commands.set("start", { run: () => help }).set("help", { run: () => help });
+    for (const name of TERMINAL_ONLY)
+      this.#commands.set(name, { run: () => `/${name} is not possible from chat. Type it at the terminal.` });
+    for (const [name, command] of Object.entries(commands)) this.#commands.set(name, command);
   }
 
   /** The command that `text` starts with, if any. */

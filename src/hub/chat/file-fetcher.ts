@@ -5,12 +5,12 @@ import { promisify } from "node:util";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { describeSize, MINUTE, SECOND } from "../../base/units.ts";
-import { toBody } from "../events/accept.ts";
 import type { EventRow } from "../events/event.ts";
 import { keepBytes } from "../home/file-folder.ts";
+import type { KeptAttachment } from "../outbox/history.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
-import { attachmentMeta, fileNameOf, type KeptAttachment, needsFetching } from "./attachments.ts";
+import { attachmentMeta, fileNameOf, needsFetching } from "./attachments.ts";
 
 /** Each download is held in memory, and each transcription is a process. */
 const CHATS_AT_ONCE = 3;
@@ -102,15 +102,10 @@ export class FileFetcher {
         history.save(tx, chat, message.id, message.sender, { attachments });
         const fullText = lifecycle.events.fullText(event) ?? stored.content;
         // With no words of its own, the message held only a placeholder such as "(voice)".
-        const text =
-          !message.text.trim() && notes.length > 0
-            ? fullText.slice(0, stored.textAt ?? 0)
-            : `${fullText}${notes.length > 0 ? "\n" : ""}`;
-        const body = toBody(text + settings.maskOurs(notes.join("\n")), {
-          ...stored.meta,
-          ...attachmentMeta(message.seq, attachments),
-        });
-        event = lifecycle.rewrite(tx, event, { ...body, content: { ...stored, ...body.content } });
+        const start = message.text.trim() ? `${fullText}\n` : fullText.slice(0, stored.textAt ?? 0);
+        const content = notes.length > 0 ? start + settings.maskOurs(notes.join("\n")) : fullText;
+        const meta = { ...stored.meta, ...attachmentMeta(message.seq, attachments) };
+        event = lifecycle.rewrite(tx, event, { ...stored, content, meta });
       }
       lifecycle.apply(tx, [event], { type: "requeue", readdress: (address) => ({ ...address, fetching: undefined }) });
     });

@@ -4,36 +4,19 @@ import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
 import { chatId } from "../access/chat-id.ts";
 import { repositoryAddress } from "../events/accept.ts";
-import type { SessionRef } from "../events/address.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";
-import type { Message } from "../outbox/history.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { afterEdit, attachmentMeta, likeness, needsFetching } from "./attachments.ts";
 import type { Answer } from "./commands.ts";
-import { MessageContext } from "./context.ts";
+import { type ContextUses, MessageContext } from "./context.ts";
 import type { FileFetcher } from "./file-fetcher.ts";
 import type { Admitted, Intake } from "./intake.ts";
 import type { Strangers } from "./strangers.ts";
 
 const DROPPED: Receipt = { state: "dropped" };
 
-interface Uses
-  extends Pick<
-    WorkParts,
-    | "db"
-    | "settings"
-    | "access"
-    | "groups"
-    | "knownKeys"
-    | "acceptor"
-    | "lifecycle"
-    | "history"
-    | "outbox"
-    | "registry"
-    | "verdicts"
-    | "now"
-  > {
+interface Uses extends ContextUses, Pick<WorkParts, "db" | "knownKeys" | "acceptor" | "outbox" | "verdicts"> {
   intake: Intake;
   strangers: Strangers;
   fetcher: FileFetcher;
@@ -70,9 +53,8 @@ export class Gateway {
     };
     try {
       const answer = await intake.intercept(admitted);
-      return await (answer
-        ? this.#answer(admitted, message, key, answer)
-        : this.#store(running, admitted, message, key));
+      if (answer) return await this.#answer(admitted, message, key, answer);
+      return await this.#store(running, admitted, message, key);
     } catch (error) {
       if (!(error instanceof Refusal) || error.kind === "unavailable") throw error;
       return this.#answer(admitted, message, key, error.message);
@@ -89,11 +71,8 @@ export class Gateway {
     return db.write((tx) => {
       knownKeys.add(tx, speaker.source, key, null, settings.keepMs);
       history.save(tx, chat, message.id, speaker.id, { text: excerpt(text, 500), byHub: true });
-      outbox.post(tx, {
-        chat,
-        kind: "notice",
-        body: typeof answer === "string" ? { passages: [{ text: answer }] } : answer,
-      });
+      if (typeof answer === "string") outbox.notify(tx, chat, answer);
+      else outbox.post(tx, { chat, kind: "notice", body: answer });
       return { state: "answered" };
     });
   }
@@ -122,7 +101,7 @@ export class Gateway {
     };
     const whole = { ...message, quote };
     const isForClaude =
-      original?.eventId || intake.hasLeadingCommand(admitted) || this.#isAddressed(running, whole, chat);
+      original?.eventId || intake.hasLeadingCommand(admitted) || this.#context.isAddressed(running, chat, whole);
     if (message.historyOnly || !isForClaude) {
       await db.write((tx) => history.save(tx, chat, id, speaker.id, { ...remembered, attachments: named }));
       return DROPPED;
@@ -148,7 +127,7 @@ export class Gateway {
         supersedes: `message ${seq}`,
         address: {
           ...repositoryAddress(message.repository, message.branch),
-          quoted: this.#follows(chat, whole, original),
+          quoted: this.#context.sessionOf(chat, whole, original),
           fetching,
         },
         meta: {
@@ -164,22 +143,5 @@ export class Gateway {
       if (fetching) tx.afterCommit(() => fetcher.fetchFor(chat));
       return receipt;
     });
-  }
-
-  /** The session that got the message which this one edits, or else wrote the one that it quotes. */
-  #follows(chat: string, { quote }: IncomingMessage, original?: Message): SessionRef | undefined {
-    const edited = original?.eventId ? this.uses.lifecycle.events.find(original.eventId) : undefined;
-    return (edited && this.uses.registry.refOf(edited.session)) ?? (quote && this.#context.find(chat, quote.id)?.from);
-  }
-
-  #isAddressed(
-    { name, chatOptions }: RunningSource,
-    { group, thread, sender, mentioned, text, quote }: IncomingMessage,
-    chat: string,
-  ): boolean {
-    if (!group || mentioned || !this.uses.groups.find(name, group)?.requireMention) return true;
-    if (quote && this.uses.history.find(chat, quote.id)?.sender === null) return true;
-    if (thread && this.#context.isFollowUp(chat, sender.id)) return true;
-    return chatOptions.mentionPatterns?.some((pattern) => new RegExp(pattern, "i").test(text)) ?? false;
   }
 }

@@ -44,22 +44,19 @@ export class Presence {
     until.set(id, this.uses.now() + TYPING_CAP_MS[state]);
     if (current) return;
 
+    const { sources, now } = this.uses;
     const show = (): void => {
-      if ([...until.values()].some((time) => time > this.uses.now())) {
+      if ([...until.values()].some((time) => time > now())) {
+        const { source } = sources.get(name) ?? {};
         // It is only a courtesy, and the next one is due in seconds.
-        this.uses.sources
-          .get(name)
-          ?.source?.typing?.(parseChatId(chat).place)
-          .catch(() => {});
+        source?.typing?.(parseChatId(chat).place).catch(() => {});
       } else {
         clearInterval(timer);
         this.#typing.delete(chat);
       }
     };
-    const timer = setInterval(
-      show,
-      (this.uses.sources.get(name)?.source?.limits?.typingMs ?? 5 * SECOND) * 0.8,
-    ).unref();
+    const lastsMs = sources.get(name)?.source?.limits?.typingMs ?? 5 * SECOND;
+    const timer = setInterval(show, lastsMs * 0.8).unref();
     this.#typing.set(chat, until);
     show();
   }

@@ -8,7 +8,7 @@ import type { Tx } from "../db/transaction.ts";
 import type { EventState } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { RoutingParts } from "../routing/layer.ts";
-import type { Project } from "../routing/router.ts";
+import { type Project, takerIn } from "../routing/router.ts";
 import { can } from "../sessions/kinds.ts";
 import { Session } from "../sessions/session.ts";
 import type { Asker, Command } from "./commands.ts";
@@ -23,10 +23,8 @@ interface Uses
 export function sessionCommands(uses: Uses): Record<string, Command> {
   const { audit, lifecycle, registry, held, ties, away, routing, dispatcher, prompts, projects, joins } = uses;
   const { tallies } = lifecycle;
-  const takerOf = ({ chat, only, to, joined }: Asker): Session | Project | undefined => {
-    const decision = routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true });
-    return "session" in decision ? decision.session : "project" in decision ? decision.project : undefined;
-  };
+  const takerOf = ({ chat, only, to, joined }: Asker): Session | Project | undefined =>
+    takerIn(routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true }));
   const terminalsOf = ({ only }: Asker): Session[] =>
     registry.all.filter((session) => can(session).hasTerminal && mayReach(only, session.name));
   const projectsOf = ({ only }: Asker): Project[] => projects.all.filter(({ name }) => mayReach(only, name));
@@ -59,19 +57,15 @@ export function sessionCommands(uses: Uses): Record<string, Command> {
     const n = (state: EventState): number =>
       total([...tallies.inChat(asker.chat)].filter((tally) => tally.state === state));
     const hasChoice = terminalsOf(asker).some(({ listening }) => listening) || projectsOf(asker).length > 0;
+    const noTaker = hasChoice ? "This chat has no session now: see /sessions." : "No session is listening.";
+    const seesAll = asker.role === "approver" && !asker.only && parseChatId(asker.chat).place.kind === "person";
     return [
       `You are ${asker.role === "approver" ? "an approver" : "a member"}.`,
-      taker
-        ? `This chat goes to ${taker.name} (${statusOf(taker)}).`
-        : hasChoice
-          ? "This chat has no session now: see /sessions."
-          : "No session is listening.",
+      taker ? `This chat goes to ${taker.name} (${statusOf(taker)}).` : noTaker,
       ...(asker.joined ? [`You are in ${asker.joined.title}. /leave returns to your own.`] : []),
       `${count(n("queued"), "message")} queued, ${n("pushed")} pushed but not confirmed, ${n("seen")} seen, ${n("parked")} parked.`,
       ...openPrompts(asker),
-      ...(asker.role === "approver" && !asker.only && parseChatId(asker.chat).place.kind === "person"
-        ? dispatcher.whyEventsWait(5).map(({ n, why }) => `${n} waiting: ${why}`)
-        : []),
+      ...(seesAll ? dispatcher.whyEventsWait(5).map(({ n, why }) => `${n} waiting: ${why}`) : []),
     ].join("\n");
   };
 
@@ -107,12 +101,8 @@ export function sessionCommands(uses: Uses): Record<string, Command> {
     const meant = workingHere[0] ?? (isFree && working.length === 1 ? working[0] : current);
     const session = name ? (named(workingHere) ?? named(working) ?? named(terminalsOf(asker))) : meant;
     // A member may stop only the conversation that the hub runs for their own chat.
-    if (
-      asker.role !== "approver" &&
-      !(session && can(session).belongsToChat && workingHere.includes(session)) &&
-      (name || taker instanceof Session || session)
-    )
-      return "Only an approver can do that.";
+    const isTheirs = session && can(session).belongsToChat && workingHere.includes(session);
+    if (asker.role !== "approver" && !isTheirs && (name || current || session)) return "Only an approver can do that.";
     if (!session?.driver)
       return taker && !name
         ? `${taker.name} is not working for this chat.`

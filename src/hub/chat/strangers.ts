@@ -35,11 +35,8 @@ export class Strangers {
     );
     if (group || historyOnly || sender.isBot || policy !== "pairing" || platform?.pairing === false) return;
     const asked = pairings.timesAsked(source, sender.id);
-    if (
-      asked >= ANSWERS ||
-      (asked === 0 && obtain(this.#codes, source, () => new PerMinute(now)).add() > CODES_PER_MINUTE)
-    )
-      return;
+    if (asked >= ANSWERS) return;
+    if (asked === 0 && obtain(this.#codes, source, () => new PerMinute(now)).add() > CODES_PER_MINUTE) return;
 
     await db.write((tx) => {
       const pairing = pairings.ask(tx, source, sender.id, name ?? null);

@@ -3,14 +3,13 @@ import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { describeSize } from "../../base/units.ts";
 import type { Route } from "../../config/sources.ts";
-import { cleanEvent } from "../../protocol/event.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import { type Address, packAddress } from "./address.ts";
 import type { EventRow } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
-import type { Body, Lifecycle } from "./lifecycle.ts";
+import type { Lifecycle } from "./lifecycle.ts";
 import { applyRoute, findRoute, type Match } from "./routes.ts";
 import { supersedeEarlier } from "./superseding.ts";
 
@@ -45,8 +44,8 @@ export class Acceptor {
   accept(tx: Tx, event: NewEvent): Receipt {
     const { settings, knownKeys } = this.uses;
     const { source, keys = [], address } = event;
-    const { route, number }: Match = event.filtered ? {} : findRoute(settings.config.routes, event);
-    const filtered = event.filtered ?? (route?.drop ? `Dropped by route ${number}.` : undefined);
+    const { route, dropped }: Match = event.filtered ? {} : findRoute(settings.config.routes, event);
+    const filtered = event.filtered ?? dropped;
     const duplicate = this.findDuplicate(source, keys);
     // Once the config admits it, a delivery that was filtered may be sent again.
     if (duplicate && (filtered || duplicate.state !== "filtered" || address.chat || event.once)) return duplicate;
@@ -60,38 +59,29 @@ export class Acceptor {
   /** Stores it with no check. By itself, it is for an event that the hub makes. */
   store(tx: Tx, event: NewEvent, route?: Route, filtered?: string): EventRow {
     const { settings, lifecycle, now } = this.uses;
-    const { source, address, code, id = newEventId(now()), order: rank = null } = event;
+    const { source, address, code, link, id = newEventId(now()), order: rank = null } = event;
     const isState = event.supersedes && (!filtered || rank !== null);
     const supersedes = isState ? JSON.stringify([source, event.supersedes]) : null;
     const later = supersedes ? supersedeEarlier(tx, lifecycle, supersedes, { id, rank }) : undefined;
 
     const instruction = route?.prompt ?? event.prompt;
     const prompt = instruction ? `${instruction}\n\n` : "";
-    const ts = new Date(event.sentAt ?? now()).toJSON();
     const ours = {
       event_id: id,
       via: source,
-      ts,
+      ts: new Date(event.sentAt ?? now()).toJSON(),
       next: address.chat ? "reply" : "ack",
       chat_id: address.chat,
       ...(code && { commit: code.commit, pull_request: code.pullRequest }),
     };
     // Our keys go in first, so that they lead the tag, and again last, so that no sender's key replaces one.
-    const body = toBody(
-      settings.maskOurs(prompt + event.text),
-      Object.assign({}, ours, { event: event.kind }, event.meta, ours),
-    );
-    body.payload = event.payload;
-    Object.assign(body.content, {
-      textAt: prompt.length || undefined,
-      subject: event.subject ?? event.supersedes,
-      link: event.link,
-      code,
-    });
+    const meta = Object.assign({}, ours, { event: event.kind }, event.meta, ours);
+    const content = settings.maskOurs(prompt + event.text);
+    const subject = event.subject ?? event.supersedes;
+    const body = { content, meta, textAt: prompt.length || undefined, subject, link, code };
     const row = {
       id,
       source,
-      kind: body.content.meta.event ?? null,
       chat: address.chat ?? null,
       messageId: event.messageId ?? null,
       state: filtered ? "filtered" : later ? "superseded" : "queued",
@@ -101,7 +91,7 @@ export class Acceptor {
       supersedes,
       rank,
     } as const;
-    return lifecycle.add(tx, row, body);
+    return lifecycle.add(tx, row, body, event.payload);
   }
 
   /** Lets a filtered event through. Like all that joins the queue again, it is then routed afresh. */
@@ -136,15 +126,7 @@ export class Acceptor {
   }
 }
 
-export function toBody(text: string, meta: Record<string, unknown>): Body {
-  const content = cleanEvent(text, meta);
-  return { content, fullText: content.meta.truncated ? text : undefined };
-}
-
-export function repositoryAddress(
-  url: string | undefined,
-  branch: string | undefined,
-): Pick<Address, "repository" | "branch"> {
+export function repositoryAddress(url?: string, branch?: string): Pick<Address, "repository" | "branch"> {
   const repository = url && repositoryKey(url);
   return repository ? { repository, branch } : {};
 }

@@ -9,6 +9,11 @@ import type { Queue } from "./tallies.ts";
 /** An event's content, its whole text if the content had to be cut, and its payload, each as JSON. */
 export type BodyColumns = [content: string, fullText: string | null, payload: string | null];
 
+export interface Move {
+  before: EventRow;
+  event: EventRow;
+}
+
 interface Unsaved {
   row: EventRow;
   content: EventContent;
@@ -18,18 +23,14 @@ interface Unsaved {
 const SELECT = `select seq, id, source, kind, chat, message_id as messageId, state, reason, address, session, attempts,
   supersedes, rank, size, accepted_at as acceptedAt, since from events`;
 
+const BY_SEQ = "where seq in (select value from json_each(?))";
+
 /** One prepared statement for each of these numbers of rows. */
 const INSERTS = [16, 4, 1].map((size) => {
-  const rows = (columns: number): string =>
-    Array(size)
-      .fill(`(${Array(columns).fill("?").join()})`)
-      .join();
-  return {
-    size,
-    events: `insert into events (seq, id, source, kind, chat, message_id, state, reason, address, session, attempts,
-      supersedes, rank, size, accepted_at, since) values ${rows(16)}`,
-    bodies: `insert into bodies values ${rows(4)}`,
-  };
+  const rows = (columns: number): string[] => Array(size).fill(`(${Array(columns).fill("?")})`);
+  const events = `insert into events (seq, id, source, kind, chat, message_id, state, reason, address, session, attempts,
+    supersedes, rank, size, accepted_at, since) values ${rows(16)}`;
+  return { size, events, bodies: `insert into bodies values ${rows(4)}` };
 });
 
 /**
@@ -59,23 +60,14 @@ export class EventTable {
   }
 
   /** Throws if an event was not in the state that its caller read, which would put the tallies out. */
-  update(tx: Tx, moves: readonly { before: EventRow; event: EventRow }[]): void {
+  update(tx: Tx, moves: readonly Move[]): void {
     this.#justSaved = new Map();
     const changes: unknown[][] = [];
     for (const { before, event } of moves) {
-      const unsaved = this.#unsaved.get(event.id);
+      const { id, seq, state, reason, address, session, attempts, since } = event;
+      const unsaved = this.#unsaved.get(id);
       if (unsaved?.row === before) assign(tx, unsaved, "row", event);
-      else
-        changes.push([
-          event.seq,
-          before.state,
-          event.state,
-          event.reason,
-          event.address,
-          event.session,
-          event.attempts,
-          event.since,
-        ]);
+      else changes.push([seq, before.state, state, reason, address, session, attempts, since]);
     }
     if (changes.length === 0) return;
     const sql = `update events set state = value ->> 2, reason = value ->> 3, address = value ->> 4, session = value ->> 5,
@@ -93,32 +85,29 @@ export class EventTable {
   delete(tx: Tx, rows: readonly EventRow[]): void {
     this.save(tx);
     this.#justSaved = new Map();
-    tx.run(
-      "delete from events where seq in (select value from json_each(?))",
-      JSON.stringify(rows.map(({ seq }) => seq)),
-    );
+    tx.run(`delete from events ${BY_SEQ}`, JSON.stringify(rows.map(({ seq }) => seq)));
   }
 
   /** Records that the senders of these pushes have been warned that they are unconfirmed. */
   markWarned(tx: Tx, rows: readonly EventRow[]): void {
-    tx.run(
-      "update events set warned = 1 where seq in (select value from json_each(?))",
-      JSON.stringify(rows.map(({ seq }) => seq)),
-    );
+    tx.run(`update events set warned = 1 ${BY_SEQ}`, JSON.stringify(rows.map(({ seq }) => seq)));
   }
 
   /** Inserts the new events. Runs last in each transaction, and before a query that must see them. */
   save(tx: Tx): void {
     const unsaved = this.#unsaved;
     if (unsaved.size === 0) return;
-    [this.#unsaved, this.#justSaved] = [new Map(), unsaved];
+    this.#unsaved = new Map();
+    this.#justSaved = unsaved;
     tx.onRollback(() => {
-      [this.#unsaved, this.#justSaved] = [unsaved, new Map()];
+      this.#unsaved = unsaved;
+      this.#justSaved = new Map();
     });
     const entries = [...unsaved.values()];
     for (const { size, events, bodies } of INSERTS) {
       while (entries.length >= size) {
-        const [rows, texts]: [Param[], Param[]] = [[], []];
+        const rows: Param[] = [];
+        const texts: Param[] = [];
         for (const { row, columns } of entries.splice(0, size)) {
           rows.push(row.seq, row.id, row.source, row.kind, row.chat, row.messageId, row.state, row.reason, row.address);
           rows.push(row.session, row.attempts, row.supersedes, row.rank, row.size, row.acceptedAt, row.since);
@@ -131,9 +120,8 @@ export class EventTable {
   }
 
   find(id: string): EventRow | undefined {
-    return (
-      (this.#unsaved.get(id) ?? this.#justSaved.get(id))?.row ?? this.db.all<EventRow>(`${SELECT} where id = ?`, id)[0]
-    );
+    const recent = this.#unsaved.get(id) ?? this.#justSaved.get(id);
+    return recent?.row ?? this.db.all<EventRow>(`${SELECT} where id = ?`, id)[0];
   }
 
   /** Each known event once, oldest first. */
@@ -145,18 +133,14 @@ export class EventTable {
   content({ id, seq }: EventRow): EventContent | undefined {
     const fresh = this.#unsaved.get(id)?.content;
     if (fresh) return fresh;
-    const stored = readJson<EventContent>(
-      this.db.get<{ event: string }>("select event from bodies where seq = ?", seq)?.event,
-    );
+    const stored = readJson<EventContent>(this.#bodyColumn("event", seq));
     return typeof stored?.content === "string" && isContainer(stored.meta) ? stored : undefined;
   }
 
   /** The whole text, where the content had to be cut. */
   fullText({ seq }: EventRow): string | undefined {
     this.#saveForReading();
-    return readJson(
-      this.db.get<{ text: string | null }>("select full_text as text from bodies where seq = ?", seq)?.text,
-    );
+    return readJson(this.#bodyColumn("full_text", seq));
   }
 
   payload(event: EventRow): unknown {
@@ -187,38 +171,28 @@ export class EventTable {
   }
 
   heldBy(session: string, limit = -1): EventRow[] {
-    return this.#select(
-      "indexed by events_held where state in ('pushed', 'seen') and session = ? order by seq limit ?",
-      session,
-      limit,
-    );
+    const where = "where state in ('pushed', 'seen') and session = ?";
+    return this.#select(`indexed by events_held ${where} order by seq limit ?`, session, limit);
   }
 
   /** A session's pushes from before `time` that nobody has been warned about. */
   unconfirmed(session: string, time: number, limit: number): EventRow[] {
     const where = "state in ('pushed', 'seen') and session = ? and state = 'pushed' and warned = 0";
     // They are indexed in the order of their coming, so only the first few need be looked at.
-    return this.#select(`indexed by events_held where ${where} limit ?`, session, limit).filter(
-      ({ since }) => since <= time,
-    );
+    const first = this.#select(`indexed by events_held where ${where} limit ?`, session, limit);
+    return first.filter(({ since }) => since <= time);
   }
 
   /** Those that have been in a state the longest, if they entered it by `time`. */
   longestIn(state: EventState, time: number, limit: number): EventRow[] {
-    return this.#select(
-      "indexed by events_by_state where state = ? and since <= ? order by since limit ?",
-      state,
-      time,
-      limit,
-    );
+    const where = "where state = ? and since <= ?";
+    return this.#select(`indexed by events_by_state ${where} order by since limit ?`, state, time, limit);
   }
 
   /** The states of one thing that could still be delivered, or that stand in the way of an earlier one. */
   sharing(supersedes: string): EventRow[] {
-    return this.#select(
-      "indexed by events_to_supersede where supersedes = ? and state != 'superseded' order by seq desc limit 100",
-      supersedes,
-    );
+    const where = "where supersedes = ? and state != 'superseded'";
+    return this.#select(`indexed by events_to_supersede ${where} order by seq desc limit 100`, supersedes);
   }
 
   /** Newest first. `before` is the `seq` at which the previous page ended. */
@@ -253,6 +227,10 @@ export class EventTable {
   #select(rest: string, ...params: Param[]): EventRow[] {
     this.#saveForReading();
     return this.db.all(`${SELECT} ${rest}`, ...params);
+  }
+
+  #bodyColumn(column: "event" | "full_text", seq: number): string | null | undefined {
+    return this.db.get<{ json: string | null }>(`select ${column} as json from bodies where seq = ?`, seq)?.json;
   }
 
   #saveForReading(): void {

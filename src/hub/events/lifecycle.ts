@@ -2,11 +2,12 @@ import { Refusal } from "../../base/errors.ts";
 import { writePayload } from "../../base/json.ts";
 import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
+import { cleanEvent } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type Address, packAddress, unpackAddress } from "./address.ts";
 import { type EventContent, type EventRow, type EventState, holderOf, OPEN_STATES } from "./event.ts";
-import { type BodyColumns, type Events, EventTable } from "./event-table.ts";
+import { type BodyColumns, type Events, EventTable, type Move } from "./event-table.ts";
 import { Tallies } from "./tallies.ts";
 
 interface Rule {
@@ -50,7 +51,7 @@ const TRANSITIONS = {
   forward: { from: ["queued"], to: "forwarded" },
 } satisfies Record<string, Rule>;
 
-export interface Transition {
+interface Transition {
   type: keyof typeof TRANSITIONS;
   /** For push, resume and see: the session that then holds the events. */
   session?: string;
@@ -58,21 +59,16 @@ export interface Transition {
   readdress?(address: Address, event: EventRow): Address;
 }
 
-export interface Move {
-  before: EventRow;
-  event: EventRow;
+/** An event's content before it is cleaned and cut. */
+export interface Body extends Omit<EventContent, "meta"> {
+  meta: Record<string, unknown>;
 }
 
-export interface Body {
-  content: EventContent;
-  /** Set when the content had to be cut. */
-  fullText?: string;
-  payload?: unknown;
-}
-
-type NewRow = Omit<EventRow, "seq" | "session" | "size" | "acceptedAt" | "since" | "state"> & {
+type NewRow = Omit<EventRow, "seq" | "kind" | "session" | "size" | "acceptedAt" | "since" | "state"> & {
   state: "queued" | "filtered" | "superseded";
 };
+
+type Subscriber = (tx: Tx, moves: readonly Move[], transition: Transition) => void;
 
 /** The only writer of events. */
 export class Lifecycle {
@@ -81,7 +77,7 @@ export class Lifecycle {
   readonly events: Events;
   readonly tallies: Tallies;
   readonly #table: EventTable;
-  readonly #subscribers: ((tx: Tx, moves: readonly Move[], transition: Transition) => void)[] = [];
+  readonly #subscribers: Subscriber[] = [];
 
   constructor(
     db: Database,
@@ -92,20 +88,17 @@ export class Lifecycle {
   }
 
   /** The subscriber runs inside the transaction, so what it stores is kept or lost together with the move. */
-  onMove(subscriber: (tx: Tx, moves: readonly Move[], transition: Transition) => void): void {
+  onMove(subscriber: Subscriber): void {
     this.#subscribers.push(subscriber);
   }
 
-  add(tx: Tx, given: NewRow, body: Body): EventRow {
-    const [columns, at] = [columnsOf(body), this.now()];
-    const row = Object.assign(given, {
-      seq: this.#table.lastSeq + 1,
-      session: "",
-      size: sizeOf(columns),
-      acceptedAt: at,
-      since: at,
-    });
-    this.#table.insert(tx, row, body.content, columns);
+  add(tx: Tx, given: NewRow, body: Body, payload: unknown): EventRow {
+    const { content, columns, size } = toStored(body, payload === undefined ? null : writePayload(payload));
+    const seq = this.#table.lastSeq + 1;
+    const kind = content.meta.event ?? null;
+    const at = this.now();
+    const row = Object.assign(given, { seq, kind, session: "", size, acceptedAt: at, since: at });
+    this.#table.insert(tx, row, content, columns);
     this.tallies.move(tx, undefined, row);
     return row;
   }
@@ -113,9 +106,9 @@ export class Lifecycle {
   /** Moves the events, all or none, and returns them as they now are. */
   apply(tx: Tx, events: readonly EventRow[], transition: Transition): EventRow[] {
     if (events.length === 0) return [];
-    const { type, readdress } = transition;
+    const { type, readdress, reason = null } = transition;
     const rule: Rule = TRANSITIONS[type];
-    const [since, reason] = [this.now(), transition.reason ?? null];
+    const since = this.now();
     const moves = events.map((before): Move => {
       if (!rule.from.includes(before.state))
         throw new Refusal(
@@ -125,10 +118,8 @@ export class Lifecycle {
       const session = transition.session ?? before.session;
       const attempts = rule.attempts?.(before, session) ?? before.attempts;
       const address = readdress ? packAddress(readdress(unpackAddress(before.address), before)) : before.address;
-      return {
-        before,
-        event: Object.assign({}, before, { state: rule.to, reason, session, attempts, address, since }),
-      };
+      const event = Object.assign({}, before, { state: rule.to, reason, session, attempts, address, since });
+      return { before, event };
     });
     this.#table.update(tx, moves);
     for (const { before, event } of moves) this.tallies.move(tx, before, event);
@@ -140,9 +131,9 @@ export class Lifecycle {
   }
 
   /** Gives an event other content: once its files have been fetched, or when its route's prompt has changed. */
-  rewrite(tx: Tx, before: EventRow, body: Omit<Body, "payload">): EventRow {
-    const columns = columnsOf(body);
-    const event = { ...before, size: sizeOf([columns[0], columns[1], this.#table.payloadText(before) ?? null]) };
+  rewrite(tx: Tx, before: EventRow, body: Body): EventRow {
+    const { columns, size } = toStored(body, this.#table.payloadText(before) ?? null);
+    const event = { ...before, size };
     this.#table.replaceBody(tx, event, columns);
     this.tallies.move(tx, before, event);
     return event;
@@ -161,14 +152,10 @@ export class Lifecycle {
   }
 }
 
-function columnsOf({ content, fullText, payload }: Body): BodyColumns {
-  return [
-    JSON.stringify(content),
-    JSON.stringify(fullText) ?? null,
-    payload === undefined ? null : writePayload(payload),
-  ];
-}
-
-function sizeOf(columns: BodyColumns): number {
-  return columns.reduce((sum, text) => sum + (text ? Buffer.byteLength(text) : 0), 0);
+function toStored(body: Body, payload: string | null): { content: EventContent; columns: BodyColumns; size: number } {
+  const { textAt, subject, link, code } = body;
+  const content = Object.assign(cleanEvent(body.content, body.meta), { textAt, subject, link, code });
+  const fullText = content.meta.truncated ? JSON.stringify(body.content) : null;
+  const columns: BodyColumns = [JSON.stringify(content), fullText, payload];
+  return { content, columns, size: columns.reduce((sum, text) => sum + Buffer.byteLength(text ?? ""), 0) };
 }

@@ -4,7 +4,7 @@ import type { Address } from "./address.ts";
 
 /** Finds the config's route for an event, and applies it to the event's address. */
 
-export interface Routed {
+interface Routed {
   source: string;
   kind?: string;
   address: Address;
@@ -14,24 +14,21 @@ export interface Routed {
   readPayload?(): unknown;
 }
 
-/** The first route that matches, with its place in the config counted from 1. Both are missing if none does. */
 export interface Match {
+  /** The first that matches, if any does. */
   route?: Route;
-  number?: number;
+  /** The reason to give, if that route drops the event. */
+  dropped?: string;
 }
 
 export function findRoute(routes: readonly Route[], event: Routed, mayDrop = true): Match {
   if (routes.length === 0) return {};
   const { source, kind, address, text } = event;
   let parsed = event.payload;
-  const routable = {
-    source,
-    kind,
-    isChat: Boolean(address.chat),
-    body: (): unknown => (parsed ??= event.readPayload?.() ?? bodyOfText(text)),
-  };
-  const index = routes.findIndex((route) => (mayDrop || !route.drop) && !mismatch(route, routable));
-  return index < 0 ? {} : { route: routes[index], number: index + 1 };
+  const body = (): unknown => (parsed ??= event.readPayload?.() ?? bodyOfText(text));
+  const routable = { source, kind, isChat: Boolean(address.chat), body };
+  const route = routes.find((each) => (mayDrop || !each.drop) && !mismatch(each, routable));
+  return { route, dropped: route?.drop ? `Dropped by route ${routes.indexOf(route) + 1}.` : undefined };
 }
 
 export function applyRoute(route: Route | undefined, address: Address, source: string): Address {

@@ -29,10 +29,8 @@ export function supersedeOnReturn(lifecycle: Lifecycle): void {
   lifecycle.onMove((tx, moves, { type }) => {
     if (type !== "requeue" && type !== "refund") return;
     for (const { before, event } of moves) {
-      const later =
-        holderOf(before) &&
-        event.supersedes &&
-        lifecycle.events.sharing(event.supersedes).find((other) => isLater(other, event));
+      if (!holderOf(before) || !event.supersedes) continue;
+      const later = lifecycle.events.sharing(event.supersedes).find((other) => isLater(other, event));
       if (later) lifecycle.apply(tx, [event], { type: "supersede", reason: `Replaced by ${later.id}.` });
     }
   });

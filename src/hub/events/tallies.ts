@@ -31,6 +31,8 @@ type Counted = Pick<EventRow, "state" | "source" | "session" | "address">;
  */
 export class Tallies {
   readonly open = { n: 0, bytes: 0 };
+  /** Hears of each changed count, also when a change is undone. */
+  onChange: (tally: Tally) => void = () => {};
   readonly #byKey = new Map<string, Tally>();
   readonly #byState = new SetMap<EventState, Tally>();
   readonly #byHolder = new SetMap<string, Tally>();
@@ -38,17 +40,11 @@ export class Tallies {
   readonly #followingChat = new SetMap<string, Tally>();
   /** By key, each changed tally with the counts that the database has for it. */
   #unsaved = new Map<string, { tally: Tally; n: number; bytes: number }>();
-  #listener: (tally: Tally) => void = () => {};
 
   constructor(db: Database) {
     const sql = "select address, state, session, source, n, bytes from tallies where n > 0";
     for (const row of db.all<Counted & { n: number; bytes: number }>(sql)) this.#add(row, row.n, row.bytes);
     this.#unsaved.clear();
-  }
-
-  /** Names the one listener that hears of each changed count, also when a change is undone. */
-  onChange(listener: (tally: Tally) => void): void {
-    this.#listener = listener;
   }
 
   get(key: string): Tally | undefined {
@@ -110,7 +106,8 @@ export class Tallies {
 
   #add(event: Counted, n: number, bytes: number): Tally {
     const { state, source } = event;
-    const [holder, isCountedOpen] = [holderOf(event), isOpen(event)];
+    const holder = holderOf(event);
+    const isCountedOpen = isOpen(event);
     // Settled events are counted together whatever their address, or the tallies would grow for ever.
     const packed = isCountedOpen ? event.address : "";
     const key = `${state} ${holder} ${source} ${packed}`;
@@ -131,7 +128,7 @@ export class Tallies {
       this.#index(tally, "delete");
       this.#byKey.delete(key);
     }
-    this.#listener(tally);
+    this.onChange(tally);
     return tally;
   }
 

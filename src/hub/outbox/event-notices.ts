@@ -24,14 +24,10 @@ export function answerWithNotice(
   events: readonly EventRow[],
   text: string,
 ): void {
-  for (const [chat, ofChat] of groupBy(events, (event) => event.chat))
-    if (chat)
-      outbox.notify(
-        tx,
-        chat,
-        text,
-        ofChat.map(({ id }) => id),
-      );
+  for (const [chat, ofChat] of groupBy(events, (event) => event.chat)) {
+    const ids = ofChat.map(({ id }) => id);
+    if (chat) outbox.notify(tx, chat, text, ids);
+  }
 }
 
 /** Keeps the outbox and the events in step, so that no sender is left without a word. */
@@ -39,12 +35,8 @@ export function linkEventsToOutbox(uses: Uses): void {
   const { outbox, lifecycle } = uses;
   lifecycle.onMove((tx, moves, { type, reason }) => {
     if (type !== "park") return;
-    tellChats(
-      tx,
-      uses,
-      moves.map(({ event }) => event),
-      (what) => `Parked ${what}. ${reason} \`switchboard events retry\` delivers it again.`,
-    );
+    const parked = moves.map(({ event }) => event);
+    tellChats(tx, uses, parked, (what) => `Parked ${what}. ${reason} \`switchboard events retry\` delivers it again.`);
   });
 
   // A reply settles its events when it is stored. If it then cannot be sent, nobody has had an answer.

@@ -6,11 +6,13 @@ import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 
-export interface MessageBody {
+/** It has a `path` once it is in the hub's file folder. */
+export type KeptAttachment = Attachment & { path?: string };
+
+interface MessageBody {
   text: string;
   name?: string;
-  /** With a `path` once it is in the hub's file folder. */
-  attachments?: (Attachment & { path?: string })[];
+  attachments?: KeptAttachment[];
   /** The session that wrote it. */
   from?: SessionRef;
   /** Its first line only names that session. */
@@ -53,14 +55,8 @@ export class HistoryTable {
     const sql = `insert into messages (chat, id, sender, body, at) values (?1, ?2, ?3, ?4, ?5)
       on conflict (chat, id) do update set body = ?4`;
     const before = this.db.get<{ body: string }>("select body from messages where chat = ? and id = ?", chat, id);
-    tx.run(
-      sql,
-      chat,
-      id,
-      sender,
-      JSON.stringify({ text: "", ...readJson<MessageBody>(before?.body), ...change }),
-      this.now(),
-    );
+    const body = { text: "", ...readJson<MessageBody>(before?.body), ...change };
+    tx.run(sql, chat, id, sender, JSON.stringify(body), this.now());
     tx.afterCommit(() => this.changes.announce(chat));
     return this.find(chat, id)?.seq ?? 0;
   }
@@ -88,11 +84,8 @@ export class HistoryTable {
   }
 
   #select(where: string, ...params: (string | number)[]): Message[] {
-    return this.db
-      .all<Omit<Message, keyof MessageBody> & { body: string }>(
-        `select seq, chat, id, sender, body, at from messages ${where}`,
-        ...params,
-      )
-      .map(({ body, ...row }) => ({ ...(readJson<MessageBody>(body) ?? { text: "(damaged)" }), ...row }));
+    type Stored = Omit<Message, keyof MessageBody> & { body: string };
+    const rows = this.db.all<Stored>(`select seq, chat, id, sender, body, at from messages ${where}`, ...params);
+    return rows.map(({ body, ...row }) => ({ ...(readJson<MessageBody>(body) ?? { text: "(damaged)" }), ...row }));
   }
 }

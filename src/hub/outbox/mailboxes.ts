@@ -1,4 +1,5 @@
 import { sep } from "node:path";
+import { SetMap } from "../../base/collections.ts";
 import { isMailbox } from "../access/chat-id.ts";
 import { type EventRow, isOpen } from "../events/event.ts";
 import type { MessageParts } from "./layer.ts";
@@ -8,7 +9,7 @@ import type { OutboxRow } from "./outbox.ts";
 const MAX_IN_DOUBT = 1000;
 
 /** A connection on which the owner of a mailbox reads it. */
-export interface Reader {
+interface Reader {
   /** Fires when it has ended. */
   signal: AbortSignal;
   /** Gives it the id from which to resume if it gets nothing more. */
@@ -26,7 +27,8 @@ interface Uses extends Pick<MessageParts, "db" | "outbox" | "lifecycle" | "acces
 
 /** Reading the chats to which the hub cannot send. A message waits there until its owner has read it. */
 export class Mailboxes {
-  readonly #readers = new Map<string, number>();
+  /** By chat. A reader is known by its signal. */
+  readonly #readers = new SetMap<string, AbortSignal>();
 
   constructor(private readonly uses: Uses) {
     uses.access.onRemoval((tx, chat) => {
@@ -36,7 +38,7 @@ export class Mailboxes {
   }
 
   hasReader(chat: string): boolean {
-    return this.#readers.has(chat);
+    return this.#readers.get(chat).size > 0;
   }
 
   /** Whether the event was sent by someone who has since been removed, and whose name another may now have. */
@@ -57,7 +59,7 @@ export class Mailboxes {
 
   /** Replays from `afterId`, or else starts with what is unread or open. Then follows until the reader has gone. */
   stream(chat: string, afterId: number | undefined, reader: Reader): Promise<void> {
-    return this.#asReader(chat, () => this.#follow(chat, afterId, reader));
+    return this.#asReader(chat, reader.signal, () => this.#follow(chat, afterId, reader));
   }
 
   /** Resolves when the event is settled, or `signal` fires. */
@@ -67,7 +69,7 @@ export class Mailboxes {
       const event = events.find(eventId);
       return !event || !(isOpen(event) || event.state === "forwarded");
     };
-    await this.#asReader(chat, () => changes.until(eventId, signal, isSettled));
+    await this.#asReader(chat, signal, () => changes.until(eventId, signal, isSettled));
   }
 
   markRead(rows: OutboxRow[]): void {
@@ -134,14 +136,8 @@ export class Mailboxes {
     return answered.length > 0 && answered.every((event) => this.isFormerHolders(event));
   }
 
-  async #asReader<Result>(chat: string, read: () => Promise<Result>): Promise<Result> {
-    this.#readers.set(chat, (this.#readers.get(chat) ?? 0) + 1);
-    try {
-      return await read();
-    } finally {
-      const left = (this.#readers.get(chat) ?? 1) - 1;
-      if (left > 0) this.#readers.set(chat, left);
-      else this.#readers.delete(chat);
-    }
+  async #asReader(chat: string, signal: AbortSignal, read: () => Promise<unknown>): Promise<void> {
+    this.#readers.add(chat, signal);
+    await read().finally(() => this.#readers.delete(chat, signal));
   }
 }

@@ -12,8 +12,8 @@ import type { SessionRef } from "../events/address.ts";
 import type { StoredFile } from "../home/file-folder.ts";
 import type { Settings } from "../home/settings.ts";
 
-export type OutboxKind = "reply" | "notice" | "report" | "progress" | "pairing" | "prompt" | "closing";
-export type OutboxState = "pending" | "sent" | "failed" | "cancelled";
+type OutboxKind = "reply" | "notice" | "report" | "progress" | "pairing" | "prompt" | "closing";
+type OutboxState = "pending" | "sent" | "failed" | "cancelled";
 
 export interface OutboxBody {
   passages: Passage[];
@@ -88,12 +88,8 @@ export class Outbox {
        values (?, ?, ?, 'pending', ?, ?, ?, ?)`,
       ...[key, chat, kind, JSON.stringify(body), prompt ?? null, Number(isMailbox(chat)), this.now()],
     );
-    if (answers.length > 0)
-      tx.run(
-        "insert or ignore into answers select value, outbox.id from json_each(?), outbox where outbox.key = ?",
-        JSON.stringify(answers),
-        key,
-      );
+    const link = "insert or ignore into answers select value, outbox.id from json_each(?), outbox where outbox.key = ?";
+    if (answers.length > 0) tx.run(link, JSON.stringify(answers), key);
     tx.afterCommit(() => this.changes.announce(chat));
   }
 
@@ -140,9 +136,8 @@ export class Outbox {
   }
 
   eventsAnsweredBy(id: number): string[] {
-    return this.db
-      .all<{ id: string }>("select event_id as id from answers where outbox_id = ?", id)
-      .map((row) => row.id);
+    const sql = "select event_id as id from answers where outbox_id = ?";
+    return this.db.all<{ id: string }>(sql, id).map((row) => row.id);
   }
 
   latestIn(state: OutboxState, limit: number): OutboxRow[] {
@@ -154,9 +149,9 @@ export class Outbox {
   }
 
   pendingChats(): { chat: string; n: number }[] {
-    return this.db.all(
-      "select chat, count(*) as n from outbox indexed by outbox_pending where state = 'pending' group by chat",
-    );
+    const sql =
+      "select chat, count(*) as n from outbox indexed by outbox_pending where state = 'pending' group by chat";
+    return this.db.all(sql);
   }
 
   /** When the oldest message was made that a platform has yet to take. */

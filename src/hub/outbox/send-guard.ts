@@ -9,7 +9,7 @@ import { claudeConfigDir, type Home } from "../../config/home.ts";
 
 const SNIFF_BYTES = 64 * 1024;
 
-export interface SendScope {
+interface SendScope {
   home: Home;
   project: string;
   roots: readonly string[];

@@ -21,6 +21,9 @@ const TRIES_AFTER_A_BUG = 5;
 
 type Uses = Pick<MessageParts, "db" | "settings" | "log" | "now" | "outbox" | "history" | "sources" | "access">;
 
+/** What goes out as one message on the platform. */
+type Piece = Part | StoredFile;
+
 /** Sends the outbox to chat platforms: in order within a chat, and with no chat waiting on another. */
 export class OutboxSender {
   readonly #draining = new Map<string, Promise<void>>();
@@ -53,10 +56,8 @@ export class OutboxSender {
 
   #start(chat: string): void {
     if (this.#draining.has(chat) || isMailbox(chat)) return;
-    this.#draining.set(
-      chat,
-      Promise.resolve().then(() => this.#drain(chat)),
-    );
+    const drained = Promise.resolve().then(() => this.#drain(chat));
+    this.#draining.set(chat, drained);
   }
 
   async #drain(chat: string): Promise<void> {
@@ -66,7 +67,8 @@ export class OutboxSender {
       const [row] = outbox.pending(chat, 1);
       if (!row) break;
       try {
-        await this.#deliver(row);
+        const state = await this.#deliver(row);
+        if (state) await this.#record((tx) => outbox.mark(tx, row, state));
         failures = 0;
       } catch (error) {
         const failure = settings.maskOurs(messageOf(error));
@@ -74,9 +76,8 @@ export class OutboxSender {
         // After the first few, a line for every thirtieth try is one about every half hour.
         if (failure !== row.error || givesUp || failures % 30 === 0)
           log.warn(error, { chat, next: givesUp ? "gave up" : "retries" });
-        await this.#record(
-          (tx) => this.#isPending(row) && outbox.mark(tx, row, givesUp ? "failed" : "pending", failure),
-        );
+        const state = givesUp ? "failed" : "pending";
+        await this.#record((tx) => this.#isPending(row) && outbox.mark(tx, row, state, failure));
         if (givesUp) failures = 0;
         else await delay(pauseAfter(error, failures - 1), undefined, { signal }).catch(() => {});
       }
@@ -84,49 +85,43 @@ export class OutboxSender {
     this.#draining.delete(chat);
   }
 
-  async #deliver(row: OutboxRow): Promise<void> {
+  /** Resolves with the message's new state, or with none if the hub is stopping or the message was withdrawn. */
+  async #deliver(row: OutboxRow): Promise<"sent" | "cancelled" | undefined> {
+    const { sources, outbox, access } = this.uses;
     const { source: name } = parseChatId(row.chat);
-    const running = this.uses.sources.get(name);
+    const running = sources.get(name);
     await running?.loaded;
     const source = running?.source;
     this.#checkAllowed(row);
     if (!source) throw new Error(running?.fault ?? `${name} is not running.`);
     if (!source.send) throw new SourceError(`${name} cannot send.`, "give-up");
-    if (row.kind !== "reply" && !this.uses.outbox.takesNotices(row.chat))
-      return this.#record((tx) => this.uses.outbox.mark(tx, row, "cancelled"));
-    if (row.body.replaces && (await this.#replaceInPlace(row, row.body.replaces, source)))
-      return this.#record((tx) => this.uses.outbox.mark(tx, row, "sent"));
+    if (row.kind !== "reply" && !outbox.takesNotices(row.chat)) return "cancelled";
+    if (row.body.replaces && (await this.#replaceInPlace(row, row.body.replaces, source))) return "sent";
 
     const { passages, files = [], named, from } = row.body;
     // The name is for choosing a session, which nobody behind a source's own gate can do.
-    const isNamed = named && row.kind === "reply" && !this.uses.access.hasOwnGate(row.chat);
+    const isNamed = named && row.kind === "reply" && !access.hasOwnGate(row.chat);
     const label = isNamed && from ? [{ text: `[${from.name}]` }] : [];
     const parts = await partsFor(source, [...label, ...passages]);
     // The hub's own files only add to its words, so a platform that takes none goes without.
     const pieces = [...parts, ...(row.kind === "reply" || source.limits?.fileBytes ? files : [])];
     const sent = [...row.sent];
     for (const piece of pieces.slice(sent.length)) {
-      if (this.#stopping.signal.aborted || !this.#isPending(row)) return;
+      if (this.#stopping.signal.aborted || !this.#isPending(row)) return undefined;
       this.#checkAllowed(row);
       const id = await this.#send(row, source, piece, sent.length, sent.length === parts.length - 1);
       sent.push(id ?? null);
+      const historyId = id ?? `sent-${row.id}-${sent.length}`;
+      const isLabelled = label.length > 0 && sent.length === 1;
       await this.#record((tx) => {
-        this.uses.outbox.setSent(tx, row.id, sent);
-        const isLabelled = label.length > 0 && sent.length === 1;
-        if (row.kind !== "pairing")
-          this.#remember(tx, row, id ?? `sent-${row.id}-${sent.length}`, piece, source, isLabelled);
+        outbox.setSent(tx, row.id, sent);
+        if (row.kind !== "pairing") this.#remember(tx, row, historyId, piece, source, isLabelled);
       });
     }
-    await this.#record((tx) => this.uses.outbox.mark(tx, row, "sent"));
+    return "sent";
   }
 
-  #send(
-    row: OutboxRow,
-    source: Source,
-    piece: Part | StoredFile,
-    index: number,
-    isLastText: boolean,
-  ): Promise<string | undefined> {
+  #send(row: OutboxRow, source: Source, piece: Piece, index: number, isLastText: boolean): Promise<string | undefined> {
     const file = "path" in piece ? piece : undefined;
     if (file && !existsSync(file.path)) throw new SourceError(`The copy of ${file.name} is gone.`, "give-up");
     const message = {
@@ -143,14 +138,8 @@ export class OutboxSender {
     );
   }
 
-  #remember(
-    tx: Tx,
-    { chat, kind, body, prompt }: OutboxRow,
-    id: string,
-    piece: Part | StoredFile,
-    source: Source,
-    isLabelled = false,
-  ): void {
+  #remember(tx: Tx, row: OutboxRow, id: string, piece: Piece, source: Source, isLabelled = false): void {
+    const { chat, kind, body, prompt } = row;
     const content =
       "path" in piece
         ? { text: "", attachments: [{ id, kind: "document", ...piece }] }
@@ -180,14 +169,12 @@ export class OutboxSender {
   }
 
   #checkAllowed({ kind, chat }: OutboxRow): void {
-    const allowed =
-      kind === "prompt" || kind === "closing"
-        ? this.uses.access.isApproverChat(chat)
-        : this.uses.access.admitsChat(chat);
+    const { access, settings } = this.uses;
+    const allowed = kind === "prompt" || kind === "closing" ? access.isApproverChat(chat) : access.admitsChat(chat);
     if (allowed || kind === "pairing") return;
     const { source } = parseChatId(chat);
     // Not a reason to give up: the config may be broken, or in the middle of an edit.
-    if (!this.uses.settings.sourceEntry(source)) throw new Error(`The config has no source named ${source}.`);
+    if (!settings.sourceEntry(source)) throw new Error(`The config has no source named ${source}.`);
     throw new SourceError("This chat no longer has access.", "give-up");
   }
 

@@ -23,18 +23,18 @@ export class Digests {
   readonly #onStorm: StormListener[] = [];
 
   constructor(private readonly uses: Pick<MessageParts, "lifecycle" | "acceptor">) {
-    uses.lifecycle.onMove((tx, moves, { type, reason }) => {
+    const { lifecycle } = uses;
+    lifecycle.onMove((tx, moves, { type, reason }) => {
       const events = moves.map(({ event }) => event);
-      if (type === "settle" || type === "filter")
-        for (const digest of events.filter(isDigest))
-          uses.lifecycle.apply(tx, this.membersOf(digest), {
-            type,
-            reason: reason ?? `Settled with the digest ${digest.id}.`,
-          });
-      else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, events.filter(isDigest));
+      if (type === "settle" || type === "filter") {
+        for (const digest of events.filter(isDigest)) {
+          const settledWith = `Settled with the digest ${digest.id}.`;
+          lifecycle.apply(tx, this.membersOf(digest), { type, reason: reason ?? settledWith });
+        }
+      } else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, events.filter(isDigest));
       else if (type === "supersede") {
         const ids = new Set(events.flatMap(({ address }) => unpackAddress(address).digest ?? []));
-        if (ids.size > 0) this.#retireEmpty(tx, uses.lifecycle.events.findAll([...ids]));
+        if (ids.size > 0) this.#retireEmpty(tx, lifecycle.events.findAll(ids));
       }
     });
   }
@@ -49,6 +49,7 @@ export class Digests {
     const [first] = members;
     if (!first) return;
     const { source } = first;
+    const shared = unpackAddress(first.address);
     const { id } = acceptor.store(tx, {
       source,
       kind: "digest",
@@ -58,13 +59,7 @@ export class Digests {
       payload: { event_ids: members.map((member) => member.id) },
       subject: `digest ${source}`,
       // As urgent, it is never itself part of a digest.
-      address: {
-        ...unpackAddress(first.address),
-        avoid: undefined,
-        batchSeconds: undefined,
-        urgent: true,
-        own: "digest",
-      },
+      address: { ...shared, avoid: undefined, batchSeconds: undefined, urgent: true, own: "digest" },
     });
     lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: id }) });
     if (why === "storm") for (const listener of this.#onStorm) listener(tx, source, members.length);
@@ -105,10 +100,8 @@ export class Digests {
     const { events } = this.uses.lifecycle;
     const kinds = [...groupBy(members, ({ kind }) => kind ?? "no kind")].sort(([, a], [, b]) => b.length - a.length);
     const others = kinds.slice(MAX_KINDS).flatMap(([, each]) => each).length;
-    const counts = [
-      ...kinds.slice(0, MAX_KINDS).map(([kind, each]) => `${each.length} ${kind}`),
-      ...(others > 0 ? [`${others} others`] : []),
-    ];
+    const counts = kinds.slice(0, MAX_KINDS).map(([kind, each]) => `${each.length} ${kind}`);
+    if (others > 0) counts.push(`${others} others`);
     const newest = members.slice(-SHOWN[why]).reverse();
     return [
       `${count(members.length, "event")} from ${members[0]?.source}${why === "storm" ? ", too many to push one by one" : ""}: ${counts.join(", ")}.`,

@@ -8,10 +8,10 @@ import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
 import { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
-import { paceBurst, roomInWindow } from "./pacing.ts";
+import { paceBurst } from "./pacing.ts";
 import { type Group, paceKeyOf, QueueIndex } from "./queue-index.ts";
 import { Rerouting, type ReroutingUses } from "./rerouting.ts";
-import type { Wait } from "./router.ts";
+import { takerIn, type Wait } from "./router.ts";
 import { describeWait } from "./wait-text.ts";
 
 type Uses = ReroutingUses & Pick<RoutingParts, "outbox" | "access" | "ties" | "routing" | "now">;
@@ -34,38 +34,22 @@ export class Dispatcher {
 
   /** Pushes what running sessions have room for. */
   dispatch(tx: Tx): void {
-    if (!this.#rerouting.catchUp(tx)) {
-      this.forProjects = [];
-      return;
-    }
-    this.#refresh(tx);
-    const paced = this.#index.groups.map((group) => ({ group, pace: this.#paceOf(group) }));
-    for (const { group, pace } of paced)
-      if (pace === "batch" || pace === "storm") this.uses.digests.make(tx, group.queues, pace);
-    if (paced.some(({ pace }) => pace === "batch" || pace === "storm")) this.#refresh(tx);
-    const ready = this.#index.groups.filter((group) => this.#paceOf(group) === "each");
-
-    const forProjects: Group[] = [];
-    for (const [taker, groups] of groupBy(ready, (group) => group.taker)) {
+    const ready = this.#rerouting.catchUp(tx) ? this.#readyGroups(tx) : [];
+    for (const [taker, groups] of groupBy(ready, (group) => group.taker))
       if (taker instanceof Session) this.#feed(tx, taker, groups);
-      else forProjects.push(...groups);
-    }
-    this.forProjects = forProjects;
+    this.forProjects = ready.filter(({ taker }) => !(taker instanceof Session));
   }
 
   /** Moves events to a session, and returns them as Claude reads them. One that is damaged is parked instead. */
   push(tx: Tx, session: Session, waiting: readonly EventRow[]): ChannelEvent[] {
     const { lifecycle, ties, now } = this.uses;
-    const [whole, damaged, pushes]: [EventRow[], EventRow[], ChannelEvent[]] = [[], [], []];
-    for (const event of waiting) {
-      const push = present(lifecycle.events, event, now(), event.attempts + 1);
-      (push ? whole : damaged).push(event);
-      if (push) pushes.push(push);
-      if (event.chat) ties.set(tx, event.chat, "noted", undefined);
-    }
+    const pushes = waiting.map((event) => present(lifecycle.events, event, now(), event.attempts + 1));
+    const whole = waiting.filter((_, index) => pushes[index]);
+    const damaged = waiting.filter((_, index) => !pushes[index]);
+    for (const { chat } of waiting) if (chat) ties.set(tx, chat, "noted", undefined);
     lifecycle.apply(tx, damaged, { type: "park", reason: DAMAGED });
     lifecycle.apply(tx, whole, { type: "push", session: session.id });
-    return pushes;
+    return pushes.filter((push) => push !== undefined);
   }
 
   /** For when Claude has forgotten the notices that it was given. */
@@ -91,19 +75,31 @@ export class Dispatcher {
 
   /** The reasons why events are queued, commonest first. Past `limit` of them, the rest are counted together. */
   whyEventsWait(limit: number): { n: number; why: string }[] {
-    const reasons = [
-      ...groupBy(this.uses.lifecycle.tallies.in("queued"), ({ address, source }) => this.explain(address, source)),
-    ]
-      .map(([why, queues]) => ({ n: total(queues), why }))
-      .sort((a, b) => b.n - a.n);
+    const queued = this.uses.lifecycle.tallies.in("queued");
+    const byReason = groupBy(queued, ({ address, source }) => this.explain(address, source));
+    const reasons = [...byReason].map(([why, queues]) => ({ n: total(queues), why })).sort((a, b) => b.n - a.n);
     const rest = reasons.splice(limit);
-    return rest.length > 0
-      ? [...reasons, { n: total(rest), why: "For other reasons. See: switchboard events --state queued" }]
-      : reasons;
+    const why = "For other reasons. See: switchboard events --state queued";
+    return rest.length > 0 ? [...reasons, { n: total(rest), why }] : reasons;
   }
 
-  #refresh(tx: Tx): void {
-    this.#index.refresh(tx, (queue, wait) => this.#tellWhyItWaits(tx, queue, wait));
+  /** Routes what has changed and makes the digests that are due. Returns the groups whose events go one by one. */
+  #readyGroups(tx: Tx): Group[] {
+    const refresh = (): void => this.#index.refresh(tx, (queue) => this.#takerOf(tx, queue));
+    refresh();
+    const due = this.#index.groups.flatMap((group) => {
+      const pace = this.#paceOf(group);
+      return pace === "batch" || pace === "storm" ? { group, pace } : [];
+    });
+    for (const { group, pace } of due) this.uses.digests.make(tx, group.queues, pace);
+    if (due.length > 0) refresh();
+    return this.#index.groups.filter((group) => this.#paceOf(group) === "each");
+  }
+
+  #takerOf(tx: Tx, queue: Queue): Group["taker"] | undefined {
+    const decision = this.uses.routing.decide(queue.address, queue.source);
+    if ("wait" in decision) this.#tellWhyItWaits(tx, queue, decision);
+    return takerIn(decision);
   }
 
   #paceOf({ taker, queues, isAvoided }: Group): ReturnType<typeof paceBurst> {
@@ -134,8 +130,8 @@ export class Dispatcher {
     for (const group of groups.sort((a, b) => +(a.lane === "webhook") - +(b.lane === "webhook"))) {
       const pushed = window > 0 ? [...lifecycle.tallies.heldBy(session.id, "pushed")] : [];
       const unconfirmed = total(pushed.filter((tally) => paceKeyOf(tally) === group.paceKey));
-      const room = group.isAvoided ? 0 : roomInWindow(window, unconfirmed, driver.room - pushes.length);
-      const waiting = lifecycle.events.oldestIn(group.queues, room);
+      const room = Math.min(driver.room - pushes.length, window > 0 ? window - unconfirmed : Infinity);
+      const waiting = group.isAvoided ? [] : lifecycle.events.oldestIn(group.queues, room);
       pushes.push(...this.push(tx, session, waiting));
 
       const isWindowFull = window > 0 && group.lane === "direct" && unconfirmed + waiting.length >= window;

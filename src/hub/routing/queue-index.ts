@@ -4,10 +4,10 @@ import type { Lane } from "../events/address.ts";
 import type { Queue, Tally } from "../events/tallies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
-import type { Project, Wait } from "./router.ts";
+import type { Project } from "./router.ts";
 import type { Routing } from "./routing.ts";
 
-export type Taker = Session | Project;
+type Taker = Session | Project;
 
 /** The queues of one taker that are paced together. */
 export interface Group {
@@ -45,22 +45,24 @@ export class QueueIndex {
   #fingerprint?: ReturnType<Routing["fingerprint"]>;
 
   constructor(private readonly uses: Pick<RoutingParts, "lifecycle" | "ties" | "routing">) {
-    uses.ties.onChange((chat) => this.#changedChats.add(chat));
-    uses.lifecycle.tallies.onChange(({ key, state, holder, address }) => {
+    uses.ties.onChange = (chat) => this.#changedChats.add(chat);
+    uses.lifecycle.tallies.onChange = ({ key, state, holder, address }) => {
       if (state === "queued") this.#changedQueues.add(key);
       if (address.chat && !address.to && (holder || address.fetching)) this.#changedChats.add(address.chat);
-    });
+    };
   }
 
   get groups(): Group[] {
     return [...this.#groups.values()];
   }
 
-  /** Routes what has changed. Calls `onWait` for each of those queues that has no taker. */
-  refresh(tx: Tx, onWait: (queue: Queue, wait: Wait) => void): void {
+  /** Routes what has changed, asking `takerOf` about each such queue. */
+  refresh(tx: Tx, takerOf: (queue: Queue) => Taker | undefined): void {
     const { lifecycle, routing } = this.uses;
     const { tallies, events } = lifecycle;
-    const [before, fingerprint, keys] = [this.#fingerprint, routing.fingerprint(), this.#changedQueues];
+    const before = this.#fingerprint;
+    const fingerprint = routing.fingerprint();
+    const keys = this.#changedQueues;
     if (before?.possible !== fingerprint.possible) for (const { key } of tallies.in("queued")) keys.add(key);
     // A new order among the same sessions changes nothing for a queue that none of them may have.
     if (before?.possible !== fingerprint.possible || before.preferred !== fingerprint.preferred)
@@ -75,10 +77,9 @@ export class QueueIndex {
     const routed: [Queue, Taker][] = [];
     for (const key of keys) {
       const queue = tallies.get(key);
-      const decision = queue && routing.decide(queue.address, queue.source);
-      if (!queue || !decision || "wait" in decision) this.#remove(key);
-      else routed.push([queue, "session" in decision ? decision.session : decision.project]);
-      if (queue && decision && "wait" in decision) onWait(queue, decision);
+      const taker = queue && takerOf(queue);
+      if (taker) routed.push([queue, taker]);
+      else this.#remove(key);
     }
     const place = ([queue]: [Queue, Taker]): number => (this.#placed.has(queue.key) ? 0 : events.headOf(queue).seq);
     for (const [queue, taker] of routed.sort((a, b) => place(a) - place(b))) this.#place(queue, taker);
@@ -88,18 +89,13 @@ export class QueueIndex {
   }
 
   #place(queue: Queue, taker: Taker): void {
-    const [paceKey, { lane }] = [paceKeyOf(queue), queue.address];
-    const isAvoided = "id" in taker && (queue.address.avoid?.includes(taker.id) ?? false);
+    const paceKey = paceKeyOf(queue);
+    const { lane, avoid = [] } = queue.address;
+    const isAvoided = "id" in taker && avoid.includes(taker.id);
     const groupKey = `${"id" in taker ? taker.id : `project ${taker.name}`} ${isAvoided} ${paceKey}`;
-    const group = obtain(this.#groups, groupKey, () => ({
-      taker,
-      lane,
-      paceKey,
-      isAvoided,
-      queues: new Set<Queue>(),
-      arrivals: new Set<Queue>(),
-      version: 0,
-    }));
+    const group = obtain(this.#groups, groupKey, (): Group => {
+      return { taker, lane, paceKey, isAvoided, queues: new Set(), arrivals: new Set(), version: 0 };
+    });
     // A session that left and came back at once is another object under the same id.
     group.taker = taker;
     const before = this.#placed.get(queue.key);

@@ -1,8 +1,7 @@
-import { groupBy } from "../../base/collections.ts";
 import type { Route } from "../../config/sources.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import { assign, type Tx } from "../db/transaction.ts";
-import { toBody, withReleaseHint } from "../events/accept.ts";
+import { withReleaseHint } from "../events/accept.ts";
 import { type Address, packAddress, unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Body } from "../events/lifecycle.ts";
@@ -61,20 +60,19 @@ export class Rerouting {
   #reroute(tx: Tx, events: EventRow[], mayDrop: boolean): void {
     const { lifecycle, digests } = this.uses;
     const outdated = new Map<string, EventRow>();
-    const changes = events.flatMap((event) => {
+    const moved = new Map<EventRow, Address>();
+    for (const event of events) {
       const change = event.state === "queued" && this.#changeFor(event, mayDrop);
-      if (!change) return [];
+      if (!change) continue;
       const digest = change.address.digest ? lifecycle.events.find(change.address.digest) : undefined;
-      if (digest && !(digest.state === "queued" && (isUnbegun(digest) || this.#returned.get(digest.id)))) return [];
+      if (digest && !(digest.state === "queued" && (isUnbegun(digest) || this.#returned.get(digest.id)))) continue;
       if (digest) outdated.set(digest.id, digest);
+      const { body, reason } = change;
       const address = { ...change.address, digest: undefined };
-      return { ...change, address, event: change.body ? lifecycle.rewrite(tx, event, change.body) : event };
-    });
-    for (const [reason, alike] of groupBy(changes, ({ reason }) => reason)) {
-      const addresses = new Map(alike.map(({ event, address }) => [event, address]));
-      const readdress = (address: Address, event: EventRow): Address => addresses.get(event) ?? address;
-      lifecycle.apply(tx, [...addresses.keys()], { type: reason ? "filter" : "requeue", reason, readdress });
+      if (reason) lifecycle.apply(tx, [event], { type: "filter", reason, readdress: () => address });
+      else moved.set(body ? lifecycle.rewrite(tx, event, body) : event, address);
     }
+    lifecycle.apply(tx, [...moved.keys()], { type: "requeue", readdress: (old, event) => moved.get(event) ?? old });
     for (const digest of outdated.values()) digests.dissolve(tx, digest);
   }
 
@@ -82,25 +80,26 @@ export class Rerouting {
   #changeFor(event: EventRow, mayDrop: boolean): { address: Address; body?: Body; reason?: string } | undefined {
     const { settings, lifecycle } = this.uses;
     const { source } = event;
-    const [stored, sent] = [lifecycle.events.content(event), this.#addressAsSent(event)];
+    const stored = lifecycle.events.content(event);
+    const sent = this.#addressAsSent(event);
     if (!stored || sent.own) return undefined;
     const { textAt = 0, meta } = stored;
     const whole = (meta.truncated && lifecycle.events.fullText(event)) || stored.content;
-    const [oldPrompt, text] = [whole.slice(0, textAt), whole.slice(textAt)];
+    const oldPrompt = whole.slice(0, textAt);
+    const text = whole.slice(textAt);
     const kind = (!sent.chat && event.kind) || undefined;
     const routed = { source, kind, address: sent, text, readPayload: () => lifecycle.events.payload(event) };
     // A person has been told that their message is kept, and what is urgent as sent may have been released by hand.
-    const match = findRoute(settings.config.routes, routed, mayDrop && !sent.chat && !sent.urgent);
-    const address = applyRoute(match.route, sent, source);
-    if (match.route?.drop) return { address, reason: withReleaseHint(`Dropped by route ${match.number}.`, event.id) };
+    const { route, dropped } = findRoute(settings.config.routes, routed, mayDrop && !sent.chat && !sent.urgent);
+    const address = applyRoute(route, sent, source);
+    if (dropped) return { address, reason: withReleaseHint(dropped, event.id) };
 
-    const prompt = match.route?.prompt ? settings.maskOurs(`${match.route.prompt}\n\n`) : "";
+    const prompt = route?.prompt ? settings.maskOurs(`${route.prompt}\n\n`) : "";
     // Cleaning may have changed the old prompt's length, and then the start of the event's own text is not known.
     if (prompt === oldPrompt || (oldPrompt && !oldPrompt.endsWith("\n\n")))
       return isSameRoute(address, unpackAddress(event.address)) ? undefined : { address };
     const { truncated: _, ...kept } = meta;
-    const body = toBody(prompt + text, kept);
-    return { address, body: { ...body, content: { ...stored, ...body.content, textAt: prompt.length || undefined } } };
+    return { address, body: { ...stored, content: prompt + text, meta: kept, textAt: prompt.length || undefined } };
   }
 
   #addressAsSent({ address: packed, source }: EventRow): Address {
@@ -118,11 +117,9 @@ export class Rerouting {
 }
 
 /** Release 0.2 did not record who chose, which by itself changes nothing. */
-function isSameRoute(...addresses: Address[]): boolean {
-  return (
-    new Set(addresses.map((each) => packAddress({ ...each, isToRouted: undefined, isUrgentRouted: undefined })))
-      .size === 1
-  );
+function isSameRoute(a: Address, b: Address): boolean {
+  const unrecorded = { isToRouted: undefined, isUrgentRouted: undefined };
+  return packAddress({ ...a, ...unrecorded }) === packAddress({ ...b, ...unrecorded });
 }
 
 function isUnbegun({ address }: EventRow): boolean {

@@ -3,18 +3,7 @@ import { hasRepository } from "../../base/repository.ts";
 import { mayReach } from "../access/people.ts";
 import type { Address, SessionRef } from "../events/address.ts";
 import { can } from "../sessions/kinds.ts";
-
-/** A session as routing sees it. */
-export interface Candidate extends SessionRef {
-  listening: boolean;
-  /** False while the hub waits for it to come back after a restart. */
-  connected: boolean;
-  confirmed: boolean;
-  isUnresponsive: boolean;
-  lastActiveAt: number;
-  repositories: readonly string[];
-  branch?: string;
-}
+import type { Session } from "../sessions/session.ts";
 
 /** A folder in which the hub may start Claude Code. */
 export interface Project {
@@ -38,24 +27,27 @@ export type Wait =
   | { wait: "nobody" | "choice" | "route" | "files" | "mute" }
   | { wait: "forward" | "digest" | "name" | "routed name" | "repository" | "project" | "retry"; on: string };
 
-export type Decision<Session> = { session: Session } | { project: Project } | Wait;
+export type Decision = { session: Session } | { project: Project } | Wait;
+
+export function takerIn(decision: Decision): Session | Project | undefined {
+  if ("wait" in decision) return undefined;
+  return "session" in decision ? decision.session : decision.project;
+}
 
 /**
  * Picks the session for a queue, or the project in which to start one, or says what it waits for.
  * `sessions` are in the order in which they joined.
  */
-export function route<Session extends Candidate>(
+export function route(
   address: Address,
   ties: Ties,
   sessions: readonly Session[],
-  allProjects: readonly Project[] = [],
-): Decision<Session> {
+  allProjects: readonly Project[],
+): Decision {
   if (address.digest) return { wait: "digest", on: address.digest };
   const reachable = ({ name }: { name: string }): boolean => mayReach(address.only, name);
-  const [listeners, projects] = [
-    sessions.filter((session) => session.listening && reachable(session)),
-    allProjects.filter(reachable),
-  ];
+  const listeners = sessions.filter((session) => session.listening && reachable(session));
+  const projects = allProjects.filter(reachable);
   const allowed = narrow(address, ties, listeners);
   const project = projectFor(allowed.otherwise, projects);
   // A quote goes on with the conversation that it quotes, and a conversation that is at work keeps its chat.
@@ -77,7 +69,7 @@ export function route<Session extends Candidate>(
 }
 
 /** Whether a session that asks for its inbox may claim from this queue. It need not be listening. */
-export function mayClaim(address: Address, ties: Ties, asker: Candidate, sessions: readonly Candidate[]): boolean {
+export function mayClaim(address: Address, ties: Ties, asker: Session, sessions: readonly Session[]): boolean {
   const rivals = sessions.filter(
     (session) => (session.listening || session === asker) && mayReach(address.only, session.name),
   );
@@ -85,7 +77,7 @@ export function mayClaim(address: Address, ties: Ties, asker: Candidate, session
 }
 
 /** The sessions that may have it, and what it waits for if there is none. */
-function narrow<Session extends Candidate>(
+function narrow(
   { to, repository, project, quoted, avoid, forward, fetching, only }: Address,
   ties: Ties,
   sessions: readonly Session[],
@@ -95,20 +87,15 @@ function narrow<Session extends Candidate>(
   const tie = (to || repository ? [quoted, ties.holder] : [quoted, ties.picked, ties.holder, ties.last]).find(
     (ref) => ref && !avoid?.includes(ref.id) && mayReach(only, ref.name),
   );
-  if (to)
-    return {
-      sessions: sessions.filter(({ name }) => sameName(name, to)),
-      otherwise: { wait: "name", on: to },
-      tie: quoted,
-    };
+  if (to) {
+    const named = sessions.filter(({ name }) => sameName(name, to));
+    return { sessions: named, otherwise: { wait: "name", on: to }, tie: quoted };
+  }
   if (repository) {
     const inRepository = sessions.filter(({ repositories }) => hasRepository(repositories, repository));
     const inProject = inRepository.filter((session) => !project || session.project === project);
-    return {
-      sessions: inProject,
-      otherwise: project ? { wait: "project", on: project } : { wait: "repository", on: repository },
-      tie,
-    };
+    const otherwise: Wait = project ? { wait: "project", on: project } : { wait: "repository", on: repository };
+    return { sessions: inProject, otherwise, tie };
   }
   const folder = project ?? tie?.project;
   if (folder === undefined) return { sessions, otherwise: { wait: "nobody" } };
@@ -134,8 +121,8 @@ function projectFor(wait: Wait, projects: readonly Project[]): Project | undefin
 }
 
 /** Best first. */
-export function compare({ branch }: Pick<Address, "branch">): (a: Candidate, b: Candidate) => number {
-  const onBranch = (session: Candidate): number => Number(branch !== undefined && session.branch === branch);
+export function compare({ branch }: Pick<Address, "branch">): (a: Session, b: Session) => number {
+  const onBranch = (session: Session): number => Number(branch !== undefined && session.branch === branch);
   return (a, b) =>
     +a.isUnresponsive - +b.isUnresponsive ||
     onBranch(b) - onBranch(a) ||

@@ -1,6 +1,5 @@
 import type { Address } from "../events/address.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { StoredTies } from "../sessions/chat-ties.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
 import { compare, type Decision, mayClaim, route, type Ties } from "./router.ts";
@@ -11,7 +10,7 @@ type Uses = Pick<RoutingParts, "lifecycle" | "access" | "registry" | "ties" | "p
 export class Routing {
   constructor(private readonly uses: Uses) {}
 
-  decide(address: Address, source = ""): Decision<Session> {
+  decide(address: Address, source = ""): Decision {
     const { registry, mutes, projects } = this.uses;
     if (!address.urgent && !address.digest && mutes.has(source)) return { wait: "mute" };
     return route(address, this.tiesOf(address), registry.all, projects.all);
@@ -25,7 +24,7 @@ export class Routing {
     if (chat === undefined || to) return {};
     const { registry, lifecycle, ties, access } = this.uses;
     // Where the source keeps its own gate, the sender could not be asked to pick another session.
-    const { picked, last } = access.hasOwnGate(chat) ? ({} as StoredTies) : ties.get(chat);
+    const { picked, last }: Ties = access.hasOwnGate(chat) ? {} : ties.get(chat);
     const found: Ties = { picked, last };
     // A new thread begins where /use has sent its channel.
     const [room = chat] = chat.split("/");

@@ -6,7 +6,7 @@ import type { SessionRef } from "../events/address.ts";
 
 export type Joined = { ref: SessionRef; title: string };
 
-export interface StoredTies {
+interface StoredTies {
   /** The conversation whose report it quoted. */
   joined?: Joined;
   /** Chosen with /use. */
@@ -21,23 +21,17 @@ const MAX_CACHED = 50_000;
 
 /** Which session each chat talks to. Routing reads it for every message, so it is cached. */
 export class ChatTies {
+  /** Called when a chat's messages may need routing again. */
+  onChange: (chat: string) => void = () => {};
   readonly #cache = new Map<string, StoredTies>();
-  #listener: (chat: string) => void = () => {};
 
   constructor(private readonly db: Database) {}
-
-  /** Sets the one listener, which is called when a chat's messages may need routing again. */
-  onChange(listener: (chat: string) => void): void {
-    this.#listener = listener;
-  }
 
   get(chat: string): StoredTies {
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
     return obtain(this.#cache, chat, () => {
-      const row = this.db.get<Record<keyof StoredTies, string | null>>(
-        "select joined, picked, last, noted from chats where id = ?",
-        chat,
-      );
+      const sql = "select joined, picked, last, noted from chats where id = ?";
+      const row = this.db.get<Record<keyof StoredTies, string | null>>(sql, chat);
       return Object.fromEntries(Object.entries(row ?? {}).map(([field, json]) => [field, readJson(json)]));
     });
   }
@@ -45,13 +39,10 @@ export class ChatTies {
   set<Field extends keyof StoredTies>(tx: Tx, chat: string, field: Field, value: StoredTies[Field]): void {
     const json = JSON.stringify(value);
     if (json === JSON.stringify(this.get(chat)[field])) return;
-    tx.run(
-      `insert into chats (id, ${field}) values (?1, ?2) on conflict do update set ${field} = ?2`,
-      chat,
-      json ?? null,
-    );
+    const sql = `insert into chats (id, ${field}) values (?1, ?2) on conflict do update set ${field} = ?2`;
+    tx.run(sql, chat, json ?? null);
     this.#cache.delete(chat);
     tx.onRollback(() => this.#cache.delete(chat));
-    if (field !== "noted") this.#listener(chat);
+    if (field !== "noted") this.onChange(chat);
   }
 }

@@ -21,7 +21,7 @@ interface Uses extends Pick<MessageParts, "lifecycle" | "outbox" | "now"> {
 /** The rules for an event from its push until it is settled or comes back. */
 export class HeldEvents {
   constructor(private readonly uses: Uses) {
-    uses.registry.onEnd((tx, session) => this.giveBack(tx, session, uses.lifecycle.events.heldBy(session.id)));
+    uses.registry.onEnd((tx, session) => this.#giveBack(tx, session));
   }
 
   /** The sessions that are in a turn for this chat. A hosted turn goes on after an early reply has settled its message. */
@@ -50,29 +50,6 @@ export class HeldEvents {
   settle(tx: Tx, session: Session, events: readonly EventRow[]): EventRow[] {
     this.#confirm(tx, session, events);
     return this.uses.lifecycle.apply(tx, events.filter(isOpen), { type: "settle", session: session.id });
-  }
-
-  /** Returns events to the queue from a session that can do no more with them, or parks those that keep coming back. */
-  giveBack(tx: Tx, session: Session, events: readonly EventRow[]): void {
-    const { lifecycle, ties } = this.uses;
-    const isSpent = ({ attempts }: EventRow): boolean => attempts >= MAX_ATTEMPTS;
-    lifecycle.apply(tx, events.filter(isSpent), {
-      type: "park",
-      reason: `${MAX_ATTEMPTS} sessions ended without settling it.`,
-    });
-    lifecycle.apply(
-      tx,
-      events.filter((event) => !isSpent(event)),
-      {
-        type: "requeue",
-        readdress: (address, { state }) => {
-          if (state !== "seen") return address;
-          // Send the chat's later messages to this project too, so that they are handled after this one.
-          if (address.chat && !address.to) ties.set(tx, address.chat, "last", session.ref);
-          return { ...address, project: session.project };
-        },
-      },
-    );
   }
 
   /** Requeues events that a live session missed, or lost to /clear. With `project`, they stay in that folder. */
@@ -111,14 +88,28 @@ export class HeldEvents {
     if (overdue.length === 0) return;
     events.markWarned(tx, overdue);
     assign(tx, session, "isUnresponsive", true);
-    tellChats(
-      tx,
-      this.uses,
-      overdue,
-      (what) =>
-        `Session ${session.name} has not confirmed ${what}. It may be busy, or not loaded as a channel. ` +
-        "Nothing is lost: what it does not confirm goes to the next session.",
-    );
+    const warning = (what: string): string =>
+      `Session ${session.name} has not confirmed ${what}. It may be busy, or not loaded as a channel. ` +
+      "Nothing is lost: what it does not confirm goes to the next session.";
+    tellChats(tx, this.uses, overdue, warning);
+  }
+
+  /** Returns the events of a session that has ended to the queue, or parks those that keep coming back. */
+  #giveBack(tx: Tx, session: Session): void {
+    const { lifecycle, ties } = this.uses;
+    const events = lifecycle.events.heldBy(session.id);
+    const spent = events.filter(({ attempts }) => attempts >= MAX_ATTEMPTS);
+    const others = events.filter(({ attempts }) => attempts < MAX_ATTEMPTS);
+    lifecycle.apply(tx, spent, { type: "park", reason: `${MAX_ATTEMPTS} sessions ended without settling it.` });
+    lifecycle.apply(tx, others, {
+      type: "requeue",
+      readdress: (address, { state }) => {
+        if (state !== "seen") return address;
+        // Send the chat's later messages to this project too, so that they are handled after this one.
+        if (address.chat && !address.to) ties.set(tx, address.chat, "last", session.ref);
+        return { ...address, project: session.project };
+      },
+    });
   }
 
   #avoidingHolder(address: Address, event: EventRow): Address {

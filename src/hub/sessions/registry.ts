@@ -1,26 +1,30 @@
 import { sameName } from "../../base/glob.ts";
 import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
+import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 import { can } from "./kinds.ts";
-import { refOf, Session } from "./session.ts";
-import { SessionTable } from "./session-table.ts";
+import { Session, type SessionRow } from "./session.ts";
 
 /** The sessions that are running, or that may yet come back after a restart of the hub. */
 export class Registry {
   readonly #sessions = new Map<string, Session>();
-  readonly #table: SessionTable;
+  /** A row outlasts its process, so that what a session did can still be traced to its name and folder. */
+  readonly #table: Table<SessionRow>;
   readonly #onEnd: ((tx: Tx, session: Session) => void)[] = [];
   /** Sessions that have gone, until their end is stored. On a full disk that can take a while. */
   readonly #gone = new Set<Session>();
 
   constructor(
     private readonly db: Database,
-    now: Clock,
+    private readonly now: Clock,
   ) {
-    this.#table = new SessionTable(db, now);
-    for (const row of this.#table.unended()) this.#sessions.set(row.id, new Session(row));
+    this.#table = new Table(db, "sessions", {
+      plain: ["id", "kind", "name", "pid", "project"],
+      flag: ["listening", "confirmed"],
+    });
+    for (const row of this.#table.select("where ended_at is null")) this.#sessions.set(row.id, new Session(row));
   }
 
   get all(): Session[] {
@@ -47,8 +51,8 @@ export class Registry {
 
   /** Also for a session that has ended. */
   refOf(id: string): SessionRef | undefined {
-    const row = this.get(id) ?? this.#table.find(id);
-    return row && refOf(row);
+    const row = this.get(id) ?? this.#table.select("where id = ?", id)[0];
+    return row && new Session(row).ref;
   }
 
   /** The listener runs in the transaction that records a session's end. */
@@ -62,7 +66,7 @@ export class Registry {
       this.#sessions.set(session.id, session);
       tx.onRollback(() => this.#sessions.delete(session.id));
     }
-    this.#table.save(tx, session);
+    this.#table.insert(tx, session);
   }
 
   /** Takes effect at once, whether or not anything can be stored. */
@@ -78,7 +82,7 @@ export class Registry {
     for (const session of this.#gone) {
       this.#gone.delete(session);
       tx.onRollback(() => this.#gone.add(session));
-      this.#table.end(tx, session.id);
+      tx.run("update sessions set ended_at = ? where id = ?", this.now(), session.id);
       for (const listener of this.#onEnd) listener(tx, session);
     }
   }
@@ -93,6 +97,6 @@ export class Registry {
   }
 
   prune(tx: Tx, before: number): void {
-    this.#table.prune(tx, before);
+    tx.run("delete from sessions where ended_at < ?", before);
   }
 }

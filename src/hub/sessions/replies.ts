@@ -10,12 +10,8 @@ export interface ReplyPostingUses {
 }
 
 /** Stores a session's reply. It is labelled `[name]` if the chat could also hear from another session or project. */
-export function postReply(
-  tx: Tx,
-  { outbox, registry, projects }: ReplyPostingUses,
-  session: Session,
-  reply: Omit<NewMessage, "kind">,
-): void {
+export function postReply(tx: Tx, uses: ReplyPostingUses, session: Session, reply: Omit<NewMessage, "kind">): void {
+  const { outbox, registry, projects } = uses;
   const named =
     registry.listeners.some((other) => other !== session) ||
     projects.all.some(({ folder }) => folder !== session.project);

@@ -2,28 +2,21 @@ import type { SessionRef } from "../events/address.ts";
 import type { SessionDriver } from "./driver.ts";
 import type { SessionKind } from "./kinds.ts";
 
-export interface SessionRow {
-  id: string;
-  kind: SessionKind;
-  name: string;
+/** What is stored of a session. */
+export type SessionRow = Pick<Session, "id" | "kind" | "name" | "project" | "pid" | "listening" | "confirmed">;
+
+/** Who a session is, and how it is doing. Its process and transport belong to its driver. */
+export class Session {
+  readonly id: string;
+  readonly kind: SessionKind;
+  readonly name: string;
   /** Its folder. */
-  project: string;
+  readonly project: string;
   /** Its latest process, by which a new hub can tell whether it still runs. */
   pid: number;
   /** Whether routing may choose it. */
   listening: boolean;
   /** It has acted on a push, which proves that pushes reach it. */
-  confirmed: boolean;
-}
-
-/** Who a session is, and how it is doing. Its process and transport belong to its driver. */
-export class Session implements SessionRow {
-  readonly id: string;
-  readonly kind: SessionKind;
-  readonly name: string;
-  readonly project: string;
-  pid: number;
-  listening: boolean;
   confirmed: boolean;
   /** Missing while the hub waits to see, after a restart, whether the session is still there. */
   driver?: SessionDriver;
@@ -63,7 +56,7 @@ export class Session implements SessionRow {
   }
 
   get ref(): SessionRef {
-    return refOf(this);
+    return { id: this.id, name: this.name, project: this.project, hosted: this.kind === "hosted" || undefined };
   }
 
   /** Its state, worded for people. */
@@ -73,8 +66,4 @@ export class Session implements SessionRow {
     if (this.isUnresponsive) return "listening, but pushes are not confirmed";
     return this.confirmed ? "listening" : "listening, not confirmed yet";
   }
-}
-
-export function refOf({ id, name, project, kind }: SessionRow): SessionRef {
-  return { id, name, project, hosted: kind === "hosted" || undefined };
 }

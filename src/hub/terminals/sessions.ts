@@ -78,10 +78,8 @@ export class TerminalSessions {
         .heldBy(session.id, 1000)
         .filter((event) => event.state === "pushed" && event.since <= before);
       // If pushes have reached it before, requeue them: a notice tells it to call `inbox`. If not, only if another can take them.
-      held.takeBack(
-        tx,
-        missed.filter((event) => session.confirmed || this.#canGoElsewhere(session, event)),
-      );
+      const toRequeue = missed.filter((event) => session.confirmed || this.#canGoElsewhere(session, event));
+      held.takeBack(tx, toRequeue);
     }
   }
 

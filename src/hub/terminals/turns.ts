@@ -7,129 +7,102 @@ import { type EventRow, holderOf, isOpen } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice, tellChats } from "../outbox/event-notices.ts";
-import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
+import { postReply } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
 
 const MAX_FORWARDED_BYTES = 64 * KIB;
 
-type Uses = ReplyPostingUses &
-  Pick<
-    WorkParts,
-    | "settings"
-    | "lifecycle"
-    | "access"
-    | "ties"
-    | "held"
-    | "away"
-    | "dispatcher"
-    | "prompts"
-    | "runs"
-    | "faultReports"
-    | "now"
-  >;
+type Uses = Pick<WorkParts, "settings" | "lifecycle" | "access" | "outbox" | "now"> &
+  Pick<WorkParts, "registry" | "ties" | "held" | "away" | "projects" | "dispatcher"> &
+  Pick<WorkParts, "prompts" | "runs" | "faultReports">;
 
 /** Acts on what the plugin's hooks say about a session's turns, so that every sender gets an answer or a notice. */
 export class TerminalTurns {
   constructor(private readonly uses: Uses) {}
 
   receipt(tx: Tx, session: Session, ids: readonly string[]): void {
-    const { lifecycle, held, now } = this.uses;
+    const { lifecycle, held, runs, now } = this.uses;
     session.lastActiveAt = now();
     const events = lifecycle.events
       .findAll(ids)
       .filter((event) => isOpen(event) && [session.id, ""].includes(holderOf(event)));
     held.see(tx, session, events, true);
-    this.uses.runs.begin(tx, session, events);
+    runs.begin(tx, session, events);
   }
 
   ended(tx: Tx, session: Session, report: TurnReport): TurnResult {
-    const { runs } = this.uses;
+    const { lifecycle, runs } = this.uses;
     const { outcome, words } = report;
     this.receipt(tx, session, report.seen);
     const result = this.#settleTurn(tx, session, report);
     if (result.reminder) return result;
     // Claude's last words become the run's summary only if all of the turn's input came from one chat, or from none.
     // Otherwise they could reveal what was typed at the terminal or in another chat.
-    const sole = this.uses.lifecycle.events.findAll(report.soleEvents ?? []);
+    const sole = lifecycle.events.findAll(report.soleEvents ?? []);
     const isEventsOnly = new Set(sole.map(({ chat }) => chat)).size === 1;
     if (outcome === "finished") runs.end(tx, session.id, { how: outcome, text: isEventsOnly ? words : undefined });
-    else
-      runs.end(
-        tx,
-        session.id,
-        outcome === "failed" ? { how: outcome, text: `${describeFailure(words)}.` } : { how: "stopped" },
-      );
+    else if (outcome === "failed") runs.end(tx, session.id, { how: outcome, text: `${describeFailure(words)}.` });
+    else runs.end(tx, session.id, { how: "stopped" });
     return result;
   }
 
   #settleTurn(tx: Tx, session: Session, report: TurnReport): TurnResult {
+    const { lifecycle, held, dispatcher, faultReports } = this.uses;
     const { outcome, words } = report;
-    const held = this.uses.lifecycle.events.heldBy(session.id);
-    const seen = held.filter(({ state }) => state === "seen");
+    const events = lifecycle.events.heldBy(session.id);
+    if (outcome === "finished") return this.#finished(tx, session, report, events);
+    const seen = events.filter(({ state }) => state === "seen");
     const ofTurn = seen.filter(({ id }) => report.seen.includes(id));
-    if (outcome === "finished") return this.#finished(tx, session, report, held);
-    if (outcome === "stopped")
-      return {
-        settled: this.#answerWithNotice(tx, session, ofTurn, `Session ${session.name} was stopped before it answered.`),
-      };
+    if (outcome === "stopped") {
+      const notice = `Session ${session.name} was stopped before it answered.`;
+      return { settled: this.#answerWithNotice(tx, session, ofTurn, notice) };
+    }
 
     if (outcome === "cleared") {
-      this.uses.held.takeBack(tx, seen, session.project);
-      this.uses.dispatcher.announceAgain();
+      held.takeBack(tx, seen, session.project);
+      dispatcher.announceAgain();
     } else if (outcome === "failed") {
       const failure = `Session ${session.name} could not finish: ${describeFailure(words)}.`;
-      tellChats(tx, this.uses, held, () => `${failure} Your message stays open; write again to have it retried.`);
-      this.#reportIfAway(tx, session, report, failure, held);
-      this.uses.faultReports.turnFailed(tx, session, held, `${describeFailure(words)}. It stays open in that session.`);
+      tellChats(tx, this.uses, events, () => `${failure} Your message stays open; write again to have it retried.`);
+      this.#reportIfAway(tx, session, report, failure, events);
+      faultReports.turnFailed(tx, session, events, `${describeFailure(words)}. It stays open in that session.`);
     } else {
-      tellChats(
-        tx,
-        this.uses,
-        ofTurn,
-        () => `Session ${session.name} was interrupted at the terminal. Your message stays open.`,
-      );
+      const notice = `Session ${session.name} was interrupted at the terminal. Your message stays open.`;
+      tellChats(tx, this.uses, ofTurn, () => notice);
     }
     return { settled: [] };
   }
 
-  #finished(tx: Tx, session: Session, report: TurnReport, held: EventRow[]): TurnResult {
+  #finished(tx: Tx, session: Session, report: TurnReport, events: EventRow[]): TurnResult {
+    const { held, runs, access, settings, ties } = this.uses;
+    const { words, reminded, soleEvents } = report;
     // No hook says whether Claude read an event that was pushed mid-turn, so the reminder repeats it in full.
     const joined = session.confirmed
-      ? held.filter(({ id, state }) => state === "pushed" && report.probablyJoined.includes(id)).slice(0, 10)
+      ? events.filter(({ id, state }) => state === "pushed" && report.probablyJoined.includes(id)).slice(0, 10)
       : [];
-    const seen = held.filter(({ state }) => state === "seen");
-    const dealtWith = seen.filter(
-      ({ id, chat }) => !chat && (report.seen.includes(id) || report.reminded.includes(id)),
-    );
-    this.uses.runs.conclude(tx, session, this.uses.held.settle(tx, session, dealtWith));
+    const seen = events.filter(({ state }) => state === "seen");
+    const dealtWith = seen.filter(({ id, chat }) => !chat && (report.seen.includes(id) || reminded.includes(id)));
+    runs.conclude(tx, session, held.settle(tx, session, dealtWith));
     const settled = dealtWith.map(({ id }) => id);
 
     const open = seen.filter((event) => !dealtWith.includes(event));
-    const toRemind = [...open.filter(({ id }) => !report.reminded.includes(id)), ...joined];
+    const toRemind = [...open.filter(({ id }) => !reminded.includes(id)), ...joined];
     if (toRemind.length > 0) {
-      this.uses.held.see(tx, session, joined, false);
+      held.see(tx, session, joined, false);
       return { settled, reminder: { ids: toRemind.map(({ id }) => id), text: this.#reminder(toRemind, joined) } };
     }
 
-    const [only] = open;
-    if (
-      only?.chat &&
-      open.length === 1 &&
-      report.soleEvents?.length === 1 &&
-      only.id === report.soleEvents[0] &&
-      report.words.trim() &&
-      this.uses.access.isApproverChat(only.chat)
-    ) {
-      const { settings, ties } = this.uses;
-      const passages = [{ markdown: settings.maskOurs(cutToBytes(report.words, MAX_FORWARDED_BYTES)) }];
+    const only = open.length === 1 && soleEvents?.length === 1 ? open[0] : undefined;
+    if (only?.chat && soleEvents?.includes(only.id) && words.trim() && access.isApproverChat(only.chat)) {
+      const passages = [{ markdown: settings.maskOurs(cutToBytes(words, MAX_FORWARDED_BYTES)) }];
       postReply(tx, this.uses, session, { chat: only.chat, body: { passages }, answers: [only.id] });
       ties.set(tx, only.chat, "last", session.ref);
-      this.uses.runs.conclude(tx, session, this.uses.held.settle(tx, session, [only]), "done", report.words);
+      runs.conclude(tx, session, held.settle(tx, session, [only]), "done", words);
       return { settled: [...settled, only.id] };
     }
     // Claude's last words are not forwarded: they may be about someone else's message, or the user's own work.
     const notice = `Session ${session.name} read your message, and finished without answering here. Ask again, or look at the terminal.`;
-    this.#reportIfAway(tx, session, report, `Session ${session.name} finished: ${excerpt(report.words, 1000)}`, []);
+    this.#reportIfAway(tx, session, report, `Session ${session.name} finished: ${excerpt(words, 1000)}`, []);
     return { settled: [...settled, ...this.#answerWithNotice(tx, session, open, notice)] };
   }
 
@@ -156,11 +129,8 @@ export class TerminalTurns {
   #reportIfAway(tx: Tx, session: Session, { fromTerminal }: TurnReport, text: string, told: EventRow[]): void {
     const { away, prompts, outbox, settings } = this.uses;
     if (!fromTerminal || !away.isOn) return;
-    for (const chat of prompts.approverChats(session).filter((each) => !told.some((event) => event.chat === each)))
-      outbox.post(tx, {
-        chat,
-        kind: "notice",
-        body: { passages: [{ text: settings.maskOurs(text) }], from: session.ref },
-      });
+    const body = { passages: [{ text: settings.maskOurs(text) }], from: session.ref };
+    for (const chat of prompts.approverChats(session))
+      if (!told.some((event) => event.chat === chat)) outbox.post(tx, { chat, kind: "notice", body });
   }
 }

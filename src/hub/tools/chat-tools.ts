@@ -4,24 +4,18 @@ import { KIB, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
 import { parseChatId } from "../access/chat-id.ts";
-import type { FileFetcher } from "../chat/file-fetcher.ts";
 import type { Message } from "../outbox/history.ts";
-import type { MessageParts } from "../outbox/layer.ts";
 import { partsFor, withPlainFallback } from "../outbox/parts.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RunningSource } from "../sources/running-source.ts";
-import { checkChat, type ToolHandler } from "./tool.ts";
+import { checkChat, type ToolHandler, type ToolUses } from "./tool.ts";
 
 const HISTORY_BYTES = 40 * KIB;
-
-export interface ChatToolUses extends Pick<MessageParts, "db" | "settings" | "access" | "sources" | "history"> {
-  fetcher: FileFetcher;
-}
 
 type ChatTools = { [Name in "react" | "edit_message" | "download_attachment" | "fetch_messages"]: ToolHandler<Name> };
 
 /** The tools that need a chat platform. */
-export function chatTools({ db, settings, access, sources, history, fetcher }: ChatToolUses): ChatTools {
+export function chatTools({ db, settings, access, sources, history, fetcher }: ToolUses): ChatTools {
   const mayRead = ({ chat, sender }: Message): boolean => sender === null || access.admits(chat, sender);
   const platformOf = (session: Session, chat: string): { running: RunningSource; source: Source; place: Place } => {
     checkChat(access, session, chat);
@@ -63,12 +57,11 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: C
       const message = file_id
         ? history.get(Number(/^m(\d+)$/.exec(file_id)?.[1] ?? 0))
         : history.find(chat_id, message_id);
-      if (!message?.attachments?.length || !mayRead(message)) {
+      if (!message?.attachments?.length || !mayRead(message))
         throw new Refusal(
           "not-found",
           "There is no such attachment. Pass an event's attachment_file_id, or its chat_id and message_id.",
         );
-      }
       const { running } = platformOf(session, message.chat);
       const attachments = await Promise.all(
         message.attachments.map(async (each) => ({ ...each, path: await fetcher.download(running, each) })),
@@ -80,10 +73,8 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: C
     fetch_messages: ({ chat_id, channel, limit = 20 }, { session }) => {
       const chat = chat_id ?? channel ?? "";
       platformOf(session, chat);
-      const messages = history
-        .latest(chat, limit * 3)
-        .filter((message) => !message.byHub)
-        .slice(-limit);
+      const recent = history.latest(chat, limit * 3);
+      const messages = recent.filter(({ byHub }) => !byHub).slice(-limit);
       const lines = messages.map((message) => {
         const { id, at, sentAt = at, sender, name, text, attachments } = message;
         const readable = mayRead(message);

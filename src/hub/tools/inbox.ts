@@ -6,25 +6,22 @@ import { type Address, unpackAddress } from "../events/address.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
-import type { ToolHandler } from "./tool.ts";
+import type { ToolHandler, ToolUses } from "./tool.ts";
 
 /** Well under the 25,000 tokens at which Claude Code cuts a result. */
 const PAGE_BYTES = 40 * KIB;
 const PAGE_EVENTS = 200;
 const CLAIMS_PER_CALL = 20;
 
-export interface InboxUses extends Pick<RoutingParts, "db" | "lifecycle" | "registry" | "held" | "routing" | "now"> {
-  faults(): string[];
-}
-
-export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {
+export function inboxTool(uses: ToolUses): ToolHandler<"inbox"> {
   const { db, lifecycle, held, faults, now } = uses;
   return async ({ take = false }, { session }) => {
     const { text, seen } = await db.write((tx) => {
       const { events, open } = candidates(uses, session, take);
-      const [lines, listed, damaged]: [string[], EventRow[], EventRow[]] = [[], [], []];
+      const lines: string[] = [];
+      const listed: EventRow[] = [];
+      const damaged: EventRow[] = [];
       let bytes = 0;
       for (const event of events) {
         const shown = present(lifecycle.events, event, now(), event.attempts + Number(holderOf(event) !== session.id));
@@ -36,11 +33,8 @@ export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {
         if (shown) lines.push(line);
       }
       held.see(tx, session, listed, false);
-      lifecycle.apply(
-        tx,
-        damaged.filter(({ state }) => state !== "parked"),
-        { type: "park", reason: DAMAGED },
-      );
+      const toPark = damaged.filter(({ state }) => state !== "parked");
+      lifecycle.apply(tx, toPark, { type: "park", reason: DAMAGED });
       const left = open - listed.length - damaged.length;
       const more = left > 0 ? `\n${left} more: settle these, then call inbox again.` : "";
       const list = `${count(lines.length, "open event")}. Settle each with the tool that its "next" names.\n${lines.join("\n")}${more}`;
@@ -52,11 +46,8 @@ export function inboxTool(uses: InboxUses): ToolHandler<"inbox"> {
 }
 
 /** What the session holds and may claim, and how many such events are open in all. */
-function candidates(
-  { lifecycle, registry, routing }: InboxUses,
-  session: Session,
-  take: boolean,
-): { events: EventRow[]; open: number } {
+function candidates(uses: ToolUses, session: Session, take: boolean): { events: EventRow[]; open: number } {
+  const { lifecycle, registry, routing } = uses;
   const { tallies } = lifecycle;
   const events = lifecycle.events.heldBy(session.id, PAGE_EVENTS);
   let open = total(tallies.heldBy(session.id, "pushed")) + total(tallies.heldBy(session.id, "seen"));
@@ -82,10 +73,8 @@ function candidates(
   for (const state of ["queued", "parked"] as const) {
     const claimable = [...tallies.in(state)].filter(mayClaim);
     for (const lane of ["direct", "webhook"]) {
-      const claimed = lifecycle.events.oldestIn(
-        claimable.filter(({ address }) => address.lane === lane),
-        claims,
-      );
+      const inLane = claimable.filter(({ address }) => address.lane === lane);
+      const claimed = lifecycle.events.oldestIn(inLane, claims);
       claims -= claimed.length;
       events.push(...claimed);
     }

@@ -7,25 +7,18 @@ import { sourceOfChat } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Events } from "../events/event-table.ts";
 import { firstLine } from "../events/presentation.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import { keepCopy, type StoredFile } from "../home/file-folder.ts";
 import type { Outbox, OutboxRow } from "../outbox/outbox.ts";
 import { checkSendable } from "../outbox/send-guard.ts";
-import { postReply, type ReplyPostingUses } from "../sessions/replies.ts";
+import { postReply } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
-import { checkChat, mayOpen, mayTouch, type ToolHandler } from "./tool.ts";
+import { checkChat, mayOpen, mayTouch, type ToolHandler, type ToolUses } from "./tool.ts";
 
 const MAX_LISTED = 25;
 /** Already dozens of messages on any platform. */
 const MAX_CHAT_TEXT = 200_000;
 
-export type ReplyUses = ReplyPostingUses &
-  Pick<
-    WorkParts,
-    "db" | "home" | "settings" | "access" | "sources" | "lifecycle" | "history" | "mailboxes" | "ties" | "held" | "runs"
-  >;
-
-export function replyTool(uses: ReplyUses): ToolHandler<"reply"> {
+export function replyTool(uses: ToolUses): ToolHandler<"reply"> {
   const { db, settings, access, sources, lifecycle, outbox, history, mailboxes, ties, held, runs } = uses;
   const { events } = lifecycle;
   const heldForChat = (session: Session, chat: string): EventRow[] =>
@@ -99,7 +92,7 @@ function eventsOfChat(events: Events, session: Session, ids: string[], chat: str
 }
 
 async function copyFiles(
-  { home, history, settings: { config } }: ReplyUses,
+  { home, history, settings: { config } }: ToolUses,
   session: Session,
   files: string[],
   { fileBytes = config.limits.uploadBytes, fileBytesByType }: Source["limits"] = {},

@@ -3,14 +3,23 @@ import { Refusal } from "../../base/errors.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
 import type { Access } from "../access/access.ts";
+import type { FileFetcher } from "../chat/file-fetcher.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Events } from "../events/event-table.ts";
+import type { WorkParts } from "../faults/layer.ts";
 import type { HistoryTable } from "../outbox/history.ts";
 import type { Session } from "../sessions/session.ts";
 
 /** How far back in a chat a conversation's files are looked for. */
 const MESSAGES_WITH_FILES = 500;
+
+export interface ToolUses
+  extends Pick<WorkParts, "db" | "home" | "settings" | "now" | "access" | "sources" | "lifecycle" | "outbox">,
+    Pick<WorkParts, "history" | "mailboxes" | "registry" | "ties" | "held" | "projects" | "routing" | "runs"> {
+  fetcher: FileFetcher;
+  faults(): string[];
+}
 
 export interface Call {
   session: Session;

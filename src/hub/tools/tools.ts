@@ -2,18 +2,17 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
-import { type AckUses, ackTool } from "./ack.ts";
-import { type ChatToolUses, chatTools } from "./chat-tools.ts";
-import { type GetEventUses, getEventTool } from "./get-event.ts";
-import { type InboxUses, inboxTool } from "./inbox.ts";
-import { type ReplyUses, replyTool } from "./reply.ts";
-import type { Call, ToolHandler } from "./tool.ts";
+import { chatTools } from "./chat-tools.ts";
+import { ackTool, getEventTool } from "./event-tools.ts";
+import { inboxTool } from "./inbox.ts";
+import { replyTool } from "./reply.ts";
+import type { Call, ToolHandler, ToolUses } from "./tool.ts";
 
 /** Claude's tools, the same for every kind of session. */
 export class Tools {
   readonly #handlers: { [Name in ToolName]: ToolHandler<Name> };
 
-  constructor(private readonly uses: ReplyUses & AckUses & InboxUses & GetEventUses & ChatToolUses) {
+  constructor(private readonly uses: ToolUses) {
     this.#handlers = {
       reply: replyTool(uses),
       ack: ackTool(uses),
@@ -31,10 +30,8 @@ export class Tools {
     call.session.lastActiveAt = now();
     const handler = this.#handlers[name as ToolName] as ToolHandler<ToolName>;
     try {
-      const result = await handler(
-        validate<ToolInput<ToolName>>(toolInputs[name as ToolName], input, `Bad arguments for ${name}`),
-        call,
-      );
+      const checked = validate<ToolInput<ToolName>>(toolInputs[name as ToolName], input, `Bad arguments for ${name}`);
+      const result = await handler(checked, call);
       return { ...result, text: settings.maskOurs(result.text) };
     } catch (error) {
       return { text: settings.maskOurs(messageOf(error)), failed: true };

@@ -1,20 +1,36 @@
 import { Refusal } from "../../base/errors.ts";
 import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json.ts";
 import { takingTurns } from "../../base/taking-turns.ts";
-import { KIB } from "../../base/units.ts";
+import { count, KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
+import { assign } from "../db/transaction.ts";
 import { holderOf } from "../events/event.ts";
 import { DAMAGED } from "../events/presentation.ts";
-import type { RoutingParts } from "../routing/layer.ts";
-import { mayTouch, type ToolHandler } from "./tool.ts";
+import { mayTouch, type ToolHandler, type ToolUses } from "./tool.ts";
 
 const PAGE_BYTES = 32 * KIB;
 
 const nextTurn = takingTurns();
 
-export type GetEventUses = Pick<RoutingParts, "db" | "lifecycle" | "held">;
+export function ackTool({ db, lifecycle, held, runs }: ToolUses): ToolHandler<"ack"> {
+  return async ({ event_ids, outcome, summary }, { session }) => {
+    // With a summary, its report may go out at once.
+    if (summary) await session.driver?.recordEdits?.();
+    return db.write((tx) => {
+      const events = lifecycle.events.findAll(event_ids).filter((event) => mayTouch(lifecycle.events, session, event));
+      runs.conclude(tx, session, held.settle(tx, session, events), outcome, summary);
+      // Claude has weighed them in choosing the outcome, unless they concern an event that is still open.
+      if (outcome && lifecycle.events.heldBy(session.id).length === 0) assign(tx, session, "refusals", []);
+      const settled = events.map(({ id }) => id);
+      const unknown = [...new Set(event_ids)].filter((id) => !settled.includes(id));
+      const failure =
+        unknown.length > 0 ? ` Unknown ids: ${unknown.join(", ")}. The inbox tool lists what is open.` : "";
+      return { text: `Settled ${count(settled.length, "event")}.${failure}`, failed: unknown.length > 0, settled };
+    });
+  };
+}
 
-export function getEventTool({ db, lifecycle, held }: GetEventUses): ToolHandler<"get_event"> {
+export function getEventTool({ db, lifecycle, held }: ToolUses): ToolHandler<"get_event"> {
   const { events } = lifecycle;
   return async ({ event_id: id, path, offset = 0 }, { session }) => {
     // Each read loads the whole payload, and Claude may ask for many at once.
@@ -30,14 +46,10 @@ export function getEventTool({ db, lifecycle, held }: GetEventUses): ToolHandler
     const event = events.content(row);
     if (!event) throw new Refusal("unavailable", DAMAGED);
     if (row.session === session.id && row.state === "pushed")
-      db.writeLater((tx) =>
-        held.see(
-          tx,
-          session,
-          events.findAll([id]).filter((current) => holderOf(current) === session.id),
-          true,
-        ),
-      );
+      db.writeLater((tx) => {
+        const stillHeld = events.findAll([id]).filter((current) => holderOf(current) === session.id);
+        held.see(tx, session, stillHeld, true);
+      });
 
     const text = path
       ? fieldOf(events.payload(row), path)
@@ -47,11 +59,7 @@ export function getEventTool({ db, lifecycle, held }: GetEventUses): ToolHandler
     const page = cutToBytes(text.slice(offset, offset + PAGE_BYTES + 1), PAGE_BYTES);
     const end = offset + page.length;
     const { truncated: _cutInPush, ...meta } = event.meta;
-    const head = JSON.stringify({
-      ...meta,
-      state: row.state,
-      ...(end < length && { next_offset: end, length }),
-    });
+    const head = JSON.stringify({ ...meta, state: row.state, ...(end < length && { next_offset: end, length }) });
     const more = end < length ? `\n[continues: call get_event with offset ${end}]` : "";
     return { text: `${head}\n${page}${more}` };
   };
