@@ -1,8 +1,8 @@
-import { existsSync, lstatSync } from "node:fs";
-import { cp, mkdtemp, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { cp, lstat, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { git } from "./run.ts";
+import { git, succeeds } from "./run.ts";
 
 /** Putting a patch into the owner's own checkout, whose root each of these takes. */
 
@@ -20,10 +20,7 @@ export async function uncommitted(root: string, paths: readonly string[]): Promi
 }
 
 export function isApplied(root: string, patch: string): Promise<boolean> {
-  return git([...APPLY, "--check", "--reverse", patch], { cwd: root, asOwner: true }).then(
-    () => true,
-    () => false,
-  );
+  return succeeds(git([...APPLY, "--check", "--reverse", patch], { cwd: root, asOwner: true }));
 }
 
 /** All or nothing. `paths` are those that the patch touches. */
@@ -32,25 +29,18 @@ export async function applyPatch(root: string, patch: string, paths: readonly st
   // Git checks first, but does not go back if a write then fails, as on a full disk.
   const saved = await mkdtemp(join(tmpdir(), "switchboard-apply-"));
   const copy = (from: string, to: string): Promise<void> => cp(from, to, { recursive: true, verbatimSymlinks: true });
-  const existing = new Map(
-    paths.flatMap((path, i) => (isThere(join(root, path)) ? [[path, join(saved, String(i))]] : [])),
-  );
-  for (const [path, spare] of existing) await copy(join(root, path), spare);
+  const isThere = (path: string): Promise<boolean> => succeeds(lstat(path));
+  const spareOf = (i: number): string => join(saved, String(i));
+  for (const [i, path] of paths.entries())
+    if (await isThere(join(root, path))) await copy(join(root, path), spareOf(i));
   try {
     await git([...APPLY, patch], { cwd: root, asOwner: true, writesUsersFiles: true });
   } catch (error) {
     for (const path of paths) await rm(join(root, path), { recursive: true, force: true }).catch(() => {});
-    for (const [path, spare] of existing) if (!existsSync(join(root, path))) await copy(spare, join(root, path));
+    for (const [i, path] of paths.entries())
+      if ((await isThere(spareOf(i))) && !existsSync(join(root, path))) await copy(spareOf(i), join(root, path));
     await rm(saved, { recursive: true });
     throw error;
   }
   await rm(saved, { recursive: true });
-}
-
-function isThere(path: string): boolean {
-  try {
-    return lstatSync(path) !== undefined;
-  } catch {
-    return false;
-  }
 }

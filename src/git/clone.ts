@@ -8,12 +8,14 @@ import { git } from "./run.ts";
 
 export const IDENTITY = { name: "Claude", email: "claude@switchboard.invalid" };
 
+/** A link to a folder is not one. */
+export function isFolder(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+}
+
 export function hasClone(folder: string): boolean {
-  const isFolder = lstatSync(join(folder, ".git"), { throwIfNoEntry: false })?.isDirectory();
-  return (
-    isFolder === true &&
-    ["HEAD", "refs", "objects/info/alternates"].every((name) => existsSync(join(folder, ".git", name)))
-  );
+  const needed = ["HEAD", "refs", "objects/info/alternates"];
+  return isFolder(join(folder, ".git")) && needed.every((name) => existsSync(join(folder, ".git", name)));
 }
 
 /** It has no remote, whose address could hold a token. */
@@ -51,12 +53,12 @@ export function writeInside(folder: string, path: string, data: string | Uint8Ar
   const target = join(folder, ...parts);
   for (let depth = 1; depth < parts.length; depth++) {
     const parent = join(folder, ...parts.slice(0, depth));
-    if (lstatSync(parent, { throwIfNoEntry: false })?.isDirectory()) continue;
+    if (isFolder(parent)) continue;
     rmSync(parent, { force: true });
     mkdirSync(parent);
   }
   const draft = join(dirname(folder), `draft-${randomUUID()}`);
   writeFileSync(draft, data, { mode });
-  if (lstatSync(target, { throwIfNoEntry: false })?.isDirectory()) rmSync(target, { recursive: true });
+  if (isFolder(target)) rmSync(target, { recursive: true });
   renameSync(draft, target);
 }

@@ -1,10 +1,11 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
-import { readText, writeText } from "../base/files.ts";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { readText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import type { Remote } from "./repository.ts";
-import { GitError, type GitOptions, git } from "./run.ts";
+import { GitError, type GitOptions, git, succeeds } from "./run.ts";
 
 /** A transfer that is under way prints its progress every second or so. */
 const NETWORK_QUIET_MS = 30 * SECOND;
@@ -67,20 +68,21 @@ export class Mirror {
         reaching(remote, signal),
       );
     await fetch(commit).catch(async (error: unknown) => {
-      if (
-        !ref ||
-        !(await fetch(ref).then(
-          () => this.#holds(commit),
-          () => false,
-        ))
-      )
-        throw error;
+      const cameWithRef = ref && (await succeeds(fetch(ref).then(() => this.#git(["cat-file", "-e", commit]))));
+      if (!cameWithRef) throw error;
     });
     // From a shallow clone git brings the commit without its history, and still reports success.
     await this.#git(["rev-list", "--quiet", `${commit}^{commit}`, "--not", "--all"]).catch(() => {
       throw new GitError(`${commit} is no commit, or comes from a shallow clone. There, run: git fetch --unshallow`);
     });
-    writeText(join(this.path, "refs", "commits", commit), `${commit}\n`);
+    await writeIfOther(join(this.path, "refs", "commits", commit), `${commit}\n`);
+  }
+
+  /** As `look`, and fetches what it finds. */
+  async fetchTip(remote: Remote, ref: string, signal?: AbortSignal): Promise<Tip | undefined> {
+    const tip = await this.look(remote, ref, signal);
+    if (tip) await this.fetch(remote, tip.commit, ref, signal);
+    return tip;
   }
 
   /** The remote's default branch as it was last fetched. */
@@ -89,23 +91,12 @@ export class Mirror {
     return commit && this.has(commit) ? { commit, branch } : undefined;
   }
 
-  noteDefault({ name }: Remote, { commit, branch }: Tip): void {
-    const text = [commit, branch].filter(Boolean).join(" ");
-    if (readText(this.#defaultFile(name)) !== text) writeText(this.#defaultFile(name), text);
+  noteDefault({ name }: Remote, { commit, branch }: Tip): Promise<void> {
+    return writeIfOther(this.#defaultFile(name), [commit, branch].filter(Boolean).join(" "));
   }
 
   isAncestor(older: string, newer: string): Promise<boolean> {
-    return this.#git(["merge-base", "--is-ancestor", older, newer]).then(
-      () => true,
-      () => false,
-    );
-  }
-
-  #holds(commit: string): Promise<boolean> {
-    return this.#git(["cat-file", "-e", commit]).then(
-      () => true,
-      () => false,
-    );
+    return succeeds(this.#git(["merge-base", "--is-ancestor", older, newer]));
   }
 
   #defaultFile(remote: string): string {
@@ -126,4 +117,15 @@ export async function createBare(path: string): Promise<void> {
   if (["HEAD", "objects", "refs"].every((name) => existsSync(join(path, name)))) return;
   await mkdir(path, { recursive: true, mode: 0o700 });
   await git(["init", "--quiet", "--bare", "--template="], { cwd: path });
+}
+
+/** Replaces a file of a bare repository in one step. After a large checkout the sync takes long, so it must not block. */
+export async function writeIfOther(path: string, text: string): Promise<void> {
+  if (readText(path) === text) return;
+  // Git does not take a name that ends in ".lock" for a ref.
+  const draft = `${path}.${randomUUID()}.lock`;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(draft, text, { mode: 0o600, flush: true })
+    .then(() => rename(draft, path))
+    .finally(() => rm(draft, { force: true }));
 }

@@ -72,9 +72,8 @@ export async function readRepository(folder: string): Promise<Repository | undef
 
 /** The remotes as routing compares them. */
 export function remoteKeys(repository: Repository | undefined): string[] {
-  return [
-    ...new Set(repository?.remotes.flatMap(({ key, forgeKey }) => [key, forgeKey].flatMap((each) => each ?? []))),
-  ];
+  const keys = repository?.remotes.flatMap(({ key, forgeKey }) => [key, forgeKey]);
+  return [...new Set(keys)].filter((key) => key !== undefined);
 }
 
 export function asRemote({ root }: Pick<Repository, "root">): Remote {

@@ -56,6 +56,11 @@ export async function git(args: readonly string[], options: GitOptions): Promise
   return (await gitBytes(args, options)).toString().replace(/\r?\n$/, "");
 }
 
+/** For what answers by failing or not, as many git commands do. */
+export function succeeds(running: Promise<unknown>): Promise<boolean> {
+  return running.then(() => true).catch(() => false);
+}
+
 export function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
   const { cwd, input, quietMs = 10 * MINUTE, signal } = options;
   signal?.throwIfAborted();
@@ -65,7 +70,8 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
   const child = options.writesUsersFiles ? withUsersUmask(start) : start();
   return new Promise<Buffer>((resolve, reject) => {
     const output: Buffer[] = [];
-    let [errors, whyEnded] = ["", ""];
+    let errors = "";
+    let whyEnded = "";
     const end = (why: string): void => {
       whyEnded = why;
       if (child.pid) signalGroup(child.pid, "SIGKILL");
@@ -73,9 +79,10 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
     const onAbort = (): void => end("git was interrupted.");
     const timer = setTimeout(() => end(`git ${args[0]} made no progress in ${describeDuration(quietMs)}.`), quietMs);
     signal?.addEventListener("abort", onAbort);
-    child.stdin.on("error", () => {}).end(input);
-    child.stdout.on("data", (chunk: Buffer) => output.push(chunk) && timer.refresh());
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    // With no file descriptor left, a child has no pipes.
+    child.stdin?.on("error", () => {}).end(input);
+    child.stdout?.on("data", (chunk: Buffer) => output.push(chunk) && timer.refresh());
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       errors = (errors + text).slice(-8000);
       timer.refresh();
     });

@@ -1,10 +1,15 @@
-import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type GitOptions, git, gitBytes } from "./run.ts";
+import { IDENTITY } from "./clone.ts";
+import { reaching } from "./mirror.ts";
+import type { Remote } from "./repository.ts";
+import { type GitConfig, GitError, type GitOptions, git, gitBytes } from "./run.ts";
 
 /** The same patch whatever the config says, with every kind of file in it. */
 const PATCH = ["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv"];
+const DURABLE: GitConfig = [
+  ["core.fsync", "objects,pack-metadata,reference"],
+  ["core.fsyncMethod", "batch"],
+];
 
 export interface ChangedFile {
   path: string;
@@ -26,16 +31,7 @@ export class SnapshotRepository {
   options(more: Partial<GitOptions> = {}): GitOptions {
     // The mirror is named here and not in a file, so that a backup can be restored anywhere.
     const env = { GIT_DIR: this.path, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(this.borrowed), ...more.env };
-    return {
-      cwd: this.path,
-      ...more,
-      env,
-      config: [
-        ["core.fsync", "objects,pack-metadata,reference"],
-        ["core.fsyncMethod", "batch"],
-        ...(more.config ?? []),
-      ],
-    };
+    return { cwd: this.path, ...more, env, config: [...DURABLE, ...(more.config ?? [])] };
   }
 
   git(args: readonly string[], more?: Partial<GitOptions>): Promise<string> {
@@ -76,15 +72,33 @@ export class SnapshotRepository {
     return (await gitBytes([...PATCH, "--find-renames", from, to, "--", ...paths], this.options())).toString();
   }
 
-  /** Runs `use` with an index of its own, which starts as this tree. */
-  async withIndex<Result>(tree: string, use: (index: string) => Promise<Result>): Promise<Result> {
-    const index = join(this.path, `index-${randomUUID()}`);
-    try {
-      await this.git(["read-tree", tree], { env: { GIT_INDEX_FILE: index } });
-      return await use(index);
-    } finally {
-      await rm(index, { force: true });
-    }
+  /** The same arguments give the same commit. `at` is in epoch milliseconds. */
+  commit(tree: string, parent: string | undefined, message: string, at = 0): Promise<string> {
+    const config = Object.entries(IDENTITY).map(([key, value]) => [`user.${key}`, value] as const);
+    const date = `@${Math.floor(at / 1000)} +0000`;
+    const options = { input: `${message}\n`, config, env: { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date } };
+    return this.git(["commit-tree", tree, ...(parent ? ["-p", parent] : [])], options);
+  }
+
+  /** Makes on `onto` the edits that lead from `from` to `edited`. All three are trees. A file in conflict gets git's markers. */
+  async moveEdits(from: string, edited: string, onto: string): Promise<{ tree: string; conflicts: string[] }> {
+    const base = await this.commit(from, undefined, "base");
+    const sides = await Promise.all([edited, onto].map((tree) => this.commit(tree, base, "side")));
+    const merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides];
+    const listing = await this.git(merge).catch((error: unknown) => {
+      if (error instanceof GitError && error.output) return error.output;
+      throw new GitError("The edits could not be moved to newer code, which takes git 2.38 or later.");
+    });
+    const [tree = "", ...conflicts] = listing.split("\0").filter(Boolean);
+    await this.keep(tree, onto);
+    return { tree, conflicts };
+  }
+
+  /** Never by force. */
+  async push(remote: Remote, commit: string, branch: string): Promise<void> {
+    const flags = ["--progress", "--no-follow-tags", "--no-signed", "--no-recurse-submodules"];
+    const url = remote.forgeKey ? remote.url : (remote.pushUrl ?? remote.url);
+    await this.git(["push", ...flags, "there", `${commit}:refs/heads/${branch}`], reaching({ ...remote, url }));
   }
 }
 

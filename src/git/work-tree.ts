@@ -1,6 +1,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, posix } from "node:path";
+import { isFolder } from "./clone.ts";
 import { type GitOptions, gitBytes } from "./run.ts";
 import type { SnapshotRepository } from "./snapshots.ts";
 
@@ -52,9 +53,7 @@ export class WorkTree {
     const isWanted = (path: string): boolean => !isLeftOut(Buffer.from(path, "latin1").toString());
     const entries = await this.#takeChanges(isWanted);
 
-    const theirs = lstatSync(dirname(theirIndex), { throwIfNoEntry: false })?.isDirectory()
-      ? lstatSync(theirIndex, { throwIfNoEntry: false })
-      : undefined;
+    const theirs = isFolder(dirname(theirIndex)) ? lstatSync(theirIndex, { throwIfNoEntry: false }) : undefined;
     const mayDiffer = entries.some((entry) => entry[1] === "D" || basename(entry.slice(3)) === ".gitignore");
     if (!theirs?.isFile() || (theirs.mtimeMs === this.#theirIndexAt && !mayDiffer)) return entries.length > 0;
     const listIgnored = (index: string): Promise<string[]> =>
@@ -64,7 +63,8 @@ export class WorkTree {
       listIgnored(this.index),
       listIgnored(theirIndex).catch(() => undefined),
     ]);
-    const [surplus, missing] = [without(ours, tracked), without(tracked, ours).filter(isWanted)];
+    const surplus = without(ours, tracked);
+    const missing = without(tracked, ours).filter(isWanted);
     await this.#update(["--force-remove"], surplus);
     await this.#addPlaceholders(missing);
     if (missing.length > 0) await this.#takeChanges(isWanted);

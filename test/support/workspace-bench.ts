@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { HOUR } from "../../src/base/units.ts";
-import { workspaceRoot } from "../../src/hub/workspaces/files.ts";
 import { WorkspaceTable } from "../../src/hub/workspaces/workspace-table.ts";
 import { withRemote } from "./git.ts";
 import { alert, startHostedBench } from "./hosted-bench.ts";
@@ -31,7 +30,7 @@ export async function startWorkspaceBench({ project, hosting, files, arrange } =
     rows,
     idle,
     lastOutput,
-    rootOf: (i = 0) => workspaceRoot(bench.home, rows()[i]),
+    rootOf: (i = 0) => bench.hub.workspaces.filesOf(rows()[i]).root,
     /** Has Claude run a command in a chat. Resolves with its output. */
     async turn(command, person = "ann") {
       const answer = script(command);

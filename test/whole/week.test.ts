@@ -6,7 +6,6 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { hasArgument } from "../../src/base/process.ts";
 import { DAY, HOUR, KIB, MIB, MINUTE, SECOND } from "../../src/base/units.ts";
-import { workspaceRoot } from "../../src/hub/workspaces/files.ts";
 import { Failures } from "../support/failures.ts";
 import { hasGitea } from "../support/gitea.ts";
 import { describeWith } from "../support/needs.ts";
@@ -142,12 +141,12 @@ async function playDay(team, failures, { day, incident, story, asker, outcome },
 }
 
 /** Taken when every session has gone to sleep. */
-function measure({ claude, hub, bench, files }) {
+function measure({ claude, hub, files }) {
   collectGarbage();
   const tables = hub.db.all("select name from sqlite_master where type = 'table' and name not glob 'sqlite_*'");
   return {
     processes: claude.starts().filter(({ pid }) => hasArgument(pid, claude.state)).length,
-    workspaces: hub.workspaces.table.select("").filter((row) => existsSync(workspaceRoot(bench.home, row))).length,
+    workspaces: hub.workspaces.table.select("").filter((row) => existsSync(hub.workspaces.filesOf(row).root)).length,
     heap: process.memoryUsage().heapUsed,
     tables: tables.map(({ name }) => name).filter((name) => hub.db.get(`select 1 from ${name}`)),
     files: files().length,

@@ -2,7 +2,7 @@ import type { CiState } from "../../forges/forge.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Param, Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/transaction.ts";
 import type { ForgeRepository } from "../sources/forges.ts";
 import type { CheckResult } from "../workspaces/workspace-table.ts";
 
@@ -74,24 +74,11 @@ export interface Change {
   dueAt?: number;
 }
 
-export class ChangeTable {
-  readonly #table: Table<Change>;
-
+export class ChangeTable extends Table<Change> {
   constructor(db: Database) {
-    this.#table = new Table<Change>(db, "changes", {
-      plain: [
-        "id",
-        "conversation",
-        "project",
-        "state",
-        "base",
-        "tree",
-        "appliedTree",
-        "updatedAt",
-        "commitId",
-        "pull",
-        "dueAt",
-      ],
+    const published = ["commitId", "pull", "dueAt"] as const;
+    super(db, "changes", {
+      plain: ["id", "conversation", "project", "state", "base", "tree", "appliedTree", "updatedAt", ...published],
       json: ["files", "proposal"],
     });
   }
@@ -113,16 +100,8 @@ export class ChangeTable {
     return this.select("where pull = ? order by id desc limit 1", pull)[0];
   }
 
-  select(where: string, ...params: Param[]): Change[] {
-    return this.#table.select(where, ...params);
-  }
-
-  add(tx: Tx, change: Omit<Change, "id">): number {
-    return this.#table.insert(tx, change);
-  }
-
   change(tx: Tx, id: number, change: Partial<Change>): void {
-    this.#table.update(tx, change, "where id = ?", id);
+    this.update(tx, change, "where id = ?", id);
   }
 
   deleteOf(tx: Tx, conversation: string): void {

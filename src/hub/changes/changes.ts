@@ -62,7 +62,8 @@ export class Changes {
       await workspace.snapshot(run?.id);
       if (check) await workspace.save({ checked: { ...check, tree: latest(workspace.row).tree } });
     });
-    const [workspace, change] = [workspaces.table.get(conversation), this.table.of(conversation)];
+    const workspace = workspaces.table.get(conversation);
+    const change = this.table.of(conversation);
     if (run && change && workspace && latest(workspace).run === run.id)
       await db.write((tx) => runs.change(tx, run.id, { change: summaryOf(change) }));
   }
@@ -104,11 +105,8 @@ export class Changes {
       if (!histories) throw new Refusal("conflict", `Change ${id} has ${impossible}.`);
       await workspace.rewind(histories);
       await this.follow(workspace);
-      const { files } = this.find(id);
-      const left =
-        files.length > 0
-          ? `The change now holds ${listFiles(files.map(({ path }) => path))}.`
-          : "Nothing is changed now.";
+      const paths = this.find(id).files.map(({ path }) => path);
+      const left = paths.length > 0 ? `The change now holds ${listFiles(paths)}.` : "Nothing is changed now.";
       await db.write((tx) => {
         workspaces.table.addNote(tx, conversation, `${note}. ${left} Read files again before you edit them.`);
         audit.add(tx, "event", by, `${done} of change ${id}.`);
@@ -129,23 +127,26 @@ export class Changes {
       if (files.length === 0) refuse("It is empty.");
       const pathsOf = async (from: string, to: string): Promise<string[]> =>
         (await workspace.files.snapshots.changedFiles(from, to)).map(({ path }) => path);
+      const withPatch = async <Result>(from: string, to: string, use: (patch: string) => Promise<Result>) => {
+        const patch = await this.#patch(workspace, from, to);
+        return use(patch).finally(() => rm(patch, { force: true }));
+      };
       // What an earlier apply put there is not in the way, and only what has come since is added.
-      const isPartlyThere =
-        appliedTree && (await this.#withPatch(workspace, base, appliedTree, (patch) => isApplied(root, patch)));
+      const isPartlyThere = appliedTree && (await withPatch(base, appliedTree, (patch) => isApplied(root, patch)));
       if (isPartlyThere && appliedTree === tree) refuse("It is there already.");
-      const [from, ours] = isPartlyThere ? [appliedTree, await pathsOf(base, appliedTree)] : [base, []];
+      const from = isPartlyThere ? appliedTree : base;
+      const ours = isPartlyThere ? await pathsOf(base, appliedTree) : [];
       const paths = await pathsOf(from, tree);
       const inTheWay = (await uncommitted(root, paths)).filter((path) => !ours.includes(path));
       if (inTheWay.length > 0)
         refuse(`Uncommitted work is in the way: ${listFiles(inTheWay, 10)}. Commit or stash it first.`);
-      await this.#withPatch(workspace, from, tree, (patch) => applyPatch(root, patch, paths)).catch(
-        (error: unknown) => {
-          if (!(error instanceof GitError)) throw error;
-          refuse(
-            `It was made on commit ${base.slice(0, 12)}, so pull or check that out first. Git says: ${error.message}`,
-          );
-        },
-      );
+      try {
+        await withPatch(from, tree, (patch) => applyPatch(root, patch, paths));
+      } catch (error) {
+        if (!(error instanceof GitError)) throw error;
+        const advice = `It was made on commit ${base.slice(0, 12)}, so pull or check that out first.`;
+        refuse(`${advice} Git says: ${error.message}`);
+      }
       await db.write((tx) => {
         this.table.change(tx, id, { appliedTree: tree, state: state === "open" ? "applied" : state });
         audit.add(tx, "event", by, `Applied change ${id} in ${root}.`);
@@ -173,11 +174,12 @@ export class Changes {
     const change = last && this.isCurrent(last, workspace) ? last : undefined;
     if (change ? change.base === base && change.tree === tree : tree === headTree) return;
     const files = await workspace.files.snapshots.changedFiles(base, tree);
-    const state = files.length === 0 ? "discarded" : tree === change?.appliedTree ? "applied" : "open";
+    const stateWithEdits = tree === change?.appliedTree ? "applied" : "open";
+    const state = files.length === 0 ? "discarded" : stateWithEdits;
     const fields = { conversation, project, base, tree, files, state, updatedAt: now() } as const;
     await db.write((tx) => {
       const stored = change && this.find(change.id);
-      if (!stored) return void this.table.add(tx, fields);
+      if (!stored) return void this.table.insert(tx, fields);
       if (stored.state === "publishing") return;
       this.onEdit(tx, stored);
       this.table.change(tx, stored.id, fields);
@@ -188,15 +190,5 @@ export class Changes {
     const path = join(this.uses.home.files, `${randomUUID().replaceAll("-", "")}-change-${id}.patch`);
     await files.snapshots.writePatch(from, to, path);
     return path;
-  }
-
-  async #withPatch<Result>(
-    workspace: OpenWorkspace,
-    from: string,
-    to: string,
-    use: (patch: string) => Promise<Result>,
-  ): Promise<Result> {
-    const patch = await this.#patch(workspace, from, to);
-    return use(patch).finally(() => rm(patch, { force: true }));
   }
 }

@@ -1,7 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import type { PullRequest } from "../../forges/forge.ts";
-import type { Tip } from "../../git/mirror.ts";
 import type { Remote } from "../../git/repository.ts";
 import type { Destination } from "../changes/change-table.ts";
 import type { Forges } from "../sources/forges.ts";
@@ -27,15 +26,8 @@ export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<
   return remote;
 }
 
-/** Where `ref` stands on the remote now, fetched. */
-export async function fetchTip(
-  { files: { mirror } }: OpenWorkspace,
-  remote: Remote,
-  ref: string,
-): Promise<Tip | undefined> {
-  const tip = await mirror.look(remote, ref);
-  if (tip) await mirror.fetch(remote, tip.commit, ref);
-  return tip;
+export function placeOf({ forgeKey, key, url }: Remote): Destination["where"] {
+  return forgeKey ?? key ?? url;
 }
 
 /** The branch that the work is about, or else a new one. `parent` is the commit that the change has to be made on. */
@@ -44,39 +36,42 @@ export async function findDestination(
   workspace: OpenWorkspace,
   newName: string,
 ): Promise<{ destination: Destination; parent: string }> {
-  const { row, files } = workspace;
+  const { row } = workspace;
+  const { mirror } = workspace.files;
   const { head } = latest(row);
   const remote = await remoteOf(forges, workspace);
   const forge = forges.find(remote);
   const api = forge && forges.get(forge.source);
-  const place = { where: remote.forgeKey ?? remote.key ?? remote.url, forge };
+  const place = { where: placeOf(remote), forge };
   const [main, pull] = await Promise.all([
-    fetchTip(workspace, remote, "HEAD"),
+    mirror.fetchTip(remote, "HEAD"),
     api && row.pullRequest ? api.pullRequest(forge.repository, row.pullRequest) : undefined,
   ]);
   if (!main?.branch && remote.name) throw new Refusal("conflict", "The remote has no default branch. Push one first.");
 
-  // A commit's status names no branch.
-  const named =
-    row.branch ?? (pull || row.ref?.startsWith("refs/") ? undefined : await files.mirror.branchAt(remote, head));
-  const branch = pull ? (pull.state === "open" ? pull.branch : undefined) : named;
+  const findBranch = async (): Promise<string | undefined> => {
+    if (pull) return pull.state === "open" ? pull.branch : undefined;
+    // A commit's status names no branch.
+    return row.branch ?? (row.ref?.startsWith("refs/") ? undefined : mirror.branchAt(remote, head));
+  };
+  const branch = await findBranch();
   const mayUse = branch && branch !== main?.branch && (remote.name || isOwnBranch(branch));
-  const tip = mayUse && !pull?.isFork ? await fetchTip(workspace, remote, `refs/heads/${branch}`) : undefined;
+  const tip = mayUse && !pull?.isFork ? await mirror.fetchTip(remote, `refs/heads/${branch}`) : undefined;
   // With no forge to ask, a fork shows by its head not being that of our branch of the same name.
   const isFork = pull
     ? pull.isFork && pull.state === "open"
-    : row.pullRequest && row.ref && (await files.mirror.look(remote, row.ref))?.commit !== tip?.commit;
+    : row.pullRequest && row.ref && (await mirror.look(remote, row.ref))?.commit !== tip?.commit;
   if (isFork)
     throw new Refusal(
       "conflict",
       `Pull request ${row.pullRequest} comes from a fork, to which nothing is pushed. Show its author the diff instead.`,
     );
-  if (branch && tip && (row.pullRequest || (await files.mirror.isAncestor(head, tip.commit)))) {
+  if (branch && tip && (row.pullRequest || (await mirror.isAncestor(head, tip.commit)))) {
     const open = pull ?? (await api?.findPullRequest(forge?.repository ?? "", branch));
     return { destination: { ...place, branch, pullRequest: row.pullRequest, ...linkTo(open) }, parent: tip.commit };
   }
   // Commits that the remote's default branch lacks were not shown, so they must not leave with the change.
-  const isPublic = !remote.name || !main || (await files.mirror.isAncestor(head, main.commit));
+  const isPublic = !remote.name || !main || (await mirror.isAncestor(head, main.commit));
   return {
     destination: { ...place, branch: OWN_PREFIX + newName, isNew: true, base: main?.branch },
     parent: isPublic ? head : main.commit,
@@ -88,10 +83,7 @@ export function linkTo(pull: PullRequest | undefined): Pick<Destination, "pullRe
 }
 
 export function describeDestination({ where, branch, isNew, base, forge, pullRequest }: Destination): string {
-  const pull = pullRequest
-    ? `, which is pull request ${pullRequest}`
-    : isNew && forge
-      ? `, with a draft pull request into ${base}`
-      : "";
-  return `the ${isNew ? "new " : ""}branch ${branch} of ${where}${pull}`;
+  const place = `the ${isNew ? "new " : ""}branch ${branch} of ${where}`;
+  if (pullRequest) return `${place}, which is pull request ${pullRequest}`;
+  return isNew && forge ? `${place}, with a draft pull request into ${base}` : place;
 }

@@ -16,9 +16,8 @@ export async function screenFollowUp(
   const { db, changes, conversations, projects } = uses;
   const { code: { commit, pullRequest } = {}, kind = "", repository = "" } = event;
   if (!commit && !pullRequest) return event.filtered;
-  const onPull = pullRequest
-    ? changes.table.latestOn(pullKey(repositoryKey(repository) ?? "", pullRequest))
-    : undefined;
+  const pull = pullRequest && pullKey(repositoryKey(repository) ?? "", pullRequest);
+  const onPull = pull ? changes.table.latestOn(pull) : undefined;
   const own = commit ? changes.table.pushedAs(commit) : onPull;
   const followed = onPull ?? own;
   if (followed)
@@ -37,15 +36,14 @@ export async function screenFollowUp(
   const tried: Change[] = [];
   for (let each: Change | undefined = own; each && tried.length < 10; each = changes.table.pushedAs(each.base))
     tried.unshift(each);
-  const subject = destination.pullRequest
-    ? `Pull request ${destination.pullRequest}`
-    : `The branch ${destination.branch}`;
+  const { pullRequest: number, branch, url } = destination;
+  const subject = number ? `Pull request ${number}` : `The branch ${branch}`;
   const why = `${subject} needs a person: CI still fails after ${count(unattended, "turn")} with no word from one.`;
   const lines = [
     why,
     "What was tried:",
     ...tried.map(({ id, proposal }) => `- ${proposal?.title} (change ${id})`),
-    destination.url,
+    url,
     "A comment or a push by a person has Claude go on.",
   ];
   await db.write((tx) => publisher.tell(tx, own, lines.filter(Boolean).join("\n")));

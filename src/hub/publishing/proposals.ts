@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { DAY, describeSize } from "../../base/units.ts";
-import { commitTree, moveEdits } from "../../git/commits.ts";
 import { newRequestId } from "../../link/dialogs.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { hubFor, type Principal } from "../access/principal.ts";
@@ -52,9 +51,7 @@ export class Proposals {
   propose(id: number, wish: Wish): Promise<string> {
     const { db, settings, audit, changes, projects, prompts, registry, forges } = this.uses;
     return changes.use(id, async (found, workspace) => {
-      const refuse = (why: string): never => {
-        throw new Refusal("conflict", `Change ${id} cannot be published. ${why}`);
-      };
+      const refuse = (why: string): never => cannotPublish(id, why);
       const project = projects.inFolder(workspace.row.folder) ?? refuse("Its project has been removed.");
       const session = { id: found.conversation, name: project.name, project: project.folder, hosted: true };
       if (project.settings.publish === "off") refuse(`projects.${project.name}.publish is "off".`);
@@ -71,43 +68,22 @@ export class Proposals {
       // A push that was given up on may have arrived. The same files then go to the same branch as the same commit.
       const newName = `${slugOf(title)}-${found.tree.slice(0, 4)}${id}`;
       const { destination, parent } = await findDestination(forges, workspace, newName);
-      if (parent !== found.base) await this.#moveOnto(workspace, parent, !wish.by, refuse);
+      if (parent !== found.base) await this.#moveOnto(id, workspace, parent, !wish.by);
       const change = changes.find(id);
-      const { base, tree, files } = change;
+      const { tree, files } = change;
       if (files.length === 0) refuse("The branch has these edits already.");
 
-      const { snapshots } = workspace.files;
-      const patch =
-        (await showablePatch(snapshots, change)) ??
-        refuse(
-          `Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review. Leave out generated files, or use: switchboard changes apply ${id}`,
-        );
-      const message = `${title}\n\n${body}`.trim();
-      const secret = findSecret(patch, message, workspace.row, settings.maskOurs);
-      if (secret) refuse(`There is what looks like a secret in ${excerpt(secret, 200)}. Take that out.`);
-      const commit = await commitTree(snapshots, tree, base, message, change.updatedAt);
-      await snapshots.git(["update-ref", `refs/commits/${commit}`, commit]);
+      const { patch, commit } = await this.#commit(change, workspace, `${title}\n\n${body}`.trim());
 
       const { check: command } = project.settings;
       const { checked } = workspace.row;
       const isSeen = checked?.tree === tree && checked.command === command;
       const check = command ? { command, result: isSeen ? checked.result : ("unseen" as const) } : undefined;
-      const proposal: Proposal = {
-        key: randomUUID(),
-        title,
-        body,
-        destination,
-        check,
-        pointedOut: pointedOut(files),
-        ...this.#history(change, destination, wish),
-      };
+      const facts = { destination, check, pointedOut: pointedOut(files) };
+      const proposal = { key: randomUUID(), title, body, ...facts, ...this.#history(change, destination, wish) };
       const input = JSON.stringify({ title, body, branch: destination.branch, files: files.map(({ path }) => path) });
-      const { deny, quorum, people } = demandOf(settings.config.permissions.rules, {
-        sessionName: project.name,
-        toolName: "publish",
-        input,
-        isPreview: false,
-      });
+      const call = { sessionName: project.name, toolName: "publish", input, isPreview: false };
+      const { deny, quorum, people } = demandOf(settings.config.permissions.rules, call);
       const isSafe = isOwnBranch(destination.branch) && check?.result === "passed" && proposal.pointedOut.length === 0;
       const isApproved =
         wish.isApproved || (project.settings.publish === "auto" && isSafe && !deny && quorum === 1 && !people);
@@ -116,29 +92,34 @@ export class Proposals {
         refuse(`Nobody can approve it. The hub's owner can run: switchboard changes publish ${id}`);
       const card = isApproved ? undefined : cardOf(change, proposal, await diffMessage(this.uses, patch, id));
 
+      const where = describeDestination(destination);
       await db.write((tx) => {
         this.#withdraw(tx, changes.find(id), "Withdrawn: it has been proposed anew.");
         changes.table.change(tx, id, { state: "proposed", proposal, commitId: commit });
         const request = { requestId: newRequestId(), toolName: "publish", description: "", preview: input };
-        if (card)
-          return prompts.open(tx, session, {
-            key: proposal.key,
-            request,
-            input,
-            card,
-            recipient: RECIPIENT,
-            grounds: { reasons: [], asksEachTime: true },
-          });
-        audit.add(
-          tx,
-          "verdict",
-          wish.by ?? hubFor("switchboard"),
-          `Change ${id} goes to ${describeDestination(destination)}, with no prompt.`,
-        );
+        const prompt = { key: proposal.key, request, input, card, recipient: RECIPIENT };
+        if (card) return prompts.open(tx, session, { ...prompt, grounds: { reasons: [], asksEachTime: true } });
+        audit.add(tx, "verdict", wish.by ?? hubFor("switchboard"), `Change ${id} goes to ${where}, with no prompt.`);
         this.publisher.approve(tx, changes.find(id));
       });
-      return `Change ${id} ${card ? "waits for approval to go" : "is on its way"} to ${describeDestination(destination)}. ${describeCheck(proposal)}`;
+      return `Change ${id} ${card ? "waits for approval to go" : "is on its way"} to ${where}. ${describeCheck(proposal)}`;
     });
+  }
+
+  /** Makes the commit that would leave, unless it is too large to review or holds a secret. */
+  async #commit(change: Change, workspace: OpenWorkspace, message: string): Promise<{ patch: string; commit: string }> {
+    const { id, base, tree, updatedAt } = change;
+    const { snapshots } = workspace.files;
+    const patch = await showablePatch(snapshots, change);
+    if (patch === undefined) {
+      const why = `Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`;
+      cannotPublish(id, `${why} Leave out generated files, or use: switchboard changes apply ${id}`);
+    }
+    const secret = findSecret(patch, message, workspace.row, this.uses.settings.maskOurs);
+    if (secret) cannotPublish(id, `There is what looks like a secret in ${excerpt(secret, 200)}. Take that out.`);
+    const commit = await snapshots.commit(tree, base, message, updatedAt);
+    await snapshots.git(["update-ref", `refs/commits/${commit}`, commit]);
+    return { patch, commit };
   }
 
   /** Who hears of it, and how many pushes in a row this makes with no word from a person. */
@@ -154,27 +135,23 @@ export class Proposals {
   }
 
   /** Only Claude can mend a conflict or run the check again, so only for it does the wish end here. */
-  async #moveOnto(
-    workspace: OpenWorkspace,
-    head: string,
-    isClaude: boolean,
-    refuse: (why: string) => never,
-  ): Promise<void> {
+  async #moveOnto(id: number, workspace: OpenWorkspace, head: string, isClaude: boolean): Promise<void> {
     const { db, changes, workspaces } = this.uses;
     const { snapshots } = workspace.files;
-    const [before, headTree] = [latest(workspace.row), await snapshots.treeOf(head)];
-    const { tree, conflicts } = await moveEdits(snapshots, before.headTree, before.tree, headTree);
+    const before = latest(workspace.row);
+    const headTree = await snapshots.treeOf(head);
+    const { tree, conflicts } = await snapshots.moveEdits(before.headTree, before.tree, headTree);
     const moved = `The branch has moved to commit ${head.slice(0, 12)}`;
-    if (conflicts.length > 0 && !isClaude)
-      refuse(`${moved}, which conflicts in ${listFiles(conflicts)}. Ask Claude to publish it, and to mend that.`);
+    if (conflicts.length > 0 && !isClaude) {
+      const why = `${moved}, which conflicts in ${listFiles(conflicts)}.`;
+      cannotPublish(id, `${why} Ask Claude to publish it, and to mend that.`);
+    }
     await workspace.rewind({ history: [unedited({ head, headTree }), { head, headTree, tree }], takenBack: [] });
     await changes.follow(workspace);
     const news = `${moved}, and your edits have been moved onto it.`;
-    if (!isClaude) await db.write((tx) => workspaces.table.addNote(tx, workspace.row.conversation, news));
-    else if (tree !== before.tree)
-      refuse(
-        `${news} ${conflicts.length > 0 ? `Mend the conflict markers in ${listFiles(conflicts, 20)}. ` : ""}Run the check, and publish again.`,
-      );
+    if (!isClaude) return db.write((tx) => workspaces.table.addNote(tx, workspace.row.conversation, news));
+    const mend = conflicts.length > 0 ? `Mend the conflict markers in ${listFiles(conflicts, 20)}. ` : "";
+    if (tree !== before.tree) cannotPublish(id, `${news} ${mend}Run the check, and publish again.`);
   }
 
   #denied(tx: Tx, change: Change, text = ""): void {
@@ -190,6 +167,10 @@ export class Proposals {
   #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {
     if (state === "proposed" && proposal) this.uses.prompts.withdraw(tx, proposal.key, why);
   }
+}
+
+function cannotPublish(id: number, why: string): never {
+  throw new Refusal("conflict", `Change ${id} cannot be published. ${why}`);
 }
 
 function slugOf(title: string): string {

@@ -2,10 +2,8 @@ import { obtain } from "../../base/collections.ts";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.ts";
 import { ForgeError } from "../../forges/api.ts";
-import { push } from "../../git/commits.ts";
 import { GitError } from "../../git/run.ts";
-import type { Prompts } from "../approvals/prompts.ts";
-import { type Change, type Proposal, pullKey } from "../changes/change-table.ts";
+import { type Change, pullKey } from "../changes/change-table.ts";
 import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
@@ -14,7 +12,7 @@ import type { Projects } from "../hosting/projects.ts";
 import type { Forges } from "../sources/forges.ts";
 import { latest, unedited } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "../workspaces/workspaces.ts";
-import { describeDestination, fetchTip, linkTo, remoteOf } from "./destination.ts";
+import { describeDestination, linkTo, placeOf, remoteOf } from "./destination.ts";
 
 /** How long a yes waits out a remote that is down. */
 const PUSH_FOR_MS = HOUR;
@@ -22,12 +20,9 @@ const PUSH_FOR_MS = HOUR;
 const REFUSED =
   /rejected|declined|denied|protected|Authentication failed|could not read Username|error: 40[134]|not found/i;
 
-export interface PublishingUses
-  extends Pick<
-    WorkParts,
-    "db" | "home" | "settings" | "log" | "audit" | "access" | "outbox" | "registry" | "reports" | "now"
-  > {
-  prompts: Prompts;
+type Parts = "db" | "home" | "settings" | "log" | "audit" | "outbox" | "registry" | "prompts" | "reports" | "now";
+
+export interface PublishingUses extends Pick<WorkParts, Parts> {
   forges: Forges;
   projects: Projects;
   conversations: Conversations;
@@ -47,11 +42,8 @@ export class Publisher {
 
   approve(tx: Tx, { id, proposal }: Change): void {
     const { changes, now } = this.uses;
-    changes.table.change(tx, id, {
-      state: "publishing",
-      proposal: proposal && { ...proposal, approvedAt: now() },
-      dueAt: now(),
-    });
+    const approved = proposal && { ...proposal, approvedAt: now() };
+    changes.table.change(tx, id, { state: "publishing", proposal: approved, dueAt: now() });
     tx.afterCommit(() => void this.advance(id));
   }
 
@@ -95,13 +87,9 @@ export class Publisher {
     const folder = workspaces.table.get(conversation)?.folder ?? "";
     const session = { id: conversation, name: project, project: folder, hosted: true };
     const chats = [...(proposal?.chats ?? []), ...prompts.approverChats(session), ...reports.defaultTargets(project)];
+    const body = { passages: [{ text }], from: session };
     for (const chat of new Set(chats))
-      outbox.post(tx, {
-        key: `change ${id} ${proposal?.key} ${chat} ${text}`,
-        chat,
-        kind: "report",
-        body: { passages: [{ text }], from: session },
-      });
+      outbox.post(tx, { key: `change ${id} ${proposal?.key} ${chat} ${text}`, chat, kind: "report", body });
   }
 
   async #push(change: Approved, workspace: OpenWorkspace): Promise<void> {
@@ -109,22 +97,22 @@ export class Publisher {
     const { id, conversation, base, tree, commitId: commit, proposal } = change;
     const { branch, isNew, forge, pullRequest } = proposal.destination;
     const { mirror, snapshots } = workspace.files;
-    const [remote, ref] = [await remoteOf(forges, workspace), `refs/heads/${branch}`];
-    const [main, tip] = await Promise.all([mirror.look(remote, "HEAD"), fetchTip(workspace, remote, ref)]);
+    const remote = await remoteOf(forges, workspace);
+    const ref = `refs/heads/${branch}`;
+    const [main, tip] = await Promise.all([mirror.look(remote, "HEAD"), mirror.fetchTip(remote, ref)]);
     if (!tip || !(await mirror.isAncestor(commit, tip.commit))) {
       const pull =
         forge && pullRequest ? await forges.get(forge.source)?.pullRequest(forge.repository, pullRequest) : undefined;
       const why = [
         projects.inFolder(workspace.row.folder)?.settings.publish === "off" && "Publishing has been turned off.",
-        (remote.forgeKey ?? remote.key ?? remote.url) !== proposal.destination.where &&
-          "The project's remote has changed.",
+        placeOf(remote) !== proposal.destination.where && "The project's remote has changed.",
         pull && pull.state !== "open" && `Pull request ${pullRequest} has been ${pull.state} meanwhile.`,
         main?.branch === branch && `${branch} has become the default branch.`,
         tip?.commit !== (isNew ? undefined : base) &&
           `The branch ${branch} has ${tip ? "moved" : "been deleted"} meanwhile.`,
       ].find(Boolean);
       if (why) throw new Refusal("conflict", why);
-      await push(snapshots, remote, commit, branch);
+      await snapshots.push(remote, commit, branch);
     }
     await mirror.fetch(remote, commit, ref);
 
@@ -208,27 +196,16 @@ export class Publisher {
     const cause = error instanceof Error && error.cause ? error.cause : error;
     const retryMs = cause instanceof ForgeError ? cause.retryMs : undefined;
     const mayPass = retryMs !== undefined || (cause instanceof GitError && !REFUSED.test(cause.message));
-    const givesUp = state === "publishing" && (!mayPass || now() - (proposal.approvedAt ?? 0) > PUSH_FOR_MS);
+    const sinceYes = now() - (proposal.approvedAt ?? 0);
+    const givesUp = state === "publishing" && (!mayPass || sinceYes > PUSH_FOR_MS);
     const why = settings.mask(messageOf(cause));
-    const advice =
-      cause instanceof GitError
-        ? " See that the branch is not protected, and that the token or your git credentials may push."
-        : "";
-    const trouble = givesUp
-      ? `Change ${id} was not published, and is kept. ${why}${advice} To try again: /publish ${id}, or switchboard changes publish ${id}`
-      : state === "publishing"
-        ? `Change ${id} cannot be pushed now. It is tried again for an hour. ${why}`
-        : `Change ${id} is on the branch ${proposal.destination.branch}, but its pull request cannot be ${change.pull ? "followed" : "opened"} now. It is tried again. ${why}`;
+    const trouble = givesUp ? describeGivingUp(id, why, cause) : describeDelay(change, why);
+    // A moment's outage while following is no news.
+    const isNews = givesUp || (!proposal.trouble && !(change.pull && mayPass && sinceYes < HOUR));
     await db.write((tx) => {
       const dueAt = givesUp ? undefined : Math.max(this.#nextLook(change), now() + (retryMs ?? 0));
-      // A moment's outage while following is no news.
-      const isNews =
-        givesUp || (!proposal.trouble && !(change.pull && mayPass && now() - (proposal.approvedAt ?? 0) < HOUR));
-      changes.table.change(tx, id, {
-        state: givesUp ? "open" : state,
-        dueAt,
-        ...(isNews && { proposal: { ...proposal, trouble } }),
-      });
+      const told = isNews && { proposal: { ...proposal, trouble } };
+      changes.table.change(tx, id, { state: givesUp ? "open" : state, dueAt, ...told });
       if (isNews) this.tell(tx, change, trouble);
       if (givesUp)
         workspaces.table.addNote(tx, change.conversation, `Change ${id} was approved, but not published. ${why}`);
@@ -238,7 +215,7 @@ export class Publisher {
   }
 
   /** Often at first, and seldom later. A webhook brings the next look forward. */
-  #nextLook({ proposal: { approvedAt = 0 } }: { proposal: Proposal }): number {
+  #nextLook({ proposal: { approvedAt = 0 } }: Approved): number {
     const now = this.uses.now();
     return now + Math.min(15 * MINUTE, Math.max(5 * SECOND, (now - approvedAt) / 10));
   }
@@ -250,4 +227,14 @@ export class Publisher {
   #save(id: number, change: Partial<Change>): Promise<void> {
     return this.uses.db.write((tx) => this.uses.changes.table.change(tx, id, change));
   }
+}
+
+function describeGivingUp(id: number, why: string, cause: unknown): string {
+  const advice = " See that the branch is not protected, and that the token or your git credentials may push.";
+  return `Change ${id} was not published, and is kept. ${why}${cause instanceof GitError ? advice : ""} To try again: /publish ${id}, or switchboard changes publish ${id}`;
+}
+
+function describeDelay({ id, state, pull, proposal }: Approved, why: string): string {
+  if (state === "publishing") return `Change ${id} cannot be pushed now. It is tried again for an hour. ${why}`;
+  return `Change ${id} is on the branch ${proposal.destination.branch}, but its pull request cannot be ${pull ? "followed" : "opened"} now. It is tried again. ${why}`;
 }

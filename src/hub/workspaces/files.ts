@@ -2,16 +2,15 @@ import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { chmod, lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
-import { readText, writeText } from "../../base/files.ts";
 import type { Home } from "../../config/home.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
-import { createClone, hasClone, pointClone, resetClone, writeInside } from "../../git/clone.ts";
-import { createBare, type Mirror } from "../../git/mirror.ts";
+import { createClone, hasClone, isFolder, pointClone, resetClone, writeInside } from "../../git/clone.ts";
+import { createBare, type Mirror, writeIfOther } from "../../git/mirror.ts";
 import { SnapshotRepository } from "../../git/snapshots.ts";
 import { WorkTree } from "../../git/work-tree.ts";
 import type { Snapshot, Workspace } from "./workspace-table.ts";
 
-type Place = Pick<Workspace, "conversation" | "repository">;
+export type Place = Pick<Workspace, "conversation" | "repository">;
 
 export function mirrorPathOf(home: Home, repository: string): string {
   return join(home.workspaces, "mirrors", `${createHash("sha256").update(repository).digest("hex").slice(0, 16)}.git`);
@@ -20,10 +19,6 @@ export function mirrorPathOf(home: Home, repository: string): string {
 /** Holds all that is kept on disk for one conversation, apart from its snapshots. */
 export function conversationFolder(home: Home, conversation: string): string {
   return join(home.workspaces, conversation.slice(0, 13));
-}
-
-export function workspaceRoot(home: Home, { conversation, repository }: Place): string {
-  return join(conversationFolder(home, conversation), "files", basename(repository));
 }
 
 /** One workspace on disk. It knows nothing of the database. */
@@ -42,14 +37,14 @@ export class WorkspaceFiles {
     readonly mirror: Mirror,
   ) {
     this.#folder = conversationFolder(home, place.conversation);
-    this.root = workspaceRoot(home, place);
+    this.root = join(this.#folder, "files", basename(place.repository));
     this.#index = join(this.#folder, "index");
     this.snapshots = new SnapshotRepository(join(home.snapshots, `${place.conversation}.git`), mirror.objects);
     this.#tree = new WorkTree(this.snapshots, this.root, this.#index);
   }
 
   get exists(): boolean {
-    return lstatSync(this.root, { throwIfNoEntry: false })?.isDirectory() === true;
+    return isFolder(this.root);
   }
 
   open(): Promise<void> {
@@ -90,17 +85,17 @@ export class WorkspaceFiles {
       this.#indexed = tree;
       return tree;
     };
-    this.#setHead(last.head);
+    await this.#setHead(last.head);
     if (!existsSync(this.#index)) await this.#tree.resetIndex(last.tree);
     // The index may be what is damaged.
     return attempt().catch(() => this.#tree.resetIndex(last.tree).then(attempt));
   }
 
   /** Git leaves these out, as well as what `.gitignore` names. */
-  ignore(patterns: string, copied: readonly string[]): void {
+  async ignore(patterns: string, copied: readonly string[]): Promise<void> {
     const lines = `${patterns}\n${copied.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`).join("")}`;
     writeInside(this.root, ".git/info/exclude", lines);
-    writeIfOther(join(this.snapshots.path, "info", "exclude"), lines);
+    await writeIfOther(join(this.snapshots.path, "info", "exclude"), lines);
   }
 
   /** Copies a file or a folder from the owner's checkout, unless the workspace has one of that name. */
@@ -131,7 +126,7 @@ export class WorkspaceFiles {
 
   async #checkOut({ head, tree }: Snapshot): Promise<void> {
     this.#indexed = undefined;
-    this.#setHead(head);
+    await this.#setHead(head);
     await this.#tree.checkOut(tree);
     this.#indexed = tree;
   }
@@ -145,13 +140,9 @@ export class WorkspaceFiles {
   }
 
   /** So that `git status` lists only what differs from that commit. */
-  #setHead(commit: string): void {
-    writeIfOther(join(this.snapshots.path, "HEAD"), `${commit}\n`);
+  #setHead(commit: string): Promise<void> {
+    return writeIfOther(join(this.snapshots.path, "HEAD"), `${commit}\n`);
   }
-}
-
-function writeIfOther(path: string, text: string): void {
-  if (readText(path) !== text) writeText(path, text);
 }
 
 /** Some tools, such as Go, make folders that even their owner may not write to. */

@@ -6,7 +6,6 @@ import type { Clock } from "../../base/units.ts";
 import { hasClone, setRef } from "../../git/clone.ts";
 import { type Remote, type Repository, unsupportedFeature } from "../../git/repository.ts";
 import { git } from "../../git/run.ts";
-import type { Database } from "../db/database.ts";
 import { CannotPrepare, chooseRemote, Fetcher, type Start, type Wanted } from "./start.ts";
 import { latest, unedited, type Workspace } from "./workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "./workspaces.ts";
@@ -35,27 +34,20 @@ export interface Prepared {
   whyStale?: string;
 }
 
-interface Uses {
-  db: Database;
-  workspaces: Workspaces;
-  now: Clock;
-}
+type Uses = { workspaces: Workspaces; now: Clock };
 
 /** Makes a conversation's workspace ready, on the right code. It throws only `CannotPrepare`. */
-export function prepareWorkspace(uses: Uses, request: Request): Promise<Prepared> {
-  return uses.workspaces
-    .inTurn(request.conversation, () => prepare(uses, request))
-    .catch((error: unknown) => {
-      throw error instanceof CannotPrepare
-        ? error
-        : new CannotPrepare({ code: "workspace-broken", words: messageOf(error) });
-    });
+export async function prepareWorkspace(uses: Uses, request: Request): Promise<Prepared> {
+  try {
+    return await uses.workspaces.inTurn(request.conversation, () => prepare(uses, request));
+  } catch (error) {
+    if (error instanceof CannotPrepare) throw error;
+    throw new CannotPrepare({ code: "workspace-broken", words: messageOf(error) });
+  }
 }
 
-async function prepare(
-  { db, workspaces, now }: Uses,
-  { conversation, project, wanted, signal }: Request,
-): Promise<Prepared> {
+async function prepare({ workspaces, now }: Uses, request: Request): Promise<Prepared> {
+  const { conversation, project, wanted, signal } = request;
   const { repository } = project;
   const before = workspaces.table.get(conversation);
   const files = workspaces.filesOf(before ?? { conversation, repository: repository.root });
@@ -70,11 +62,8 @@ async function prepare(
   const fresh = unedited({ head: start.commit, headTree: await files.snapshots.treeOf(start.commit) });
   const named = wanted && { ref: wanted.ref ?? wanted.commit, pullRequest: wanted.pullRequest };
   const follows = { remote: remote.name, branch: start.branch, ...named };
-  const row: Workspace = before ?? {
-    ...{ conversation, project: project.name, folder: project.folder, repository: repository.root, ...follows },
-    ...{ state: "preparing", history: [fresh], takenBack: [], copied: [], notes: [], bytes: 0, usedAt: now() },
-  };
-  if (!before) await db.write((tx) => workspaces.table.add(tx, row));
+  const place = { conversation, project: project.name, folder: project.folder, repository: repository.root };
+  const row = before ?? (await workspaces.add({ ...place, ...follows, state: "preparing", history: [fresh] }));
 
   const workspace = await workspaces.open(row);
   await workspace.snapshot();
@@ -143,7 +132,7 @@ async function copyIn(
       copied.push(...rest.filter((each) => each && files.copyIn(repository.root, each)));
     }
   }
-  files.ignore(readText(join(repository.gitFolder, "info", "exclude")) ?? "", copied);
+  await files.ignore(readText(join(repository.gitFolder, "info", "exclude")) ?? "", copied);
   return [...new Set(copied)];
 }
 

@@ -57,11 +57,8 @@ export class Fetcher {
       await this.commit(tip.commit, ref);
       return { commit: tip.commit, branch: tip.branch ?? (branch && NO_BRANCH.test(branch) ? undefined : branch) };
     } catch (error) {
-      throw new CannotPrepare({
-        code: "code-missing",
-        what: commit ? `commit ${commit.slice(0, 12)}` : ref,
-        words: messageOf(error),
-      });
+      const what = commit ? `commit ${commit.slice(0, 12)}` : ref;
+      throw new CannotPrepare({ code: "code-missing", what, words: messageOf(error) });
     }
   }
 
@@ -82,7 +79,7 @@ export class Fetcher {
         // With the owner's copy of the branch in the mirror, only what is new has to come over the network.
         if (!mirror.has(tip.commit) && !mirror.lastDefault(remote)) await this.#ownersCopy().catch(() => {});
         await mirror.fetch(remote, tip.commit, "HEAD", signal);
-        mirror.noteDefault(remote, tip);
+        await mirror.noteDefault(remote, tip);
         return tip;
       }
     } catch (error) {
@@ -106,10 +103,7 @@ export class Fetcher {
     return undefined;
   }
 
-  async #fetchFromOwner(ref: string): Promise<Tip | undefined> {
-    const owners = asRemote(this.repository);
-    const tip = await this.mirror.look(owners, ref, this.signal);
-    if (tip) await this.mirror.fetch(owners, tip.commit, ref, this.signal);
-    return tip;
+  #fetchFromOwner(ref: string): Promise<Tip | undefined> {
+    return this.mirror.fetchTip(asRemote(this.repository), ref, this.signal);
   }
 }

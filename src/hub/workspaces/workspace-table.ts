@@ -1,6 +1,6 @@
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Param, Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/transaction.ts";
 
 /** A state of a conversation's files: the commit that they are based on, and what they are. */
 export interface Snapshot {
@@ -50,49 +50,31 @@ export function unedited({ head, headTree }: Pick<Snapshot, "head" | "headTree">
   return { head, headTree, tree: headTree };
 }
 
-export class WorkspaceTable {
-  readonly #table: Table<Workspace>;
+export class WorkspaceTable extends Table<Workspace> {
+  readonly #db: Database;
 
-  constructor(private readonly db: Database) {
-    this.#table = new Table<Workspace>(db, "workspaces", {
-      plain: [
-        "conversation",
-        "project",
-        "folder",
-        "repository",
-        "state",
-        "remote",
-        "ref",
-        "branch",
-        "pullRequest",
-        "bytes",
-        "usedAt",
-      ],
+  constructor(db: Database) {
+    const place = ["conversation", "project", "folder", "repository"] as const;
+    super(db, "workspaces", {
+      plain: [...place, "state", "remote", "ref", "branch", "pullRequest", "bytes", "usedAt"],
       json: ["history", "takenBack", "copied", "checked", "notes"],
     });
+    this.#db = db;
   }
 
   get(conversation: string): Workspace | undefined {
     return this.select("where conversation = ?", conversation)[0];
   }
 
-  select(where: string, ...params: Param[]): Workspace[] {
-    return this.#table.select(where, ...params);
-  }
-
   /** How many of a project's workspaces are on disk, and what they take. */
   usage(folder: string): { n: number; bytes: number } {
     const sql = "select count(*) as n, total(bytes) as bytes from workspaces where state = 'ready' and folder = ?";
-    const { n = 0, bytes = 0 } = this.db.get<{ n: number; bytes: number }>(sql, folder) ?? {};
+    const { n = 0, bytes = 0 } = this.#db.get<{ n: number; bytes: number }>(sql, folder) ?? {};
     return { n, bytes };
   }
 
-  add(tx: Tx, workspace: Workspace): void {
-    this.#table.insert(tx, workspace);
-  }
-
   change(tx: Tx, conversation: string, change: Partial<Workspace>): void {
-    this.#table.update(tx, change, "where conversation = ?", conversation);
+    this.update(tx, change, "where conversation = ?", conversation);
   }
 
   /** Claude is told this before its next message. */

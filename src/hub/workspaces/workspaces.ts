@@ -5,26 +5,50 @@ import type { Clock } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
 import { isStub } from "../../confinement/stubs.ts";
 import { Mirror } from "../../git/mirror.ts";
-import type { Repository } from "../../git/repository.ts";
 import type { Database } from "../db/database.ts";
 import type { Forges } from "../sources/forges.ts";
-import { conversationFolder, mirrorPathOf, removeFolder, WorkspaceFiles } from "./files.ts";
+import { conversationFolder, mirrorPathOf, type Place, removeFolder, WorkspaceFiles } from "./files.ts";
 import { chooseRemote, Fetcher } from "./start.ts";
 import { withSnapshot } from "./take-back.ts";
 import { latest, type Workspace, WorkspaceTable } from "./workspace-table.ts";
 
+type Defaulted = "takenBack" | "copied" | "notes" | "bytes" | "usedAt";
+
 /** A workspace in the hands of one job. */
-export interface OpenWorkspace {
+export class OpenWorkspace {
+  constructor(
+    readonly files: WorkspaceFiles,
+    private readonly read: () => Workspace,
+    readonly save: (change: Partial<Workspace>) => Promise<void>,
+  ) {}
+
   /** As it is stored now. */
-  readonly row: Workspace;
-  files: WorkspaceFiles;
+  get row(): Workspace {
+    return this.read();
+  }
+
   /** Whether its files are there to be read and changed. */
-  readonly isOnDisk: boolean;
-  save(change: Partial<Workspace>): Promise<void>;
+  get isOnDisk(): boolean {
+    return this.row.state === "ready" && this.files.exists;
+  }
+
   /** Takes a snapshot, if the files are there and have changed. `run` is the run that changed them. */
-  snapshot(run?: number): Promise<void>;
+  async snapshot(run?: number): Promise<void> {
+    if (!this.isOnDisk) return;
+    const { row, files } = this;
+    const isCopy = (path: string): boolean => row.copied.some((copy) => `${path}/`.startsWith(`${copy}/`));
+    const tree = await files.record(latest(row), (path) => isCopy(path) || isStub(files.root, path));
+    if (tree !== latest(row).tree) await this.save({ history: withSnapshot(row, { ...latest(row), tree, run }) });
+  }
+
   /** Gives it another history, and the files that go with that. */
-  rewind(change: Partial<Workspace> & Pick<Workspace, "history">): Promise<void>;
+  async rewind(change: Partial<Workspace> & Pick<Workspace, "history">): Promise<void> {
+    if (!this.isOnDisk) return this.save(change);
+    // If the hub is killed halfway, the files are made again and are not taken for Claude's edits.
+    await this.save({ ...change, state: "preparing" });
+    await this.files.moveTo(latest(change), this.row.branch);
+    await this.save({ state: "ready" });
+  }
 }
 
 /** Each conversation's workspace. The files are only a cache: a snapshot is taken before they go, and makes them again. */
@@ -40,17 +64,17 @@ export class Workspaces {
     this.table = new WorkspaceTable(uses.db);
   }
 
-  mirrorOf(repository: string): Mirror {
-    const path = mirrorPathOf(this.uses.home, repository);
-    return obtain(this.#mirrors, path, () => new Mirror(path));
+  filesOf(place: Place): WorkspaceFiles {
+    const { home } = this.uses;
+    const path = mirrorPathOf(home, place.repository);
+    const mirror = obtain(this.#mirrors, path, () => new Mirror(path));
+    return obtain(this.#files, place.conversation, () => new WorkspaceFiles(home, place, mirror));
   }
 
-  filesOf(place: Pick<Workspace, "conversation" | "repository">): WorkspaceFiles {
-    return obtain(
-      this.#files,
-      place.conversation,
-      () => new WorkspaceFiles(this.uses.home, place, this.mirrorOf(place.repository)),
-    );
+  async add(fields: Omit<Workspace, Defaulted> & Partial<Workspace>): Promise<Workspace> {
+    const row = { takenBack: [], copied: [], notes: [], bytes: 0, usedAt: this.uses.now(), ...fields };
+    await this.uses.db.write((tx) => this.table.insert(tx, row));
+    return row;
   }
 
   /** Jobs on one conversation's workspace run one at a time. */
@@ -78,38 +102,19 @@ export class Workspaces {
     const files = this.filesOf(stored);
     await files.open();
     for (const { head } of stored.history) await this.obtainCommit(stored, head);
-    const workspace: OpenWorkspace = {
+    return new OpenWorkspace(
       files,
-      get row() {
-        return table.get(stored.conversation) ?? stored;
-      },
-      get isOnDisk() {
-        return this.row.state === "ready" && files.exists;
-      },
-      save: (change) => this.uses.db.write((tx) => table.change(tx, stored.conversation, change)),
-      async snapshot(run) {
-        if (!this.isOnDisk) return;
-        const { row } = this;
-        const isCopy = (path: string): boolean => row.copied.some((copy) => `${path}/`.startsWith(`${copy}/`));
-        const tree = await files.record(latest(row), (path) => isCopy(path) || isStub(files.root, path));
-        if (tree !== latest(row).tree) await this.save({ history: withSnapshot(row, { ...latest(row), tree, run }) });
-      },
-      async rewind(change) {
-        const hasFiles = this.isOnDisk;
-        // If the hub is killed halfway, the files are made again and are not taken for Claude's edits.
-        await this.save({ ...change, ...(hasFiles && { state: "preparing" }) });
-        if (hasFiles) await files.moveTo(latest(change), this.row.branch);
-        if (hasFiles) await this.save({ state: "ready" });
-      },
-    };
-    return workspace;
+      () => table.get(stored.conversation) ?? stored,
+      (change) => this.uses.db.write((tx) => table.change(tx, stored.conversation, change)),
+    );
   }
 
   /** The mirror is a cache too. What it has lost is fetched again, from the owner's repository or its remote. */
-  async obtainCommit({ repository: root, folder, remote }: Workspace, commit: string): Promise<void> {
-    const mirror = this.mirrorOf(root);
+  async obtainCommit(row: Workspace, commit: string): Promise<void> {
+    const { folder, remote } = row;
+    const { mirror } = this.filesOf(row);
     if (mirror.has(commit)) return;
-    const repository: Repository | undefined = await this.uses.forges.readRepository(folder);
+    const repository = await this.uses.forges.readRepository(folder);
     if (!repository)
       throw new Error(
         `Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`,
@@ -122,6 +127,7 @@ export class Workspaces {
     const onDisk = this.table.select("where state != 'absent' order by state = 'removing', used_at desc");
     const excess = onDisk.filter(({ state }, i) => i >= max || state === "removing");
     const kept = onDisk.filter((each) => !excess.includes(each) && !isInUse(each.conversation));
+    // For each that is in use and so must stay, the next oldest goes.
     const spare = kept.reverse().slice(0, excess.filter(({ conversation }) => isInUse(conversation)).length);
     const removals = [...excess, ...spare].map(({ conversation }) =>
       this.use(conversation, async (workspace) => {
