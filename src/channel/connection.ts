@@ -14,12 +14,12 @@ import {
   VERDICT_METHOD,
 } from "../protocol/wire.ts";
 import { JsonRpcServer, type Streams } from "./json-rpc.ts";
-import { watchLifetime } from "./lifetime.ts";
 import { serveTools } from "./serve-tools.ts";
 import type { Tool } from "./tool.ts";
 
 /** Claude Code sends SIGKILL half a second after its first signal. */
 const CLOSE_GRACE_MS = 300;
+const PARENT_CHECK_MS = 1000;
 
 /** The MCP revisions that we speak, newest first. Under a later one, Claude Code does not register a channel. */
 const REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
@@ -136,6 +136,15 @@ export class Connection {
       instructions: instructions || undefined,
     };
   }
+}
+
+/** Calls `end` on a signal or when the parent dies, as stdin stays open if another process inherited its other end. */
+function watchLifetime(end: () => void): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, end);
+  const parent = process.ppid;
+  setInterval(() => {
+    if (process.ppid !== parent) end();
+  }, PARENT_CHECK_MS).unref();
 }
 
 function readPermissionRequest(params: unknown): PermissionRequest {

@@ -64,32 +64,21 @@ export function createChannel(options: ChannelOptions): Channel {
   const { name, version = "0.0.0", instructions, tools = {}, relay, streams, onClose } = options;
   const descriptions = Object.entries(tools).map(([key, tool]) => [`description of ${key}`, tool.description] as const);
   for (const [what, text] of [["instructions", instructions] as const, ...descriptions]) {
-    if (text.length > MAX_INSTRUCTIONS) {
-      throw new RangeError(
-        `Shorten the ${what}: Claude Code cuts at ${MAX_INSTRUCTIONS} characters, not ${text.length}.`,
-      );
-    }
+    const why = `Claude Code cuts at ${MAX_INSTRUCTIONS} characters, not ${text.length}.`;
+    if (text.length > MAX_INSTRUCTIONS) throw new RangeError(`Shorten the ${what}: ${why}`);
   }
   if (relay && typeof relay.isApprover !== "function") {
     throw new TypeError("relay needs isApprover(sender). Without it, anyone who can chat could approve tool calls.");
   }
 
   const requests = new Map<string, "open" | "closed" | "answer-at-terminal">();
-  const connection = new Connection({
-    name,
-    version,
-    instructions,
-    tools,
-    streams,
-    onClose,
-    onPermissionRequest:
-      relay &&
-      ((request) => {
-        // Claude Code drops every remote verdict for an id that it has used twice.
-        requests.set(request.requestId, requests.has(request.requestId) ? "answer-at-terminal" : "open");
-        return relay.onRequest(request);
-      }),
-  });
+  const relayRequest: Relay["onRequest"] = (request) => {
+    // Claude Code drops every remote verdict for an id that it has used twice.
+    requests.set(request.requestId, requests.has(request.requestId) ? "answer-at-terminal" : "open");
+    return relay?.onRequest(request);
+  };
+  const onPermissionRequest = relay && relayRequest;
+  const connection = new Connection({ name, version, instructions, tools, streams, onClose, onPermissionRequest });
 
   return {
     start: () => connection.start(),

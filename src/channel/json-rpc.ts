@@ -94,9 +94,8 @@ export class JsonRpcServer {
     try {
       answer = { result: await handle(params, request.signal) };
     } catch (error) {
-      answer = {
-        error: { code: error instanceof Refusal ? INVALID_PARAMS : INTERNAL_ERROR, message: messageOf(error) },
-      };
+      const code = error instanceof Refusal ? INVALID_PARAMS : INTERNAL_ERROR;
+      answer = { error: { code, message: messageOf(error) } };
     }
     this.#running.delete(id);
     // MCP gives a cancelled request no answer.

@@ -22,6 +22,7 @@ const planInput = z.looseObject({ plan: z.string().optional() });
 
 /** Puts one prompt to the approvers. Resolves with undefined if it closes with no answer. */
 type Ask = (request: PermissionRequest, details: PromptDetails) => Promise<AnsweredPrompt | undefined>;
+type AskText = (description: string, text: string, details: PromptDetails) => ReturnType<Ask>;
 
 /** An id of the kind that Claude Code gives to a prompt. */
 export function newRequestId(): string {
@@ -30,12 +31,10 @@ export function newRequestId(): string {
 
 /** Asks what a call to one of `DIALOG_TOOLS` wants to know. Undefined if it cannot be asked, or is not answered. */
 export function askDialog(toolName: string, input: unknown, ask: Ask): Promise<Decision | undefined> {
-  const askText = (description: string, text: string, details: PromptDetails): ReturnType<Ask> =>
+  const askText: AskText = (description, text, details) =>
     ask({ requestId: newRequestId(), toolName, description, preview: revealExceptEmoji(text) }, details);
   return toolName === "ExitPlanMode" ? askForPlan(input, askText) : askQuestions(input, askText);
 }
-
-type AskText = (description: string, text: string, details: PromptDetails) => ReturnType<Ask>;
 
 async function askQuestions(input: unknown, ask: AskText): Promise<Decision | undefined> {
   const { data } = questionsInput.safeParse(input);

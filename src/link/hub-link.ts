@@ -36,13 +36,15 @@ export class HubLink<Remote extends Methods> extends Peer<Remote> {
     const limit = SILENCE_MS[name] ?? OTHER_SILENCE_MS;
     return new Promise((resolve, reject) => {
       // Time is counted in ticks, so that a pause of this process is not blamed on the hub.
-      let [silentMs, totalMs] = [0, 0];
+      let silentMs = 0;
+      let totalMs = 0;
       const timer = setInterval(() => {
         if (silentMs === 0)
           void this.#ping().then(() => {
             silentMs = 0;
           });
-        [silentMs, totalMs] = [silentMs + PING_MS, totalMs + PING_MS];
+        silentMs += PING_MS;
+        totalMs += PING_MS;
         if (silentMs < limit && totalMs < LONGEST_CALL_MS) return;
         clearInterval(timer);
         const caution = ["greet", "status"].includes(name) ? "" : " If it wakes, it may still carry out this request.";

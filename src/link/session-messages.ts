@@ -31,7 +31,7 @@ export const sessionState = z.object({
 });
 export type SessionState = z.output<typeof sessionState>;
 
-export const sessionInfo = sessionState.extend({
+const sessionInfo = sessionState.extend({
   id: z.string(),
   name: z.string(),
   pid: z.int().positive(),

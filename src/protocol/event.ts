@@ -6,7 +6,7 @@ export interface ChannelEvent {
   meta: Meta;
 }
 
-export const MAX_CONTENT_BYTES = 16 * 1024;
+const MAX_CONTENT_BYTES = 16 * 1024;
 const MAX_META_VALUE_BYTES = 2048;
 
 /** Claude Code drops any other key without a word, and writes `source` itself. */
@@ -39,7 +39,7 @@ export function excerpt(text: string, maxBytes: number): string {
 }
 
 /** Makes every value a string, since one that is not can end the connection, and repairs keys that would be dropped. */
-export function cleanMeta(meta: Record<string, unknown>): Meta {
+function cleanMeta(meta: Record<string, unknown>): Meta {
   const clean: Meta = {};
   for (const [key, value] of Object.entries(meta)) {
     if (value === undefined || value === null) continue;

@@ -3,11 +3,9 @@ import { resolve } from "node:path";
 import { SECOND } from "../base/units.ts";
 import { readRepository, remoteKeys } from "../git/repository.ts";
 import { git } from "../git/run.ts";
+import type { SessionState } from "../link/session-messages.ts";
 
-export interface Checkout {
-  repositories: string[];
-  branch?: string;
-}
+type Checkout = Pick<SessionState, "repositories" | "branch">;
 
 /** Reports the project's remotes and branch, now and whenever they change. Outside a repository there are none. */
 export async function followCheckout(project: string, report: (checkout: Checkout) => void): Promise<void> {

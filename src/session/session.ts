@@ -18,6 +18,8 @@ import { Hooks } from "./hooks/hooks.ts";
 import { HubClient } from "./hub-client.ts";
 import { detectListening, type Listening } from "./listening.ts";
 
+const SERVER = { name: "switchboard", version: VERSION };
+
 export interface SessionOptions {
   name?: string;
   listen: "auto" | "always" | "never";
@@ -87,8 +89,7 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
   });
   const tools = Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)]));
   const connection: Connection = new Connection({
-    name: "switchboard",
-    version: VERSION,
+    ...SERVER,
     instructions: INSTRUCTIONS,
     tools: withHooks ? { ...tools, hook: hooks.tool } : tools,
     isListed: (tool) => listed.includes(tool),
@@ -110,21 +111,10 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
 /** Inside a hosted session, whose tools come from the hub itself, this server offers nothing and joins nothing. */
 function standAside(): Promise<void> {
   const hook: Tool = { description: "For the plugin's hooks only.", input: noParams, run: () => "{}" };
-  return new Connection({
-    name: "switchboard",
-    version: VERSION,
-    instructions: "",
-    tools: { hook },
-    isListed: () => false,
-  }).start();
+  return new Connection({ ...SERVER, instructions: "", tools: { hook }, isListed: () => false }).start();
 }
 
 function sessionName(given: string): string {
-  return (
-    given
-      .replace(/[\s\p{C}]+/gu, " ")
-      .trim()
-      .slice(0, 64)
-      .toWellFormed() || "session"
-  );
+  const line = given.replace(/[\s\p{C}]+/gu, " ").trim();
+  return line.slice(0, 64).toWellFormed() || "session";
 }

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type * as z from "zod";
 import { rpcMessage } from "./messages.ts";
 
-export type RpcMessage = z.output<typeof rpcMessage>;
+type RpcMessage = z.output<typeof rpcMessage>;
 
 /** How to end a server: with a signal, or by closing its stdin. */
 export type Ending = "SIGINT" | "SIGHUP" | "SIGTERM" | "SIGKILL" | "stdin";
@@ -70,9 +70,8 @@ export class ServerProcess {
       this.#news.emit("news");
     });
     this.#send({ id, method, params });
-    return this.waitFor(`an answer to ${method}`, () => this.#answers.get(id), timeoutMs).finally(() =>
-      this.#answers.delete(id),
-    );
+    const answer = this.waitFor(`an answer to ${method}`, () => this.#answers.get(id), timeoutMs);
+    return answer.finally(() => this.#answers.delete(id));
   }
 
   async waitFor<Found>(what: string, look: () => Found | undefined, timeoutMs: number): Promise<Found> {

@@ -60,6 +60,7 @@ export interface Violation {
   detail: string;
 }
 
+const METHOD_NOT_FOUND = -32601;
 const REGISTRATION_MS = 40;
 const DISCOVER_MS = 3000;
 const SIGKILL_AFTER_MS = 500;
@@ -110,18 +111,14 @@ export class Simulator {
     this.deaf = deaf;
     this.#timeoutMs = timeoutMs;
     const asClaudeSetsIt = { ...process.env, CLAUDE_PROJECT_DIR: cwd, CLAUDE_CODE_SESSION_ID: randomUUID(), ...env };
-    this.#server = new ServerProcess(
-      command,
-      args,
-      { cwd, env: asClaudeSetsIt },
-      {
-        onStrayLine: (line) => this.#violate("stdout", `Not JSON-RPC: ${line.slice(0, 200)}`),
-        onNotification: (method, params) => {
-          if (method === EVENT_METHOD) this.#receiveEvent(params);
-          if (method === VERDICT_METHOD) this.#receiveVerdict(params);
-        },
+    const options = { cwd, env: asClaudeSetsIt };
+    this.#server = new ServerProcess(command, args, options, {
+      onStrayLine: (line) => this.#violate("stdout", `Not JSON-RPC: ${line.slice(0, 200)}`),
+      onNotification: (method, params) => {
+        if (method === EVENT_METHOD) this.#receiveEvent(params);
+        if (method === VERDICT_METHOD) this.#receiveVerdict(params);
       },
-    );
+    });
     this.exited = this.#server.exited;
   }
 
@@ -144,18 +141,12 @@ export class Simulator {
     // Silence may be a slow start, so it counts only if initialize is answered first.
     await Promise.race([discovery, delay(DISCOVER_MS, undefined, { ref: false })]);
     const clientInfo = { name: "claude-code-simulator", version: "0" };
-    this.handshake = await this.#call(
-      "initialize",
-      { protocolVersion: "2025-11-25", capabilities: {}, clientInfo },
-      handshakeResult,
-    );
+    const greeting = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo };
+    this.handshake = await this.#call("initialize", greeting, handshakeResult);
     const discovered = await Promise.race([discovery, delay(50, undefined)]);
-    if (discovered?.error?.code !== -32601) {
-      this.#violate(
-        "discover",
-        discovered ? `It was answered with ${JSON.stringify(discovered.error ?? "a result")}` : "It was not answered",
-      );
-    }
+    if (!discovered) this.#violate("discover", "It was not answered");
+    else if (discovered.error?.code !== METHOD_NOT_FOUND)
+      this.#violate("discover", `It was answered with ${JSON.stringify(discovered.error ?? "a result")}`);
     this.#server.notify("notifications/initialized");
     if (!discovered?.result && this.handshake.capabilities.experimental?.[CHANNEL_CAPABILITY]) {
       this.#registeredAt = performance.now() + REGISTRATION_MS;
@@ -174,12 +165,8 @@ export class Simulator {
     options: { asHook?: boolean; signal?: AbortSignal } = {},
   ): Promise<{ text: string; isError: boolean }> {
     const _meta = options.asHook ? {} : { [TOOL_USE_ID]: `toolu_${randomUUID()}` };
-    const { content, isError = false } = await this.#call(
-      "tools/call",
-      { name, arguments: input, _meta },
-      toolResult,
-      options.signal,
-    );
+    const params = { name, arguments: input, _meta };
+    const { content, isError = false } = await this.#call("tools/call", params, toolResult, options.signal);
     return { text: content.map(({ text = "" }) => text).join("\n"), isError };
   }
 
@@ -207,12 +194,8 @@ export class Simulator {
     });
     this.#usedIds.add(requestId);
     if (!this.deaf && RELAY_CAPABILITY in (this.handshake.capabilities.experimental ?? {})) {
-      this.#server.notify(PERMISSION_REQUEST_METHOD, {
-        request_id: requestId,
-        tool_name: toolName,
-        description,
-        input_preview: preview,
-      });
+      const params = { request_id: requestId, tool_name: toolName, description, input_preview: preview };
+      this.#server.notify(PERMISSION_REQUEST_METHOD, params);
     }
     return { requestId, verdict, answerAtTerminal: () => void this.#openPrompts.delete(requestId) };
   }

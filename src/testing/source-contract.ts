@@ -115,11 +115,8 @@ export const CASES: Record<string, (scene: Scene) => Promise<void>> = {
     const { meta } = await claude.nextEvent();
     const lines = Array.from({ length: 600 }, (_, i) => `const line${i} = a < b && "${i}";`);
     driver.failSend?.(1);
-    assert.equal(
-      (await claude.callTool("reply", { chat_id: meta.chat_id, text: `\`\`\`js\n${lines.join("\n")}\n\`\`\`` }))
-        .isError,
-      false,
-    );
+    const reply = { chat_id: meta.chat_id, text: ["```js", ...lines, "```"].join("\n") };
+    assert.equal((await claude.callTool("reply", reply)).isError, false);
     await sees(approver, "line599 ");
     const got = (await driver.sentTo(approver))
       .flatMap(({ text }) => text.split("\n"))
@@ -168,13 +165,8 @@ export const CASES: Record<string, (scene: Scene) => Promise<void>> = {
     assert.ok((await claude.callTool("reply", { chat_id: `${SOURCE}:${stranger ?? "nobody"}`, text: "hi" })).isError);
   },
 
-  async "with no session, the sender is told once, and the hub answers commands"({
-    driver,
-    claude,
-    approver,
-    hub,
-    sees,
-  }) {
+  async "with no session, the sender is told once, and the hub answers commands"(scene) {
+    const { driver, claude, approver, hub, sees } = scene;
     await claude.close();
     await eventually("the session's end", async () => (await hub.call("status", {})).sessions.length === 0);
     for (const text of ["one", "two", "/status"]) await driver.say(approver, text);
@@ -218,12 +210,8 @@ export async function setScene(hub: TestHub, driver: PlatformDriver): Promise<Sc
   const { approver, member } = driver.people;
   const started = async (): Promise<void> => {
     // The first try can still reach the hub that is dying.
-    const url = await eventually("the hub to start", () =>
-      hub.call("status", {}).then(
-        ({ http }) => http.url,
-        () => undefined,
-      ),
-    );
+    const askForUrl = async (): Promise<string | undefined> => (await hub.call("status", {})).http.url;
+    const url = await eventually("the hub to start", () => askForUrl().catch(() => undefined));
     await driver.hubStarted?.({ home: hub.home.root, source: SOURCE, url });
   };
   await hub.call("allow", { source: SOURCE, id: approver, role: "approver" });

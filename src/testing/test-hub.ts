@@ -45,12 +45,8 @@ export class TestHub {
 
   async session(): Promise<Simulator> {
     const args = [this.command, "mcp", "--listen", "always", "--name", "test"];
-    const session = await simulate({
-      command: process.execPath,
-      args,
-      cwd: this.folder,
-      env: { SWITCHBOARD_HOME: this.home.root },
-    });
+    const env = { SWITCHBOARD_HOME: this.home.root };
+    const session = await simulate({ command: process.execPath, args, cwd: this.folder, env });
     this.#sessions.push(session);
     await session.callTool("get_event", { event_id: "none" });
     return session;

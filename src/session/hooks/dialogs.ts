@@ -23,8 +23,8 @@ interface Open {
   /** Claude Code does not know its id, so the answer goes back through the hook. */
   byHook: boolean;
   isReported: boolean;
-  closed: Promise<AnsweredPrompt | undefined>;
-  close(answer?: AnsweredPrompt): void;
+  /** Wakes the hook that waits for it. */
+  onClose?(answer?: AnsweredPrompt): void;
 }
 
 /** The dialogs that are open at the terminal and on approvers' phones at once. */
@@ -51,7 +51,7 @@ export class Dialogs {
     const open = [...this.#open].findLast(({ request }) => request.requestId === answer.requestId);
     if (!open || Date.now() > (answer.expiresAt ?? Infinity))
       throw new Refusal("conflict", "The verdict came too late.");
-    open.close(answer);
+    this.#close(open, answer);
     this.hub.deliver("closePrompt", { key: open.key, outcome: "Answered.", took: answer.behavior });
     return open.byHook ? undefined : open.request;
   }
@@ -64,10 +64,8 @@ export class Dialogs {
 
   /** With `spareAgents`, the dialogs of subagents stay open, since those may be running in the background. */
   closeAll(outcome: string, spareAgents: boolean): void {
-    this.#settle(
-      [...this.#open].filter(({ call }) => !(spareAgents && call?.byAgent)),
-      outcome,
-    );
+    const ended = [...this.#open].filter(({ call }) => !(spareAgents && call?.byAgent));
+    this.#settle(ended, outcome);
     this.calls.clear(spareAgents);
   }
 
@@ -97,25 +95,24 @@ export class Dialogs {
 
   #wait(open: Open, call: Call, cancelled: AbortSignal): Promise<AnsweredPrompt | undefined> {
     open.call = call;
-    const settle = (): void => this.#settle([open], AT_TERMINAL);
-    if (cancelled.aborted) settle();
-    cancelled.addEventListener("abort", settle);
-    return open.closed;
+    return new Promise((resolve) => {
+      open.onClose = resolve;
+      const settle = (): void => this.#settle([open], AT_TERMINAL);
+      if (cancelled.aborted) settle();
+      cancelled.addEventListener("abort", settle);
+    });
   }
 
   #add(request: PermissionRequest, byHook: boolean): Open {
-    let resolve: Open["close"] = () => {};
-    const closed = new Promise<AnsweredPrompt | undefined>((done) => {
-      resolve = done;
-    });
-    const close: Open["close"] = (answer) => {
-      this.#open.delete(open);
-      if (open.call) this.calls.remove(open.call);
-      resolve(answer);
-    };
-    const open: Open = { key: randomUUID(), request, byHook, isReported: false, closed, close };
+    const open: Open = { key: randomUUID(), request, byHook, isReported: false };
     this.#open.add(open);
     return open;
+  }
+
+  #close(open: Open, answer?: AnsweredPrompt): void {
+    this.#open.delete(open);
+    if (open.call) this.calls.remove(open.call);
+    open.onClose?.(answer);
   }
 
   #report(open: Open, details: PromptDetails = {}, input?: string): void {
@@ -135,7 +132,7 @@ export class Dialogs {
   #settle(dialogs: Open[], outcome: string): void {
     for (const open of dialogs.filter((each) => this.#open.has(each))) {
       this.#report(open);
-      open.close();
+      this.#close(open);
       this.hub.deliver("closePrompt", { key: open.key, outcome });
     }
   }

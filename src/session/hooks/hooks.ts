@@ -79,7 +79,8 @@ export class Hooks {
   }
 
   onPush(ids: (string | undefined)[]): void {
-    for (const id of ids) id ? this.#turn?.pushed.add(id) : this.#turn?.mix();
+    for (const id of ids) if (id) this.#turn?.pushed.add(id);
+    if (this.#turn && ids.some((id) => !id)) this.#turn.isMixed = true;
   }
 
   onToolResult({ seen = [], settled = [] }: ToolResult): void {
@@ -120,7 +121,7 @@ export class Hooks {
         // Claude Code is idle, and no Stop came: the user pressed Escape.
         return this.#turn && !this.#turn.awaitsAgents ? this.#end("interrupted") : undefined;
       case "SessionStart":
-        if (input.source === "clear") return this.#end("cleared");
+        if (input.source === "clear") return this.#end("cleared", "", false);
         return this.engaged
           ? { hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: AFTER_COMPACTION } }
           : undefined;
@@ -168,23 +169,10 @@ export class Hooks {
     return undefined;
   }
 
-  async #end(
-    outcome: TurnReport["outcome"],
-    words = "",
-    agentsMayRun = outcome !== "cleared",
-  ): Promise<object | undefined> {
+  async #end(outcome: TurnReport["outcome"], words = "", agentsMayRun = true): Promise<object | undefined> {
     const turn = this.#turn ?? new Turn([], true);
     this.dialogs.closeAll("Closed: its turn ended.", agentsMayRun);
-    const { seen, soleEvents, probablyJoined, fromTerminal } = turn;
-    const report = {
-      outcome,
-      words,
-      seen: [...seen],
-      soleEvents,
-      probablyJoined,
-      fromTerminal,
-      reminded: this.#reminded,
-    };
+    const report = { ...turn.report, outcome, words, reminded: this.#reminded };
     const result = this.engaged ? await this.hub.tell("turnEnded", report) : undefined;
     this.hub.forget(result?.settled);
     if (result?.reminder) {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { jsonOrText } from "../../base/json.ts";
+import type { TurnReport } from "../../link/session-messages.ts";
 
 /** What has happened since Claude last began to work. */
 export class Turn {
@@ -11,14 +12,12 @@ export class Turn {
   probablyJoined: string[] = [];
   /** The background agents that Claude has stopped to wait for, and whether each still runs. */
   readonly agents = new Map<string, boolean>();
-  #mixed: boolean;
 
-  /** `events` began it; with none, the terminal did. `mixed`: something else is part of it. */
+  /** `events` began it; with none, the terminal did. `isMixed`: something else is part of it. */
   constructor(
     readonly events: readonly string[],
-    mixed: boolean,
+    public isMixed: boolean,
   ) {
-    this.#mixed = mixed;
     for (const id of events) this.seen.add(id);
   }
 
@@ -26,10 +25,12 @@ export class Turn {
     return this.events.length === 0;
   }
 
-  /** The events that began the turn, if nothing else can have shaped Claude's last words. */
-  get soleEvents(): string[] {
-    const isAlone = !this.#mixed && [...this.seen, ...this.pushed].every((id) => this.events.includes(id));
-    return isAlone ? [...new Set(this.events)] : [];
+  /** Its own part of what the hub is told at its end. */
+  get report(): Omit<TurnReport, "outcome" | "words" | "reminded"> {
+    const { events, seen, pushed, probablyJoined, fromTerminal } = this;
+    // Then nothing but its events can have shaped Claude's last words.
+    const isAlone = !this.isMixed && [...seen, ...pushed].every((id) => events.includes(id));
+    return { seen: [...seen], soleEvents: isAlone ? [...new Set(events)] : [], probablyJoined, fromTerminal };
   }
 
   get awaitsAgents(): boolean {
@@ -46,10 +47,6 @@ export class Turn {
   inherit(earlier: Turn): void {
     for (const id of earlier.seen) this.seen.add(id);
     for (const [id, isRunning] of earlier.agents) this.agents.set(id, isRunning);
-  }
-
-  mix(): void {
-    this.#mixed = true;
   }
 }
 
