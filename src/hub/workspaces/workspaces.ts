@@ -123,22 +123,22 @@ export class Workspaces {
   }
 
   /** Removes the least recently used past `max`, and whatever a killed hub left half removed. */
-  async trim(max: number, isInUse: (conversation: string) => boolean): Promise<void> {
-    const onDisk = this.table.select("where state != 'absent' order by state = 'removing', used_at desc");
-    const excess = onDisk.filter(({ state }, i) => i >= max || state === "removing");
-    const kept = onDisk.filter((each) => !excess.includes(each) && !isInUse(each.conversation));
-    // For each that is in use and so must stay, the next oldest goes.
-    const spare = kept.reverse().slice(0, excess.filter(({ conversation }) => isInUse(conversation)).length);
-    const removals = [...excess, ...spare].map(({ conversation }) =>
-      this.use(conversation, async (workspace) => {
-        if (isInUse(conversation)) return;
-        await workspace.snapshot();
-        await workspace.save({ state: "removing" });
-        await workspace.files.remove();
-        await workspace.save({ state: "absent", bytes: 0, copied: [] });
-      }),
-    );
-    for (const outcome of await Promise.allSettled(removals)) if (outcome.status === "rejected") throw outcome.reason;
+  trim(max: number, isInUse: (conversation: string) => boolean): Promise<void> {
+    const remove = async (workspace: OpenWorkspace): Promise<void> => {
+      if (isInUse(workspace.row.conversation)) return;
+      await workspace.snapshot();
+      await workspace.save({ state: "removing" });
+      await workspace.files.remove();
+      await workspace.save({ state: "absent", bytes: 0, copied: [] });
+    };
+    // One trim at a time, as two would each remove another workspace for the same excess.
+    return this.inTurn("trim", async () => {
+      const onDisk = this.table.select("where state != 'absent' order by state = 'removing' desc, used_at");
+      const unused = onDisk.filter(({ conversation }) => !isInUse(conversation));
+      const excess = unused.filter(({ state }, i) => state === "removing" || i < onDisk.length - max);
+      const outcomes = await Promise.allSettled(excess.map(({ conversation }) => this.use(conversation, remove)));
+      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    });
   }
 
   /** For a conversation that is over, and whose change nobody can still want. */

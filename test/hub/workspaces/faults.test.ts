@@ -32,6 +32,17 @@ test("ignored output outlasts idling, and goes with the least recently used work
   expect(model.requests.at(-1)).toContain("What git ignores is gone");
 });
 
+test("two conversations that end together leave as many workspaces as may stay", async () => {
+  const { bench, turn, sleep, rows } = await startWorkspaceBench();
+  await turn("true");
+  await turn("true", "bob");
+  await sleep();
+  const { workspaces } = bench.hub;
+  // Each trims as it ends, and takes the other to be still in use.
+  await Promise.all(rows().map(({ conversation }) => workspaces.trim(1, (other) => other !== conversation)));
+  expect(rows().map(({ state }) => state)).toEqual(["absent", "ready"]);
+});
+
 test("damage by hand, or by a killed hub, loses no edit", async () => {
   const { bench, turn, sleep, rootOf, rows, folder, changed } = await startWorkspaceBench();
   await turn("echo two >> a.txt");
