@@ -28,17 +28,27 @@ export const escapeHtml = (text: string): string =>
 export const partFences = (text: string): string => text.replace(/``(?=`)/g, "`\u200b`\u200b");
 
 /** A delimiter works only when it touches the text. */
-export function surround(delimiter: string, inner: string): string {
+function surround(delimiter: string, inner: string): string {
   const core = inner.trim();
   return core ? inner.replace(core, () => delimiter + core + delimiter) : inner;
 }
 
-export const quoteLines = (inner: string): string => `> ${inner.replaceAll("\n", "\n> ")}`;
+const quoteLines = (inner: string): string => `> ${inner.replaceAll("\n", "\n> ")}`;
 
 export const PLAIN: Formatter = {
   escape: (text) => text,
   wrap: ({ type, detail }, inner) =>
     type === "link" ? `${inner} (${detail})` : type === "quote" ? quoteLines(inner) : inner,
+};
+
+/** WhatsApp's and Google Chat's markup, and Slack's apart from its links. It has no way to escape a delimiter. */
+export const LIGHT_MARKUP: Formatter = {
+  escape: (text, inCode) => (inCode ? partFences(text) : text),
+  wrap(mark, inner) {
+    if (mark.type === "link" || mark.type === "quote") return PLAIN.wrap(mark, inner);
+    if (mark.type === "block") return `\`\`\`\n${inner}\n\`\`\``;
+    return surround({ bold: "*", italic: "_", strike: "~", code: "`" }[mark.type], inner);
+  },
 };
 
 /** An address, or a character that Markdown would read as markup. */

@@ -1,4 +1,4 @@
-import type { Mark } from "./formatter.ts";
+import type { Formatter, Mark } from "./formatter.ts";
 import type { Branch, Tree } from "./nodes.ts";
 
 /** Text as the reader sees it. A flat list of these can be cut anywhere and still be rendered whole. */
@@ -84,4 +84,28 @@ function asCode(marks: Mark[], code: Mark): Mark[] {
 /** Formatters put a language into their markup without escaping it. */
 function safeName(language = ""): string | undefined {
   return /^[\w+#.-]{1,20}$/.exec(language)?.[0];
+}
+
+/** Anything but a space or ASCII punctuation. */
+const WORD_CHARACTER = /[^\s!-/:-@[-`{-~]/;
+
+/** Writes runs in a platform's markup. `depth` counts the marks that the caller puts around all of them. */
+export function render(runs: readonly Run[], formatter: Formatter, depth = 0): string {
+  const { wordGap } = formatter;
+  const gapBeside = (character = ""): string => (wordGap && WORD_CHARACTER.test(character) ? wordGap : "");
+  let output = "";
+  for (let start = 0, end = 0; start < runs.length; start = end) {
+    const marks = runs[start]?.marks ?? [];
+    const mark = marks[depth];
+    while (end < runs.length && runs[end]?.marks[depth] === mark) end++;
+    const group = runs.slice(start, end);
+    if (mark) {
+      const wrapped = formatter.wrap(mark, render(group, formatter, depth + 1));
+      output += gapBeside(runs[start - 1]?.text.at(-1)) + wrapped + gapBeside(runs[end]?.text[0]);
+    } else {
+      const inCode = marks.some(({ type }) => type === "code" || type === "block");
+      output += formatter.escape(textOf(group), inCode);
+    }
+  }
+  return output;
 }

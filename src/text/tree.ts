@@ -15,14 +15,9 @@ const ENTRY_BYTES = 200;
 const cache = new Map<string, { json: Promise<string>; bytes: number }>();
 let cachedBytes = 0;
 
-/** The text as it is, with nothing read as Markdown. */
-export function plainTree(text: string): Tree {
-  return text;
-}
-
 /** Parses Markdown without holding up the hub. Never rejects: what cannot be rendered comes back as plain text. */
 export async function treeOf(text: string): Promise<Tree> {
-  if (text.length > MAX_LENGTH) return plainTree(text);
+  if (text.length > MAX_LENGTH) return text;
   const json = await cachedJson(text);
   await nextTurn();
   return JSON.parse(json);
@@ -35,7 +30,7 @@ export async function shownText(markdown: string): Promise<string> {
 
 async function cachedJson(text: string): Promise<string> {
   // A failure is remembered too, so that a text costs its deadline once, and each try at sending it has the same parts.
-  const entry = cache.get(text) ?? { json: parseToJson(text).catch(() => JSON.stringify(plainTree(text))), bytes: 0 };
+  const entry = cache.get(text) ?? { json: parseToJson(text).catch(() => JSON.stringify(text)), bytes: 0 };
   cache.delete(text);
   cache.set(text, entry);
   const json = await entry.json;

@@ -4,13 +4,14 @@ import { DAY } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
 import { placeholder, withAddresses, withoutAddress } from "../reading.ts";
 import type { IncomingMessage, SourceContext } from "../source.ts";
-import { type Adapter, type AdapterMessage, actionSchema, messageSchema, textAt } from "./adapter.ts";
+import { type Adapter, type AdapterMessage, actionSchema, textAt } from "./adapter.ts";
 import { type Files, hasContent } from "./files.ts";
 import type { Platform } from "./platforms.ts";
 import type { AdapterState } from "./state.ts";
 import type { Threads } from "./threads.ts";
 
-interface Parts {
+/** What one source is made of. */
+export interface Parts {
   adapter: Adapter;
   platform: Platform;
   context: SourceContext;
@@ -19,103 +20,65 @@ interface Parts {
   state: AdapterState;
 }
 
-/** Gives the hub what an adapter has received. */
-export class Incoming {
-  /** The latest message on its way in each thread. */
-  readonly #latest = new Map<string, Promise<void>>();
+type Arrival = { threadId: string; given: AdapterMessage; isEdit: boolean };
 
-  constructor(private readonly parts: Parts) {}
+/** Reports a button press, and tells the person what came of it. */
+export async function reportPress({ adapter, platform, context, threads }: Parts, event: unknown): Promise<void> {
+  const { actionId, user } = validate(actionSchema, event, "The adapter's button press");
+  if (!platform.trustSenders || !threads.isAdmitted(user.userId)) return;
+  const threadId = await threads.idOf({ kind: "person", id: user.userId });
+  // On WhatsApp a press counts as a message, and lets the bot write for another 24 hours.
+  await threads.remember(user.userId, threadId, Date.now());
+  const answer = await context.press(user.userId, actionId);
+  // The press has had its effect, so the platform must not be made to repeat it for the sake of this line.
+  adapter.postMessage(threadId, { raw: answer }).catch(() => {});
+}
 
-  /** Resolves once it is stored. `given` is a message, or a function that fetches one. */
-  message(threadId: string, given: unknown, isEdit = false): Promise<void> {
-    const earlier = this.#latest.get(threadId);
-    const read = (async () =>
-      validate(messageSchema, typeof given === "function" ? await given() : given, "The adapter's message"))();
-    const stored = Promise.all([read, earlier]).then(([message]) => this.#store(threadId, message, isEdit));
-    // If it cannot be stored, those behind it fail too, and the platform repeats them in order. If it cannot even be
-    // read, they go ahead.
-    const latest = read.then(
-      () => stored,
-      () => earlier,
-    );
-    const forget = (): unknown => this.#latest.get(threadId) === latest && this.#latest.delete(threadId);
-    this.#latest.set(threadId, latest);
-    latest.then(forget, forget);
-    return stored;
-  }
+export async function storeMessage(parts: Parts, arrival: Arrival): Promise<void> {
+  const { threadId, given } = arrival;
+  const { adapter, context, threads, state } = parts;
+  const message = given.author.isMe ? undefined : translate(parts, arrival);
+  if (!message) return;
+  const { id, sender, group, sentAt = Date.now() } = message;
+  // WhatsApp's adapter looks this up, to show typing under it. The text is left out, as the sender may be a stranger.
+  const latest = { id, threadId, text: "", author: given.author, attachments: [], metadata: { dateSent: sentAt } };
+  // First, since the hub may answer as soon as it has the message.
+  await Promise.all([
+    !group && threads.remember(sender.id, threadId, sentAt),
+    adapter.persistThreadHistory && state.set(`msg-history:${threadId}`, [latest], DAY),
+  ]);
+  await context.accept(message);
+}
 
-  /** Stores the messages of a verified webhook that the adapter has left out. */
-  async skipped(body: Uint8Array): Promise<void> {
-    const { adapter, platform } = this.parts;
-    for (const raw of platform.skipped?.(body) ?? []) {
-      const message = adapter.parseMessage?.(raw);
-      if (message) await this.message(message.threadId, message);
-    }
-  }
-
-  /** Reports a button press, and tells the person what came of it. */
-  async press(event: unknown): Promise<void> {
-    const { adapter, platform, context, threads } = this.parts;
-    const { actionId, user } = validate(actionSchema, event, "The adapter's button press");
-    if (!platform.trustSenders || !threads.isAdmitted(user.userId)) return;
-    const threadId = await threads.idOf({ kind: "person", id: user.userId });
-    // On WhatsApp a press counts as a message, and lets the bot write for another 24 hours.
-    await threads.remember(user.userId, threadId, Date.now());
-    const answer = await context.press(user.userId, actionId);
-    // The press has had its effect, so the platform must not be made to repeat it for the sake of this line.
-    adapter.postMessage(threadId, { raw: answer }).catch(() => {});
-  }
-
-  async #store(threadId: string, given: AdapterMessage, isEdit: boolean): Promise<void> {
-    const { adapter, context, threads, state } = this.parts;
-    const message = given.author.isMe ? undefined : this.#translate(threadId, given, isEdit);
-    if (!message) return;
-    const { id, sender, group, sentAt = Date.now() } = message;
-    // First, since the hub may answer as soon as it has the message.
-    await Promise.all([
-      !group && threads.remember(sender.id, threadId, sentAt),
-      // WhatsApp's adapter looks here for the message to show typing under. The text is left out, as the sender may
-      // be a stranger.
-      adapter.persistThreadHistory &&
-        state.set(
-          `msg-history:${threadId}`,
-          [{ id, threadId, text: "", author: given.author, attachments: [], metadata: { dateSent: sentAt } }],
-          DAY,
-        ),
-    ]);
-    await context.accept(message);
-  }
-
-  #translate(threadId: string, given: AdapterMessage, isEdit: boolean): IncomingMessage | undefined {
-    const { adapter, platform, threads, files } = this.parts;
-    const { id, author, metadata, replyTo, attachments } = given;
-    const corrections = platform.read?.(given.raw, adapter);
-    if (corrections === null) return undefined;
-    // Such as a place on a map, or a document in a shared drive.
-    const links = attachments
-      .filter((file) => !hasContent(file))
-      .map(({ name, url, type }) => url ?? `(${name ?? type})`);
-    const mention = mentionIn(given.text, adapter.userName);
-    const written = [corrections?.text ?? textOf(given, mention), ...links].filter(Boolean).join("\n");
-    const text =
-      written.trim() || attachments.length > 0 ? written : placeholder("a message with nothing that can be read");
-    const editedAt = metadata?.editedAt?.getTime();
-    return {
-      id,
-      sender: { id: author.userId, name: author.fullName ?? undefined, isBot: author.isBot === true },
-      ...threads.groupOf(threadId),
-      sentAt: metadata?.dateSent?.getTime(),
-      mentioned: given.isMention || mention !== undefined,
-      quote: replyTo && { id: replyTo.id, senderId: replyTo.author.userId, text: replyTo.text },
-      revision: isEdit ? createHash("sha256").update(`${editedAt} ${text}`).digest("hex").slice(0, 16) : undefined,
-      attachments: attachments
-        .filter(hasContent)
-        .map((file, index) => files.describe(file, `${threadId} ${id} ${index}`)),
-      forgeable: !platform.trustSenders,
-      ...corrections,
-      text,
-    };
-  }
+function translate(parts: Parts, { threadId, given, isEdit }: Arrival): IncomingMessage | undefined {
+  const { adapter, platform, threads, files } = parts;
+  const { id, author, metadata, replyTo, attachments } = given;
+  const corrections = platform.read?.(given.raw, adapter);
+  if (corrections === null) return undefined;
+  // Such as a place on a map, or a document in a shared drive.
+  const links = attachments
+    .filter((file) => !hasContent(file))
+    .map(({ name, url, type }) => url ?? `(${name ?? type})`);
+  const mention = mentionIn(given.text, adapter.userName);
+  const written = [corrections?.text ?? textOf(given, mention), ...links].filter(Boolean).join("\n");
+  const text =
+    written.trim() || attachments.length > 0 ? written : placeholder("a message with nothing that can be read");
+  const editedAt = metadata?.editedAt?.getTime();
+  return {
+    id,
+    sender: { id: author.userId, name: author.fullName ?? undefined, isBot: author.isBot === true },
+    ...threads.groupOf(threadId),
+    sentAt: metadata?.dateSent?.getTime(),
+    mentioned: given.isMention || mention !== undefined,
+    quote: replyTo && { id: replyTo.id, senderId: replyTo.author.userId, text: replyTo.text },
+    revision: isEdit ? createHash("sha256").update(`${editedAt} ${text}`).digest("hex").slice(0, 16) : undefined,
+    attachments: attachments
+      .filter(hasContent)
+      .map((file, index) => files.describe(file, `${threadId} ${id} ${index}`)),
+    forgeable: !platform.trustSenders,
+    ...corrections,
+    text,
+  };
 }
 
 /** Many adapters write a mention as @name, and leave finding it to their host. */

@@ -1,13 +1,13 @@
 import { Refusal } from "../../base/errors.ts";
 import { valueAt } from "../../base/json.ts";
 import { MIB } from "../../base/units.ts";
-import { type Formatter, MARKDOWN, PLAIN, partFences, surround } from "../../text/formatter.ts";
+import { type Formatter, LIGHT_MARKUP, MARKDOWN, partFences } from "../../text/formatter.ts";
 import type { IncomingMessage, Source } from "../source.ts";
 import type { Adapter } from "./adapter.ts";
 import { readGoogleChat } from "./google-chat.ts";
 import type { Feature } from "./manifest.ts";
 import { readTeams } from "./teams.ts";
-import { readWhatsApp, skippedByWhatsApp, undeliveredByWhatsApp, WHATSAPP_MEDIA_BYTES } from "./whatsapp.ts";
+import { readWhatsApp, readWhatsAppWebhook, WHATSAPP_MEDIA_BYTES } from "./whatsapp.ts";
 
 /** What the SDK's interface does not say about a platform. */
 export interface Platform {
@@ -28,30 +28,23 @@ export interface Platform {
   personId?(given: string): string;
   /** What the adapter's reading of a message loses. Null if the message is for another bot. */
   read?(raw: unknown, adapter: Adapter): Partial<IncomingMessage> | null;
-  /** The messages in a verified webhook that the adapter did not hand over, as its `parseMessage` takes them. */
-  skipped?(body: Uint8Array): unknown[];
-  /** What a verified webhook says about messages that the platform took and then did not deliver. */
-  undelivered?(body: Uint8Array): string[];
+  /** What the adapter leaves unread in a verified webhook. */
+  readWebhook?(body: Uint8Array): {
+    /** Messages that it did not hand over, as its `parseMessage` takes them. */
+    skipped: unknown[];
+    /** Reports of messages that the platform took and then did not deliver. */
+    undelivered: string[];
+  };
 }
 
 const UNKNOWN: Platform = { trustSenders: false, supports: [], limits: { text: 1500, fileBytes: 10 * MIB } };
-
-/** WhatsApp and Google Chat share this markup. Neither has a way to escape it. */
-const ASTERISKS: Formatter = {
-  escape: (text, inCode) => (inCode ? partFences(text) : text),
-  wrap(mark, inner) {
-    if (mark.type === "link" || mark.type === "quote") return PLAIN.wrap(mark, inner);
-    if (mark.type === "block") return `\`\`\`\n${inner}\n\`\`\``;
-    return surround({ bold: "*", italic: "_", strike: "~", code: "`" }[mark.type], inner);
-  },
-};
 
 const whatsapp: Platform = {
   trustSenders: true,
   supports: ["buttons", "files", "reactions"],
   limits: { text: 4000, fileBytes: 100 * MIB, fileBytesByType: WHATSAPP_MEDIA_BYTES, typingMs: 25_000 },
   maxButtons: 3,
-  markup: ASTERISKS,
+  markup: LIGHT_MARKUP,
   replyWindowHours: 24,
   personId(given) {
     const id = /^[+\d\s().-]+$/.test(given) ? given.replace(/\D/g, "") : given;
@@ -59,8 +52,7 @@ const whatsapp: Platform = {
     return id;
   },
   read: readWhatsApp,
-  skipped: skippedByWhatsApp,
-  undelivered: undeliveredByWhatsApp,
+  readWebhook: readWhatsAppWebhook,
 };
 
 const teams: Platform = {
@@ -80,7 +72,7 @@ const gchat: Platform = {
   supports: ["buttons", "edits"],
   limits: { ...UNKNOWN.limits, text: 4000 },
   markup: {
-    ...ASTERISKS,
+    ...LIGHT_MARKUP,
     // A zero-width space keeps <users/all> from calling everyone, and <address|label> from hiding an address.
     escape: (text, inCode) => (inCode ? partFences(text) : text.replace(/<(?=users\/|\w+:)/g, "<\u200b")),
   },

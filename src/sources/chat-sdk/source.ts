@@ -2,14 +2,13 @@ import { once } from "node:events";
 import { Refusal } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { MINUTE } from "../../base/units.ts";
-import type { Source, SourceContext, SourceDefinition, WebhookRequest } from "../source.ts";
+import type { Source, SourceContext, SourceDefinition } from "../source.ts";
 import { sentenceOf } from "./adapter.ts";
 import { Files } from "./files.ts";
 import { AdapterLog, Host } from "./host.ts";
-import { Incoming } from "./incoming.ts";
 import { type AdapterFactory, loadFactory } from "./load.ts";
 import type { ChatSdkOptions, Feature } from "./manifest.ts";
-import { explain, Outgoing } from "./outgoing.ts";
+import { edit, explain, send } from "./outgoing.ts";
 import { platformOf } from "./platforms.ts";
 import { AdapterState } from "./state.ts";
 import { Threads } from "./threads.ts";
@@ -28,16 +27,8 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
   const state = new AdapterState(context);
   const threads = new Threads(adapter, context);
   const files = new Files(adapter);
-  const incoming = new Incoming({ adapter, platform, context, threads, files, state });
-  const outgoing = new Outgoing(adapter, platform, threads, context);
-
-  const connected = (): void => context.connected(`${adapter.name}, at /hooks/${context.name}`);
-  const failed = (cause: unknown): void =>
-    context.fault(
-      `A message from ${adapter.name} was not taken: ${sentenceOf(cause)} ` +
-        `If the cause is in ${entry.package}, update it and run: switchboard restart`,
-    );
-  const host = new Host(adapter, log, failed);
+  const parts = { adapter, platform, context, threads, files, state };
+  const host = new Host(parts, log, entry.package);
   let started: Promise<void> | undefined;
 
   /** Calls the adapter once it has started, and words its failure for the hub. */
@@ -46,36 +37,26 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
     return work().catch((error: unknown) => Promise.reject(explain(error, adapter.name)));
   }
 
-  async function receive(request: WebhookRequest): Promise<Response> {
-    await started;
-    const fail = (error: unknown): never => {
-      failed(error);
-      throw error;
-    };
-    const { response, hadWork, failure } = await host.handle(request).catch(fail);
-    if (!response.ok) return response;
-    const isPost = request.method === "POST";
-    if (isPost) await incoming.skipped(request.body).catch(fail);
-    const [undelivered] = isPost ? (platform.undelivered?.(request.body) ?? []) : [];
-    if (failure) failed(failure);
-    else if (undelivered) context.fault(undelivered);
-    else if (hadWork) connected();
-    return response;
-  }
-
   return {
     async run(signal) {
-      started = within(MINUTE, host.start(incoming, state)).catch((error: unknown) => {
+      started = within(MINUTE, host.start()).catch((error: unknown) => {
         throw new Error(`${entry.package} could not start: ${sentenceOf(error)} Check its options and secrets.`);
       });
       await started;
-      connected();
+      host.showConnected();
       if (!signal.aborted) await once(signal, "abort");
       await adapter.disconnect?.();
     },
     methods: ["GET", "POST"],
-    // The cause may name paths or secrets, and the caller may be anyone. `status` shows it to the owner.
-    receive: (request) => receive(request).catch(() => new Response("Not stored. Send it again.", { status: 503 })),
+    async receive(request) {
+      try {
+        await started;
+        return await host.receive(request);
+      } catch {
+        // The cause may name paths or secrets, and the caller may be anyone. `status` shows it to the owner.
+        return new Response("Not stored. Send it again.", { status: 503 });
+      }
+    },
 
     personId(given, role) {
       if (role !== "approver" || platform.trustSenders) return platform.personId?.(given.trim()) ?? given;
@@ -89,8 +70,8 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
     markup: platform.markup ?? "markdown",
     limits: { ...platform.limits, fileBytes: supports("files") ? platform.limits.fileBytes : undefined },
     buttons: supports("buttons") && platform.trustSenders,
-    send: (message) => call(() => outgoing.send(message)),
-    edit: supports("edits") ? (...change) => call(() => outgoing.edit(...change)) : undefined,
+    send: (message) => call(() => send(parts, message)),
+    edit: supports("edits") ? (...change) => call(() => edit(parts, ...change)) : undefined,
     react: supports("reactions")
       ? (place, id, emoji) => call(async () => adapter.addReaction(await threads.idOf(place), id, emoji))
       : undefined,

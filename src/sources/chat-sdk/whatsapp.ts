@@ -33,11 +33,6 @@ const changeSchema = z.object({
 });
 const entriesSchema = listOf(z.object({ changes: listOf(changeSchema) }));
 
-function changesIn(body: Uint8Array): z.output<typeof changeSchema>["value"][] {
-  const entries = entriesSchema.parse(valueAt(jsonOrText(new TextDecoder().decode(body)), "entry"));
-  return entries.flatMap(({ changes }) => changes.map(({ value }) => value));
-}
-
 export function readWhatsApp(raw: unknown, { botUserId }: Adapter): Partial<IncomingMessage> | null {
   // One Meta app gets the webhooks of every number in the business account.
   if (textAt(raw, "phoneNumberId") !== String(botUserId)) return null;
@@ -53,9 +48,11 @@ export function readWhatsApp(raw: unknown, { botUserId }: Adapter): Partial<Inco
   };
 }
 
-/** The adapter drops any type of message that it does not know, such as a contact card or a poll. */
-export function skippedByWhatsApp(body: Uint8Array): unknown[] {
-  return changesIn(body).flatMap(({ metadata, contacts, messages }) =>
+export function readWhatsAppWebhook(body: Uint8Array): { skipped: unknown[]; undelivered: string[] } {
+  const entries = entriesSchema.parse(valueAt(jsonOrText(new TextDecoder().decode(body)), "entry"));
+  const changes = entries.flatMap((entry) => entry.changes.map(({ value }) => value));
+  // The adapter drops any type of message that it does not know, such as a contact card or a poll.
+  const skipped = changes.flatMap(({ metadata, contacts, messages }) =>
     messages
       .filter(({ type }) => ![...READ_BY_ADAPTER, ...NOT_MESSAGES].includes(type))
       .map((message) => ({
@@ -64,16 +61,12 @@ export function skippedByWhatsApp(body: Uint8Array): unknown[] {
         phoneNumberId: metadata.phone_number_id,
       })),
   );
-}
-
-export function undeliveredByWhatsApp(body: Uint8Array): string[] {
-  return changesIn(body)
-    .flatMap(({ statuses }) => statuses)
-    .flatMap(({ recipient_id: person = "someone", errors }) =>
-      errors.map(({ code, title }) => {
-        const cause =
-          code === WHATSAPP_WINDOW_CLOSED ? "They have not written in 24 hours, and must write first" : title;
-        return `WhatsApp did not deliver a message to ${person}: ${cause} (error ${code}).`;
-      }),
-    );
+  const statuses = changes.flatMap((change) => change.statuses);
+  const undelivered = statuses.flatMap(({ recipient_id: person = "someone", errors }) =>
+    errors.map(({ code, title }) => {
+      const cause = code === WHATSAPP_WINDOW_CLOSED ? "They have not written in 24 hours, and must write first" : title;
+      return `WhatsApp did not deliver a message to ${person}: ${cause} (error ${code}).`;
+    }),
+  );
+  return { skipped, undelivered };
 }

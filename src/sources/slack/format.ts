@@ -1,4 +1,4 @@
-import { escapeHtml, type Formatter, partFences, quoteLines, surround } from "../../text/formatter.ts";
+import { escapeHtml, type Formatter, LIGHT_MARKUP, partFences } from "../../text/formatter.ts";
 
 /** A character of an address. Chinese and Japanese put no space before the punctuation that follows one. */
 const INSIDE = /[^\s<>|()[\]"`\u2018-\u201f\u3000-\u303f\uff00-\uff65]/.source;
@@ -17,12 +17,9 @@ export const SLACK_MRKDWN: Formatter = {
   // Slack shows the asterisks of `*结果：*测试`, as it formats only at the edge of a word.
   wordGap: "\u200b",
   escape: (text, inCode) => (inCode ? escapeHtml : linkAddresses)(partFences(text)),
-  wrap({ type, detail = "" }, inner) {
+  wrap(mark, inner) {
+    if (mark.type !== "link") return LIGHT_MARKUP.wrap(mark, inner);
     // Links cannot nest, so an address in a label loses the brackets that `escape` gave it.
-    if (type === "link") return `<${escapeHtml(detail).replaceAll("|", "%7C")}|${inner.replace(/[<>]/g, "")}>`;
-    if (type === "block") return `\`\`\`\n${inner}\n\`\`\``;
-    return type === "quote"
-      ? quoteLines(inner)
-      : surround({ bold: "*", italic: "_", strike: "~", code: "`" }[type], inner);
+    return `<${escapeHtml(mark.detail ?? "").replaceAll("|", "%7C")}|${inner.replace(/[<>]/g, "")}>`;
   },
 };

@@ -8,7 +8,7 @@ import type { EventState } from "../../../hub/events/event.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";
-import { plainTree, shownText, type Tree, treeOf } from "../../../text/tree.ts";
+import { shownText, type Tree, treeOf } from "../../../text/tree.ts";
 import { chatOf, mayOpen, requireConversation, roleOf } from "../browser.ts";
 
 const MAX_MESSAGES = 5000;
@@ -116,7 +116,7 @@ async function viewContent(message: Message): Promise<Omit<MessageView, "version
     author: sender !== null ? "you" : byHub ? "hub" : "claude",
     text: await textOf(message),
     // What they typed is shown as Claude gets it.
-    tree: sender !== null ? plainTree(text) : await treeOf(text),
+    tree: sender !== null ? text : await treeOf(text),
     session: from?.name,
     files: attachments.map(({ name = "file", path }) => ({
       name,
