@@ -1,12 +1,16 @@
 import * as z from "zod";
+import { messageOf } from "../../base/errors.ts";
 import { identifier, listOf, oneOf } from "../../base/fields.ts";
 import { isContainer } from "../../base/json.ts";
-import { MINUTE } from "../../base/units.ts";
+import { HOUR } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
 import type { Formatter } from "../../text/formatter.ts";
-import type { Source } from "../source.ts";
-import { guardFormatter, refuseIfFailed } from "./guard-formatter.ts";
-import { synchronous, toBytes, toMessageId, toScreening, toWebhookAnswer, withUsableAdvice } from "./results.ts";
+import { type Receipt, type Source, SourceError } from "../source.ts";
+
+const FUNCTIONS = ["run", "receive", "screen", "personId", "send", "edit", "react", "typing", "download"] as const;
+
+/** Stands in for text that could not be formatted. Unicode reserves it for a program's own use. */
+const FAILED = "\uffff";
 
 /** A member may be left out by any falsy value, as in `send: token && post`. */
 function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
@@ -20,30 +24,22 @@ const formatter = z.custom<Formatter>(
   (value) => isContainer(value) && isFunction(value.escape) && isFunction(value.wrap),
 );
 
+const markup = z.union(
+  [oneOf("plain", "markdown", "telegram", "slack"), formatter],
+  'give "plain", "markdown", "telegram", "slack", or an object with the functions escape and wrap',
+);
+const limits = z.object({
+  text: limit,
+  fileBytes: limit,
+  fileBytesByType: z.record(z.string(), z.number().positive()).optional(),
+  typingMs: optional(z.coerce.number().min(100, "give milliseconds, at least 100").max(HOUR)),
+});
 const sourceSchema = z.object(
   {
-    markup: optional(
-      z.union(
-        [oneOf("plain", "markdown", "telegram", "slack"), formatter],
-        'give "plain", "markdown", "telegram", "slack", or an object with the functions escape and wrap',
-      ),
-    ),
-    limits: optional(
-      z.object({
-        text: limit,
-        fileBytes: limit,
-        fileBytesByType: z.record(z.string(), z.number().positive()).optional(),
-        typingMs: optional(
-          z.coerce
-            .number()
-            .min(100, "give milliseconds, at least 100")
-            .max(60 * MINUTE),
-        ),
-      }),
-    ),
+    markup: optional(markup),
+    limits: optional(limits),
     methods: optional(listOf(z.string().toUpperCase())),
-    ...{ run: method, receive: method, screen: method, personId: method, send: method },
-    ...{ edit: method, react: method, typing: method, download: method },
+    ...Object.fromEntries(FUNCTIONS.map((name) => [name, method])),
   },
   "give an object, such as { run, send }",
 );
@@ -62,17 +58,26 @@ export function guardSource(source: Source, fault: (text: string) => void): Sour
 
   const functions: Source = {
     run: (signal) => call(() => source.run?.(signal)),
-    receive: (request) => call(() => source.receive?.(request)).then(toWebhookAnswer),
-    screen: (request) => toScreening(source.screen?.(request)),
-    personId: (given, role) =>
-      validate(
-        identifier,
-        synchronous("personId", source.personId?.(given, role)) ?? given,
-        "What personId() returned",
-      ),
+    async receive(request) {
+      const answer: unknown = await call(() => source.receive?.(request));
+      if (answer === undefined || answer === null) return undefined;
+      // Whatever is neither a response nor a receipt is the body of the answer.
+      return isResponse(answer) || isReceipt(answer) ? answer : Response.json(answer);
+    },
+    screen(request) {
+      const refusal: unknown = synchronous("screen", source.screen?.(request)) ?? undefined;
+      if (refusal === undefined || isResponse(refusal)) return refusal;
+      throw new TypeError("screen() must return a Response to refuse a request, or nothing to let it through.");
+    },
+    personId(given, role) {
+      const id = synchronous("personId", source.personId?.(given, role)) ?? given;
+      return validate(identifier, id, "What personId() returned");
+    },
     async send(message) {
       refuseIfFailed(message.text, message.plain);
-      return toMessageId(await call(() => source.send?.(message)));
+      const id: unknown = await call(() => source.send?.(message));
+      // The message has gone out, so an unusable id is dropped. An error would send it again.
+      return (["string", "number", "bigint"].includes(typeof id) && String(id)) || undefined;
     },
     async edit(place, messageId, text, plain) {
       refuseIfFailed(text, plain);
@@ -80,11 +85,16 @@ export function guardSource(source: Source, fault: (text: string) => void): Sour
     },
     react: (place, messageId, emoji) => call(() => source.react?.(place, messageId, emoji)),
     typing: (place) => call(() => source.typing?.(place)),
-    download: (attachment) => call(() => source.download?.(attachment)).then(toBytes),
+    async download(attachment) {
+      const bytes: unknown = await call(() => source.download?.(attachment));
+      if (bytes instanceof Uint8Array) return bytes;
+      if (bytes instanceof ArrayBuffer) return new Uint8Array(bytes);
+      throw new SourceError("download() must resolve with a Uint8Array.", "give-up");
+    },
   };
 
   return {
-    ...Object.fromEntries(Object.entries(functions).filter(([name]) => source[name as keyof Source])),
+    ...Object.fromEntries(FUNCTIONS.filter((name) => source[name]).map((name) => [name, functions[name]])),
     methods: settings.methods,
     pairing: source.pairing,
     get buttons() {
@@ -104,6 +114,52 @@ async function call<Result>(work: () => Result): Promise<Awaited<Result>> {
   try {
     return await work();
   } catch (error) {
-    throw withUsableAdvice(error);
+    if (!(error instanceof Error) || error.name !== "SourceError") throw error;
+    // A wait that is no number, as from a missing Retry-After header, would have the hub retry without a pause.
+    const { next } = error as SourceError;
+    const isUsable = next === "give-up" || next === "as-plain" || (Number.isFinite(next) && next >= 0);
+    throw isUsable ? error : new Error(error.message);
   }
+}
+
+/** Refuses a promise where the hub cannot wait for one. */
+function synchronous<Result>(name: string, result: Result): Result {
+  if (result instanceof Promise) throw new TypeError(`${name}() must not be async.`);
+  return result;
+}
+
+/** Not `instanceof`, as the HTTP server and `undici` each have a Response class of their own. */
+function isResponse(value: unknown): value is Response {
+  return isContainer(value) && typeof value.arrayBuffer === "function" && typeof value.status === "number";
+}
+
+function isReceipt(value: unknown): value is Receipt {
+  return isContainer(value) && typeof value.state === "string" && !("status" in value);
+}
+
+/**
+ * A formatter that never throws. Unescaped text must not go out as markup, so a failure leaves a mark in the text,
+ * by which `refuseIfFailed` has that one message sent as plain text.
+ */
+function guardFormatter(formatter: Formatter, fault: (text: string) => void): Formatter {
+  const attempt = (name: string, format: () => unknown): string => {
+    try {
+      const text = synchronous(name, format());
+      if (typeof text === "string") return text;
+      throw new TypeError("It must return a string.");
+    } catch (error) {
+      fault(`${name}() failed, so a message goes as plain text: ${messageOf(error)}`);
+      return FAILED;
+    }
+  };
+  return {
+    escape: (text, inCode) => attempt("markup.escape", () => formatter.escape(text, inCode)),
+    wrap: (mark, inner) =>
+      inner.includes(FAILED) ? FAILED : attempt("markup.wrap", () => formatter.wrap(mark, inner)),
+    maxMarks: formatter.maxMarks,
+  };
+}
+
+function refuseIfFailed(text: string, plain: boolean): void {
+  if (!plain && text.includes(FAILED)) throw new SourceError("The source's formatter failed.", "as-plain");
 }

@@ -6,7 +6,7 @@ import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { validate } from "../../base/validate.ts";
 import { importFromHome } from "../import-from-home.ts";
-import type { SourceDefinition } from "../source.ts";
+import type { Source, SourceContext, SourceDefinition } from "../source.ts";
 import { contextForModule } from "./context.ts";
 import { guardSource } from "./guard-source.ts";
 
@@ -30,15 +30,12 @@ export async function loadCustomSource(name: string, root: string): Promise<{ de
     throw new Refusal("invalid", `${name} must have \`export default defineSource({ create })\`.`);
   const { options, create } = definition;
 
-  return {
-    default: {
-      create(entry, context) {
-        const given = (entry as { options?: unknown }).options ?? {};
-        const source = create(options ? validate(options, given, "options") : given, contextForModule(context));
-        return guardSource(source, context.fault);
-      },
-    },
+  const createGuarded = (entry: unknown, context: SourceContext): Source => {
+    const given = (entry as { options?: unknown }).options ?? {};
+    const source = create(options ? validate(options, given, "options") : given, contextForModule(context));
+    return guardSource(source, context.fault);
   };
+  return { default: { create: createGuarded } };
 }
 
 /** It finds names without an extension, which `import` does not, and misses packages that are only for `import`. */
