@@ -1,4 +1,4 @@
-import { setMaxListeners } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { serially } from "../base/serial.ts";
 import { SECOND } from "../base/units.ts";
 import { SourceError } from "./source.ts";
@@ -10,24 +10,20 @@ export function neverGiveUp(error: unknown): never {
   throw error instanceof SourceError && typeof error.next !== "number" ? new Error(error.message) : error;
 }
 
+/** Opens a socket, and lasts as long as the connection. */
+export type Connect = (connection: Connection) => Promise<void>;
+
 /** The life of one socket to a platform. What arrives is stored in order, and nothing overtakes a failure. */
 export class Connection {
-  /** Resolves when the socket closes, and rejects on a fault. */
-  readonly ended: Promise<void>;
   readonly #stop = new AbortController();
   /** Fires when the connection is over. */
   readonly signal: AbortSignal = this.#stop.signal;
   readonly #queue = serially();
-  #settle: (fault?: unknown) => void = () => {};
+  #fault: unknown;
 
   constructor() {
-    this.ended = new Promise((resolve, reject) => {
-      this.#settle = (fault) => (fault ? reject(fault) : resolve());
-    });
     // Every place that waits out a rate limit listens to the signal.
     setMaxListeners(0, this.signal);
-    // It may end while its owner is still connecting.
-    this.ended.catch(() => {});
   }
 
   get isOver(): boolean {
@@ -40,16 +36,18 @@ export class Connection {
   }
 
   end(fault?: unknown): void {
+    if (!this.isOver) this.#fault = fault;
     this.#stop.abort();
-    this.#settle(fault);
+  }
+
+  /** Resolves when the socket closes, and rejects on a fault. */
+  async ended(): Promise<void> {
+    if (!this.isOver) await once(this.signal, "abort");
+    if (this.#fault) throw this.#fault;
   }
 
   /** Connects again at once after a routine close, and leaves anything else to the hub's backoff. */
-  static async keep(
-    platform: string,
-    signal: AbortSignal,
-    connect: (connection: Connection) => Promise<void>,
-  ): Promise<void> {
+  static async keep(platform: string, signal: AbortSignal, connect: Connect): Promise<void> {
     while (!signal.aborted) {
       const connection = new Connection();
       const stop = (): void => connection.end();

@@ -10,21 +10,19 @@ import type { IncomingMessage, Place, SourceContext } from "./source.ts";
 /** How long a live message waits for those missed in its own chat. Slack wants an acknowledgement in three seconds. */
 export const HEAD_START_MS: number = 2 * SECOND;
 
-/** Resolves with undefined for a message that the hub has no use for, such as the bot's own. */
-type Read = () => Promise<IncomingMessage | undefined>;
-
 export interface LiveMessage {
   place: Place;
   /** Left out for an edit, which says nothing about how far the place has been read. */
   id?: string;
-  read: Read;
+  /** Resolves with undefined for a message that the hub has no use for, such as the bot's own. */
+  read(): Promise<IncomingMessage | undefined>;
 }
 
-interface PastMessage {
+export interface PastMessage {
   id: string;
-  read: Read;
-  /** If it has been edited: when, as an id for that moment, and how to read it as an edit. */
-  edit?: { at: string; read: Read };
+  /** If it has been edited: when, as an id for that moment. */
+  editedAt?: string;
+  read(asEdit: boolean): Promise<IncomingMessage | undefined>;
 }
 
 /** A part of a place's history. Its messages are in any order, and all later than those of the page before. */
@@ -34,6 +32,9 @@ export interface Page {
   /** With a room's first page: its threads, each with the id of its newest message. */
   threads?: { id: string; lastId: string }[];
 }
+
+/** Reads what was written in a place while no socket was open. */
+export type History = (place: Place, after: string) => AsyncIterable<Page>;
 
 /**
  * Hands one connection's messages to the hub: the live ones, and beside them those that were missed before it opened.
@@ -52,7 +53,7 @@ export class Receiver {
     private readonly context: SourceContext,
     private readonly connection: Connection,
     private readonly cursors: Cursors,
-    private readonly history: (place: Place, after: string) => AsyncIterable<Page>,
+    private readonly history: History,
   ) {}
 
   /** Stores live messages in the order of the calls, and runs `confirm` after each. */
@@ -134,17 +135,17 @@ export class Receiver {
       connection.signal.throwIfAborted();
       for (const { id, lastId } of threads) this.#noteThread({ ...place, thread: id }, lastId, after);
       const isMissed = ({ id }: PastMessage): boolean => compareIds(id, after) > 0;
-      const edits = messages.flatMap((message) => (!isMissed(message) && message.edit) || []);
+      const edits = messages.flatMap(({ editedAt: at, ...rest }) => (at && !isMissed(rest) ? { at, ...rest } : []));
       for (const { at, read } of edits.sort((a, b) => compareIds(a.at, b.at))) {
         if (!cursors.isNewEdit(place, at)) continue;
-        await this.#accept(await read());
+        await this.#accept(await read(true));
         cursors.noteEdit(place, at);
       }
-      for (const { id, read, edit } of messages.filter(isMissed).sort((a, b) => compareIds(a.id, b.id))) {
-        await this.#accept(await read());
+      for (const { id, read, editedAt } of messages.filter(isMissed).sort((a, b) => compareIds(a.id, b.id))) {
+        await this.#accept(await read(false));
         cursors.advance(place, id);
         // It came with its edit made, and an edited command must not run again after the next reconnection.
-        if (edit) cursors.noteEdit(place, edit.at);
+        if (editedAt) cursors.noteEdit(place, editedAt);
         await cursors.save();
       }
     }

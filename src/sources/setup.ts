@@ -67,13 +67,30 @@ export async function checked<Result>(check: Promise<Result>, ...tokens: string[
   try {
     return await check;
   } catch (error) {
-    throw new Refusal(
-      "invalid",
-      `${maskKnown(messageOf(error), tokens)} Nothing was saved, so run this command again.`,
-    );
+    const failure = maskKnown(messageOf(error), tokens);
+    throw new Refusal("invalid", `${failure} Nothing was saved, so run this command again.`);
   }
 }
 
 export function pairingAdvice(bot: string): string[] {
   return [`Send ${bot} a direct message. It answers with a code, for: switchboard pair CODE`];
+}
+
+/** Besides the source's own variable, this tries the platform's usual one, such as SLACK_BOT_TOKEN. */
+export function findBotToken({ type, name, flags, terminal }: SetupRequest, howToGet: string): Promise<string> {
+  const variable = variableFor(name, "BOT_TOKEN");
+  const given = flags.token || process.env[variable] || process.env[variableFor(type, "BOT_TOKEN")];
+  return terminal.findToken(given, variable, howToGet);
+}
+
+/** The plan for a bot whose token has been tested. */
+export function botPlan(
+  { type, name, flags }: SetupRequest,
+  token: string,
+  bot: string | undefined,
+  advice: string[],
+): Plan {
+  const tokenEnv = variableFor(name, "BOT_TOKEN");
+  const entry = { type, tokenEnv, apiRoot: flags.apiRoot };
+  return { entry, secrets: { [tokenEnv]: token }, facts: { bot }, advice: () => advice, pairs: true };
 }

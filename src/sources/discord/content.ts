@@ -50,13 +50,12 @@ function readBody(body: Body, isTyped: boolean): string {
   const isPreview = ({ type = "", url }: Embed): boolean =>
     content !== "" && (PREVIEWS.includes(type) || (isTyped && url !== undefined && content.includes(url)));
   const answers = poll?.answers.map(({ poll_media: { text, emoji } }) => `- ${joined(" ", [emoji?.name, text])}`) ?? [];
+  const stickers = body.sticker_items.length > 0 ? body.sticker_items : body.stickers;
   return lines(
     content,
     ...body.embeds.filter((embed) => !isPreview(embed)).map(readEmbed),
     ...body.components.map(readComponent),
-    ...(body.sticker_items.length > 0 ? body.sticker_items : body.stickers).map(({ name }) =>
-      placeholder("sticker", name),
-    ),
+    ...stickers.map(({ name }) => placeholder("sticker", name)),
     ...body.attachments.map(({ filename = "file", description }) => description && placeholder(filename, description)),
     poll && lines(placeholder("poll", poll.question.text), ...answers),
     body.activity && placeholder("an invitation to an activity", body.application?.name),

@@ -7,7 +7,7 @@ import { Cursors } from "../cursors.ts";
 import { type LiveMessage, Receiver } from "../receiver.ts";
 import { type SourceContext, SourceError } from "../source.ts";
 import { BAD_TOKEN, type Discord, explain } from "./api.ts";
-import { History } from "./history.ts";
+import { discordHistory } from "./history.ts";
 import { Messages } from "./messages.ts";
 import { idAt, type Message, messageSchema, pressSchema } from "./payloads.ts";
 
@@ -47,8 +47,8 @@ export class Gateway {
   async connect(connection: Connection, signal: AbortSignal): Promise<void> {
     const me = await this.discord.api.users.getCurrent().catch(explain).catch(neverGiveUp);
     this.#messages.botId = me.id;
-    const history = new History(this.discord, this.#messages, connection.signal);
-    const receiver = new Receiver(this.context, connection, this.#cursors, (place, id) => history.read(place, id));
+    const history = discordHistory(this.discord, this.#messages, connection.signal);
+    const receiver = new Receiver(this.context, connection, this.#cursors, history);
     const manager = new WebSocketManager({
       token: this.token,
       intents: INTENTS,
@@ -64,10 +64,8 @@ export class Gateway {
     if (!this.#session) await this.#guardIdentify(manager, signal);
 
     manager.on(WebSocketShardEvents.Closed, (code) => {
-      const fatal = FATAL[code];
-      connection.end(
-        fatal && new SourceError(`${fatal} (close code ${code}) Then run: switchboard restart`, "give-up"),
-      );
+      const fatal = FATAL[code] && `${FATAL[code]} (close code ${code}) Then run: switchboard restart`;
+      connection.end(fatal && new SourceError(fatal, "give-up"));
     });
     manager.on(WebSocketShardEvents.Error, (error) => connection.end(error));
     manager.on(WebSocketShardEvents.SocketError, (error) => connection.end(error));
@@ -81,7 +79,7 @@ export class Gateway {
     });
     manager.connect().catch((error: unknown) => connection.end(error));
     try {
-      await connection.ended;
+      await connection.ended();
     } finally {
       // The library handles the close first, and decides there whether the session can be resumed.
       await delay(0);
@@ -92,8 +90,8 @@ export class Gateway {
   }
 
   async #guardIdentify(manager: WebSocketManager, signal: AbortSignal): Promise<void> {
-    const { remaining, reset_after } = (await manager.fetchGatewayInformation().catch(explain).catch(neverGiveUp))
-      .session_start_limit;
+    const information = await manager.fetchGatewayInformation().catch(explain).catch(neverGiveUp);
+    const { remaining, reset_after } = information.session_start_limit;
     if (remaining <= SPARE_IDENTIFIES) {
       throw new SourceError(
         `Only ${remaining} of this bot's daily logins are left, so it waits for them to reset. Is another program using the token?`,

@@ -1,65 +1,54 @@
 import { compareIds } from "../cursors.ts";
 import { listOf } from "../reading.ts";
-import type { Page } from "../receiver.ts";
-import type { Place } from "../source.ts";
+import type { History, Page } from "../receiver.ts";
 import { type Discord, unlessRefused } from "./api.ts";
 import type { Messages } from "./messages.ts";
 import { idAt, messageSchema, threadsSchema } from "./payloads.ts";
 
 const PAGE = 100;
+const pageSchema = listOf(messageSchema);
 
-/** Reads what was written while no socket was open. The library waits out rate limits. */
-export class History {
-  constructor(
-    private readonly discord: Discord,
-    private readonly messages: Messages,
-    private readonly signal: AbortSignal,
-  ) {}
-
-  async *read(place: Place, start: string): AsyncIterable<Page> {
-    const channel = await this.discord.channelOf(place).catch(unlessRefused);
+/** The library waits out rate limits. */
+export function discordHistory(discord: Discord, messages: Messages, signal: AbortSignal): History {
+  const { channels } = discord.api;
+  return async function* (place, start) {
+    const channel = await discord.channelOf(place).catch(unlessRefused);
     if (!channel) return;
-    if (place.kind === "group" && !place.thread) yield { messages: [], threads: await this.#threadsIn(channel) };
     const fetch = async (range: { before: string } | { after: string }): Promise<{ id: string }[]> =>
-      (await this.discord.api.channels
-        .getMessages(channel, { ...range, limit: PAGE }, { signal: this.signal })
-        .catch(unlessRefused)) ?? [];
+      (await channels.getMessages(channel, { ...range, limit: PAGE }, { signal }).catch(unlessRefused)) ?? [];
+    const toPage = (listed: unknown[]): Page => ({
+      messages: pageSchema.parse(listed).map((message) => {
+        const editedMs = Date.parse(message.edited_timestamp ?? "");
+        return {
+          id: message.id,
+          editedAt: editedMs ? idAt(editedMs) : undefined,
+          read: (asEdit) => messages.read(message, place, asEdit ? message.edited_timestamp : undefined),
+        };
+      }),
+    });
+
+    if (place.kind === "group" && !place.thread)
+      yield { messages: [], threads: await threadsIn(discord, channel, signal) };
     // The latest of those that were read already may have been edited since.
-    yield this.#toPage(place, await fetch({ before: String(BigInt(start) + 1n) }));
+    yield toPage(await fetch({ before: String(BigInt(start) + 1n) }));
     for (let after: string | undefined = start; after; ) {
       const page = await fetch({ after });
-      yield this.#toPage(place, page);
+      yield toPage(page);
       after = page.map(({ id }) => id).sort(compareIds)[PAGE - 1];
     }
-  }
+  };
+}
 
-  #toPage(place: Place, listed: unknown[]): Page {
-    const messages = listOf(messageSchema)
-      .parse(listed)
-      .map((message) => {
-        const { id, edited_timestamp: revision } = message;
-        const editedAt = Date.parse(revision ?? "");
-        const edit = editedAt
-          ? { at: idAt(editedAt), read: () => this.messages.read(message, place, revision) }
-          : undefined;
-        return { id, edit, read: () => this.messages.read(message, place) };
-      });
-    return { messages };
-  }
-
-  /** A thread is archived when it has been idle for a while, which may be less time than the hub was down. */
-  async #threadsIn(channel: string): Promise<Page["threads"]> {
-    const { guilds, channels } = this.discord.api;
-    const guild = (await this.discord.channel(channel))?.guild_id;
-    if (!guild) return [];
-    const options = { signal: this.signal };
-    const active = await guilds.getActiveThreads(guild, options).catch(unlessRefused);
-    const archived = await channels
-      .getArchivedThreads(channel, "public", { limit: PAGE }, options)
-      .catch(unlessRefused);
-    return [active, archived]
-      .flatMap((list) => threadsSchema.parse(list?.threads))
-      .filter(({ parent_id }) => parent_id === channel)
-      .map(({ id, last_message_id: lastId }) => ({ id, lastId }));
-  }
+/** A thread is archived when it has been idle for a while, which may be less time than the hub was down. */
+async function threadsIn(discord: Discord, channel: string, signal: AbortSignal): Promise<Page["threads"]> {
+  const { guilds, channels } = discord.api;
+  const guild = (await discord.channel(channel))?.guild_id;
+  if (!guild) return [];
+  const options = { signal };
+  const active = await guilds.getActiveThreads(guild, options).catch(unlessRefused);
+  const archived = await channels.getArchivedThreads(channel, "public", { limit: PAGE }, options).catch(unlessRefused);
+  return [active, archived]
+    .flatMap((list) => threadsSchema.parse(list?.threads))
+    .filter(({ parent_id }) => parent_id === channel)
+    .map(({ id, last_message_id: lastId }) => ({ id, lastId }));
 }

@@ -1,11 +1,5 @@
 import { readFile } from "node:fs/promises";
-import {
-  type APIActionRowComponent,
-  type APIButtonComponent,
-  ButtonStyle,
-  ComponentType,
-  MessageFlags,
-} from "@discordjs/core";
+import { ButtonStyle, ComponentType, MessageFlags, type RESTPostAPIChannelMessageJSONBody } from "@discordjs/core";
 import { Refusal } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE, SECOND } from "../../base/units.ts";
@@ -58,18 +52,16 @@ export default defineSource<BotOptions>({
             flags: MessageFlags.SuppressEmbeds | (silent ? MessageFlags.SuppressNotifications : 0),
             message_reference:
               replyTo && /^\d+$/.test(replyTo) ? { message_id: replyTo, fail_if_not_exists: false } : undefined,
-            components: buttons && [buttonRow(buttons)],
+            components: buttons && inOneRow(buttons),
             files: file && [{ name: file.name, data: await readFile(file.path) }],
           };
           return (await channels.createMessage(channel, message, { signal })).id;
         }),
 
-      edit: (place, id, content) =>
-        inChannel(
-          place,
-          async (channel) =>
-            void (await channels.editMessage(channel, id, { ...PING_NOBODY, content, components: [] })),
-        ),
+      async edit(place, id, content) {
+        const change = { ...PING_NOBODY, content, components: [] };
+        await inChannel(place, (channel) => channels.editMessage(channel, id, change));
+      },
 
       async react(place, id, emoji) {
         // Both become part of a URL's path.
@@ -91,14 +83,8 @@ export default defineSource<BotOptions>({
   },
 });
 
-function buttonRow(buttons: Button[]): APIActionRowComponent<APIButtonComponent> {
-  return {
-    type: ComponentType.ActionRow,
-    components: buttons.map(({ label, data }) => ({
-      type: ComponentType.Button,
-      style: ButtonStyle.Secondary,
-      label,
-      custom_id: data,
-    })),
-  };
+function inOneRow(buttons: Button[]): RESTPostAPIChannelMessageJSONBody["components"] {
+  const look = { type: ComponentType.Button, style: ButtonStyle.Secondary } as const;
+  const components = buttons.map(({ label, data }) => ({ ...look, label, custom_id: data }));
+  return [{ type: ComponentType.ActionRow, components }];
 }

@@ -12,20 +12,10 @@ import "../../base/fetch.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
 import { type Place, SourceError } from "../source.ts";
 
-const BAD_TOKEN = [
-  "not_authed",
-  "invalid_auth",
-  "account_inactive",
-  "token_revoked",
-  "not_allowed_token_type",
-  "team_disabled",
-];
+const BAD_TOKEN = /^(?:not_authed|invalid_auth|account_inactive|token_revoked|not_allowed_token_type|team_disabled)$/;
 /** Refusals that say nothing about the request: Slack's own faults, a migration, or the network that we are on. */
 const PASSING =
   /^(?:(?:internal|fatal)_error|service_unavailable|request_timeout|rate_?limited|accesslimited|org_login_required|team_added_to_org)$/;
-/** The chat itself is gone, or closed to the bot. */
-const CLOSED =
-  /^(?:(?:channel|thread|user)_not_found|not_in_channel|channel_is_limited_access|user_(?:disabled|not_visible)|cannot_dm_bot)$/;
 
 const ignore = (): void => {};
 /** The SDK would print to the hub's log unmasked. Its faults reach us as errors. */
@@ -98,19 +88,11 @@ export function explain(error: unknown): never {
   if (waitMs !== undefined) throw new SourceError("Slack's rate limit was reached.", waitMs);
   const refusal = refusalOf(error);
   if (!refusal || PASSING.test(refusal)) throw new Error(`Slack: ${messageOf(error).slice(0, 200)}`);
-  if (BAD_TOKEN.includes(refusal))
+  if (BAD_TOKEN.test(refusal))
     throw new SourceError(
       `Slack rejects a token (${refusal}). The bot token starts with xoxb-, and the app token with xapp-.`,
       5 * MINUTE,
     );
-  throw new SourceError(
-    `Slack refused: ${refusal}.${refusal === "missing_scope" ? " Install the app again from our manifest." : ""}`,
-    "give-up",
-  );
-}
-
-/** For a channel that is gone or closed to us, which must not stop the others. After any other refusal it stays unread. */
-export function unlessRefused(error: unknown): undefined {
-  if (CLOSED.test(refusalOf(error) ?? "")) return undefined;
-  throw error;
+  const fix = refusal === "missing_scope" ? " Install the app again from our manifest." : "";
+  throw new SourceError(`Slack refused: ${refusal}.${fix}`, "give-up");
 }

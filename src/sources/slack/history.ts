@@ -1,71 +1,64 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { compareIds } from "../cursors.ts";
 import { listOf } from "../reading.ts";
-import type { Page } from "../receiver.ts";
-import type { Place } from "../source.ts";
-import { retryAfterMs, type Slack, unlessRefused } from "./api.ts";
+import type { History, Page } from "../receiver.ts";
+import { refusalOf, retryAfterMs, type Slack } from "./api.ts";
 import { type Messages, threadOf } from "./messages.ts";
 import { type Message, messageSchema } from "./payloads.ts";
 
 const PAGE = 200;
 /** Slack has no list of threads, so this many of a room's older messages are checked for new replies, and for edits. */
 const LOOK_BACK = 200;
+/** The chat itself is gone, or closed to the bot. */
+const CLOSED =
+  /^(?:(?:channel|thread|user)_not_found|not_in_channel|channel_is_limited_access|user_(?:disabled|not_visible)|cannot_dm_bot)$/;
 
-/** Reads what was written while no socket was open. */
-export class History {
-  constructor(
-    private readonly slack: Slack,
-    private readonly messages: Messages,
-    private readonly signal: AbortSignal,
-  ) {}
-
-  /** All in one page, because Slack lists a room's newest messages first. */
-  async *read(place: Place, after: string): AsyncIterable<Page> {
-    const channel = await this.#patiently(() => this.slack.channelOf(place));
+/** All in one page, because Slack lists a room's newest messages first. */
+export function slackHistory(slack: Slack, messages: Messages, signal: AbortSignal): History {
+  const { conversations } = slack.until(signal);
+  return async function* (place, after) {
+    const { thread } = place;
+    const channel = await patiently(signal, () => slack.channelOf(place));
     if (!channel) return;
-    const found = await this.#fetch(channel, place.thread, after);
-    for (const message of found) this.messages.remember(channel, message);
-    yield {
-      messages: found
-        // A reply that was also sent to the channel is in both lists, and is taken from its thread's.
-        .filter((message) => threadOf(message) === place.thread)
-        .map((message) => ({
-          id: message.ts,
-          read: () => this.messages.read(channel, message),
-          edit: message.edited && {
-            at: message.edited.ts,
-            read: () => this.messages.read(channel, message, message.edited?.ts),
-          },
-        })),
-      threads: place.thread ? [] : threadsIn(found),
-    };
-  }
-
-  async #fetch(channel: string, thread: string | undefined, after: string): Promise<Message[]> {
-    const { conversations } = this.slack.until(this.signal);
     const found: Message[] = [];
     let cursor: string | undefined;
     do {
       const query = { channel, cursor, limit: PAGE };
-      const page = await this.#patiently(() =>
+      const page = await patiently(signal, () =>
         thread ? conversations.replies({ ...query, ts: thread }) : conversations.history({ ...query, oldest: "0" }),
       );
       found.push(...listOf(messageSchema).parse(page?.messages));
       cursor = page?.response_metadata?.next_cursor;
     } while (cursor && (thread || found.filter(({ ts }) => compareIds(ts, after) <= 0).length < LOOK_BACK));
-    return found;
-  }
 
-  /** Waits out a rate limit, and then repeats only the call that met it. */
-  async #patiently<Result>(call: () => Promise<Result>): Promise<Result | undefined> {
-    for (;;) {
-      try {
-        return await call();
-      } catch (error) {
-        const waitMs = retryAfterMs(error);
-        if (waitMs === undefined) return unlessRefused(error);
-        await delay(waitMs, undefined, { signal: this.signal });
-      }
+    for (const message of found) messages.remember(channel, message);
+    yield {
+      messages: found
+        // A reply that was also sent to the channel is in both lists, and is taken from its thread's.
+        .filter((message) => threadOf(message) === thread)
+        .map((message) => ({
+          id: message.ts,
+          editedAt: message.edited?.ts,
+          read: (asEdit) => messages.read(channel, message, asEdit ? message.edited?.ts : undefined),
+        })),
+      threads: thread ? [] : threadsIn(found),
+    };
+  };
+}
+
+/**
+ * Waits out a rate limit, and then repeats only the call that met it. Undefined for a channel that is closed to us,
+ * which must not stop the others. After any other refusal the channel stays unread.
+ */
+async function patiently<Result>(signal: AbortSignal, call: () => Promise<Result>): Promise<Result | undefined> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (CLOSED.test(refusalOf(error) ?? "")) return undefined;
+      const waitMs = retryAfterMs(error);
+      if (waitMs === undefined) throw error;
+      await delay(waitMs, undefined, { signal });
     }
   }
 }

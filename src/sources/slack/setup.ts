@@ -1,13 +1,13 @@
 import { fileURLToPath } from "node:url";
-import { checked, pairingAdvice, type Setup, variableFor } from "../setup.ts";
+import { botPlan, checked, findBotToken, pairingAdvice, type Setup, variableFor } from "../setup.ts";
 import { explain, Slack } from "./api.ts";
 
-export const setUp: Setup<{ appToken?: string }> = async ({ name, flags, terminal }) => {
-  const [tokenEnv, appTokenEnv] = [variableFor(name, "BOT_TOKEN"), variableFor(name, "APP_TOKEN")];
+export const setUp: Setup<{ appToken?: string }> = async (request) => {
+  const { name, flags, terminal } = request;
+  const appTokenEnv = variableFor(name, "APP_TOKEN");
   const manifest = fileURLToPath(new URL("../docs/slack-manifest.json", import.meta.url));
-  const token = await terminal.findToken(
-    flags.token || process.env[tokenEnv] || process.env.SLACK_BOT_TOKEN,
-    tokenEnv,
+  const token = await findBotToken(
+    request,
     `At api.slack.com/apps, create an app from the manifest ${manifest}, install it, and copy its Bot User OAuth Token (xoxb-...).`,
   );
   const appToken = await terminal.findToken(
@@ -17,11 +17,6 @@ export const setUp: Setup<{ appToken?: string }> = async ({ name, flags, termina
   );
   const me = await checked(new Slack(token, flags.apiRoot).web.auth.test().catch(explain), token);
   await checked(new Slack(appToken, flags.apiRoot).web.apps.connections.open().catch(explain), appToken);
-  return {
-    entry: { type: "slack", tokenEnv, appTokenEnv, apiRoot: flags.apiRoot },
-    secrets: { [tokenEnv]: token, [appTokenEnv]: appToken },
-    facts: { bot: me.user },
-    advice: () => pairingAdvice(`@${me.user}`),
-    pairs: true,
-  };
+  const plan = botPlan(request, token, me.user, pairingAdvice(`@${me.user}`));
+  return { ...plan, entry: { ...plan.entry, appTokenEnv }, secrets: { ...plan.secrets, [appTokenEnv]: appToken } };
 };

@@ -8,7 +8,7 @@ import type { BotOptions } from "../options.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { explain, refusalOf, Slack } from "./api.ts";
 import { SLACK_MRKDWN } from "./format.ts";
-import { Socket } from "./socket.ts";
+import { slackSocket } from "./socket.ts";
 
 /** Slack takes an emoji's name. */
 const EMOJI_NAMES: Record<string, string> = {
@@ -30,12 +30,13 @@ const EMOJI_NAMES: Record<string, string> = {
 
 /** Nothing in the text is turned into a mention, and no address in it is fetched. */
 const AS_GIVEN = { parse: "none", link_names: false } as const;
+const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };
 
 export default defineSource<BotOptions & { appTokenEnv?: string }>({
   create({ tokenEnv = "SLACK_BOT_TOKEN", appTokenEnv = "SLACK_APP_TOKEN", apiRoot }, context) {
     const token = context.secret(tokenEnv);
     const slack = new Slack(token, apiRoot);
-    const socket = new Socket(slack, context.secret(appTokenEnv), context);
+    const connect = slackSocket(slack, context.secret(appTokenEnv), context);
     const { web } = slack;
     const inChannel = <Result>(place: Place, call: (channel: string) => Promise<Result>): Promise<Result> =>
       slack.channelOf(place).then(call).catch(explain);
@@ -46,10 +47,7 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
       limits: { text: 3000, fileBytes: 100 * MIB },
       buttons: true,
 
-      run: (signal) =>
-        Connection.keep("Slack", signal, (connection) => socket.connect(connection))
-          .catch(explain)
-          .catch(neverGiveUp),
+      run: (signal) => Connection.keep("Slack", signal, connect).catch(explain).catch(neverGiveUp),
 
       personId(given) {
         if (/^[UW][A-Z\d]*\d[A-Z\d]*$/i.test(given) || /^[UW][A-Z]+$/.test(given)) return given.toUpperCase();
@@ -72,31 +70,14 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
           }
           const safe = plain ? escapeHtml(text) : text;
           const blocks = buttons && withButtons(safe, buttons);
-          return (
-            await client.chat.postMessage({
-              ...AS_GIVEN,
-              channel,
-              thread_ts,
-              text: safe,
-              blocks,
-              unfurl_links: false,
-              unfurl_media: false,
-            })
-          ).ts;
+          const message = { ...AS_GIVEN, ...NO_PREVIEWS, channel, thread_ts, text: safe, blocks };
+          return (await client.chat.postMessage(message)).ts;
         }),
 
-      edit: (place, ts, text, plain) =>
-        inChannel(
-          place,
-          async (channel) =>
-            void (await web.chat.update({
-              ...AS_GIVEN,
-              channel,
-              ts,
-              text: plain ? escapeHtml(text) : text,
-              blocks: [],
-            })),
-        ),
+      async edit(place, ts, text, plain) {
+        const change = { ...AS_GIVEN, ts, text: plain ? escapeHtml(text) : text, blocks: [] };
+        await inChannel(place, (channel) => web.chat.update({ ...change, channel }));
+      },
 
       async react(place, timestamp, emoji) {
         const name = /^:?([\w+-]+):?$/.exec(emoji)?.[1] ?? EMOJI_NAMES[emoji.replaceAll("\ufe0f", "")];

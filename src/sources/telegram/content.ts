@@ -39,12 +39,9 @@ export function isNotice(content: Content): boolean {
 
 /** Empty for a bare file, and for a type that Telegram has added since this was written. */
 export function textOf(content: Content): string {
-  const links = content.reply_markup?.inline_keyboard
-    .flat()
-    .flatMap(({ text, url }) => (url ? `${text} (${url})` : []));
-  return [describe(content), typedText(content), richText(content.rich_message), ...(links ?? [])]
-    .filter(Boolean)
-    .join("\n");
+  const buttons = content.reply_markup?.inline_keyboard.flat() ?? [];
+  const links = buttons.map(({ text, url }) => url && `${text} (${url})`);
+  return [describe(content), typedText(content), richText(content.rich_message), ...links].filter(Boolean).join("\n");
 }
 
 export function attachmentsOf(content: Content): Attachment[] {
@@ -56,9 +53,8 @@ function describe(content: Content): string | undefined {
   const named = typeAmong(OPAQUE, content) ?? typeAmong(NOTICES, content);
   if (named) return `(${named})`;
   const type = typeAmong(STRUCTURED, content);
-  return (
-    type && `(${type}) ${JSON.stringify(content[type], (key, value) => (NOT_SHOWN.test(key) ? undefined : value))}`
-  );
+  const shown = (key: string, value: unknown): unknown => (NOT_SHOWN.test(key) ? undefined : value);
+  return type && `(${type}) ${JSON.stringify(content[type], shown)}`;
 }
 
 /** Telegram keeps styles apart from the text. Two change what it says: a link's address, and striking out. */

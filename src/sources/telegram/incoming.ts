@@ -1,9 +1,10 @@
 import { SECOND } from "../../base/units.ts";
+import { joined } from "../reading.ts";
 import type { EarlierMessage, IncomingMessage } from "../source.ts";
 import { attachmentsOf, isNotice, textOf } from "./content.ts";
 import { gapAfter } from "./pieces.ts";
 import { richNodes } from "./rich.ts";
-import type { Message, Party, Update } from "./updates.ts";
+import type { Message, Party, Posted, Update } from "./updates.ts";
 
 /** Everyone who posts anonymously, as a channel or by automatic forward shares one of these user ids. */
 export const SHARED_IDS = ["1087968824", "136817688", "777000"];
@@ -55,10 +56,7 @@ export function joinTexts(pieces: Message[]): string {
 }
 
 /** Whoever hides behind a chat gets an id that cannot be admitted, so the hub refuses them and records that it did. */
-function senderOf({
-  from,
-  sender_chat: chat,
-}: Pick<Message, "from" | "sender_chat">): IncomingMessage["sender"] | undefined {
+function senderOf({ from, sender_chat: chat }: Posted): IncomingMessage["sender"] | undefined {
   if (chat || SHARED_IDS.includes(from?.id ?? "")) {
     const name = chat?.type === "channel" ? `The channel ${nameOf(chat)}` : "An anonymous admin";
     // A bot is never offered a pairing code.
@@ -68,14 +66,13 @@ function senderOf({
 }
 
 function nameOf({ title, first_name, last_name, username }: Party): string {
-  return [title, first_name, last_name, username && `@${username}`].filter(Boolean).join(" ");
+  return joined(" ", [title, first_name, last_name, username && `@${username}`]);
 }
 
 /** A message sent "via" an inline bot holds that bot's words, so it counts as a forward. */
 function originOf({ forward_origin: origin, via_bot }: Message): string | undefined {
   const party = origin ? (origin.sender_user ?? origin.sender_chat ?? origin.chat) : via_bot;
-  const names = [party && nameOf(party), origin?.sender_user_name, origin?.author_signature];
-  return names.filter(Boolean).join(", ") || undefined;
+  return joined(", ", [party && nameOf(party), origin?.sender_user_name, origin?.author_signature]) || undefined;
 }
 
 function quoteOf(message: Message): EarlierMessage | undefined {

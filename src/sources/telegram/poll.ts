@@ -5,7 +5,7 @@ import { validate } from "../../base/validate.ts";
 import type { SourceContext } from "../source.ts";
 import { type Bot, joinTexts, toIncoming } from "./incoming.ts";
 import { groupPieces, mayContinue } from "./pieces.ts";
-import { type Update, updatesSchema } from "./updates.ts";
+import { type Press, type Update, updatesSchema } from "./updates.ts";
 
 export const POLL_SECONDS = 25;
 const BATCH = 100;
@@ -70,16 +70,13 @@ export async function poll(api: Api, context: SourceContext, signal: AbortSignal
 /** A full batch can end partway through an album or a text, which is then left for the next batch. */
 function withoutUnfinishedEnd(updates: Update[]): Update[] {
   const last = updates.at(-1);
-  const [first] = (last && mayContinue(last) && groupPieces(updates).find((pieces) => pieces.includes(last))) || [];
+  if (!last || !mayContinue(last)) return updates;
+  const first = groupPieces(updates).find((pieces) => pieces.includes(last))?.[0];
   const start = first ? updates.indexOf(first) : 0;
   return start > 0 ? updates.slice(0, start) : updates;
 }
 
-async function handlePress(
-  { id, from, data }: NonNullable<Update["callback_query"]>,
-  api: Api,
-  context: SourceContext,
-): Promise<void> {
+async function handlePress({ id, from, data }: Press, api: Api, context: SourceContext): Promise<void> {
   const text = (await context.press(from.id, data)).slice(0, 200).toWellFormed();
   // Not awaited: it fails if the press is old, and the prompt itself shows the outcome.
   api.answerCallbackQuery(id, { text }).catch(() => {});

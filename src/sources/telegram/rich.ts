@@ -5,8 +5,6 @@ import { RICH_PARTS, type Rich, type RichNode } from "./updates.ts";
 /** What goes between the members of a list in each field. Text runs on with nothing between. */
 const GAPS: Partial<Record<(typeof RICH_PARTS)[number], string>> = { blocks: "\n\n", items: "\n", buttons: "\n" };
 
-const quoted = (text: string): string => text.replace(/^/gm, "> ");
-
 export function richText(rich: Rich | undefined, gap = ""): string {
   if (typeof rich !== "object") return rich ?? "";
   if (!Array.isArray(rich)) return nodeText(rich);
@@ -48,7 +46,7 @@ function nodeText(node: RichNode): string {
     case "blockquote":
     case "expandable_blockquote":
     case "pullquote":
-      return quoted(inner);
+      return inner.replace(/^/gm, "> ");
     case "map":
       return `(map) ${JSON.stringify(node.location)} ${inner}`.trim();
     default:

@@ -1,7 +1,7 @@
 import { readFile, realpath } from "node:fs/promises";
 import { isAbsolute, sep } from "node:path";
 import { type Api, GrammyError, InputFile } from "grammy";
-import type { ReactionTypeEmoji } from "grammy/types";
+import type { Message, ReactionTypeEmoji } from "grammy/types";
 import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
@@ -16,7 +16,7 @@ import { POLL_SECONDS, poll } from "./poll.ts";
 
 const CALL_SECONDS = 30;
 const UPLOAD_SECONDS = 240;
-const REACTION_EXAMPLES = "👍 👎 ❤ 🔥 🎉 🤔 👀 👌 🙏 💯";
+const ALLOWED_REACTIONS = "Telegram allows only some reactions, such as 👍 👎 ❤ 🔥 🎉 🤔 👀 👌 🙏 💯.";
 
 export default defineSource<BotOptions>({
   create({ tokenEnv = "TELEGRAM_BOT_TOKEN", apiRoot = DEFAULT_API_ROOT }, context) {
@@ -30,7 +30,7 @@ export default defineSource<BotOptions>({
         return await request(Number(place.id));
       } catch (error) {
         const moved = error instanceof GrammyError ? error.parameters.migrate_to_chat_id : undefined;
-        if (!moved || String(moved) === place.id) throw explain(error);
+        if (!moved || String(moved) === place.id) explain(error);
         await context.moveGroup(place.id, String(moved));
         return call({ ...place, id: String(moved) }, request);
       }
@@ -42,14 +42,14 @@ export default defineSource<BotOptions>({
       buttons: true,
 
       async run(signal) {
-        try {
-          // A first poll that does not wait shows the source as working at once. But it also succeeds while another
-          // program is polling, so after a conflict it would hide the fault.
-          await poll(createApi(token, apiRoot, POLL_SECONDS + 10, signal), context, signal, !inConflict);
-        } catch (error) {
-          inConflict = error instanceof GrammyError && error.error_code === 409;
-          neverGiveUp(explain(error));
-        }
+        // A first poll that does not wait shows the source as working at once. But it also succeeds while another
+        // program is polling, so after a conflict it would hide the fault.
+        await poll(createApi(token, apiRoot, POLL_SECONDS + 10, signal), context, signal, !inConflict)
+          .catch((error: unknown) => {
+            inConflict = error instanceof GrammyError && error.error_code === 409;
+            explain(error);
+          })
+          .catch(neverGiveUp);
       },
 
       personId(given) {
@@ -66,22 +66,18 @@ export default defineSource<BotOptions>({
       },
 
       async edit(place, id, text, plain) {
-        await call(place, (chat) => api.editMessageText(chat, Number(id), text, formatting(plain))).catch(
-          (error: unknown) => {
-            if (!messageOf(error).includes("message is not modified")) throw error;
-          },
-        );
+        const edited = call(place, (chat) => api.editMessageText(chat, Number(id), text, formatting(plain)));
+        await edited.catch((error: unknown) => {
+          if (!messageOf(error).includes("message is not modified")) throw error;
+        });
       },
 
       async react(place, id, given) {
         const emoji = given.replaceAll("\ufe0f", "") as ReactionTypeEmoji["emoji"];
-        await call(place, (chat) => api.setMessageReaction(chat, Number(id), [{ type: "emoji", emoji }])).catch(
-          (error: unknown) => {
-            throw /REACTION_INVALID/.test(messageOf(error))
-              ? new Error(`Telegram allows only some reactions, such as ${REACTION_EXAMPLES}.`)
-              : error;
-          },
-        );
+        const reacted = call(place, (chat) => api.setMessageReaction(chat, Number(id), [{ type: "emoji", emoji }]));
+        await reacted.catch((error: unknown) => {
+          throw messageOf(error).includes("REACTION_INVALID") ? new Error(ALLOWED_REACTIONS) : error;
+        });
       },
 
       async typing(place) {
@@ -89,12 +85,9 @@ export default defineSource<BotOptions>({
       },
 
       async download({ id }) {
-        const { file_path: path = "" } = await api
-          .getFile(id)
-          .catch((error: unknown) => Promise.reject(explain(error)));
-        return isAbsolute(path)
-          ? readLocalFile(path, token)
-          : fetchBytes(`${apiRoot}/file/bot${token}/${path}`, MINUTE);
+        const { file_path: path = "" } = await api.getFile(id).catch(explain);
+        if (isAbsolute(path)) return readLocalFile(path, token);
+        return fetchBytes(`${apiRoot}/file/bot${token}/${path}`, MINUTE);
       },
     };
   },
@@ -116,11 +109,8 @@ async function readLocalFile(path: string, token: string): Promise<Uint8Array> {
   throw new Error("The Bot API server named a file outside this bot's folder.");
 }
 
-function sendTo(
-  api: Api,
-  chat: number,
-  { place, text, plain, file, replyTo, buttons, silent }: OutgoingMessage,
-): Promise<{ message_id: number }> {
+function sendTo(api: Api, chat: number, message: OutgoingMessage): Promise<Message> {
+  const { place, text, plain, file, replyTo, buttons, silent } = message;
   const common = {
     ...threadOf(place),
     disable_notification: silent,
@@ -131,8 +121,7 @@ function sendTo(
     const reply_markup = keys && { inline_keyboard: keys.length > 2 ? keys.map((key) => [key]) : [keys] };
     return api.sendMessage(chat, text, { ...common, ...formatting(plain), reply_markup });
   }
-  const asDocument = (): Promise<{ message_id: number }> =>
-    api.sendDocument(chat, new InputFile(file.path, file.name), common);
+  const asDocument = (): Promise<Message> => api.sendDocument(chat, new InputFile(file.path, file.name), common);
   if (!/\.(?:jpe?g|png|webp)$/i.test(file.name)) return asDocument();
   return api.sendPhoto(chat, new InputFile(file.path, file.name), common).catch((error: unknown) => {
     // Too large, or too long and thin, to be a photo.

@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { maybe } from "../reading.ts";
+import { maybe, maybeText as text } from "../reading.ts";
 
 /** The parts of Telegram's updates that we read. */
 
 const id = z.number().transform(String);
-const text = maybe(z.string());
 
 /** A user, a group or a channel. */
 const party = z.object({
@@ -126,7 +125,9 @@ export const updatesSchema = z.array(
 );
 
 export type Update = z.output<typeof updatesSchema>[number];
+export type Press = NonNullable<Update["callback_query"]>;
 export type Message = z.output<typeof message>;
+export type Posted = z.output<typeof posted>;
 export type Content = z.output<typeof content>;
 export type Media = z.output<typeof media>;
 export type Party = z.output<typeof party>;
