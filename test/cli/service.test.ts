@@ -1,14 +1,15 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { VERSION } from "../../src/base/version.ts";
 import { lastingNodePath } from "../../src/cli/programs.ts";
 import { recordEnvironment } from "../../src/cli/service/environment.ts";
 import { launchd } from "../../src/cli/service/launchd.ts";
 import { systemd } from "../../src/cli/service/systemd.ts";
 import { taskScheduler } from "../../src/cli/service/task-scheduler.ts";
 import { install, removeService, startService } from "../../src/cli/service.ts";
-import { tempFolder } from "../support/world.ts";
+import { CLI, createWorld, tempFolder } from "../support/world.ts";
 
 afterEach(() => {
   vi.unstubAllEnvs();
@@ -78,6 +79,32 @@ test.each([
   expect(readFileSync(calls, "utf8").replaceAll(path, "FILE").trim().split("\n")).toEqual(
     platform === "darwin" ? commands.slice(0, 2) : commands.slice(1, 3),
   );
+});
+
+test("restart says to install the service again when that starts another release", async () => {
+  const world = await createWorld();
+  const [older, bin] = [join(world.root, "older"), join(world.root, "bin")];
+  cpSync(dirname(CLI), join(older, "dist"), { recursive: true });
+  symlinkSync(resolve("node_modules"), join(older, "node_modules"));
+  writeFileSync(join(older, "package.json"), '{ "type": "module" }');
+  for (const name of readdirSync(join(older, "dist")).filter((each) => each.endsWith(".js"))) {
+    const path = join(older, "dist", name);
+    writeFileSync(path, readFileSync(path, "utf8").replaceAll(`"${VERSION}"`, '"0.0.1"'));
+  }
+  mkdirSync(bin);
+  const serviceRuns = (command) => {
+    for (const name of ["systemctl", "launchctl"])
+      writeFileSync(join(bin, name), `#!/bin/sh\ncase "$*" in *--now*|bootstrap*) ${command};; esac\n`, {
+        mode: 0o755,
+      });
+  };
+  const env = { PATH: `${bin}:${world.env.PATH}` };
+  serviceRuns("true");
+  expect((await world.run(["service", "install"], { env })).code).toBe(0);
+
+  serviceRuns(`"${process.execPath}" "${join(older, "dist/cli.js")}" sender list`);
+  const { code, stderr } = await world.run(["restart"], { env });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/another release.*switchboard service install/)]);
 });
 
 test("the recorded PATH finds claude and git after a shell's own link is gone", () => {
