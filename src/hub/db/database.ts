@@ -135,15 +135,12 @@ export class Database {
       if (this.#file.connection.inTransaction) this.#file.connection.exec("rollback");
       this.#undoTo(0);
       const refusal = this.#explain(error);
-      this.#effects = batch.map(
-        ({ reject }) =>
-          () =>
-            reject(refusal),
-      );
+      this.#effects = [];
+      for (const { reject } of batch) reject(refusal);
     }
-    const effects = this.#effects;
-    [this.#effects, this.#undos, this.#hasBegun] = [[], [], false];
-    for (const effect of effects) {
+    this.#undos = [];
+    this.#hasBegun = false;
+    for (const effect of this.#effects.splice(0)) {
       try {
         effect();
       } catch (error) {

@@ -6,7 +6,6 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import { syncToDisk } from "./durable.ts";
 import { FileIdentity } from "./identity.ts";
-import { MIGRATIONS } from "./migrations/index.ts";
 import { openMigrated } from "./open.ts";
 import { type Connection, readPragma } from "./sqlite.ts";
 
@@ -20,11 +19,11 @@ export class DatabaseFile {
   onPutBack: (notice: string) => void = () => {};
   connection: Connection;
   #identity: FileIdentity;
-  #statements = new Map<string, Sqlite.Statement>();
+  readonly #statements = new Map<string, Sqlite.Statement>();
   #refusal?: { error: Refusal; until: number };
 
   constructor(private readonly path: string) {
-    this.connection = openMigrated(path, MIGRATIONS);
+    this.connection = openMigrated(path);
     this.#identity = new FileIdentity(this.connection, path);
   }
 
@@ -84,11 +83,13 @@ export class DatabaseFile {
     for (const suffix of ["-wal", "-shm"]) rmSync(this.path + suffix, { force: true });
     renameSync(copy, this.path);
     syncToDisk(dirname(this.path));
-    const connection = openMigrated(this.path, MIGRATIONS);
+    const connection = openMigrated(this.path);
     const identity = new FileIdentity(connection, this.path);
     this.connection.close();
     this.#identity.close();
-    [this.connection, this.#identity, this.#statements] = [connection, identity, new Map()];
+    this.connection = connection;
+    this.#identity = identity;
+    this.#statements.clear();
     this.onPutBack(
       `${this.path} or its -wal file was deleted while the hub ran. The hub wrote it again, and nothing was lost. ` +
         "To start anew, run `switchboard stop` first. To clear this, run: switchboard restart",

@@ -6,8 +6,3 @@ export function readJson<Value>(text: string | null | undefined): Value | undefi
     return undefined;
   }
 }
-
-/** Text as it stands inside a JSON column, to search for it there. */
-export function asStored(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
-}

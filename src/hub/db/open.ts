@@ -1,6 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { messageOf, Refusal } from "../../base/errors.ts";
 import { MIB } from "../../base/units.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
 import { type Connection, openSqlite, readPragma } from "./sqlite.ts";
 
 const RECOVERY = "Put a backup in its place, or move it away to start anew.";
@@ -9,7 +10,7 @@ const MAX_REWRITE_BYTES = 512 * MIB;
 const INCREMENTAL = 2;
 
 /** Opens the database and brings it to the latest version. One from a newer release is refused untouched. */
-export function openMigrated(path: string, migrations: readonly string[]): Connection {
+export function openMigrated(path: string, migrations = MIGRATIONS): Connection {
   const version = readVersion(path, migrations.length);
   const file = openSqlite(path);
   try {
@@ -37,7 +38,7 @@ export function openMigrated(path: string, migrations: readonly string[]): Conne
 }
 
 /** The format of the database, or undefined if there is none. Refuses one that this release must not write to. */
-export function readVersion(path: string, latest: number): number | undefined {
+export function readVersion(path: string, latest = MIGRATIONS.length): number | undefined {
   const size = statSync(path, { throwIfNoEntry: false })?.size;
   if (size === undefined) return undefined;
   // SQLite would take it for a new database, and delete its write-ahead log.

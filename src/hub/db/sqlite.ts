@@ -1,7 +1,12 @@
+import { open } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type Sqlite from "libsql";
+import type AsyncSqlite from "libsql/promise";
 import { messageOf, Refusal } from "../../base/errors.ts";
+
+const SYNC_EVERY_MS = 10;
 
 export type Connection = Sqlite.Database;
 
@@ -10,8 +15,26 @@ export function openSqlite(path: string, mode: "read" | "write" = "write"): Conn
   return new Driver(mode === "read" ? readOnly(path) : path);
 }
 
+/** Writes a consistent copy of a database to a new file. A hub can go on writing to the original meanwhile. */
+export async function snapshot(database: string, to: string): Promise<void> {
+  const Driver = loadDriver<typeof AsyncSqlite>("libsql/promise");
+  const connection = new Driver(readOnly(database), {});
+  const copy = await open(to, "wx", 0o600);
+  try {
+    const copied = connection
+      .exec(`pragma busy_timeout = 10000; vacuum into '${to.replaceAll("'", "''")}'`)
+      .then(() => true);
+    // One large sync at the end would hold up the hub's own, where both are on one disk.
+    while (!(await Promise.race([copied, delay(SYNC_EVERY_MS, false)]))) await copy.datasync();
+    await copy.sync();
+  } finally {
+    connection.close();
+    await copy.close();
+  }
+}
+
 /** The driver is native code. It loads on first use, so that a failure can be explained and stops only what needs it. */
-export function loadDriver<Driver>(name: "libsql" | "libsql/promise"): Driver {
+function loadDriver<Driver>(name: "libsql" | "libsql/promise"): Driver {
   try {
     return createRequire(import.meta.url)(name);
   } catch (error) {
@@ -19,7 +42,7 @@ export function loadDriver<Driver>(name: "libsql" | "libsql/promise"): Driver {
   }
 }
 
-export function readOnly(path: string): string {
+function readOnly(path: string): string {
   return `${pathToFileURL(path).href}?mode=ro`;
 }
 

@@ -22,13 +22,9 @@ export class Table<Row extends object> {
   }
 
   select(where: string, ...params: Param[]): Row[] {
-    return this.db.all<Record<string, unknown>>(`${this.#select} ${where}`, ...params).map((stored) => {
-      const entries = this.#fields.map(([field, storage]) => {
-        const value = stored[field] ?? undefined;
-        return [field, storage === "json" ? readJson(value as string) : storage === "flag" ? Boolean(value) : value];
-      });
-      return Object.fromEntries(entries);
-    });
+    const rows = this.db.all<Record<string, unknown>>(`${this.#select} ${where}`, ...params);
+    for (const row of rows) for (const [field, storage] of this.#fields) row[field] = fromColumn(row[field], storage);
+    return rows as Row[];
   }
 
   /** It takes the place of a row with the same key. Returns its row id. */
@@ -44,17 +40,21 @@ export class Table<Row extends object> {
 
   #stored(row: Partial<Row>): [columns: string[], values: Param[]] {
     const given = this.#fields.filter(([field]) => field in row);
-    const values = given.map(([field, storage]) => {
-      const value = row[field as keyof Row];
-      return (
-        (storage === "json" ? JSON.stringify(value) : storage === "flag" ? Number(value ?? 0) : (value as Param)) ??
-        null
-      );
-    });
+    const values = given.map(([field, storage]) => toColumn(row[field as keyof Row], storage) ?? null);
     return [given.map(([field]) => columnOf(field)), values];
   }
 }
 
 function columnOf(field: string): string {
   return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}
+
+function toColumn(value: unknown, storage: string): Param | undefined {
+  if (storage === "json") return JSON.stringify(value);
+  return storage === "flag" ? Number(value ?? 0) : (value as Param);
+}
+
+function fromColumn(value: unknown, storage: string): unknown {
+  if (storage === "json") return readJson(value as string | null);
+  return storage === "flag" ? Boolean(value) : (value ?? undefined);
 }

@@ -2,17 +2,14 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync,
 import { basename, dirname, join, sep } from "node:path";
 import * as z from "zod";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import { readText, writeText } from "../../base/files.ts";
+import { isInside, readText, writeText } from "../../base/files.ts";
 import { createHome, type Home, PIPE_KEY_FILE } from "../../config/home.ts";
 import { syncToDisk } from "../db/durable.ts";
-import { asStored, readJson } from "../db/json.ts";
+import { readJson } from "../db/json.ts";
 import { takeLock } from "../db/lock.ts";
-import { MIGRATIONS } from "../db/migrations/index.ts";
-import { readVersion } from "../db/open.ts";
-import { snapshot } from "../db/snapshot.ts";
-import { openSqlite } from "../db/sqlite.ts";
+import { openMigrated, readVersion } from "../db/open.ts";
+import { openSqlite, snapshot } from "../db/sqlite.ts";
 import { copyTree, listTree } from "./copy-tree.ts";
-import { keepRemovals } from "./keep-removals.ts";
 
 /** Written last, so a backup that was cut short has none. */
 const MANIFEST = "switchboard-backup.json";
@@ -31,7 +28,7 @@ export async function makeBackup(home: Home, folder: string): Promise<Contents> 
   const database = basename(home.database);
   if (dataIn(home).length === 0)
     throw new Refusal("not-found", `There is nothing to back up in ${home.root}. Check SWITCHBOARD_HOME.`);
-  if (`${realPath(folder)}${sep}`.startsWith(`${realPath(home.root)}${sep}`))
+  if (isInside(realPath(home.root), realPath(folder)))
     throw new Refusal("invalid", `${folder} is inside the home that it would copy. Give a folder elsewhere.`);
   const hasDatabase = readVersion(home.database, Infinity) !== undefined;
 
@@ -42,11 +39,8 @@ export async function makeBackup(home: Home, folder: string): Promise<Contents> 
     // The database comes first, since a file is always stored before the row that names it.
     const draft = join(folder, `${database}.unfinished`);
     if (hasDatabase) await snapshot(home.database, draft);
-    const paths = copyTree(
-      home.root,
-      folder,
-      dataIn(home).filter((path) => path !== database),
-    );
+    const others = dataIn(home).filter((path) => path !== database);
+    const paths = copyTree(home.root, folder, others);
     if (hasDatabase) {
       renameSync(draft, join(folder, database));
       paths.push(database);
@@ -61,7 +55,6 @@ export async function makeBackup(home: Home, folder: string): Promise<Contents> 
 /** With `aside`, the home may have data. That is first backed up there, and its removals and secrets are kept. */
 export async function restoreBackup(folder: string, home: Home, aside?: string): Promise<Contents> {
   const { filesFolder, contents } = readManifest(folder);
-  const database = basename(home.database);
   createHome(home);
   const unlock = takeLock(home.lock);
   if (!unlock) throw new Refusal("conflict", `A hub is running for ${home.root}. First run: switchboard stop`);
@@ -78,10 +71,9 @@ export async function restoreBackup(folder: string, home: Home, aside?: string):
     await explained(`The restore from ${folder} failed`, () => {
       rmSync(staging, { recursive: true, force: true });
       copyTree(folder, staging, Object.keys(contents));
-      if (readVersion(join(staging, database), MIGRATIONS.length) && filesFolder !== home.files)
-        moveFilePaths(join(staging, database), filesFolder, home.files);
-      if (existsSync(home.database) && existsSync(join(staging, database)))
-        keepRemovals(join(staging, database), home.database);
+      const restored = join(staging, basename(home.database));
+      if (readVersion(restored) && filesFolder !== home.files) moveFilePaths(restored, filesFolder, home.files);
+      if (existsSync(home.database) && existsSync(restored)) keepRemovals(restored, home.database);
       if (existsSync(home.secrets)) rmSync(join(staging, basename(home.secrets)), { force: true });
       // A log that another database left behind would damage this one.
       for (const suffix of ["-wal", "-shm"]) rmSync(home.database + suffix, { force: true });
@@ -103,10 +95,8 @@ export async function restoreBackup(folder: string, home: Home, aside?: string):
 function dataIn({ root, lock, pid, socket, log, configSchema, database }: Home): string[] {
   const ofTheProcess = [lock, pid, socket, dirname(log), configSchema, `${database}-wal`, `${database}-shm`];
   const leftOut = [...ofTheProcess.map((path) => basename(path)), PIPE_KEY_FILE, STAGING, MANIFEST];
-  return listTree(
-    root,
-    (existsSync(root) ? readdirSync(root) : []).filter((name) => !leftOut.includes(name)),
-  );
+  const names = existsSync(root) ? readdirSync(root).filter((name) => !leftOut.includes(name)) : [];
+  return listTree(root, names);
 }
 
 /** Refuses a backup that is unfinished or damaged. */
@@ -128,19 +118,38 @@ function readManifest(folder: string): z.output<typeof manifestSchema> {
 }
 
 function moveFilePaths(database: string, from: string, to: string): void {
+  const asInJson = (folder: string): string => JSON.stringify(folder + sep).slice(1, -1);
   const connection = openSqlite(database);
   for (const [table, column] of Object.entries(PATH_COLUMNS)) {
     const sql = `update ${table} set ${column} = replace(${column}, ?1, ?2) where instr(${column}, ?1)`;
-    connection.prepare(sql).run([asStored(from + sep), asStored(to + sep)]);
+    connection.prepare(sql).run([asInJson(from), asInJson(to)]);
   }
   connection.close();
 }
 
+/** Takes from a restored database the access that has been withdrawn or narrowed in the `current` one. */
+function keepRemovals(restored: string, current: string): void {
+  openMigrated(current).close();
+  const file = openMigrated(restored);
+  try {
+    file.prepare("attach ? as latest").run([current]);
+    // `added_at` tells a person from a later holder of the same name.
+    file.exec(`
+      delete from main.people where (source, id, added_at) not in (select source, id, added_at from latest.people);
+      replace into main.people select * from latest.people where (source, id) in (select source, id from main.people);
+      delete from main.grants where id not in (select id from latest.grants)`);
+    for (const table of ["groups", "source_access", "sign_ins", "closed_mailboxes"])
+      file.exec(`delete from main.${table}; insert into main.${table} select * from latest.${table}`);
+    file.exec("detach latest; pragma wal_checkpoint(truncate)");
+  } finally {
+    file.close();
+  }
+}
+
 /** With links resolved, for a path whose last parts may not exist yet. */
 function realPath(path: string): string {
-  return existsSync(path) || dirname(path) === path
-    ? realpathSync(path)
-    : join(realPath(dirname(path)), basename(path));
+  if (existsSync(path) || dirname(path) === path) return realpathSync(path);
+  return join(realPath(dirname(path)), basename(path));
 }
 
 async function explained<Result>(what: string, work: () => Result | Promise<Result>): Promise<Result> {
@@ -148,9 +157,7 @@ async function explained<Result>(what: string, work: () => Result | Promise<Resu
     return await work();
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    throw new Refusal(
-      "unavailable",
-      `${what} (${messageOf(error)}). Check the folder's path, permissions and free space.`,
-    );
+    const fix = "Check the folder's path, permissions and free space.";
+    throw new Refusal("unavailable", `${what} (${messageOf(error)}). ${fix}`);
   }
 }

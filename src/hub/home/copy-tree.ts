@@ -20,11 +20,8 @@ export function listTree(root: string, names: string[], stat = statSync): string
   return names.flatMap((name) => {
     const found = stat(join(root, name), { throwIfNoEntry: false });
     if (!found?.isDirectory()) return found?.isFile() || found?.isSymbolicLink() ? [name] : [];
-    return listTree(
-      root,
-      readdirSync(join(root, name)).map((child) => `${name}/${child}`),
-      lstatSync,
-    );
+    const children = readdirSync(join(root, name)).map((child) => `${name}/${child}`);
+    return listTree(root, children, lstatSync);
   });
 }
 

@@ -71,4 +71,64 @@ export const FORMAT_2 = `
   drop table kept;
 
   create table mutes (source text primary key, until integer not null, is_lifted integer not null default 0) without rowid;
+
+  create table runs (
+    id integer primary key autoincrement,
+    session text not null,
+    folder text not null,
+    body text not null, -- JSON: its session, what it was for, and its summary
+    outcome text, -- null until it ends
+    cost_usd real,
+    started_at integer not null,
+    ended_at integer
+  );
+  create index runs_open on runs (session) where ended_at is null;
+  create index runs_by_end on runs (ended_at, outcome);
+  create table run_events (
+    run integer references runs on delete cascade, event_id text, outcome text, summary text,
+    awaits_report integer not null default 0, primary key (run, event_id)
+  ) without rowid;
+  create index run_events_by_event on run_events (event_id);
+
+  create table progress (chat text, run integer, started_at integer not null, primary key (chat, run)) without rowid;
+  create table stalls (key text primary key, body text not null) without rowid;
+
+  create table spending (folder text, day integer, usd real not null, primary key (folder, day)) without rowid;
+  create table conversations (
+    id text primary key, folder text not null, topic text not null, body text not null,
+    used_at integer not null, ended_at integer
+  );
+  create unique index conversations_by_topic on conversations (folder, topic) where ended_at is null;
+
+  -- A closing now names the copy of the prompt that it replaces.
+  update outbox set body = json_set(body, '$.replaces', substr(key, length('closing ') + 1))
+    where kind = 'closing' and json_valid(body);
+
+  -- Votes, the decision and its delivery are stored apart. "input" is what rules match, kept while the prompt is open.
+  alter table prompts add input text;
+  alter table prompts add decision text;
+  alter table prompts add delivery text;
+  update prompts set input = body ->> '$.request.preview' where outcome is null and json_valid(body);
+  create index prompts_sending on prompts (id) where delivery = 'sending';
+  create table votes (
+    prompt integer not null references prompts on delete cascade, account text not null, vote text not null,
+    unique (prompt, account)
+  );
+
+  -- These entries end in a call's arguments as JSON. Their text stays as it is, and is reworded where people read it.
+  update audit set entry = json_set(entry, '$.endsInJson', json('true'))
+    where case when json_valid(entry) then entry ->> 'kind' = 'prompt' end;
+
+  -- Remembered approvals.
+  create table grants (
+    id integer primary key autoincrement, session text not null, digest text not null, account text not null,
+    granted_at integer not null, session_name text not null, request_id text not null, summary text not null,
+    unique (session, digest)
+  );
+
+  create table push_subscriptions (sign_in text primary key, subscription text not null, problem text) without rowid;
+  create trigger signed_out after delete on sign_ins begin
+    delete from push_subscriptions where sign_in = old.id;
+  end;
+  create table push_keys (public_key text not null, private_key text not null);
 `;
