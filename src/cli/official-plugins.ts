@@ -8,7 +8,7 @@ import { expandPath, readText } from "../base/files.ts";
 import { readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { claudeConfigDir } from "../config/home.ts";
-import { POLICIES } from "../hub/access/source-access.ts";
+import { POLICIES } from "../hub/access/pairings.ts";
 
 /** Reads the state of Anthropic's channel plugins. Nothing here writes to it. */
 

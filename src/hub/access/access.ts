@@ -8,10 +8,9 @@ import type { Settings } from "../home/settings.ts";
 import type { AuditTable } from "./audit.ts";
 import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOfChat } from "./chat-id.ts";
 import type { Group, GroupTable } from "./groups.ts";
-import type { PairingTable } from "./pairings.ts";
+import type { PairingTable, Policy } from "./pairings.ts";
 import type { PeopleTable, Person, Role } from "./people.ts";
 import { type Actor, hubFor } from "./principal.ts";
-import { type Policy, SourceAccessTable } from "./source-access.ts";
 
 interface Uses {
   db: Database;
@@ -27,14 +26,11 @@ type RemovalListener = (tx: Tx, directChat: string) => void;
 /** Who may talk and who may approve. Only the CLI and the console reach the methods that change it. */
 export class Access {
   readonly changes = new Changes();
-  readonly #sourceAccess: SourceAccessTable;
   readonly #onAllow: ((tx: Tx, account: Person) => void)[] = [];
   readonly #onRemoval: RemovalListener[] = [];
   readonly #onNewBot: ((tx: Tx, source: string) => void)[] = [];
 
-  constructor(private readonly uses: Uses) {
-    this.#sourceAccess = new SourceAccessTable(uses.db);
-  }
+  constructor(private readonly uses: Uses) {}
 
   /** The listener runs in the transaction that admits an account or changes it. */
   onAllow(listener: (tx: Tx, account: Person) => void): void {
@@ -52,7 +48,8 @@ export class Access {
   }
 
   policyOf(source: string): Policy {
-    return this.#sourceAccess.policyOf(source);
+    const sql = "select policy from source_access where source = ?";
+    return this.uses.db.get<{ policy: Policy | null }>(sql, source)?.policy ?? "pairing";
   }
 
   /** The account, if it has access now. */
@@ -108,12 +105,18 @@ export class Access {
 
   /** Once only, so that a later removal holds. */
   admitOwner(tx: Tx, source: string, id: string): void {
-    if (this.#sourceAccess.noteOwnerAdmitted(tx, source))
+    const sql = `insert into source_access (source, has_admitted_owner) values (?, 1)
+      on conflict do update set has_admitted_owner = 1 where not has_admitted_owner`;
+    if (tx.run(sql, source).changes > 0)
       this.allow(tx, { source, id, name: null, role: "approver" }, hubFor(`${source}, whose account it is`));
   }
 
+  /** Records the bot account that the source is signed in as. */
   useBot(tx: Tx, source: string, account: string): void {
-    if (this.#sourceAccess.noteBot(tx, source, account)) for (const listener of this.#onNewBot) listener(tx, source);
+    const before = this.uses.db.get<{ account: string }>("select account from chat_accounts where source = ?", source);
+    if (before?.account === account) return;
+    tx.run("replace into chat_accounts values (?, ?)", source, account);
+    if (before) for (const listener of this.#onNewBot) listener(tx, source);
   }
 
   /** Replies to the old id still go out, for as long as the new one has access. */
@@ -148,7 +151,8 @@ export class Access {
 
   setPolicy(tx: Tx, source: string, policy: Policy, by: Actor): void {
     this.record(tx, by, `Set the policy of ${source} to ${policy} (was: ${this.policyOf(source)}).`);
-    this.#sourceAccess.setPolicy(tx, source, policy);
+    const sql = "insert into source_access (source, policy) values (?1, ?2) on conflict do update set policy = ?2";
+    tx.run(sql, source, policy);
   }
 
   allowGroup(tx: Tx, group: Group, by: Actor): void {
@@ -173,9 +177,8 @@ export class Access {
   }
 
   #isOn(source: string): boolean {
-    return (
-      source === HTTP || (this.uses.settings.sourceEntry(source) !== undefined && this.policyOf(source) !== "disabled")
-    );
+    if (source === HTTP) return true;
+    return this.uses.settings.sourceEntry(source) !== undefined && this.policyOf(source) !== "disabled";
   }
 }
 
@@ -184,12 +187,8 @@ function describeChange(before: Person | undefined, after: Person, hasNewToken: 
   const who = `${source}:${id}`;
   const [was, reach] = [before, after].map((each) => each?.sessions?.join(", ") ?? "all sessions");
   if (!before) {
-    const details = [
-      hasNewToken && "with a token",
-      person && `as the person ${person}`,
-      sessions && `only for ${reach}`,
-    ];
-    return `${[`Admitted ${who} as ${role}`, ...details].filter(Boolean).join(", ")}.`;
+    const details = [person && `as the person ${person}`, sessions && `only for ${reach}`];
+    return `${[`Admitted ${who} as ${role}`, hasNewToken && "with a token", ...details].filter(Boolean).join(", ")}.`;
   }
   const changes = [
     role !== before.role && `${role === "approver" ? "Promoted" : "Demoted"} ${who} to ${role} (was: ${before.role}).`,

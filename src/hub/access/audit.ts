@@ -7,7 +7,7 @@ import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import type { Tx } from "../db/transaction.ts";
-import { type Actor, nameOf } from "./principal.ts";
+import { type Actor, hubFor, nameOf } from "./principal.ts";
 
 export interface AuditEntry {
   id: number;
@@ -37,11 +37,7 @@ export class AuditTable {
   ) {}
 
   add(tx: Tx, kind: AuditEntry["kind"], by: Actor, detail: string): void {
-    this.#insert(tx, kind, nameOf(by), detail);
-  }
-
-  #insert(tx: Tx, kind: AuditEntry["kind"], who: string, detail: string): void {
-    const entry = { kind, who: this.mask(who), detail: cutToBytes(this.mask(detail), MAX_DETAIL_BYTES) };
+    const entry = { kind, who: this.mask(nameOf(by)), detail: cutToBytes(this.mask(detail), MAX_DETAIL_BYTES) };
     tx.run("insert into audit (at, entry) values (?, ?)", this.now(), JSON.stringify(entry));
   }
 
@@ -54,19 +50,12 @@ export class AuditTable {
     const [most, what] = source ? [DELIVERIES_PER_MINUTE, "its deliveries"] : [STRANGERS_PER_MINUTE, "strangers"];
     if (n > most) return;
     const rest = n === most ? ` Further refusals of ${what} in this minute are not listed.` : "";
-    this.db.writeLater((tx) => this.#insert(tx, "refusal", cutToBytes(who, 200), cutToBytes(detail, 500) + rest));
+    this.db.writeLater((tx) => this.add(tx, "refusal", hubFor(cutToBytes(who, 200)), cutToBytes(detail, 500) + rest));
   }
 
   /** Newest first. `before` is the `id` at which the previous page ended. */
-  latest({
-    limit,
-    search,
-    before = Number.MAX_SAFE_INTEGER,
-  }: {
-    limit: number;
-    search?: string;
-    before?: number;
-  }): AuditEntry[] {
+  latest(query: { limit: number; search?: string; before?: number }): AuditEntry[] {
+    const { limit, search, before = Number.MAX_SAFE_INTEGER } = query;
     const sql = `select id, at, entry from audit where id < ?1 and (?2 is null or ${hasValueMatching("entry", "?2")})
       order by id desc limit ?3`;
     return this.db

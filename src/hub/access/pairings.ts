@@ -4,6 +4,10 @@ import { type Clock, HOUR } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 
+/** What a stranger's direct message gets: a code, or silence. "disabled" shuts out everyone. */
+export const POLICIES = ["pairing", "allowlist", "disabled"] as const;
+export type Policy = (typeof POLICIES)[number];
+
 export interface Pairing {
   code: string;
   source: string;

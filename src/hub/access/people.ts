@@ -18,16 +18,21 @@ export interface Person {
   sessions?: string[] | null;
 }
 
+export function accountOf({ source, id }: Pick<Person, "source" | "id">): string {
+  return `${source}:${id}`;
+}
+
 /** Whether their limit, if they have one, lets them reach the session or project of this name. */
 export function mayReach(sessions: readonly string[] | null | undefined, name: string): boolean {
   return !sessions || sessions.some((pattern) => matchesGlob(pattern, name));
 }
 
 type Stored = Omit<Person, "sessions"> & { sessions: string | null; tokenHash: string | null };
+type Cache = { people: Map<string, Person>; byToken: Map<string, string> };
 
 /** The table is small and is read for every message, so it is also kept in memory. */
 export class PeopleTable {
-  #cache?: { people: Map<string, Person>; byToken: Map<string, string> };
+  #cache?: Cache;
 
   constructor(
     private readonly db: Database,
@@ -48,7 +53,7 @@ export class PeopleTable {
   }
 
   find(source: string, id: string): Person | undefined {
-    return this.#load().people.get(`${source}:${id}`);
+    return this.#load().people.get(accountOf({ source, id }));
   }
 
   all(): Person[] {
@@ -66,28 +71,24 @@ export class PeopleTable {
   }
 
   #changed(tx: Tx): void {
-    const forget = (): void => {
+    this.#cache = undefined;
+    tx.onRollback(() => {
       this.#cache = undefined;
-    };
-    forget();
-    tx.onRollback(forget);
+    });
   }
 
-  #load(): { people: Map<string, Person>; byToken: Map<string, string> } {
+  #load(): Cache {
     if (this.#cache) return this.#cache;
-    this.#cache = { people: new Map(), byToken: new Map() };
-    const sql =
-      "select source, id, name, role, person, sessions, token_hash as tokenHash from people order by source, id";
-    for (const { tokenHash, person, sessions, ...account } of this.db.all<Stored>(sql)) {
+    const cache: Cache = { people: new Map(), byToken: new Map() };
+    const columns = "source, id, name, role, person, sessions, token_hash as tokenHash";
+    const rows = this.db.all<Stored>(`select ${columns} from people order by source, id`);
+    for (const { tokenHash, person, sessions, ...account } of rows) {
       // A damaged limit admits them to nothing, rather than to everything.
       const limit = sessions ? (readJson<string[]>(sessions) ?? []) : undefined;
-      this.#cache.people.set(`${account.source}:${account.id}`, {
-        ...account,
-        person: person ?? undefined,
-        sessions: limit,
-      });
-      if (tokenHash) this.#cache.byToken.set(tokenHash, account.id);
+      cache.people.set(accountOf(account), { ...account, person: person ?? undefined, sessions: limit });
+      if (tokenHash) cache.byToken.set(tokenHash, account.id);
     }
-    return this.#cache;
+    this.#cache = cache;
+    return cache;
   }
 }

@@ -43,10 +43,7 @@ export class Senders {
   }
 
   list(): ({ name: string } & Pick<Person, "role" | "person" | "sessions">)[] {
-    return this.uses.people
-      .all()
-      .flatMap(({ source, id, role, person, sessions }) =>
-        source === HTTP ? { name: id, role, person, sessions } : [],
-      );
+    const senders = this.uses.people.all().filter(({ source }) => source === HTTP);
+    return senders.map(({ id, role, person, sessions }) => ({ name: id, role, person, sessions }));
   }
 }

@@ -69,26 +69,30 @@ export class SignIns {
     });
   }
 
-  identify(token: string | undefined): SignIn | undefined {
-    const sql = "select id, account, browser, at from sign_ins where token_hash = ? and at > ?";
-    return this.uses.db.get<SignIn>(sql, hashToken(token ?? ""), this.uses.now() - SIGN_IN_MS);
+  identify(token: string): SignIn | undefined {
+    return this.#current("and token_hash = ?", hashToken(token))[0];
+  }
+
+  find(id: string): SignIn | undefined {
+    return this.#current("and id = ?", id)[0];
   }
 
   list(): SignIn[] {
-    return this.uses.db
-      .all<SignIn>(
-        "select id, account, browser, at from sign_ins where at > ? order by at",
-        this.uses.now() - SIGN_IN_MS,
-      )
-      .map((signIn) => ({ ...signIn, browser: readJson<string>(signIn.browser) ?? "" }));
+    return this.#current("order by at");
   }
 
   /** "all" also ends the links that have not been used. */
   revoke(tx: Tx, id: string, by: Actor): void {
-    const signIn = this.list().find((each) => each.id === id);
+    const signIn = this.find(id);
     if (id === "all") this.#links.clear();
     else if (!signIn) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);
     tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
     this.uses.access.record(tx, by, `Signed out ${signIn ? describeSignIn(signIn) : "every browser"}.`);
+  }
+
+  #current(rest: string, ...params: string[]): SignIn[] {
+    const sql = `select id, account, browser, at from sign_ins where at > ? ${rest}`;
+    const rows = this.uses.db.all<SignIn>(sql, this.uses.now() - SIGN_IN_MS, ...params);
+    return rows.map((signIn) => ({ ...signIn, browser: readJson<string>(signIn.browser) ?? "" }));
   }
 }

@@ -1,40 +1,29 @@
+import { accountOf } from "../access/people.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Log } from "../home/log.ts";
 import { can } from "../sessions/kinds.ts";
-import { Grants } from "./grants.ts";
-import { accountOf, isCurrent } from "./policy.ts";
+import { isCurrent } from "./policy.ts";
 import { Prompts, type PromptUses } from "./prompts.ts";
 import { ruleFaults } from "./rules.ts";
 import { Verdicts } from "./verdicts.ts";
 
 /** What the rest of the hub uses of approvals. */
-export interface Approvals {
-  prompts: Prompts;
-  verdicts: Verdicts;
-  grants: Grants;
-  /** The rules whose quorum can never be met. */
-  faults(): string[];
-  /** A hosted conversation outlasts its processes, and a terminal's ends at /clear, so their ends are reported here. */
-  conversationEnded(tx: Tx, sessionId: string): void;
-  /** Runs every few seconds. */
-  tick(tx: Tx): void;
-  prune(tx: Tx, before: number): void;
-}
+export type Approvals = ReturnType<typeof createApprovals>;
 
-export function createApprovals(uses: PromptUses & { log: Log }): Approvals {
+export function createApprovals(uses: PromptUses) {
   const { db, settings, access, registry, now } = uses;
-  const grants = new Grants(uses);
-  const prompts = new Prompts(uses, grants);
-  const { table } = prompts;
+  const prompts = new Prompts(uses);
+  const { table, grants } = prompts;
 
   const closeOrphans = (tx: Tx): void => {
     for (const prompt of table.unclosed())
       if (prompts.presenceOf(prompt) === "gone") prompts.close(tx, prompt, "Closed: its session ended.");
   };
+  /** A hosted conversation outlasts its processes, and a terminal's ends at /clear, so their ends are reported here. */
   const conversationEnded = (tx: Tx, sessionId: string): void => {
     grants.drop(tx, ({ session }) => session === sessionId);
     closeOrphans(tx);
   };
+  /** Runs every few seconds. */
   const tick = (tx: Tx): void => {
     // These are deleted, and not merely ignored, so that giving the role back does not revive them.
     const approvers = new Set(access.approvers().map(accountOf));
@@ -55,9 +44,10 @@ export function createApprovals(uses: PromptUses & { log: Log }): Approvals {
     prompts,
     verdicts: new Verdicts(uses, prompts),
     grants,
-    faults: () => ruleFaults(settings.config.permissions.rules, access.approvers()),
+    /** The rules whose quorum can never be met. */
+    faults: (): string[] => ruleFaults(settings.config.permissions.rules, access.approvers()),
     conversationEnded,
     tick,
-    prune: (tx, before) => table.prune(tx, before),
+    prune: (tx: Tx, before: number): void => table.prune(tx, before),
   };
 }

@@ -3,40 +3,33 @@ import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { hubFor } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { RoutingParts } from "../routing/layer.ts";
-import type { Grants } from "./grants.ts";
 import type { Ruling } from "./policy.ts";
-import type { Decision, Prompt, PromptTable } from "./prompt-table.ts";
+import type { Decision, Prompt } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";
 import { promptTitle } from "./prompt-view.ts";
-import type { Recipient } from "./recipients.ts";
-
-interface Uses extends Pick<RoutingParts, "db" | "audit" | "registry" | "now"> {
-  table: PromptTable;
-  grants: Grants;
-  recipientOf(prompt: Prompt): Recipient | undefined;
-  close(tx: Tx, prompt: Prompt, outcome: string): void;
-  announce(tx: Tx, prompt: Prompt, news: string): void;
-}
+import type { Prompts, PromptUses } from "./prompts.ts";
 
 /** Takes decisions to their sessions. A prompt closes only when its session confirms; otherwise the decision expires. */
 export class Deliveries {
   /** The prompts whose decisions this process is sending. */
   readonly #underWay = new Set<number>();
 
-  constructor(private readonly uses: Uses) {}
+  constructor(
+    private readonly uses: Pick<PromptUses, "db" | "audit" | "registry" | "now">,
+    private readonly prompts: Prompts,
+  ) {}
 
   /** Stores the decision and then sends it. Resolves with whether the session confirmed it. */
   send(tx: Tx, prompt: Prompt, ruling: Ruling): Promise<boolean> {
     const attempt = prompt.decision?.basis === ruling.basis ? prompt.decision.attempt + 1 : 1;
     const decision = { ...ruling, at: this.uses.now(), attempt };
-    this.uses.table.setDecision(tx, prompt.id, decision, "sending");
+    this.prompts.table.setDecision(tx, prompt.id, decision, "sending");
     return new Promise((resolve) => tx.afterCommit(() => resolve(this.#deliver(prompt, decision))));
   }
 
   /** The session has taken the decision. That can be learnt late, as after a crash of the hub. */
   confirm(tx: Tx, prompt: Prompt): void {
-    const { table, grants, close } = this.uses;
+    const { table, grants } = this.prompts;
     const { decision } = prompt;
     if (!decision || prompt.delivery === "confirmed") return;
     const outcome = describeDecision(prompt, decision);
@@ -44,29 +37,26 @@ export class Deliveries {
     this.#record(tx, prompt, decision, "verdict", outcome);
     const always = decision.basis === "votes" && decision.votes.find((vote) => vote.always);
     if (always && this.uses.registry.get(prompt.session)) grants.add(tx, prompt, always.account);
-    if (!prompt.outcome) close(tx, prompt, outcome);
+    if (!prompt.outcome) this.prompts.finish(tx, prompt, outcome);
   }
 
   /** Expires the decisions that an earlier hub was sending, or whose result a full disk kept from being stored. */
   expireAbandoned(tx: Tx): void {
-    for (const prompt of this.uses.table.sending()) {
+    for (const prompt of this.prompts.table.sending()) {
       const age = Math.abs(this.uses.now() - (prompt.decision?.at ?? 0));
       if (!this.#underWay.has(prompt.id) && age >= CONFIRM_VERDICT_MS) this.#expire(tx, prompt);
     }
   }
 
   async #deliver(sent: Prompt, { behavior, text }: Decision): Promise<boolean> {
-    const { db, table, recipientOf } = this.uses;
+    const { table } = this.prompts;
     const { id, request } = sent;
     this.#underWay.add(id);
-    const sending = recipientOf(sent)?.take(sent, { requestId: request.requestId, behavior, ...(text && { text }) });
-    const isTaken =
-      sending !== undefined &&
-      (await within(
-        CONFIRM_VERDICT_MS,
-        sending.then(() => true),
-      ).catch(() => false));
-    const storing = db.write((tx) => {
+    const answer = { requestId: request.requestId, behavior, ...(text && { text }) };
+    const recipient = this.prompts.recipientOf(sent);
+    const taking = recipient?.take(sent, answer).then(() => true);
+    const isTaken = taking !== undefined && (await within(CONFIRM_VERDICT_MS, taking).catch(() => false));
+    const storing = this.uses.db.write((tx) => {
       const prompt = table.get(id);
       if (prompt && isTaken) this.confirm(tx, prompt);
       else if (prompt?.delivery === "sending") this.#expire(tx, prompt);
@@ -76,7 +66,7 @@ export class Deliveries {
   }
 
   #expire(tx: Tx, prompt: Prompt): void {
-    const { table, announce } = this.uses;
+    const { table, messages } = this.prompts;
     const { decision } = prompt;
     if (!decision) return;
     table.setDecision(tx, prompt.id, decision, "unconfirmed");
@@ -87,7 +77,7 @@ export class Deliveries {
     if (!last || prompt.outcome) return;
     // Without the vote that decided it, the verdict cannot fire later, when nobody expects it.
     table.removeVote(tx, prompt.id, last);
-    announce(tx, prompt, `${news} It has expired, so answer again.`);
+    messages.announce(tx, prompt, `${news} It has expired, so answer again.`, this.prompts.assess(prompt).entitled);
   }
 
   #record(tx: Tx, prompt: Prompt, decision: Decision, kind: "verdict" | "refusal", text: string): void {
@@ -98,16 +88,14 @@ export class Deliveries {
 
 /** "Allow", "Deny" or "Answer". */
 export function nameVerdict({ question }: Prompt, { behavior }: Pick<Ruling, "behavior">): string {
-  return behavior === "deny" ? "Deny" : question ? "Answer" : "Allow";
+  if (behavior === "deny") return "Deny";
+  return question ? "Answer" : "Allow";
 }
 
 /** It says "sent" and not "allowed", because the terminal may have answered first, and Claude Code does not say. */
 function describeDecision(prompt: Prompt, decision: Decision): string {
-  const sent = prompt.card
-    ? decision.behavior === "allow"
-      ? "Approved"
-      : "Denied"
-    : `${nameVerdict(prompt, decision)} sent`;
+  const onCard = decision.behavior === "allow" ? "Approved" : "Denied";
+  const sent = prompt.card ? onCard : `${nameVerdict(prompt, decision)} sent`;
   if (decision.basis === "remembered") {
     const { id, account, grantedAt } = decision.grant;
     return `${sent} automatically, on remembered approval ${id}, which ${account} gave at ${new Date(grantedAt).toJSON()}.`;

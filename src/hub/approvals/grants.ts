@@ -1,9 +1,9 @@
-import { type Clock, describeDuration } from "../../base/units.ts";
+import { describeDuration } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { AuditTable } from "../access/audit.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Database } from "../db/database.ts";
+import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import { type Grant, isCurrent, REMEMBER_MS } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";
@@ -18,32 +18,27 @@ export interface StoredGrant extends Grant {
 
 /** Remembered approvals: each allows exact repeats of one call, in one session or conversation. */
 export class Grants {
-  constructor(private readonly uses: { db: Database; audit: AuditTable; now: Clock }) {}
+  readonly #table: Table<StoredGrant>;
+
+  constructor(private readonly uses: Pick<MessageParts, "db" | "audit" | "now">) {
+    this.#table = new Table(uses.db, "grants", {
+      plain: ["id", "session", "digest", "account", "grantedAt", "sessionName", "requestId", "summary"],
+    });
+  }
 
   add(tx: Tx, prompt: Prompt, account: string): void {
     const { session, digest, sessionName, request } = prompt;
     if (!digest) return;
-    tx.run(
-      `replace into grants (session, digest, account, granted_at, session_name, request_id, summary)
-       values (?, ?, ?, ?, ?, ?, ?)`,
-      ...[
-        session,
-        digest,
-        account,
-        this.uses.now(),
-        sessionName,
-        request.requestId,
-        excerpt(describeCall(prompt), 200),
-      ],
-    );
+    const shown = { sessionName, requestId: request.requestId, summary: excerpt(describeCall(prompt), 200) };
+    this.#table.insert(tx, { session, digest, account, grantedAt: this.uses.now(), ...shown });
   }
 
   current(): StoredGrant[] {
-    return this.#select("order by id").filter((grant) => isCurrent(grant, this.uses.now()));
+    return this.#table.select("order by id").filter((grant) => isCurrent(grant, this.uses.now()));
   }
 
   matching({ session, digest }: Prompt): StoredGrant[] {
-    return digest ? this.#select("where session = ? and digest = ?", session, digest) : [];
+    return digest ? this.#table.select("where session = ? and digest = ?", session, digest) : [];
   }
 
   describe({ id, sessionName, summary, account, grantedAt }: StoredGrant): string {
@@ -60,13 +55,7 @@ export class Grants {
   }
 
   drop(tx: Tx, hasEnded: (grant: StoredGrant) => boolean): void {
-    for (const { id } of this.#select("").filter(hasEnded)) tx.run("delete from grants where id = ?", id);
-  }
-
-  #select(where: string, ...params: string[]): StoredGrant[] {
-    const columns = `id, session, digest, account, granted_at as grantedAt, session_name as sessionName,
-      request_id as requestId, summary`;
-    return this.uses.db.all(`select ${columns} from grants ${where}`, ...params);
+    for (const { id } of this.#table.select("").filter(hasEnded)) tx.run("delete from grants where id = ?", id);
   }
 }
 

@@ -1,7 +1,7 @@
 import { describeSpan, HOUR, MINUTE } from "../../base/units.ts";
 import type { Rule } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
-import { mayReach, type Person } from "../access/people.ts";
+import { accountOf, mayReach, type Person } from "../access/people.ts";
 import { type Call, type Demand, demandOf, headcount, isAmong } from "./rules.ts";
 
 export const REMEMBER_MS = 8 * HOUR;
@@ -67,10 +67,6 @@ export interface Facts {
   now: number;
 }
 
-export function accountOf({ source, id }: Pick<Person, "source" | "id">): string {
-  return `${source}:${id}`;
-}
-
 /** A clock that has been set back must not make an approval last longer. */
 export function isCurrent({ grantedAt }: Grant, now: number): boolean {
   return now >= grantedAt && now < grantedAt + REMEMBER_MS;
@@ -100,26 +96,18 @@ export function decide(request: Request, { rules, approvers, votes, grants, now 
     const no = valid.find(({ behavior }) => behavior === "deny");
     if (no) return { behavior: "deny", basis: "votes", votes: [no], text: no.text };
 
-    const minutes =
-      demand.denyAfterMinutes ?? (request.hasTerminal ? Infinity : (request.deadline - request.openedAt) / MINUTE);
-    if (now - request.openedAt >= minutes * MINUTE)
-      return {
-        behavior: "deny",
-        basis: "time-out",
-        text: `It was not approved within ${describeSpan(minutes * MINUTE)}.`,
-      };
+    const longestMs = request.hasTerminal ? Infinity : request.deadline - request.openedAt;
+    const waitsMs = demand.denyAfterMinutes === undefined ? longestMs : demand.denyAfterMinutes * MINUTE;
+    if (now - request.openedAt >= waitsMs)
+      return { behavior: "deny", basis: "time-out", text: `It was not approved within ${describeSpan(waitsMs)}.` };
 
     if (yeses.length >= quorum) {
       const text = yeses.flatMap((vote) => vote.text ?? []).join("\n") || undefined;
       return { behavior: "allow", basis: "votes", votes: yeses, text };
     }
-    const grant = grants.find(
-      (each) =>
-        each.session === request.session &&
-        each.digest === request.digest &&
-        accounts.has(each.account) &&
-        isCurrent(each, now),
-    );
+    const grant = grants
+      .filter(({ session, digest }) => session === request.session && digest === request.digest)
+      .find((each) => accounts.has(each.account) && isCurrent(each, now));
     if (offersAlways && grant) return { behavior: "allow", basis: "remembered", grant };
 
     if (request.hasTerminal || headcount(entitled, quorum) >= quorum) return undefined;

@@ -1,4 +1,3 @@
-import type { Clock } from "../../base/units.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
@@ -54,30 +53,23 @@ export interface Prompt extends PromptBody {
   openedAt: number;
 }
 
+type NewRow = Pick<Prompt, "key" | "session" | "input" | "recipient" | "openedAt" | "deadline">;
+
 /** Prompts, and the votes on those that are open. */
 export class PromptTable {
   /** Saves a query for each message from an approver, in the usual case that no prompt is open. */
   #isKnownEmpty = false;
 
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {}
+  constructor(private readonly db: Database) {}
 
-  insert(
-    tx: Tx,
-    { waitsMs, ...row }: Pick<Prompt, "key" | "session" | "input" | "recipient"> & { waitsMs: number },
-    body: PromptBody,
-  ): Prompt {
-    const { key, session, input, recipient } = row;
-    const openedAt = this.now();
-    const deadline = openedAt + waitsMs;
+  insert(tx: Tx, row: NewRow, body: PromptBody): Prompt {
+    const { key, session, input, openedAt, recipient, deadline } = row;
     this.#isKnownEmpty = false;
     const { rowId } = tx.run(
       "insert into prompts (key, session, code, body, input, opened_at, recipient, deadline) values (?, ?, ?, ?, ?, ?, ?, ?)",
       ...[key, session, body.request.requestId, JSON.stringify(body), input, openedAt, recipient, deadline],
     );
-    return { ...body, ...row, id: rowId, deadline, delivery: null, outcome: null, openedAt };
+    return { ...body, ...row, id: rowId, delivery: null, outcome: null };
   }
 
   setDecision(tx: Tx, id: number, decision: Decision, delivery: Delivery): void {
@@ -121,9 +113,8 @@ export class PromptTable {
 
   /** Oldest first. */
   votes(prompt: number): Vote[] {
-    return this.db
-      .all<{ vote: string }>("select vote from votes where prompt = ? order by rowid", prompt)
-      .flatMap(({ vote }) => readJson<Vote>(vote) ?? []);
+    const rows = this.db.all<{ vote: string }>("select vote from votes where prompt = ? order by rowid", prompt);
+    return rows.flatMap(({ vote }) => readJson<Vote>(vote) ?? []);
   }
 
   /** It takes the place of the same account's earlier vote. */
@@ -145,7 +136,7 @@ export class PromptTable {
       "id, key, session, recipient, deadline, body, input, decision, delivery, outcome, opened_at as openedAt";
     return this.db.all<Stored>(`select ${columns} from prompts ${where}`, ...params).flatMap(({ body, ...row }) => {
       const whole = readJson<PromptBody>(body);
-      return whole ? { ...whole, ...row, decision: readJson<Decision>(row.decision ?? undefined) } : [];
+      return whole ? { ...whole, ...row, decision: readJson<Decision>(row.decision) } : [];
     });
   }
 }

@@ -10,8 +10,6 @@ import { blocksOf, type PromptView } from "./prompt-view.ts";
 
 /** How a prompt reads in a chat. */
 
-export { promptTitle } from "./prompt-view.ts";
-
 export const ANSWER_AT_TERMINAL = "This id was used before in its session, so answer at the terminal.";
 
 /** A whole file could otherwise become hundreds of messages. */

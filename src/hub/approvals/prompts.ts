@@ -6,17 +6,17 @@ import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Behavior, PermissionRequest } from "../../protocol/permission.ts";
 import { limitPreview, MAX_INPUT_LENGTH, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
-import { mayReach, type Person } from "../access/people.ts";
+import { accountOf, mayReach, type Person } from "../access/people.ts";
 import { asSession } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import { can } from "../sessions/kinds.ts";
 import { Deliveries } from "./deliveries.ts";
-import type { Grants } from "./grants.ts";
-import { type Assessment, accountOf, decide } from "./policy.ts";
+import { Grants } from "./grants.ts";
+import { type Assessment, decide, type Request } from "./policy.ts";
 import { type MessageUses, PromptMessages } from "./prompt-messages.ts";
-import { type Card, type Prompt, PromptTable } from "./prompt-table.ts";
+import { type Card, type Prompt, type PromptBody, PromptTable } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeOpening } from "./prompt-text.ts";
 import { isDialog, type PromptView, promptTitle, viewOf } from "./prompt-view.ts";
 import { type Recipient, sessionRecipient } from "./recipients.ts";
@@ -48,31 +48,27 @@ export class Prompts {
   readonly table: PromptTable;
   readonly messages: PromptMessages;
   readonly deliveries: Deliveries;
+  readonly grants: Grants;
   readonly #recipients: Map<string, Recipient>;
 
-  constructor(
-    private readonly uses: PromptUses,
-    private readonly grants: Grants,
-  ) {
+  constructor(private readonly uses: PromptUses) {
     this.#recipients = new Map([[SESSION.name, sessionRecipient(uses.registry, uses.now)]]);
-    this.table = new PromptTable(uses.db, uses.now);
+    this.table = new PromptTable(uses.db);
     this.messages = new PromptMessages(uses);
-    this.deliveries = new Deliveries({
-      ...uses,
-      table: this.table,
-      grants,
-      recipientOf: ({ recipient }) => this.#recipients.get(recipient),
-      close: (tx, prompt, outcome) => this.#finish(tx, prompt, outcome),
-      announce: (tx, prompt, news) => this.messages.announce(tx, prompt, news, this.assess(prompt).entitled),
-    });
+    this.deliveries = new Deliveries(uses, this);
+    this.grants = new Grants(uses);
   }
 
   addRecipient(name: string, recipient: Recipient): void {
     this.#recipients.set(name, recipient);
   }
 
+  recipientOf(prompt: Prompt): Recipient | undefined {
+    return this.#recipients.get(prompt.recipient);
+  }
+
   presenceOf(prompt: Prompt): ReturnType<Recipient["presence"]> {
-    return this.#recipients.get(prompt.recipient)?.presence(prompt) ?? "gone";
+    return this.recipientOf(prompt)?.presence(prompt) ?? "gone";
   }
 
   /** Whether anybody could answer a prompt from this session. */
@@ -87,7 +83,7 @@ export class Prompts {
   }
 
   open(tx: Tx, session: SessionRef, asked: Asked): void {
-    const { settings, audit } = this.uses;
+    const { settings, audit, now } = this.uses;
     const { key, request, details = {}, input: given, grounds, events: named, recipient = SESSION } = asked;
     const hosted = !can(session).hasTerminal;
     if (!(hosted || settings.config.permissions.relay) || this.table.find(key)) return;
@@ -102,36 +98,25 @@ export class Prompts {
     const show = (text: string): string => revealExceptEmoji(maskTokens(settings.maskOurs(restoreHidden(text))));
     const events = this.messages.eventsBehind(session.id, named);
     const askers = this.messages.nameAskers(events).map(show);
-    const prompt = this.table.insert(
-      tx,
-      {
-        key,
-        session: session.id,
-        input: settings.maskOurs(whole),
-        recipient: recipient.name,
-        waitsMs: recipient.waitsMs,
-      },
-      {
-        ...details,
-        hosted,
-        card: asked.card,
-        sessionName: session.name,
-        request: { ...request, description: show(limitPreview(request.description)), preview: show(whole) },
-        digest: input && createHash("sha256").update(`${request.toolName}\n${input}`).digest("hex"),
-        // Masked before it is cut, since half a secret would not be recognized.
-        reasons: grounds?.reasons.map((reason) => excerpt(show(limitPreview(reason)), MAX_REASON_BYTES)),
-        asksEachTime: grounds?.asksEachTime || grounds?.leavesSandbox,
-        leavesSandbox: grounds?.leavesSandbox,
-        repeated: earlier.length > 0,
-        askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
-      },
-    );
-    audit.add(
-      tx,
-      "prompt",
-      asSession(session.name),
-      describeOpening(prompt.request, describeCall(prompt), prompt.askedBy),
-    );
+    const body: PromptBody = {
+      ...details,
+      hosted,
+      card: asked.card,
+      sessionName: session.name,
+      request: { ...request, description: show(limitPreview(request.description)), preview: show(whole) },
+      digest: input && createHash("sha256").update(`${request.toolName}\n${input}`).digest("hex"),
+      // Masked before it is cut, since half a secret would not be recognized.
+      reasons: grounds?.reasons.map((reason) => excerpt(show(limitPreview(reason)), MAX_REASON_BYTES)),
+      asksEachTime: grounds?.asksEachTime || grounds?.leavesSandbox,
+      leavesSandbox: grounds?.leavesSandbox,
+      repeated: earlier.length > 0,
+      askedBy: askers.length === 0 && details.fromTerminal ? ["someone at the terminal"] : askers,
+    };
+    const openedAt = now();
+    const row = { key, session: session.id, input: settings.maskOurs(whole), recipient: recipient.name, openedAt };
+    const prompt = this.table.insert(tx, { ...row, deadline: openedAt + recipient.waitsMs }, body);
+    const opening = describeOpening(prompt.request, describeCall(prompt), prompt.askedBy);
+    audit.add(tx, "prompt", asSession(session.name), opening);
     const { ruling, entitled } = this.review(tx, prompt);
     if (!ruling && !asked.card) this.messages.tellAskers(tx, prompt, events, entitled);
   }
@@ -166,24 +151,17 @@ export class Prompts {
   assess(prompt: Prompt): Assessment {
     const { settings, access, now } = this.uses;
     const { relay, rules } = settings.config.permissions;
-    const { session, sessionName, digest, asksEachTime, openedAt, deadline, request } = prompt;
-    return decide(
-      {
-        ...{ session, sessionName, digest, asksEachTime, openedAt, deadline },
-        toolName: request.toolName,
-        input: prompt.input ?? request.preview,
-        isPreview: !digest && !isDialog(prompt),
-        isQuestion: prompt.question !== undefined,
-        hasTerminal: !prompt.hosted,
-      },
-      {
-        rules,
-        approvers: relay ? access.approvers() : [],
-        votes: this.table.votes(prompt.id),
-        grants: this.grants.matching(prompt),
-        now: now(),
-      },
-    );
+    const request: Request = {
+      ...prompt,
+      toolName: prompt.request.toolName,
+      input: prompt.input ?? prompt.request.preview,
+      isPreview: !prompt.digest && !isDialog(prompt),
+      isQuestion: prompt.question !== undefined,
+      hasTerminal: !prompt.hosted,
+    };
+    const approvers = relay ? access.approvers() : [];
+    const votes = this.table.votes(prompt.id);
+    return decide(request, { rules, approvers, votes, grants: this.grants.matching(prompt), now: now() });
   }
 
   /** Sends the policy's ruling if it has one, and otherwise sees that the right people have been asked. */
@@ -201,10 +179,11 @@ export class Prompts {
   /** Closes it with no verdict of ours. */
   close(tx: Tx, prompt: Prompt, outcome: string): void {
     this.uses.audit.add(tx, "closed", asSession(prompt.sessionName), `${promptTitle(prompt)}: ${outcome}`);
-    this.#finish(tx, prompt, outcome);
+    this.finish(tx, prompt, outcome);
   }
 
-  #finish(tx: Tx, prompt: Prompt, outcome: string): void {
+  /** Closes it, and shows the outcome in every copy. The caller writes the audit log. */
+  finish(tx: Tx, prompt: Prompt, outcome: string): void {
     this.table.close(tx, prompt.id, outcome);
     this.messages.close(tx, this.view({ ...prompt, outcome }));
   }

@@ -60,13 +60,9 @@ export function ruleFaults(rules: readonly Rule[], approvers: readonly Person[])
   return rules.flatMap(({ deny, quorum, people, session = ["*"] }, i) => {
     if (deny || (quorum === 1 && !people)) return [];
     const named = approvers.filter((approver) => isAmong(people, approver));
-    const counts = session.map((name) =>
-      headcount(
-        named.filter(({ sessions }) => name.includes("*") || mayReach(sessions, name)),
-        quorum,
-      ),
-    );
-    const able = Math.min(...counts);
+    const reaching = (name: string): Person[] =>
+      named.filter((each) => name.includes("*") || mayReach(each.sessions, name));
+    const able = Math.min(...session.map((name) => headcount(reaching(name), quorum)));
     if (able >= quorum) return [];
     return (
       `permissions.rules[${i}] has a quorum of ${quorum}${people ? ` among ${people.join(", ")}` : ""}, which can never ` +

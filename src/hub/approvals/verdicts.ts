@@ -1,10 +1,10 @@
 import { Refusal } from "../../base/errors.ts";
-import type { Person } from "../access/people.ts";
+import { accountOf, type Person } from "../access/people.ts";
 import { asAccount } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import { fold, looksLikeAnswer, parseButton, parseSaid, type Said, toAnswer } from "./answers.ts";
 import { nameVerdict } from "./deliveries.ts";
-import { accountOf, type Vote } from "./policy.ts";
+import type { Vote } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";
 import { ANSWER_AT_TERMINAL, describeCall, describeVotes, howToAnswer } from "./prompt-text.ts";
 import { promptTitle } from "./prompt-view.ts";
@@ -20,7 +20,12 @@ export interface Speaker {
   isInGroup?: boolean;
 }
 
+type Counted = { prompt: Prompt; answer: string; delivery?: Promise<boolean> };
+
 const ONLY_APPROVERS = "Only an approver can answer permission prompts. The owner of this hub can make you one.";
+
+const conflict = (text: string): Refusal => new Refusal("conflict", text);
+const forbidden = (text: string): Refusal => new Refusal("forbidden", text);
 
 /** Takes what people say to prompts as votes. A refusal is thrown, once it is in the audit log. */
 export class Verdicts {
@@ -52,7 +57,7 @@ export class Verdicts {
     const attempt = `${said.behavior === "allow" ? "Allow" : said.behavior ? "Deny" : "Answer"} for ${said.requestId}`;
     if (!this.#approver(speaker)) {
       audit.addStranger(accountOf(speaker), `${attempt}: ${ONLY_APPROVERS}`);
-      throw new Refusal("forbidden", ONLY_APPROVERS);
+      throw forbidden(ONLY_APPROVERS);
     }
     const counting = db.write((tx) => this.#count(tx, speaker, said, promptId));
     const { prompt, answer, delivery } = await counting.catch(async (error: unknown) => {
@@ -61,10 +66,7 @@ export class Verdicts {
       throw error;
     });
     if (!delivery || (await delivery)) return answer;
-    throw new Refusal(
-      "conflict",
-      `Session ${prompt.sessionName} did not confirm the verdict, so it has expired. Try again.`,
-    );
+    throw conflict(`Session ${prompt.sessionName} did not confirm the verdict, so it has expired. Try again.`);
   }
 
   async pressed(speaker: Speaker, data: string): Promise<string> {
@@ -73,16 +75,11 @@ export class Verdicts {
     return this.give(speaker, button.said, button.promptId);
   }
 
-  #count(
-    tx: Tx,
-    speaker: Speaker,
-    said: Said,
-    promptId?: number,
-  ): { prompt: Prompt; answer: string; delivery?: Promise<boolean> } {
+  #count(tx: Tx, speaker: Speaker, said: Said, promptId?: number): Counted {
     const { table, deliveries, messages } = this.prompts;
     // The role may have gone since it was last checked.
     const approver = this.#approver(speaker);
-    if (!approver) throw new Refusal("forbidden", ONLY_APPROVERS);
+    if (!approver) throw forbidden(ONLY_APPROVERS);
     const prompt = this.#find(approver, said.requestId, promptId, speaker.isInGroup);
     const vote = this.#toVote(prompt, approver, said, speaker.name);
     table.addVote(tx, prompt.id, vote);
@@ -102,15 +99,13 @@ export class Verdicts {
   }
 
   #find(approver: Person, code: string, promptId?: number, isInGroup = false): Prompt {
-    const { settings } = this.uses;
-    if (!settings.config.permissions.relay)
-      throw new Refusal("forbidden", "Permission relay is turned off, so answer at the terminal.");
+    if (!this.uses.settings.config.permissions.relay)
+      throw forbidden("Permission relay is turned off, so answer at the terminal.");
     const all = this.prompts.table.withCode(code).filter(({ id }) => promptId === undefined || id === promptId);
     const theirs = all.filter((prompt) => this.prompts.isFor(prompt, approver));
     if (all.length > 0 && theirs.length === 0)
-      throw new Refusal("forbidden", `You are not among those who may answer prompt ${code}.`);
+      throw forbidden(`You are not among those who may answer prompt ${code}.`);
 
-    const conflict = (text: string): Refusal => new Refusal("conflict", text);
     const [prompt, rival] = theirs.filter(({ outcome }) => !outcome);
     // The outcome may hold a denial's reason, which is for approvers.
     if (!prompt && isInGroup) throw conflict(`Prompt ${code} is closed.`);
@@ -138,13 +133,9 @@ export class Verdicts {
     if (answer.behavior === "deny" || view.needed === 1) return vote;
     if (!person) {
       const fix = "The owner of this hub can name its person, with --person.";
-      throw new Refusal(
-        "forbidden",
-        `This needs ${view.needed} different people, and your account does not count. ${fix}`,
-      );
+      throw forbidden(`This needs ${view.needed} different people, and your account does not count. ${fix}`);
     }
-    if (view.votes.includes(person))
-      throw new Refusal("conflict", `Your yes is already counted. ${describeVotes(view)}`);
+    if (view.votes.includes(person)) throw conflict(`Your yes is already counted. ${describeVotes(view)}`);
     return vote;
   }
 

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Group as GroupRules } from "../../../src/hub/access/groups.ts";
-import type { Policy } from "../../../src/hub/access/source-access.ts";
+import type { Policy } from "../../../src/hub/access/pairings.ts";
 import { call } from "../../data/hub.ts";
 import { useAction } from "../../data/live.ts";
 import { Badge, ErrorText } from "../../parts/basics.tsx";
