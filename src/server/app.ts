@@ -2,11 +2,11 @@ import type { RequestListener } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
-import type { UsesOf } from "../hub/hub.ts";
+import type { Hub } from "../hub/hub.ts";
 import { discardRest } from "./body.ts";
 import { afterWaitingConnections } from "./connections.ts";
-import { mountConsole } from "./console/mount.ts";
-import { type Answer, answerError, describeError, type Env, json, writeJson } from "./exchange.ts";
+import { Notifier } from "./console/push/notifier.ts";
+import { type Answer, describeError, type Env, json, writeJson } from "./exchange.ts";
 import { serveFile } from "./files.ts";
 import { authenticate, refuseOtherSites } from "./guard.ts";
 import { receiveWebhook } from "./hooks.ts";
@@ -15,11 +15,10 @@ import { Metrics } from "./metrics.ts";
 import { withoutControls } from "./query.ts";
 import { streamEvents } from "./stream.ts";
 
-type Uses = UsesOf<typeof receiveWebhook | typeof postMessage | typeof streamEvents | typeof mountConsole> &
-  ConstructorParameters<typeof Metrics>[0];
-
 /** Answers every request. The commonest, a message posted to `/`, needs no routing and is spared Hono's cost. */
-export function createHandler(hub: Uses): RequestListener {
+export function createHandler(hub: Hub): RequestListener {
+  // It must work while no page of the console is open.
+  new Notifier(hub);
   const app = createApp(hub);
   const route = getRequestListener(
     async (request, env) => {
@@ -48,14 +47,13 @@ export function createHandler(hub: Uses): RequestListener {
   };
 }
 
-function createApp(hub: Uses): Hono<Env> {
+function createApp(hub: Hub): Hono<Env> {
   const metrics = new Metrics(hub);
   const app = new Hono<Env>();
+  let consoleApp: Promise<Hono<Env>> | undefined;
 
   // Before the Host check: a tunnel brings its own name, and each webhook has its own secret.
-  app.all("/hooks/:source", (exchange) => receiveWebhook(hub, exchange));
-  app.all("/hooks/:source/", (exchange) => receiveWebhook(hub, exchange));
-  app.all("/hooks/*", (exchange) => receiveWebhook(hub, exchange));
+  app.on("ALL", ["/hooks/:source", "/hooks/:source/", "/hooks/*"], (exchange) => receiveWebhook(hub, exchange));
 
   app.use((exchange, next) => {
     refuseOtherSites(hub, exchange.env.incoming);
@@ -78,10 +76,14 @@ function createApp(hub: Uses): Hono<Env> {
   );
   app.get("/events/:id", (exchange) => getEventState(hub, exchange));
   app.get("/console/", (exchange) => exchange.redirect("/console"));
-  app.all("/console/*", mountConsole(hub));
+  app.all("/console/*", async ({ req, env }) => {
+    // Loaded on first use, as it brings the Markdown parser.
+    consoleApp ??= import("./console/app.ts").then(({ createConsole }) => createConsole(hub));
+    return (await consoleApp).fetch(req.raw, env);
+  });
   app.post("*", async ({ env, req }) => json(await postMessage(hub, env, withoutControls(req.path))));
 
   app.notFound(() => json({ error: "Nothing is here. POST a message to /, or read replies from GET /events." }, 404));
-  app.onError((error) => answerError(hub.log, error));
+  app.onError((error) => json(...describeError(hub.log, error)));
   return app;
 }

@@ -4,7 +4,7 @@ import { takingTurns } from "../base/taking-turns.ts";
 import { describeSize, MIB, SECOND } from "../base/units.ts";
 import { ByteBudget, type Share } from "./byte-budget.ts";
 import { decoderFor } from "./encoding.ts";
-import { HttpRefusal } from "./refusal.ts";
+import { HttpRefusal } from "./exchange.ts";
 
 const SILENCE_MS = 20 * SECOND;
 /** Long enough for a sender that reads no answer until it has written everything. */
@@ -13,6 +13,9 @@ const DISCARD_MS = 2 * SECOND;
 const CHUNK_OVERHEAD = 256;
 const UNPACED_BYTES = 64 * 1024;
 const BYTES_A_TURN = MIB;
+
+const WENT_SILENT = `Nothing came for ${SILENCE_MS / SECOND} s, and the body is not complete. Send it again.`;
+const EVICTED = "Too many large bodies are arriving at once. Nothing was stored. Send it again.";
 
 const nextTurn = takingTurns();
 
@@ -44,9 +47,9 @@ export function readBody(
       if (Buffer.isBuffer(result)) resolve(result);
       else reject(result);
     };
-    const silence = setTimeout(() => finish(wentSilent()), SILENCE_MS);
+    const silence = setTimeout(() => finish(new HttpRefusal(408, WENT_SILENT)), SILENCE_MS);
     const take = (): Buffer => {
-      if (!chunks) throw evicted();
+      if (!chunks) throw new Refusal("unavailable", EVICTED);
       return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
     };
 
@@ -58,7 +61,7 @@ export function readBody(
       // Most bodies come in one piece, and are never held.
       if (chunk.length === declared && !decode) return;
       silence.refresh();
-      share ??= BUDGETS[caller].open(2 * maxBytes, () => finish(evicted()));
+      share ??= BUDGETS[caller].open(2 * maxBytes, () => finish(new Refusal("unavailable", EVICTED)));
       share.add(chunk.length + CHUNK_OVERHEAD);
     });
     request.on("end", () => {
@@ -95,15 +98,4 @@ function readInTurns(request: IncomingMessage, onChunk: (chunk: Buffer) => void)
 
 function tooLarge(maxBytes: number, setting: string): Refusal {
   return new Refusal("too-large", `The body is over ${describeSize(maxBytes)}. Send less, or raise limits.${setting}.`);
-}
-
-function wentSilent(): Refusal {
-  return new HttpRefusal(
-    408,
-    `Nothing came for ${SILENCE_MS / SECOND} s, and the body is not complete. Send it again.`,
-  );
-}
-
-function evicted(): Refusal {
-  return new Refusal("unavailable", "Too many large bodies are arriving at once. Nothing was stored. Send it again.");
 }

@@ -29,10 +29,7 @@ export class ByteBudget {
         if (!this.#holders.has(holder)) return;
         holder.bytes += bytes;
         this.#total += bytes;
-        while (this.#isOver(holder, ownBytes)) {
-          this.#evictCostliest();
-          if (!this.#holders.has(holder)) return;
-        }
+        while (this.#holders.has(holder) && this.#isOver(holder, ownBytes)) this.#evictCostliest();
       },
       release: () => this.#release(holder),
     };

@@ -3,7 +3,7 @@ import { brotliDecompress, unzip } from "node:zlib";
 import { codeOf, Refusal } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
 import { MIB } from "../base/units.ts";
-import { HttpRefusal } from "./refusal.ts";
+import { HttpRefusal } from "./exchange.ts";
 
 const DECOMPRESSORS = new Map([
   ["gzip", promisify(unzip)],

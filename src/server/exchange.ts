@@ -3,7 +3,6 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import { Refusal, type RefusalKind } from "../base/errors.ts";
 import type { Log } from "../hub/home/log.ts";
-import { HttpRefusal } from "./refusal.ts";
 
 export type Env = { Bindings: HttpBindings };
 export type Exchange = Context<Env>;
@@ -17,6 +16,16 @@ const STATUS = {
   "too-large": 413,
   unavailable: 503,
 } as const satisfies Record<RefusalKind, number>;
+
+/** A refusal that only HTTP has a name for. */
+export class HttpRefusal extends Refusal {
+  constructor(
+    readonly status: 408 | 415,
+    message: string,
+  ) {
+    super("invalid", message);
+  }
+}
 
 /** A JSON answer, before it is written. */
 export type Answer = [value: unknown, status?: number, headers?: Record<string, string>];
@@ -43,10 +52,6 @@ export function describeError(log: Log, error: unknown): Answer {
   const { kind, message } = error;
   const status = error instanceof HttpRefusal ? error.status : STATUS[kind];
   return [{ error: message }, status, kind === "unavailable" ? { "retry-after": "30" } : undefined];
-}
-
-export function answerError(log: Log, error: unknown): Response {
-  return json(...describeError(log, error));
 }
 
 /** Fires when the caller has gone. */

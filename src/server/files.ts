@@ -2,17 +2,12 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ReadableStream } from "node:stream/web";
+import { getMimeType } from "hono/utils/mime";
 import { Refusal } from "../base/errors.ts";
 import type { Home } from "../config/home.ts";
 
 /** SVG is left out: it can carry scripts. */
-const IMAGE_TYPES: Record<string, string> = {
-  png: "image/png",
-  jpg: "image/jpeg",
-  jpeg: "image/jpeg",
-  gif: "image/gif",
-  webp: "image/webp",
-};
+const PLAIN_IMAGE = /\.(?:png|jpe?g|gif|webp)$/i;
 
 /** A file from the hub's folder. Whatever is not a plain image is a download, so that nothing runs on our origin. */
 export async function serveFile(home: Home, storedName: string, mayRead: () => boolean): Promise<Response> {
@@ -21,7 +16,7 @@ export async function serveFile(home: Home, storedName: string, mayRead: () => b
   const found = name ? await stat(path).catch(() => undefined) : undefined;
   if (!name || !found?.isFile() || !mayRead())
     throw new Refusal("not-found", "There is no such file. Files are kept for a limited time.");
-  const image = IMAGE_TYPES[/\.(png|jpe?g|gif|webp)$/i.exec(name)?.[1]?.toLowerCase() ?? ""];
+  const image = PLAIN_IMAGE.test(name) ? getMimeType(name) : undefined;
   return new Response(ReadableStream.from(chunksOf(path)), {
     headers: {
       "content-length": String(found.size),

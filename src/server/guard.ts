@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { Refusal } from "../base/errors.ts";
-import type { Config } from "../config/schema.ts";
 import { ANONYMOUS } from "../hub/access/chat-id.ts";
 import type { Person } from "../hub/access/people.ts";
 import type { Hub } from "../hub/hub.ts";
@@ -18,45 +17,40 @@ const PROXY_HEADERS = [
 ];
 const ONLY_ON_LOOPBACK = "only on a loopback listener, with no proxy in front and no http.publicHosts";
 
-export function isLoopback(host: string): boolean {
+export type AuthUses = Pick<Hub, "settings" | "audit" | "senders">;
+
+function isLoopback(host: string): boolean {
   return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
 }
 
 /** Keeps web pages out: other sites' requests, and names that were rebound to this address. */
-export function refuseOtherSites(hub: Pick<Hub, "settings" | "audit">, { headers, socket }: IncomingMessage): void {
-  try {
-    checkHostAndOrigin(headers, hub.settings.config.http);
-  } catch (error) {
-    hub.audit.addStranger(
-      `http from ${socket.remoteAddress}`,
-      `Foreign Host or Origin: ${headers.origin ?? headers.host}`,
-    );
-    throw error;
-  }
-}
+export function refuseOtherSites(hub: AuthUses, request: IncomingMessage): void {
+  const { publicHosts } = hub.settings.config.http;
+  const { host = "", origin } = request.headers;
+  const refuse = (reason: string): never =>
+    refuseStranger(hub, request, reason, `Foreign Host or Origin: ${origin ?? request.headers.host}`);
 
-function checkHostAndOrigin(headers: IncomingHttpHeaders, { publicHosts }: Config["http"]): void {
-  const { host = "", origin } = headers;
   const name = host.replace(/:\d+$/, "").toLowerCase();
-  if (!isLoopback(name) && !publicHosts.includes(name)) {
-    throw new Refusal(
-      "forbidden",
-      `The Host "${name}" is not ours. Use localhost, or add it to http.publicHosts in the config.`,
-    );
-  }
-  const from = origin !== undefined && URL.canParse(origin) ? new URL(origin) : undefined;
-  const foreign =
-    origin === undefined
-      ? /^(?:cross|same)-site$/.test(String(headers["sec-fetch-site"])) && headers["sec-fetch-dest"] !== "document"
-      : from?.host !== host.toLowerCase() && !(from?.port === "" && publicHosts.includes(from.hostname));
-  if (foreign)
-    throw new Refusal(
-      "forbidden",
-      "Requests from another site's Origin are refused. Call the hub from a script or a server.",
-    );
+  if (!isLoopback(name) && !publicHosts.includes(name))
+    refuse(`The Host "${name}" is not ours. Use localhost, or add it to http.publicHosts in the config.`);
+  if (isFromOtherSite(request.headers, publicHosts))
+    refuse("Requests from another site's Origin are refused. Call the hub from a script or a server.");
 }
 
-export function tokenOf({ authorization = "", "x-sender": sender }: IncomingHttpHeaders): string | undefined {
+function isFromOtherSite(headers: IncomingHttpHeaders, publicHosts: string[]): boolean {
+  const { host = "", origin } = headers;
+  if (origin === undefined)
+    return /^(?:cross|same)-site$/.test(String(headers["sec-fetch-site"])) && headers["sec-fetch-dest"] !== "document";
+  const from = URL.canParse(origin) ? new URL(origin) : undefined;
+  return from?.host !== host.toLowerCase() && !(from?.port === "" && publicHosts.includes(from.hostname));
+}
+
+function refuseStranger({ audit }: AuthUses, { socket }: IncomingMessage, reason: string, audited = reason): never {
+  audit.addStranger(`http from ${socket.remoteAddress}`, audited);
+  throw new Refusal("forbidden", reason);
+}
+
+function tokenOf({ authorization = "", "x-sender": sender }: IncomingHttpHeaders): string | undefined {
   return /^bearer +(\S+)$/i.exec(authorization)?.[1] ?? (sender || authorization || undefined)?.toString();
 }
 
@@ -67,8 +61,6 @@ export function refuseWithinLimit(account: Person | undefined, error: unknown): 
   throw error;
 }
 
-export type AuthUses = Pick<Hub, "settings" | "audit" | "senders">;
-
 /** The sender's name. A wrong token is never taken as anonymous. */
 export function authenticate(hub: AuthUses, request: IncomingMessage): string {
   const sender = identify(hub, request);
@@ -76,14 +68,12 @@ export function authenticate(hub: AuthUses, request: IncomingMessage): string {
   return sender;
 }
 
-function identify(hub: AuthUses, { headers, socket }: IncomingMessage): string {
+function identify(hub: AuthUses, request: IncomingMessage): string {
+  const { headers } = request;
   const { http } = hub.settings.config;
   const local =
     isLoopback(http.host) && http.publicHosts.length === 0 && !PROXY_HEADERS.some((name) => name in headers);
-  const refuse = (reason: string): never => {
-    hub.audit.addStranger(`http from ${socket.remoteAddress}`, reason);
-    throw new Refusal("forbidden", reason);
-  };
+  const refuse = (reason: string): never => refuseStranger(hub, request, reason);
 
   const token = tokenOf(headers);
   if (token === undefined) {

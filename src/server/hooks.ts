@@ -1,7 +1,6 @@
 import { Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { excerpt } from "../protocol/event.ts";
-import type { WebhookRequest } from "../sources/source.ts";
 import { readBody } from "./body.ts";
 import { decoderFor } from "./encoding.ts";
 import { type Exchange, json } from "./exchange.ts";
@@ -36,12 +35,10 @@ export async function receiveWebhook(
         "unauthenticated",
         "This source has no secret, so it refuses everything. See: switchboard status",
       );
-    const request = { method, url, headers };
-    let answer: Awaited<ReturnType<typeof running.source.receive>> = running.source.screen?.(request);
+    let answer: Awaited<ReturnType<typeof running.source.receive>> = running.source.screen?.({ method, url, headers });
     if (!answer) {
-      const whole = await withBody(request, exchange, settings.config.limits.uploadBytes);
-      body = whole.body;
-      answer = await running.source.receive(whole);
+      body = await readBody(exchange.env.incoming, settings.config.limits.uploadBytes, "uploadBytes", "unverified");
+      answer = await running.source.receive({ method, url, headers: beforeCompression(headers, body), body });
     }
     if (!(answer && "status" in answer))
       return json(answer ?? { state: "filtered", note: "A ping. The secret is right." });
@@ -64,14 +61,9 @@ function deliveryIdOf(headers: Headers, idHeader: unknown, body?: Uint8Array): s
 }
 
 /** Services that compress a delivery sign it first, so a source is given it as it was before compression. */
-async function withBody(
-  request: Omit<WebhookRequest, "body">,
-  { env: { incoming } }: Exchange,
-  maxBytes: number,
-): Promise<WebhookRequest> {
-  const body = await readBody(incoming, maxBytes, "uploadBytes", "unverified");
-  if (!decoderFor(incoming.headers["content-encoding"])) return { ...request, body };
-  const headers = new Headers([...request.headers].filter(([name]) => name !== "content-encoding"));
-  headers.set("content-length", String(body.length));
-  return { ...request, headers, body };
+function beforeCompression(headers: Headers, body: Uint8Array): Headers {
+  if (!decoderFor(headers.get("content-encoding") ?? undefined)) return headers;
+  const original = new Headers([...headers].filter(([name]) => name !== "content-encoding"));
+  original.set("content-length", String(body.length));
+  return original;
 }

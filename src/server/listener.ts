@@ -4,13 +4,11 @@ import type { AddressInfo } from "node:net";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
 import { MINUTE, SECOND } from "../base/units.ts";
-import type { Hub, UsesOf } from "../hub/hub.ts";
+import type { Hub } from "../hub/hub.ts";
 import { createHandler } from "./app.ts";
 import { trackConnection } from "./connections.ts";
 
 const RETRY_MS = SECOND;
-
-type Uses = Pick<Hub, "settings" | "http" | "home"> & UsesOf<typeof createHandler>;
 
 /** Keeps the HTTP port in step with the config. A port that is busy is a fault to show, and to try again. */
 export class Listener {
@@ -19,7 +17,7 @@ export class Listener {
   #retry?: NodeJS.Timeout;
   readonly #inTurn = serially();
 
-  constructor(private readonly hub: Uses) {
+  constructor(private readonly hub: Hub) {
     this.#handle = createHandler(hub);
   }
 
@@ -49,13 +47,8 @@ export class Listener {
     try {
       await once(server.listen(port, host), "listening");
       const bound = (server.address() as AddressInfo).port;
-      const name = ["127.0.0.1", "0.0.0.0", "::"].includes(host)
-        ? "localhost"
-        : host.includes(":")
-          ? `[${host}]`
-          : host;
       this.#open = { server, at };
-      this.hub.http.address = { port: bound, url: `http://${name}:${bound}` };
+      this.hub.http.address = { port: bound, url: `http://${nameInUrl(host)}:${bound}` };
     } catch (error) {
       const cause =
         codeOf(error) === "EADDRINUSE"
@@ -67,4 +60,9 @@ export class Listener {
       this.#retry = setTimeout(() => void this.sync(), RETRY_MS);
     }
   }
+}
+
+function nameInUrl(host: string): string {
+  if (["127.0.0.1", "0.0.0.0", "::"].includes(host)) return "localhost";
+  return host.includes(":") ? `[${host}]` : host;
 }

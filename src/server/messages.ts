@@ -18,7 +18,7 @@ import { readQuery } from "./query.ts";
 
 type Uses = AuthUses & Pick<Hub, "db" | "access" | "lifecycle" | "outbox" | "mailboxes" | "dispatcher" | "intake">;
 
-export interface MessageView {
+interface MessageView {
   text: string;
   at: string;
   session?: string;
@@ -42,10 +42,8 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
   const sender = authenticate(hub, incoming);
   const account = hub.access.find(HTTP, sender);
   const { to, wait, meta } = readQuery(incoming.url ?? "");
-  const text = decodeText(
-    await readBody(incoming, hub.settings.config.limits.messageBytes, "messageBytes"),
-    "The body",
-  );
+  const body = await readBody(incoming, hub.settings.config.limits.messageBytes, "messageBytes");
+  const text = decodeText(body, "The body");
   if (!text.trim())
     throw new Refusal("invalid", 'The body is empty. Put the message there, as in: curl -d "build failed" ...');
 
@@ -66,18 +64,14 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
     )
     .catch((error: unknown) => refuseWithinLimit(account, error));
 
-  const replies = wait ? await awaitReplies(hub, env, chat, id, wait) : undefined;
+  const reply = wait ? await awaitReply(hub, env, chat, id, wait) : undefined;
   const { state = "done", address = "" } = hub.lifecycle.events.find(id) ?? {};
   const note = state === "queued" ? hub.dispatcher.explain(unpackAddress(address), HTTP) : undefined;
-  return { id, state, duplicate, note, reply: replies?.[0]?.text, files: replies?.[0]?.files };
+  return { id, state, duplicate, note, reply: reply?.text, files: reply?.files };
 }
 
 /** A file can be fetched only by someone whose mailbox holds it. */
-async function viewAnswer(
-  { db, outbox }: Uses,
-  chat: string,
-  body: Answer,
-): Promise<{ reply: string; files?: string[] }> {
+async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Promise<object> {
   if (typeof body === "string") return { reply: body };
   if (body.files) await db.write((tx) => outbox.post(tx, { chat, kind: "notice", body }));
   const { text: reply, files } = viewMessage({ body, createdAt: 0 });
@@ -106,13 +100,13 @@ export async function getEventState(hub: Uses, exchange: Exchange): Promise<Resp
   return RESPONSE_ALREADY_SENT;
 }
 
-async function awaitReplies(
+async function awaitReply(
   hub: Uses,
   env: HttpBindings,
   chat: string,
   id: string,
   seconds: number,
-): Promise<MessageView[]> {
+): Promise<MessageView | undefined> {
   const waiting = whileConnected({ env });
   const timer = setTimeout(() => waiting.abort(), seconds * SECOND);
   await hub.mailboxes.awaitSettled(chat, id, waiting.signal);
@@ -121,5 +115,5 @@ async function awaitReplies(
   const isTheirs = event && hub.access.admitsChat(chat) && !hub.mailboxes.isFormerHolders(event);
   const replies = isTheirs ? hub.outbox.answering(id, 1) : [];
   if (!waiting.signal.aborted) hub.mailboxes.markRead(replies);
-  return replies.map(viewMessage);
+  return replies.map(viewMessage)[0];
 }

@@ -37,18 +37,12 @@ export class Metrics {
   }
 
   #renderQueues(tallies: Tally[], oldest: EventRow | undefined, listening: number): string {
-    const events = groupBy(tallies, ({ state, source }) => `{state="${state}",source="${source}"}`);
+    const events = totalsBy(tallies, ({ state, source }) => `{state="${state}",source="${source}"}`);
+    const age = oldest ? (this.hub.now() - oldest.since) / SECOND : 0;
     return [
-      family(
-        "events",
-        "gauge",
-        "Stored events.",
-        [...events].map(([labels, alike]) => [labels, total(alike)]),
-      ),
-      family("queue_age_seconds", "gauge", "How long the oldest queued event has waited.", [
-        ["", oldest ? (this.hub.now() - oldest.since) / SECOND : 0],
-      ]),
-      family("listening_sessions", "gauge", "Sessions that take pushes.", [["", listening]]),
+      family("events", "gauge", "Stored events.", events),
+      gauge("queue_age_seconds", "How long the oldest queued event has waited.", age),
+      gauge("listening_sessions", "Sessions that take pushes.", listening),
     ].join("");
   }
 
@@ -56,7 +50,9 @@ export class Metrics {
   render(): string {
     const { hub } = this;
     const [oldest] = hub.lifecycle.events.longestIn("queued", Number.MAX_SAFE_INTEGER, 1);
-    const outcomes = [...groupBy(hub.runs.table.byDay(0), ({ outcome }) => outcome)];
+    const days = hub.runs.table.byDay(0);
+    const outcomes = totalsBy(days, ({ outcome }) => `{outcome="${outcome}"}`);
+    const usd = days.reduce((spent, day) => spent + day.costUsd, 0);
     const { buckets, sum, n } = this.#latency;
     return [
       this.#renderQueues(hub.lifecycle.tallies.all(), oldest, hub.registry.listeners.length),
@@ -66,21 +62,22 @@ export class Metrics {
         ["_sum", sum],
         ["_count", n],
       ]),
-      family(
-        "runs",
-        "gauge",
-        "Stored runs that have ended.",
-        outcomes.map(([outcome, days]) => [`{outcome="${outcome}"}`, total(days)]),
-      ),
-      family("runs_cost_usd", "gauge", "What the stored runs have cost, where that is known.", [
-        ["", outcomes.flatMap(([, days]) => days).reduce((usd, day) => usd + day.costUsd, 0)],
-      ]),
-      family("faults", "gauge", "Faults that status shows.", [["", this.hub.faults().length]]),
+      family("runs", "gauge", "Stored runs that have ended.", outcomes),
+      gauge("runs_cost_usd", "What the stored runs have cost, where that is known.", usd),
+      gauge("faults", "Faults that status shows.", hub.faults().length),
     ].join("");
   }
 }
 
 type Sample = [suffix: string, value: number];
+
+function totalsBy<Item extends { n: number }>(items: Item[], labelsOf: (item: Item) => string): Sample[] {
+  return [...groupBy(items, labelsOf)].map(([labels, alike]) => [labels, total(alike)]);
+}
+
+function gauge(name: string, help: string, value: number): string {
+  return family(name, "gauge", help, [["", value]]);
+}
 
 function family(name: string, type: string, help: string, samples: Sample[]): string {
   const lines = samples.map(([suffix, value]) => `switchboard_${name}${suffix} ${value}\n`);

@@ -75,12 +75,6 @@ function asJson(hub: Uses, row: OutboxRow): string {
   const prompt = row.prompt === null ? undefined : hub.approvals.prompts.table.get(row.prompt);
   if (!prompt) return JSON.stringify({ ...viewMessage(row), event_ids: hub.outbox.eventsAnsweredBy(row.id) });
   const { requestId: request_id, toolName: tool_name, description, preview } = prompt.request;
-  return JSON.stringify({
-    ...viewMessage(row),
-    session: prompt.sessionName,
-    request_id,
-    tool_name,
-    description,
-    preview,
-  });
+  const call = { request_id, tool_name, description, preview };
+  return JSON.stringify({ ...viewMessage(row), session: prompt.sessionName, ...call });
 }

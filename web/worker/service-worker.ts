@@ -1,4 +1,4 @@
-import type { Notice } from "../../src/server/console/push/notice.ts";
+import type { Notice } from "../../src/server/console/push/notifier.ts";
 
 /** Shows pushes while the page is closed. It caches nothing and handles no request. */
 

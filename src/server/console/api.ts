@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { asAccount } from "../../hub/access/principal.ts";
 import { approvalMethods } from "../../hub/api/approvals.ts";
-import type { UsesOf } from "../../hub/hub.ts";
+import type { Hub } from "../../hub/hub.ts";
 import { invoke, method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import { type Browser, requireRole } from "./browser.ts";
@@ -24,17 +24,8 @@ const answerParams = z.object({
   }),
 });
 
-type Uses = UsesOf<
-  | typeof readOverview
-  | typeof readChat
-  | typeof recordMethods
-  | typeof runViewMethods
-  | typeof accessViewMethods
-  | typeof changeViewMethods
->;
-
 /** What any signed-in browser may ask. */
-function memberMethods(hub: Uses) {
+function memberMethods(hub: Hub) {
   const subscriptions = new Subscriptions(hub);
   return {
     overview: method(noParams, (_, { account }: Browser) => readOverview(hub, account)),
@@ -58,7 +49,7 @@ function memberMethods(hub: Uses) {
 }
 
 /** Every method is listed under the least role that may call it. Those for members see to it that each gets only their own. */
-export function methodsByRole(hub: Uses) {
+export function methodsByRole(hub: Hub) {
   const runs = runViewMethods(hub);
   return {
     member: { ...memberMethods(hub), ...runs.member, ...changeViewMethods(hub) },
@@ -70,7 +61,7 @@ type ByRole = ReturnType<typeof methodsByRole>;
 export type ConsoleApi = ByRole["member"] & ByRole["owner"];
 
 /** Returns the function that answers a browser's call. */
-export function consoleApi(hub: Uses): (by: Browser, name: string, params: unknown) => Promise<unknown> {
+export function consoleApi(hub: Hub): (by: Browser, name: string, params: unknown) => Promise<unknown> {
   const { member, owner } = methodsByRole(hub);
   return (by, name, params) => {
     if (!Object.hasOwn(owner, name)) return invoke(member, name, params, by);

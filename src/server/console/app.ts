@@ -1,16 +1,18 @@
+import { readFile } from "node:fs/promises";
 import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
+import { getMimeType } from "hono/utils/mime";
+import { builtFile } from "../../base/built.ts";
 import { Refusal } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { MIB, SECOND } from "../../base/units.ts";
 import { SIGN_IN_MS, type SignIn } from "../../hub/access/sign-ins.ts";
-import type { Hub, UsesOf } from "../../hub/hub.ts";
+import type { Hub } from "../../hub/hub.ts";
 import { readBody } from "../body.ts";
-import { answerError, type Env, type Exchange, json } from "../exchange.ts";
+import { describeError, type Env, type Exchange, json } from "../exchange.ts";
 import { serveFile } from "../files.ts";
 import { consoleApi } from "./api.ts";
-import { ASSET_ROUTE, serveAsset } from "./assets.ts";
 import { type Browser, browserOf } from "./browser.ts";
 import { Feed } from "./feed.ts";
 import { say } from "./say.ts";
@@ -24,10 +26,11 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-type Uses = Pick<Hub, "log"> & UsesOf<typeof consoleApi>;
+/** The route of a file that scripts/build-web.mjs made. Its name can hold no path. */
+export const ASSET_ROUTE = "/:name{[\\w-]+\\.[a-z]+}";
 
 /** Everything under /console. The page itself holds no data, and all else needs the cookie and the key. */
-export function createConsole(hub: Uses): Hono<Env> {
+export function createConsole(hub: Hub): Hono<Env> {
   const { signIns } = hub;
   const feed = new Feed(hub);
   const answerCall = consoleApi(hub);
@@ -59,16 +62,12 @@ export function createConsole(hub: Uses): Hono<Env> {
     const secrets =
       exchange.env.incoming.method === "GET" &&
       (await signIns.redeem(req.query("code") ?? "", req.header("user-agent") ?? "unknown"));
-    const secure = req.header("x-forwarded-proto") === "https";
-    if (secrets)
-      setCookie(exchange, cookieName(), secrets.cookie, {
-        httpOnly: true,
-        sameSite: "Strict",
-        path: "/console",
-        maxAge: SIGN_IN_MS / SECOND,
-        secure,
-      });
-    if (secrets) return exchange.redirect(`/console?key=${secrets.key}`, 303);
+    if (secrets) {
+      const scope = { path: "/console", maxAge: SIGN_IN_MS / SECOND };
+      const secure = req.header("x-forwarded-proto") === "https";
+      setCookie(exchange, cookieName(), secrets.cookie, { ...scope, httpOnly: true, sameSite: "Strict", secure });
+      return exchange.redirect(`/console?key=${secrets.key}`, 303);
+    }
     return req.header("accept")?.includes("text/html")
       ? serveAsset("index.html", 401)
       : exchange.text("This link has been used, or has expired. For a new one, run: switchboard console\n", 401);
@@ -92,6 +91,14 @@ export function createConsole(hub: Uses): Hono<Env> {
     // Looked up again, since the browser may have been signed out while its body arrived.
     return json((await answerCall(requireSignIn(exchange), exchange.req.param("method"), params)) ?? null);
   });
-  app.onError((error) => answerError(hub.log, error));
+  app.onError((error) => json(...describeError(hub.log, error)));
   return app;
+}
+
+async function serveAsset(name: string, status = 200): Promise<Response> {
+  const type = getMimeType(name);
+  const bytes = type && (await readFile(builtFile(`web/${name}`)).catch(() => undefined));
+  if (!type || !bytes) throw new Refusal("not-found", `The console has no file ${name}. Reload the page.`);
+  // The page is at /console, just outside the folder that its service worker would cover by default.
+  return new Response(bytes, { status, headers: { "content-type": type, "service-worker-allowed": "/console" } });
 }

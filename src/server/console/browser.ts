@@ -1,5 +1,5 @@
 import { Refusal } from "../../base/errors.ts";
-import { directChatId, isWithin } from "../../hub/access/chat-id.ts";
+import { chatId, isWithin, parseChatId } from "../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../hub/access/people.ts";
 import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";
 import { describeSignIn, type SignIn } from "../../hub/access/sign-ins.ts";
@@ -38,9 +38,14 @@ export function requireRole({ account }: Browser, least: ConsoleRole): void {
   );
 }
 
-/** Their conversation with any session. The one with a chosen session is a thread of it. */
-export function chatOf({ source, id }: Person): string {
-  return directChatId(source, id);
+/** Their conversation with any session, or the one with a chosen session, which is a thread of it. */
+export function chatOf({ source, id }: Person, session?: string): string {
+  return chatId(source, { kind: "person", id, thread: session });
+}
+
+/** The reverse of `chatOf`: the chosen session, or "" for any. */
+export function sessionOf(chat: string): string {
+  return parseChatId(chat).place.thread ?? "";
 }
 
 /** Whether they may read and write in the conversation with this session. With none, it is the one with any. */
@@ -55,10 +60,7 @@ export function requireConversation(account: Person, session?: string): void {
 
 /** Whether they could carry on this hosted conversation: it holds no other chat's words. */
 export function mayJoin(account: Person, conversation: Conversation | undefined): boolean {
-  const chat = conversation?.chat ?? conversation?.joinedBy;
-  return (
-    conversation !== undefined &&
-    !conversation.endedAt &&
-    (chat ? isWithin(chat, chatOf(account)) : account.role === "approver")
-  );
+  if (!conversation || conversation.endedAt) return false;
+  const chat = conversation.chat ?? conversation.joinedBy;
+  return chat ? isWithin(chat, chatOf(account)) : account.role === "approver";
 }

@@ -5,14 +5,12 @@ import { Refusal } from "../../../base/errors.ts";
 import { deadline } from "../../../base/time.ts";
 import { SECOND } from "../../../base/units.ts";
 
-export interface PushRequest {
+/** Resolves with the push service's status code. */
+export type PostPush = (request: {
   endpoint: string;
   headers: Record<string, string>;
   body: Uint8Array;
-}
-
-/** Resolves with the push service's status code. */
-export type PostPush = (request: PushRequest) => Promise<number>;
+}) => Promise<number>;
 
 /** The special-purpose ranges of RFC 6890, and IPv6 tunnels, which can wrap any IPv4 address. */
 const SPECIAL = blockListOf(`0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24

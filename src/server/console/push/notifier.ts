@@ -4,9 +4,9 @@ import { HOUR, MINUTE, SECOND } from "../../../base/units.ts";
 import { isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { OutboxRow } from "../../../hub/outbox/outbox.ts";
-import { browserOf, chatOf, mayOpen } from "../browser.ts";
+import { excerpt } from "../../../protocol/event.ts";
+import { browserOf, chatOf, mayOpen, sessionOf } from "../browser.ts";
 import { type PostPush, postToPublic } from "./endpoint.ts";
-import { type Notice, noticeFor } from "./notice.ts";
 import { type Subscription, Subscriptions } from "./subscriptions.ts";
 
 const RETRY_MS = [5 * SECOND, 30 * SECOND, 5 * MINUTE];
@@ -17,6 +17,15 @@ const AT_ONCE = 100;
 const NO_CONTACT = "mailto:switchboard@example.com";
 
 type Uses = Pick<Hub, "db" | "now" | "log" | "settings" | "access" | "signIns" | "outbox" | "approvals" | "isStopping">;
+
+/** What a notification shows. It appears on a lock screen, so it holds nothing that Claude or a sender wrote. */
+export interface Notice {
+  title: string;
+  /** A notification replaces an earlier one with the same tag. */
+  tag: string;
+  /** The fragment of the console's address that a tap opens. */
+  hash: string;
+}
 
 /** Sends a Web Push to each subscribed browser when the web chat gets a prompt or a report. */
 export class Notifier {
@@ -57,13 +66,12 @@ export class Notifier {
       const status = await this.#send(subscriber.subscription, notice).catch((error: Error) => error);
       if (status === 404 || status === 410) return db.write((tx) => this.#subscriptions.remove(tx, signIn));
 
-      const isStatus = typeof status === "number";
-      const failure = !isStatus ? messageOf(status) : status < 300 ? null : `The push service answered ${status}.`;
+      const failure = describeFailure(status);
       if (failure !== subscriber.failure) {
         if (failure) log.warn(`A push to the browser ${signIn} failed. ${failure}`);
         db.writeLater((tx) => this.#subscriptions.setFailure(tx, signIn, failure));
       }
-      const mayPass = isStatus ? status === 429 || status >= 500 : !(status instanceof Refusal);
+      const mayPass = typeof status === "number" ? status === 429 || status >= 500 : !(status instanceof Refusal);
       if (!mayPass || pause === undefined) return;
       await delay(pause, undefined, { ref: false });
     }
@@ -71,18 +79,9 @@ export class Notifier {
 
   /** Asked before each try, as their access may have changed since the last. */
   #isWanted(signIn: string, { chat, prompt }: OutboxRow): boolean {
-    const { account } =
-      browserOf(
-        this.hub,
-        this.hub.signIns.list().find(({ id }) => id === signIn),
-      ) ?? {};
-    if (
-      !account ||
-      this.hub.isStopping() ||
-      !isWithin(chat, chatOf(account)) ||
-      !mayOpen(account, parseChatId(chat).place.thread)
-    )
-      return false;
+    const account = browserOf(this.hub, this.hub.signIns.find(signIn))?.account;
+    if (!account || this.hub.isStopping()) return false;
+    if (!isWithin(chat, chatOf(account)) || !mayOpen(account, sessionOf(chat))) return false;
     return prompt === null || this.hub.approvals.prompts.openFor(account).some(({ id }) => id === prompt);
   }
 
@@ -96,4 +95,19 @@ export class Notifier {
     });
     return this.post({ endpoint, headers, body });
   }
+}
+
+function describeFailure(status: number | Error): string | null {
+  if (typeof status !== "number") return messageOf(status);
+  return status < 300 ? null : `The push service answered ${status}.`;
+}
+
+/** Undefined for a message that should not buzz a phone. */
+function noticeFor({ id, kind, chat, prompt, body }: OutboxRow): Notice | undefined {
+  if (body.silent || (kind !== "prompt" && kind !== "report")) return undefined;
+  const who = body.from ? excerpt(body.from.name, 60) : "Switchboard";
+  if (kind === "prompt")
+    return { title: `${who} is waiting for your answer`, tag: `prompt ${prompt}`, hash: `#chat?prompt=${prompt}` };
+  const hash = body.run ? `#runs?id=${body.run}` : `#chat?${new URLSearchParams({ session: sessionOf(chat) })}`;
+  return { title: `A report from ${who}`, tag: `report ${id}`, hash };
 }

@@ -1,4 +1,4 @@
-import { createECDH } from "node:crypto";
+import type { VapidKeys } from "web-push";
 import * as z from "zod";
 import { SIGN_IN_MS } from "../../../hub/access/sign-ins.ts";
 import { readJson } from "../../../hub/db/json.ts";
@@ -18,17 +18,11 @@ export const subscriptionSchema = z.object({
 });
 export type Subscription = z.output<typeof subscriptionSchema>;
 
-export interface Subscriber {
+interface Subscriber {
   signIn: string;
   subscription: Subscription;
   /** Why the latest push failed. */
   failure: string | null;
-}
-
-/** The pair with which the hub signs its pushes (RFC 8292), in base64url. */
-export interface PushKeys {
-  publicKey: string;
-  privateKey: string;
 }
 
 /** Where each signed-in browser takes its pushes. A subscription is deleted with its sign-in. */
@@ -66,18 +60,15 @@ export class Subscriptions {
     tx.run("update push_subscriptions set problem = ? where sign_in = ?", failure, signIn);
   }
 
-  /** Made on first use, and never changed: every subscription is bound to the public key. */
-  keys(): Promise<PushKeys> {
+  /** The pair that signs pushes (RFC 8292). It never changes, since every subscription is bound to the public key. */
+  async keys(): Promise<VapidKeys> {
     const { db } = this.uses;
+    const { generateVAPIDKeys } = await import("web-push");
     return db.write((tx) => {
-      const stored = db.get<PushKeys>("select public_key as publicKey, private_key as privateKey from push_keys");
-      if (stored) return { publicKey: stored.publicKey, privateKey: stored.privateKey };
-      const curve = createECDH("prime256v1");
-      const publicKey = curve.generateKeys("base64url");
-      // Node leaves out leading zeros, and a signer needs all 32 bytes.
-      const privateKey = Buffer.from(curve.getPrivateKey("hex").padStart(64, "0"), "hex").toString("base64url");
-      tx.run("insert into push_keys values (?, ?)", publicKey, privateKey);
-      return { publicKey, privateKey };
+      const [stored] = db.all<VapidKeys>("select public_key as publicKey, private_key as privateKey from push_keys");
+      const keys = stored ?? generateVAPIDKeys();
+      if (!stored) tx.run("insert into push_keys values (?, ?)", keys.publicKey, keys.privateKey);
+      return keys;
     });
   }
 }

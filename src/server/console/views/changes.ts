@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
 import { maskTokens } from "../../../base/mask.ts";
 import { MIB } from "../../../base/units.ts";
-import { directChatId, isWithin } from "../../../hub/access/chat-id.ts";
+import { isWithin } from "../../../hub/access/chat-id.ts";
 import { mayReach } from "../../../hub/access/people.ts";
 import { changeMethods, listingOf } from "../../../hub/api/changes.ts";
 import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts";
@@ -12,7 +12,10 @@ import { pointedOut } from "../../../hub/publishing/inspect.ts";
 import { takeBack } from "../../../hub/workspaces/take-back.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";
-import { type Browser, mayJoin, requireRole } from "../browser.ts";
+import { type Browser, chatOf, mayJoin, requireRole } from "../browser.ts";
+
+/** Those that wait for a person come first. */
+const WAITING_FIRST = "state = 'proposed' desc, state = 'open' desc, updated_at desc";
 
 const byId = z.object({ id: z.int() });
 const tree = z.string().regex(/^[\da-f]{40,64}$/);
@@ -23,9 +26,9 @@ type Uses = Pick<Hub, "settings" | "projects" | "workspaces" | "runs" | "prompts
 export function changeViewMethods(hub: Uses) {
   const { settings, changes, conversations, projects, workspaces, runs, prompts, publishing } = hub;
   const { actOnChange } = changeMethods(hub);
-  const maySee = ({ account: { source, id, role, sessions } }: Browser, { project, conversation }: Change): boolean => {
+  const maySee = ({ account }: Browser, { project, conversation }: Change): boolean => {
     const { joinedBy = "", chat = joinedBy } = conversations.get(conversation) ?? {};
-    return mayReach(sessions, project) && (role === "approver" || isWithin(chat, directChatId(source, id)));
+    return mayReach(account.sessions, project) && (account.role === "approver" || isWithin(chat, chatOf(account)));
   };
   const find = (id: number, by: Browser): Change => {
     const change = changes.find(id);
@@ -38,13 +41,9 @@ export function changeViewMethods(hub: Uses) {
   };
 
   return {
-    /** Those that wait for a person come first. */
     listChanges: method(z.object({ state: z.enum(CHANGE_STATES).optional() }), ({ state }, by: Browser) =>
       changes.table
-        .select(
-          "where ?1 is null or state = ?1 order by state = 'proposed' desc, state = 'open' desc, updated_at desc",
-          state ?? null,
-        )
+        .select(`where ?1 is null or state = ?1 order by ${WAITING_FIRST}`, state ?? null)
         .filter((change) => maySee(by, change))
         .slice(0, 200)
         .map((change) => ({
@@ -59,17 +58,13 @@ export function changeViewMethods(hub: Uses) {
       const change = find(id, by);
       const { conversation, tree, proposal, state } = change;
       const workspace = workspaces.table.get(conversation);
-      const newer =
-        since &&
-        workspace &&
-        (await workspaces
-          .filesOf(workspace)
-          .snapshots.changedFiles(since, tree)
-          .catch(() => undefined));
-      const isProposed = !["open", "applied", "discarded"].includes(state) ? proposal : undefined;
+      const snapshots = workspace && workspaces.filesOf(workspace).snapshots;
+      const newer = since && (await snapshots?.changedFiles(since, tree).catch(() => undefined));
+      const proposed = ["open", "applied", "discarded"].includes(state) ? undefined : proposal;
       const command = projects.all.find(({ name }) => name === change.project)?.settings.check;
       const checked = workspace?.checked;
       const result = checked?.tree === tree && checked.command === command ? checked.result : ("unseen" as const);
+      const check = command ? { command, result } : undefined;
       const newest = changes.table.of(conversation)?.id;
       const prompt = proposal && prompts.table.find(proposal.key);
       return {
@@ -81,11 +76,11 @@ export function changeViewMethods(hub: Uses) {
         takeBacks: (["undo", "discard", "restore"] as const).filter((how) => workspace && takeBack(how, workspace)),
         next: newest === id ? undefined : newest,
         running: runs.table.open(conversation)[0]?.id,
-        check: isProposed ? isProposed.check : command ? { command, result } : undefined,
-        body: isProposed && revealExceptEmoji(isProposed.body),
-        destination: isProposed && revealExceptEmoji(describeDestination(isProposed.destination)),
-        ci: isProposed?.ci,
-        trouble: isProposed?.trouble,
+        check: proposed ? proposed.check : check,
+        body: proposed && revealExceptEmoji(proposed.body),
+        destination: proposed && revealExceptEmoji(describeDestination(proposed.destination)),
+        ci: proposed?.ci,
+        trouble: proposed?.trouble,
         prompt: prompt && !prompt.outcome && prompts.isFor(prompt, by.account) ? prompt.id : undefined,
         lastRun: runs.table.latest({ change: id, limit: 1 })[0]?.id,
         mayCarryOn: mayJoin(by.account, conversations.get(conversation)),
@@ -113,10 +108,8 @@ export function changeViewMethods(hub: Uses) {
       const { id, action, title } = params;
       find(id, by);
       if (action === "apply") requireRole(by, "approver");
-      const chat = directChatId(by.account.source, by.account.id);
-      return action === "publish"
-        ? publishing.propose(id, { by, title, chat })
-        : (await actOnChange.run(params, by)).text;
+      if (action === "publish") return publishing.propose(id, { by, title, chat: chatOf(by.account) });
+      return (await actOnChange.run(params, by)).text;
     }),
   };
 }

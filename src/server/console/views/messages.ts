@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { basename, sep } from "node:path";
 import * as z from "zod";
-import { chatId, parseChatId } from "../../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../../hub/access/people.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { EventState } from "../../../hub/events/event.ts";
@@ -9,7 +8,7 @@ import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { shownText, type Tree, treeOf } from "../../../text/tree.ts";
-import { chatOf, mayOpen, requireConversation, roleOf } from "../browser.ts";
+import { chatOf, mayOpen, requireConversation, roleOf, sessionOf } from "../browser.ts";
 
 const MAX_MESSAGES = 5000;
 
@@ -53,7 +52,7 @@ export function readChat(
   { session, limit, from, known }: z.output<typeof chatParams>,
 ): Promise<(MessageView | string)[]> {
   requireConversation(account, session);
-  const chat = chatId(account.source, { kind: "person", id: account.id, thread: session });
+  const chat = chatOf(account, session);
   const sql = "select count(*) as n from messages indexed by messages_by_chat where chat = ? and seq >= ?";
   const onScreen = from === undefined ? 0 : (hub.db.get<{ n: number }>(sql, chat, from)?.n ?? 0);
   const has = new Set(known);
@@ -65,19 +64,12 @@ export function readChat(
       const repliedTo = message.replyTo ? hub.history.find(chat, message.replyTo) : undefined;
       const quoted = isShown(repliedTo) ? repliedTo : undefined;
       const prompt = message.prompt ? hub.approvals.prompts.table.get(message.prompt) : undefined;
-      const version = createHash("sha256")
-        .update(JSON.stringify([message, state, quoted?.text, prompt?.outcome]))
-        .digest("base64url")
-        .slice(0, 10);
+      const shown = JSON.stringify([message, state, quoted?.text, prompt?.outcome]);
+      const version = hash("sha256", shown, "base64url").slice(0, 10);
       if (has.has(version)) return version;
       const quote = quoted && excerpt((await textOf(quoted)) || "(a file)", 200);
-      return {
-        ...(await viewContent(message)),
-        version,
-        state,
-        quote,
-        prompt: prompt && hub.approvals.prompts.view(prompt),
-      };
+      const view = prompt && hub.approvals.prompts.view(prompt);
+      return { ...(await viewContent(message)), version, state, quote, prompt: view };
     }),
   );
 }
@@ -97,10 +89,7 @@ export function mayFetchFile(hub: Uses, account: Person, storedName: string): bo
     where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
   return hub.db
     .all<{ chat: string; prompt: number | null }>(sql, chatOf(account), sep + storedName)
-    .some(
-      ({ chat, prompt }) =>
-        mayOpen(account, parseChatId(chat).place.thread) && (!prompt || maySeePrompt(hub, account, prompt)),
-    );
+    .some(({ chat, prompt }) => mayOpen(account, sessionOf(chat)) && (!prompt || maySeePrompt(hub, account, prompt)));
 }
 
 function stateOf({ lifecycle, runs }: Uses, eventId: string): MessageView["state"] {
@@ -155,5 +144,5 @@ export function listConversations(hub: Pick<Hub, "db">, account: Person): Conver
     ), 0) as latest from threads where chat is not null`;
   return hub.db
     .all<{ chat: string; latest: number }>(sql, chatOf(account))
-    .map(({ chat, latest }) => ({ session: parseChatId(chat).place.thread ?? "", latest }));
+    .map(({ chat, latest }) => ({ session: sessionOf(chat), latest }));
 }

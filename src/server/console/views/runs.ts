@@ -1,15 +1,15 @@
 import * as z from "zod";
 import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/units.ts";
-import { chatId, isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
-import { mayReach } from "../../../hub/access/people.ts";
+import { isWithin } from "../../../hub/access/chat-id.ts";
+import { accountOf, mayReach } from "../../../hub/access/people.ts";
 import { type RunDetail, type RunSummary, runMethods } from "../../../hub/api/runs.ts";
 import type { Conversation } from "../../../hub/hosting/conversations.ts";
 import type { Hub, UsesOf } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { shownText, treeOf } from "../../../text/tree.ts";
-import { type Browser, chatOf, mayJoin, roleOf } from "../browser.ts";
+import { type Browser, chatOf, mayJoin, roleOf, sessionOf } from "../browser.ts";
 
 /** A search, or a list for someone who may see few of the runs, looks this far back. */
 const MAX_SCANNED = 2000;
@@ -32,7 +32,7 @@ export function runViewMethods(hub: Uses) {
     );
     const isTheirs =
       chats.length > 0
-        ? chats.every((each) => each === `${account.source}:${account.id}` || isWithin(each, chatOf(account)))
+        ? chats.every((each) => each === accountOf(account) || isWithin(each, chatOf(account)))
         : account.role === "approver";
     // A terminal's turn may also take in webhooks and mentions, which are not for members.
     const isMixed = !conversations.get(run.by.id) && events.some(({ chat }) => !chat || !outbox.takesNotices(chat));
@@ -50,7 +50,7 @@ export function runViewMethods(hub: Uses) {
       listRuns.params.extend({ search: z.string().optional() }),
       async ({ search, ...filter }, by: Browser) => {
         const role = roleOf(by.account);
-        const own = role === "member" && { person: `${by.account.source}:${by.account.id}` };
+        const own = role === "member" && { person: accountOf(by.account) };
         const limit = role === "owner" && !search ? filter.limit : MAX_SCANNED;
         const found = await listRuns.run({ ...filter, ...own, limit }, by);
         const shown = [];
@@ -62,11 +62,8 @@ export function runViewMethods(hub: Uses) {
     ),
     showRun: method(showRun.params, async (params, by: Browser) => {
       const run = await show(params, by);
-      return {
-        ...run,
-        tree: await treeOf(run.summary ?? ""),
-        mayCarryOn: !run.hosted || mayJoin(by.account, conversationOf(run.id)),
-      };
+      const mayCarryOn = !run.hosted || mayJoin(by.account, conversationOf(run.id));
+      return { ...run, tree: await treeOf(run.summary ?? ""), mayCarryOn };
     }),
     dismissRun: method(dismissRun.params, (params, by: Browser) =>
       show(params, by).then(() => dismissRun.run(params, by)),
@@ -78,14 +75,11 @@ export function runViewMethods(hub: Uses) {
       const conversation = conversationOf(id);
       if (hosted && !mayJoin(by.account, conversation))
         throw new Refusal("conflict", "That conversation has ended, or belongs to another chat. Write in a new one.");
-      const chat =
-        conversation?.chat ??
-        conversation?.joinedBy ??
-        chatId(by.account.source, { kind: "person", id: by.account.id, thread: name });
+      const chat = conversation?.chat ?? conversation?.joinedBy ?? chatOf(by.account, name);
       const quote = { id: `run-${id}`, text: `Run ${id}: ${subject}` };
       const [from, text] = [runs.table.get(id)?.by, `${asMarkdown(quote.text)}\n\n${summary}`];
       await db.write((tx) => history.save(tx, chat, quote.id, null, { text, from, byHub: true, isReport: true }));
-      return { session: parseChatId(chat).place.thread ?? "", quote };
+      return { session: sessionOf(chat), quote };
     }),
   };
 
