@@ -39,16 +39,16 @@ export function viewMessage({ body, createdAt }: Pick<OutboxRow, "body" | "creat
 /** Stores a posted message, and resolves with what to tell its sender. */
 export async function postMessage(hub: Uses, env: HttpBindings, path: string): Promise<object> {
   const { incoming } = env;
-  const sender = authenticate(hub, incoming);
-  const account = hub.access.find(HTTP, sender);
+  authenticate(hub, incoming);
   const { to, wait, meta } = readQuery(incoming.url ?? "");
   const body = await readBody(incoming, hub.settings.config.limits.messageBytes, "messageBytes");
   const text = decodeText(body, "The body");
   if (!text.trim())
     throw new Refusal("invalid", 'The body is empty. Put the message there, as in: curl -d "build failed" ...');
 
-  // The name may have been removed, or given to someone else, while a slow body came in.
-  if (hub.access.find(HTTP, sender) !== account) authenticate(hub, incoming);
+  // Again, since the token may have been removed, or given to another name, while a slow body came in.
+  const sender = authenticate(hub, incoming);
+  const account = hub.access.find(HTTP, sender);
   const chat = directChatId(HTTP, sender);
   const admitted = { speaker: { source: HTTP, id: sender }, chat, text, to };
   const answer = hub.intake.intercept(admitted);

@@ -224,6 +224,19 @@ describe("a stream", () => {
   });
 });
 
+test("a slow body is from whoever has its token when it ends, and never from the heir of the token's old name", async () => {
+  const { bench, call, open } = await serve();
+  const slow = (await open("POST / HTTP/1.1\r\nHost: localhost\r\nX-Sender: dev\r\nContent-Length: 2\r\n\r\na")).read();
+  await call("/healthz");
+  await bench.control("removeSender", { name: "dev" });
+  await bench.control("addSender", { name: "ci", role: "member", token: "dev" });
+  await bench.control("addSender", { name: "dev", role: "approver", token: "heir" });
+  slow.socket.write("b");
+  await expect.poll(() => slow.text).toMatch(/"id":"[^"]+"/);
+  const [, id] = /"id":"([^"]+)"/.exec(slow.text);
+  expect(bench.hub.lifecycle.events.find(id).chat).toBe("http:ci");
+});
+
 test("whoever gets a removed sender's name gets none of their events, files or late replies", async () => {
   const { bench, call, open, stream, reply } = await serve();
   await bench.join("app");
