@@ -69,7 +69,8 @@ export class AuditTable {
 
   /** Only refusals are ever dropped. */
   prune(tx: Tx): void {
-    const sql = "delete from audit where id <= (select max(id) from audit) - ? and entry ->> 'kind' = 'refusal'";
+    const sql = `delete from audit where id <= (select max(id) from audit) - ?
+      and iif(json_valid(entry), entry ->> 'kind', null) = 'refusal'`;
     tx.run(sql, MAX_ENTRIES);
   }
 }
