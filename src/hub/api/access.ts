@@ -10,14 +10,18 @@ import { HTTP } from "../access/chat-id.ts";
 import { POLICIES } from "../access/pairings.ts";
 import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
+import type { Job, Tx } from "../db/transaction.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { accountChange, changedAccount, role } from "./account-change.ts";
+
+const NO_SOURCES = "none yet; see `switchboard source add`";
 
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
 const sender = accountChange.extend({ name: z.string() });
 const newSender = sender.extend({ token: z.string().optional() });
 const sourcePolicy = z.object({ source: z.string(), policy: z.enum(POLICIES) });
+const newGroup = named.extend({ allow: z.array(z.string()).optional(), requireMention: z.boolean() });
 const code = z.object({ code: z.string() });
 
 type Uses = Pick<
@@ -49,13 +53,10 @@ export function accessMethods(uses: Uses) {
     const running = sources.get(name) ?? (byType.length === 1 ? byType[0] : undefined);
     await running?.loaded;
     if (running && candidates().includes(running)) return running;
-    const names =
-      candidates()
-        .map((each) => each.name)
-        .join(", ") || "none yet; see `switchboard source add`";
+    const names = candidates().map((each) => each.name);
     throw new Refusal(
       "not-found",
-      `${name} is not a chat source${mayBeForge ? " or a forge" : ""} (there are: ${names}). For HTTP, use \`switchboard sender\`.`,
+      `${name} is not a chat source${mayBeForge ? " or a forge" : ""} (there are: ${names.join(", ") || NO_SOURCES}). For HTTP, use \`switchboard sender\`.`,
     );
   };
   const idIn = ({ source, fault }: RunningSource, id: string, as?: Role): string => {
@@ -63,14 +64,11 @@ export function accessMethods(uses: Uses) {
     if (!source && !/^\w+$/.test(id)) throw new Refusal("unavailable", `Fix the source first: ${fault}`);
     return source?.personId?.(id, as) ?? id;
   };
-  const knownOn = (source: string, login: string): Person | undefined =>
-    people
-      .all()
-      .find(
-        (each) =>
-          each.source === source &&
-          (each.id === login || (!/^\d+$/.test(login) && sameName(each.name ?? "", login.replace(/^@/, "")))),
-      );
+  const knownOn = (source: string, login: string): Person | undefined => {
+    const isNamed = ({ name }: Person): boolean =>
+      !/^\d+$/.test(login) && sameName(name ?? "", login.replace(/^@/, ""));
+    return people.all().find((each) => each.source === source && (each.id === login || isNamed(each)));
+  };
   /** It is stored by its id, since a login can pass to someone else. Digits are an id, as in `authors`. */
   const forgeAccount = async (source: string, login: string, as?: Role): Promise<Pick<Person, "id" | "name">> => {
     if (as === "approver")
@@ -92,38 +90,35 @@ export function accessMethods(uses: Uses) {
     return { id: user.id, name: user.login };
   };
   const toAccount = changedAccount.bind(null, uses);
+  /** A method that is one write. */
+  const writing = <Params extends z.ZodType, Result>(
+    params: Params,
+    work: (tx: Tx, given: z.output<Params>, by: Principal) => ReturnType<Job<Result>>,
+  ) => method(params, (given, by: Principal) => db.write<Result>((tx) => work(tx, given, by)));
 
   return {
-    addSender: method(newSender, async ({ name, token, ...given }, by: Principal) => ({
-      token: await db.write((tx) => senders.add(tx, toAccount(HTTP, name, given), by, token)),
+    addSender: writing(newSender, (tx, { name, token, ...given }, by) => ({
+      token: senders.add(tx, toAccount(HTTP, name, given), by, token),
     })),
-    changeSender: method(sender, ({ name, ...given }, by: Principal) =>
-      db.write((tx) => {
-        if (!people.find(HTTP, name))
-          throw new Refusal("not-found", `There is no sender "${name}". See: switchboard sender list`);
-        access.allow(tx, toAccount(HTTP, name, given), by);
-      }),
-    ),
+    changeSender: writing(sender, (tx, { name, ...given }, by) => {
+      if (!people.find(HTTP, name))
+        throw new Refusal("not-found", `There is no sender "${name}". See: switchboard sender list`);
+      access.allow(tx, toAccount(HTTP, name, given), by);
+    }),
     listSenders: method(noParams, () => senders.list()),
-    removeSender: method(z.object({ name: z.string() }), ({ name }, by: Principal) =>
-      db.write((tx) => access.remove(tx, HTTP, name, by)),
-    ),
+    removeSender: writing(z.object({ name: z.string() }), (tx, { name }, by) => access.remove(tx, HTTP, name, by)),
 
     /** Admits the account if it is new: the owner as an approver, and anyone else as a member. */
-    newSignInCode: method(z.object({ person: z.string().optional() }), ({ person = OWNER }, by: Principal) =>
-      db.write((tx) => {
-        const [source = "", id] = [settings.webSource, webAccountId(person)];
-        const account = id === OWNER ? ({ role: "approver" } as const) : ({ role: "member", person: id } as const);
-        if (!people.find(source, id)) access.allow(tx, { source, id, name: null, ...account }, by);
-        // Whoever holds the link acts, and votes, as that person.
-        if (id !== OWNER) access.record(tx, by, `Made a sign-in link for ${source}:${id}.`);
-        return signIns.newLinkCode(id);
-      }),
-    ),
+    newSignInCode: writing(z.object({ person: z.string().optional() }), (tx, { person = OWNER }, by) => {
+      const [source = "", id] = [settings.webSource, webAccountId(person)];
+      const account = id === OWNER ? ({ role: "approver" } as const) : ({ role: "member", person: id } as const);
+      if (!people.find(source, id)) access.allow(tx, { source, id, name: null, ...account }, by);
+      // Whoever holds the link acts, and votes, as that person.
+      if (id !== OWNER) access.record(tx, by, `Made a sign-in link for ${source}:${id}.`);
+      return signIns.newLinkCode(id);
+    }),
     listSignIns: method(noParams, () => signIns.list()),
-    revokeSignIn: method(z.object({ id: z.string() }), ({ id }, by: Principal) =>
-      db.write((tx) => signIns.revoke(tx, id, by)),
-    ),
+    revokeSignIn: writing(z.object({ id: z.string() }), (tx, { id }, by) => signIns.revoke(tx, id, by)),
 
     listAccess: method(noParams, () => ({
       policies: chatSources().map(({ name }) => ({ source: name, policy: access.policyOf(name) })),
@@ -132,9 +127,7 @@ export function accessMethods(uses: Uses) {
       pairings: pairings.latest(),
     })),
     findPairing: method(code, (given) => pairings.find(given.code)),
-    pair: method(code.extend({ role }), (given, by: Principal) =>
-      db.write((tx) => strangers.pair(tx, given.code, given.role, by)),
-    ),
+    pair: writing(code.extend({ role }), (tx, given, by) => strangers.pair(tx, given.code, given.role, by)),
     allow: method(named.extend(accountChange.shape), async ({ source, id, ...given }, by: Principal) => {
       const running = await find(source, true);
       const found = isForge(running)
@@ -157,16 +150,13 @@ export function accessMethods(uses: Uses) {
       const { name } = await find(source);
       await db.write((tx) => access.setPolicy(tx, name, policy, by));
     }),
-    allowGroup: method(
-      named.extend({ allow: z.array(z.string()).optional(), requireMention: z.boolean() }),
-      async (given, by: Principal) => {
-        const running = await find(given.source);
-        const known = people.all().flatMap(({ source, id }) => (source === running.name ? id : []));
-        const group = { ...given, source: running.name, allow: given.allow?.map((id) => idIn(running, id)) ?? known };
-        await db.write((tx) => access.allowGroup(tx, group, by));
-        return group;
-      },
-    ),
+    allowGroup: method(newGroup, async (given, by: Principal) => {
+      const running = await find(given.source);
+      const known = people.all().flatMap(({ source, id }) => (source === running.name ? id : []));
+      const group = { ...given, source: running.name, allow: given.allow?.map((id) => idIn(running, id)) ?? known };
+      await db.write((tx) => access.allowGroup(tx, group, by));
+      return group;
+    }),
     removeGroup: method(named, async ({ source, id }, by: Principal) => {
       const name = groups.find(source, id) ? source : (await find(source)).name;
       await db.write((tx) => access.removeGroup(tx, name, id, by));

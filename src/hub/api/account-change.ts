@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { Refusal } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
-import type { PeopleTable, Person } from "../access/people.ts";
+import type { Person } from "../access/people.ts";
 import { personName } from "../approvals/rules.ts";
-import type { Database } from "../db/database.ts";
-import type { Settings } from "../home/settings.ts";
+import type { Hub } from "../hub.ts";
 
 export const role = z.enum(["member", "approver"]);
 
@@ -36,11 +35,7 @@ export const accountChange = z.object({
     .optional(),
 });
 
-interface Uses {
-  db: Database;
-  settings: Settings;
-  people: PeopleTable;
-}
+type Uses = Pick<Hub, "db" | "settings" | "people">;
 
 /** The account to save for this change. Call it in the transaction that saves it. */
 export function changedAccount(uses: Uses, source: string, id: string, change: z.output<typeof accountChange>): Person {

@@ -6,7 +6,6 @@ import { accessMethods } from "./access.ts";
 import { approvalMethods } from "./approvals.ts";
 import { changeMethods } from "./changes.ts";
 import { eventMethods } from "./events.ts";
-import { processMethods } from "./process.ts";
 import { runMethods } from "./runs.ts";
 import { readStatus } from "./status.ts";
 
@@ -28,7 +27,14 @@ export function controlMethods(hub: Uses, stop: () => void) {
     ...approvalMethods(hub),
     ...runMethods(hub),
     ...changeMethods(hub),
-    ...processMethods(hub, stop),
+    reload: method(noParams, async () => {
+      await hub.settings.reload();
+      await hub.sources.loaded();
+    }),
+    stop: method(noParams, () => {
+      setImmediate(stop);
+      return { pid: process.pid };
+    }),
     status: method(noParams, async () => {
       await hub.sources.loaded();
       return readStatus(hub);

@@ -10,21 +10,16 @@ import { CLI } from "../access/chat-id.ts";
 import type { Principal } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import { EVENT_STATES, type EventRow, type EventState, holderOf, isOpen } from "../events/event.ts";
+import { EVENT_STATES, type EventRow, holderOf, isOpen } from "../events/event.ts";
 import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { RunOutcome } from "../runs/run-table.ts";
 
-export interface EventSummary {
-  id: string;
-  /** Its place in the order of arrival. A list goes on from here with `before`. */
-  seq: number;
-  state: EventState;
-  source: string;
+/** `seq` is its place in the order of arrival. A list goes on from there with `before`. */
+export interface EventSummary extends Pick<EventRow, "id" | "seq" | "state" | "source" | "attempts"> {
   at: string;
   summary: string;
-  attempts: number;
   chat?: string;
   /** Who sent it, if a person did. */
   user?: string;
@@ -69,6 +64,13 @@ type Uses = Pick<
 /** A whole payload may not fit in one answer on the link. */
 const PAGE_LENGTH = 4 * MIB;
 const AT_ONCE = 1000;
+const listing = z.object({
+  state: z.enum(EVENT_STATES).optional(),
+  source: z.string().optional(),
+  search: z.string().optional(),
+  before: z.int().optional(),
+  limit: z.int().min(1).max(100_000),
+});
 const selection = z.object({
   ids: z.array(z.string()),
   state: z.enum(["queued", "parked"]).optional(),
@@ -108,12 +110,8 @@ export function eventMethods(uses: Uses) {
     const settled = dropped.find((event) => !isOpen(event));
     if (settled) throw new Refusal("conflict", `Event ${settled.id} is already ${settled.state}.`);
     lifecycle.apply(tx, dropped, { type: "filter", reason: "Dropped by the hub's owner." });
-    tellChats(
-      tx,
-      { outbox, lifecycle },
-      dropped,
-      (what) => `The hub's owner dropped ${what}. It will not be answered.`,
-    );
+    const notice = (what: string): string => `The hub's owner dropped ${what}. It will not be answered.`;
+    tellChats(tx, uses, dropped, notice);
   };
 
   /** Applies `change` to the events with these ids, all or none, or else to every event in a state. */
@@ -127,10 +125,8 @@ export function eventMethods(uses: Uses) {
       };
       let changed = (await db.write((tx) => apply(tx, [...new Set(ids)].map(find)))).length;
       // By their order of arrival, which unlike the clock never goes back.
-      for (
-        let before: number | undefined = events.lastSeq + 1;
-        state && before !== undefined && tallies.in(state).size > 0;
-      ) {
+      let before: number | undefined = events.lastSeq + 1;
+      while (state && before !== undefined && tallies.in(state).size > 0) {
         const page: EventRow[] = await db.write((tx) =>
           apply(tx, events.latest({ state, source, before, limit: AT_ONCE }).reverse()),
         );
@@ -155,16 +151,7 @@ export function eventMethods(uses: Uses) {
       const event = find(id);
       return { id, state: event.state, note: whyItWaits(event) };
     }),
-    listEvents: method(
-      z.object({
-        state: z.enum(EVENT_STATES).optional(),
-        source: z.string().optional(),
-        search: z.string().optional(),
-        before: z.int().optional(),
-        limit: z.int().min(1).max(100_000),
-      }),
-      (filter) => events.latest(filter).map(summarise),
-    ),
+    listEvents: method(listing, (filter) => events.latest(filter).map(summarise)),
     showEvent: method(z.object({ id: z.string() }), ({ id }): EventDetail => {
       const row = find(id);
       const { content, meta } = events.content(row) ?? { content: DAMAGED, meta: {} };
@@ -195,14 +182,10 @@ export function eventMethods(uses: Uses) {
       const names = [...Object.keys(settings.config.sources), ...BUILT_IN_SOURCES];
       const source = names.find((name) => sameName(name, given));
       if (!source) throw new Refusal("not-found", `There is no source named ${given}. There are: ${names.join(", ")}.`);
+      const what = ms > 0 ? `Muted ${source} for ${describeDuration(ms)}.` : `Ended the mute of ${source}.`;
       return db.write((tx) => {
         mutes.set(tx, source, ms);
-        audit.add(
-          tx,
-          "event",
-          by,
-          ms > 0 ? `Muted ${source} for ${describeDuration(ms)}.` : `Ended the mute of ${source}.`,
-        );
+        audit.add(tx, "event", by, what);
         return { source };
       });
     }),

@@ -11,24 +11,17 @@ import type { Hub } from "../hub.ts";
 import { RUN_OUTCOMES, type Run, type RunOutcome } from "../runs/run-table.ts";
 import type { Step } from "../runs/steps.ts";
 
-export interface RunSummary {
-  id: number;
+export interface RunSummary extends Pick<Run, "id" | "subject" | "link" | "source" | "person" | "summary" | "costUsd"> {
   session: string;
   folder: string;
   hosted: boolean;
-  subject: string;
-  link?: string;
   outcome: RunOutcome | "running";
   /** It runs, and a prompt of its own is open; or it has ended as "needs-human", and is not dismissed. */
   waitsForPerson: boolean;
-  source?: string;
-  person?: string;
   /** The id of the change that it added to. */
   change?: number;
-  summary?: string;
   startedAt: string;
   seconds: number;
-  costUsd?: number;
 }
 
 export interface RunStep extends Pick<Step, "n" | "tool" | "input" | "result" | "isError" | "approvedBy"> {
@@ -62,18 +55,16 @@ export function runMethods(hub: Pick<Hub, "db" | "audit" | "runs" | "lifecycle" 
     const { id, by, subject, link, source, person, outcome, summary, startedAt, endedAt = now(), costUsd } = run;
     const isPrompting = !outcome && prompts.table.open().some(({ session, card }) => session === by.id && !card);
     return {
-      ...{
-        id,
-        session: by.name,
-        folder: by.project,
-        hosted: by.hosted ?? false,
-        subject,
-        link,
-        source,
-        person,
-        summary,
-        costUsd,
-      },
+      id,
+      session: by.name,
+      folder: by.project,
+      hosted: by.hosted ?? false,
+      subject,
+      link,
+      source,
+      person,
+      summary,
+      costUsd,
       outcome: outcome ?? "running",
       waitsForPerson: isPrompting || (outcome === "needs-human" && !run.dismissedAt),
       change: run.change?.id,
@@ -107,12 +98,7 @@ export function runMethods(hub: Pick<Hub, "db" | "audit" | "runs" | "lifecycle" 
       const run = find(id);
       const events = runs.table.eventsOf(id).map(({ eventId, outcome, summary }) => {
         const event = lifecycle.events.find(eventId);
-        return {
-          id: eventId,
-          text: event && firstLine(lifecycle.events, event),
-          outcome,
-          summary,
-        };
+        return { id: eventId, text: event && firstLine(lifecycle.events, event), outcome, summary };
       });
       const conversation = hosting.conversations.get(run.by.id);
       return {
@@ -132,18 +118,8 @@ function nest(steps: readonly Step[]): RunStep[] {
   const top: RunStep[] = [];
   const byCall = new Map<string | undefined, RunStep>();
   for (const { call, parent, n, tool, input, result, isError, approvedBy, startedAt, endedAt } of steps) {
-    const seconds = endedAt && (endedAt - startedAt) / SECOND;
-    const step = {
-      n,
-      tool,
-      input,
-      result,
-      isError,
-      approvedBy,
-      startedAt: new Date(startedAt).toJSON(),
-      seconds,
-      steps: [],
-    };
+    const times = { startedAt: new Date(startedAt).toJSON(), seconds: endedAt && (endedAt - startedAt) / SECOND };
+    const step = { n, tool, input, result, isError, approvedBy, ...times, steps: [] };
     (byCall.get(parent)?.steps ?? top).push(step);
     byCall.set(call, step);
   }

@@ -1,26 +1,34 @@
 import { groupBy, total } from "../../base/collections.ts";
-import { DAY } from "../../base/units.ts";
+import { DAY, describeDuration } from "../../base/units.ts";
 import { VERSION } from "../../base/version.ts";
 import { unknownRouteTargets } from "../../config/routes.ts";
+import { excerpt } from "../../protocol/event.ts";
+import { progressSchema } from "../../sources/schedule/progress.ts";
 import { EVENT_STATES, type EventState } from "../events/event.ts";
 import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";
 import { can } from "../sessions/kinds.ts";
-import { readSources, type SourceStatus, type SourceStatusUses } from "./source-status.ts";
+import type { Session } from "../sessions/session.ts";
 
-export interface SessionStatus {
+interface SourceStatus {
   name: string;
-  pid: number;
-  project: string;
-  listening: boolean;
-  confirmed: boolean;
+  type: string;
+  detail?: string;
+  fault?: string;
+  /** Why a source with no fault is not getting its work done. */
+  trouble?: "muted" | "failing" | "needs a person";
+  /** A schedule's latest firing that has a result. */
+  last?: { event: string; run?: number; result: string; text: string };
+}
+
+export interface SessionStatus
+  extends Pick<Session, "name" | "pid" | "project" | "listening" | "confirmed" | "repositories"> {
   stalled: boolean;
   standing: string;
   reason: string;
   pushed: number;
   seen: number;
-  repositories: readonly string[];
 }
 
 export interface Status {
@@ -48,83 +56,109 @@ export interface Status {
   otherFaults: string[];
 }
 
-type Uses = SourceStatusUses &
-  Pick<
-    Hub,
-    | "home"
-    | "now"
-    | "startedAt"
-    | "db"
-    | "http"
-    | "faults"
-    | "access"
-    | "settings"
-    | "lifecycle"
-    | "outbox"
-    | "registry"
-    | "away"
-    | "mutes"
-    | "dispatcher"
-    | "approvals"
-    | "hosting"
-  >;
+type Uses = Pick<
+  Hub,
+  | "home"
+  | "now"
+  | "startedAt"
+  | "db"
+  | "http"
+  | "faults"
+  | "access"
+  | "settings"
+  | "lifecycle"
+  | "outbox"
+  | "registry"
+  | "away"
+  | "mutes"
+  | "dispatcher"
+  | "approvals"
+  | "hosting"
+  | "sources"
+  | "sourceState"
+  | "runs"
+>;
 
 /** Past this many reasons, the rest are counted together. */
 const MAX_REASONS = 20;
 
+const TROUBLES: Record<string, SourceStatus["trouble"]> = {
+  failed: "failing",
+  parked: "failing",
+  "needs-human": "needs a person",
+};
+
 export function readStatus(hub: Uses): Status {
-  const {
-    lifecycle: { tallies },
-    outbox,
-    now,
-  } = hub;
-  const events = Object.fromEntries(EVENT_STATES.map((state) => [state, total(tallies.in(state))])) as Status["events"];
-  const parked = [
-    ...groupBy(hub.lifecycle.events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1000), ({ reason }) => reason ?? ""),
-  ];
-
-  const { config } = hub.settings;
-  const sessionNames = hub.registry.listeners.map(({ name }) => name);
-  const pending = outbox.pendingChats();
-  const failures = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
-    .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
-    .map(
-      ({ kind, chat, state, error }) =>
-        `A ${kind} to ${chat} ${state === "failed" ? "failed" : "is being retried"}: ${error}`,
-    );
-
+  const { lifecycle, settings, registry } = hub;
+  const counts = EVENT_STATES.map((state) => [state, total(lifecycle.tallies.in(state))]);
+  const parked = groupBy(
+    lifecycle.events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1000),
+    ({ reason }) => reason ?? "",
+  );
+  const { config } = settings;
+  const sessionNames = registry.listeners.map(({ name }) => name);
+  const startedAt = new Date(hub.startedAt).toJSON();
   return {
-    hub: {
-      running: true,
-      pid: process.pid,
-      version: VERSION,
-      home: hub.home.root,
-      startedAt: new Date(hub.startedAt).toJSON(),
-    },
+    hub: { running: true, pid: process.pid, version: VERSION, home: hub.home.root, startedAt },
     http: hub.http.address,
     sources: readSources(hub),
     // With no projects, it is usual for a route to name a terminal session that is not open now.
     strayRoutes: Object.keys(config.projects).length > 0 ? unknownRouteTargets(config, sessionNames) : [],
-    sessions: hub.registry.all.flatMap((session) => {
-      const { id, name, pid, project, listening, confirmed, repositories, driver } = session;
-      const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
-      const state = { stalled: session.isUnresponsive, standing: session.statusText };
-      const held = { pushed: total(tallies.heldBy(id, "pushed")), seen: total(tallies.heldBy(id, "seen")) };
-      return can(session).hasTerminal
-        ? { name, pid, project, listening, confirmed, ...state, reason, repositories, ...held }
-        : [];
-    }),
+    sessions: registry.all.filter((session) => can(session).hasTerminal).map((session) => readSession(hub, session)),
     projects: hub.hosting.status(),
-    events,
+    events: Object.fromEntries(counts),
     waiting: hub.dispatcher.whyEventsWait(MAX_REASONS),
-    parked: parked.slice(0, MAX_REASONS).map(([why, each]) => ({ n: each.length, why })),
+    parked: [...parked].slice(0, MAX_REASONS).map(([why, each]) => ({ n: each.length, why })),
     mutes: hub.mutes.list(),
-    outbox: { pending: total(pending), problems: failures },
+    outbox: readOutbox(hub),
     approvers: hub.access.approvers().length,
     openPrompts: hub.approvals.prompts.table.open().length,
     away: hub.away.isOn,
     storageFault: hub.db.fault,
     faults: hub.faults(),
     otherFaults: hub.faults({ withSources: false }),
+  };
+}
+
+function readSession({ lifecycle: { tallies } }: Uses, session: Session): SessionStatus {
+  const { id, name, pid, project, listening, confirmed, repositories, driver } = session;
+  const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
+  const state = { stalled: session.isUnresponsive, standing: session.statusText };
+  const held = { pushed: total(tallies.heldBy(id, "pushed")), seen: total(tallies.heldBy(id, "seen")) };
+  return { name, pid, project, listening, confirmed, ...state, reason, repositories, ...held };
+}
+
+function readOutbox({ outbox, now }: Uses): Status["outbox"] {
+  const pending = outbox.pendingChats();
+  const problems = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
+    .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
+    .map(
+      ({ kind, chat, state, error }) =>
+        `A ${kind} to ${chat} ${state === "failed" ? "failed" : "is being retried"}: ${error}`,
+    );
+  return { pending: total(pending), problems };
+}
+
+function readSources(hub: Uses): SourceStatus[] {
+  return hub.sources.all.map(({ name, entry: { type }, detail, fault }) => {
+    const last = type === "schedule" ? lastResult(hub, name) : undefined;
+    return { name, type, detail, fault, last, trouble: hub.mutes.has(name) ? "muted" : last && TROUBLES[last.result] };
+  });
+}
+
+function lastResult({ sourceState, lifecycle, runs, now }: Uses, name: string): SourceStatus["last"] {
+  const { eventId = "", earlierId = "" } = progressSchema.safeParse(sourceState.load(name, "progress")).data ?? {};
+  const ended = lifecycle.events
+    .findAll([earlierId, eventId])
+    .findLast(({ state }) => !["queued", "pushed", "seen"].includes(state));
+  if (!ended) return undefined;
+  const { run, outcome = "done", summary } = runs.table.lastOn(ended.id) ?? {};
+  const [result, why] = ended.state === "done" ? [outcome, summary] : [ended.state, ended.reason];
+  const where = `${describeDuration(Math.max(0, now() - ended.since))} ago, ${run ? `run ${run}` : `event ${ended.id}`}`;
+  return {
+    event: ended.id,
+    run,
+    result,
+    text: `last result: ${result} (${where})${why ? `: ${excerpt(why, 200)}` : ""}`,
   };
 }
