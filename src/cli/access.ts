@@ -1,19 +1,21 @@
+import type * as z from "zod";
 import { oneOf } from "../base/fields.ts";
 import { sameName } from "../base/glob.ts";
 import { validate } from "../base/validate.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
+import type { Group } from "../hub/access/groups.ts";
 import { POLICIES } from "../hub/access/pairings.ts";
 import type { Person, Role } from "../hub/access/people.ts";
+import type { accountChange } from "../hub/api/account-change.ts";
 import { manifestOf } from "../sources/catalog.ts";
-import { callHub, type HubPeer, withHub } from "./client.ts";
-import { confirm, isInteractive, type JsonOption, print, report, table } from "./output.ts";
+import { callHub } from "./client.ts";
+import { confirm, curlLines, isInteractive, type JsonOption, listing, print, report } from "./output.ts";
 
-interface RoleOption {
+/** Who may talk: people on chat platforms and forges, and senders over HTTP. */
+
+interface AccountOptions {
   approver?: boolean;
-}
-
-export interface AccountOptions extends RoleOption {
   person?: string;
   sessions?: string;
 }
@@ -25,32 +27,24 @@ const splitList = (text?: string): string[] | undefined =>
     .filter(Boolean);
 
 /** A command that only names a person or sessions leaves the role alone. Otherwise no --approver means a member. */
-export function accountParams({ approver, person, sessions }: AccountOptions): {
-  role?: Role;
-  person?: string;
-  sessions?: string[];
-} {
+function accountParams({ approver, person, sessions }: AccountOptions): z.input<typeof accountChange> {
   const keepsRole = approver === undefined && (person !== undefined || sessions !== undefined);
   return { role: keepsRole ? undefined : roleOf(approver), person, sessions: splitList(sessions) };
 }
 
 /** The person and the limit, for a list or a sentence. Empty if there is neither. */
-export function describeScope({ person, sessions }: Pick<Person, "person" | "sessions">): string {
+function describeScope({ person, sessions }: Pick<Person, "person" | "sessions">): string {
   return [person && `person ${person}`, sessions && `only in ${sessions.join(", ")}`].filter(Boolean).join("; ");
 }
 
 const roleOf = (approver?: boolean): Role => (approver ? "approver" : "member");
 
-export async function pair(code: string, options: RoleOption): Promise<void> {
-  await withHub((hub) => pairWith(hub, code, options));
-}
-
-export async function pairWith(hub: HubPeer, code: string, { approver }: RoleOption): Promise<void> {
-  const { source, person, name } = await hub.call("findPairing", { code });
+export async function pair(code: string, { approver }: AccountOptions): Promise<void> {
+  const { source, person, name } = await callHub("findPairing", { code });
   print(`This code belongs to ${name ?? "someone"} (${source} id ${person}).`);
   const question = "May they approve tool calls? That is as good as a shell on this machine.";
   const role = roleOf(approver ?? (isInteractive() && (await confirm(question, false))));
-  announce(await hub.call("pair", { code, role }));
+  announce(await callHub("pair", { code, role }));
 }
 
 export async function allow(source: string, id: string, options: AccountOptions): Promise<void> {
@@ -102,28 +96,48 @@ export async function removeGroup(source: string, id: string): Promise<void> {
 }
 
 export async function list(options: JsonOption): Promise<void> {
+  const describePerson = (person: Person): string => [person.name, describeScope(person)].filter(Boolean).join("; ");
+  const describeGroup = ({ allow, requireMention }: Group): string =>
+    `${allow.join(", ") || "nobody"}${requireMention ? " (mention needed)" : ""}`;
   report(options, await callHub("listAccess", {}), ({ policies, people, groups, pairings }) => {
     const rows = [
       ...policies.map(({ source, policy }) => [source, "policy", policy]),
-      ...people.map(({ source, id, name, role, ...scope }) => [
-        source,
-        role,
-        id,
-        [name, describeScope(scope)].filter(Boolean).join("; "),
-      ]),
-      ...groups.map(({ source, id, allow, requireMention }) => [
-        source,
-        "group",
-        id,
-        `${allow.join(", ") || "nobody"}${requireMention ? " (mention needed)" : ""}`,
-      ]),
-      ...pairings.map(({ source, person, name }) => [
-        source,
-        "waiting",
-        person,
-        `${name ?? ""} (ask them for their code)`,
-      ]),
+      ...people.map((each) => [each.source, each.role, each.id, describePerson(each)]),
+      ...groups.map((each) => [each.source, "group", each.id, describeGroup(each)]),
+      ...pairings.map((each) => [each.source, "waiting", each.person, `${each.name ?? ""} (ask them for their code)`]),
     ];
-    return rows.length > 0 ? table(rows) : ["No chat source yet. Add one with: switchboard source add telegram"];
+    return listing(rows, "No chat source yet. Add one with: switchboard source add telegram");
   });
+}
+
+export async function addSender(
+  name: string,
+  options: JsonOption & AccountOptions & { token?: string },
+): Promise<void> {
+  const find = async () => (await callHub("listSenders", {})).find((each) => each.name === name);
+  const params = { name, ...accountParams(options) };
+  const { token: given, approver, person, sessions } = options;
+  const isChange = given === undefined && (approver ?? person ?? sessions) !== undefined && (await find());
+  if (isChange) await callHub("changeSender", params);
+  const token = isChange ? undefined : (await callHub("addSender", { ...params, token: given })).token;
+  const sender = await find();
+  const { http, faults } = await callHub("status", {});
+  const scope = describeScope(sender ?? {});
+  const may = `${name} may now send messages${sender?.role === "approver" ? " and answer permission prompts" : ""}${scope && ` (${scope})`}.`;
+  report(options, { name, token }, () => [
+    token ? `${may} The token is shown only once:\n  ${token}` : `${may} The token stays the same.`,
+    token && http.url && `Read replies in one terminal, and send from another:\n${curlLines(http.url, token)}`,
+    ...faults.map((fault) => `Fault: ${fault}`),
+  ]);
+}
+
+export async function listSenders(options: JsonOption): Promise<void> {
+  const senders = await callHub("listSenders", {});
+  const rows = senders.map(({ name, role, ...scope }) => [name, role, describeScope(scope)]);
+  report(options, senders, () => listing(rows, "No senders. Add one with: switchboard sender add NAME"));
+}
+
+export async function removeSender(name: string): Promise<void> {
+  await callHub("removeSender", { name });
+  print(`${name} is removed. The token no longer works, and their waiting messages are filtered.`);
 }

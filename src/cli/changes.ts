@@ -1,13 +1,12 @@
 import { createReadStream, readFileSync, rmSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { wholeNumber } from "../base/fields.ts";
-import { describeDuration } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
 import type { ControlApi } from "../hub/api/control.ts";
 import { listFiles } from "../hub/runs/change-line.ts";
 import type { ParamsOf } from "../link/peer.ts";
 import { callHub } from "./client.ts";
-import { type JsonOption, print, report, table } from "./output.ts";
+import { describeAge, type JsonOption, listing, print, report } from "./output.ts";
 
 const idOf = (given: string): number =>
   validate(wholeNumber(1), given, "A change's id is the number that `switchboard changes` shows");
@@ -15,14 +14,18 @@ const idOf = (given: string): number =>
 export async function list(options: JsonOption & { limit?: number }): Promise<void> {
   const limit = options.limit ?? (options.json ? 100_000 : 50);
   report(options, await callHub("listChanges", { limit }), (changes) => {
-    if (changes.length === 0) return ["No changes. One appears when Claude edits a file in a workspace."];
-    const rows = changes.map(
-      ({ id, state, project, chat = "an event", updatedAt, added, removed, files, url, branch }) => [
-        ...[String(id), state, project, chat, describeDuration(Date.now() - Date.parse(updatedAt))],
-        ...[`+${added} -${removed}`, listFiles(files), url ?? branch ?? ""],
-      ],
-    );
-    return table([["ID", "STATE", "PROJECT", "FOR", "AGE", "LINES", "FILES", "PUBLISHED"], ...rows]);
+    const rows = changes.map((change) => [
+      String(change.id),
+      change.state,
+      change.project,
+      change.chat ?? "an event",
+      describeAge(change.updatedAt),
+      `+${change.added} -${change.removed}`,
+      listFiles(change.files),
+      change.url ?? change.branch ?? "",
+    ]);
+    const heading = ["ID", "STATE", "PROJECT", "FOR", "AGE", "LINES", "FILES", "PUBLISHED"];
+    return listing(rows, "No changes. One appears when Claude edits a file in a workspace.", heading);
   });
 }
 
@@ -42,7 +45,6 @@ export async function act(
   given: string,
   options: JsonOption & { title?: string },
 ): Promise<void> {
-  report(options, await callHub("actOnChange", { id: idOf(given), action, title: options.title }), ({ text }) => [
-    text,
-  ]);
+  const result = await callHub("actOnChange", { id: idOf(given), action, title: options.title });
+  report(options, result, ({ text }) => [text]);
 }

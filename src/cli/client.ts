@@ -7,6 +7,7 @@ import type { ControlApi } from "../hub/api/control.ts";
 import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink, notAnswering, readHubPid } from "../link/hub-link.ts";
+import type { ParamsOf, ResultOf } from "../link/peer.ts";
 import type { GreetApi } from "../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
 
@@ -18,24 +19,22 @@ export class VersionSkew extends Refusal {}
 /** Long enough for a hub to make its socket again, or to finish stopping. */
 const SOCKET_WAIT_MS = 10 * SECOND;
 
-/** Runs `use` against the hub, which is started if need be. */
-export async function withHub<Result>(
-  use: (hub: HubPeer) => Promise<Result>,
-  home: Home = findHome(),
-): Promise<Result> {
-  return talk(await connectOrStart(home), home, use);
+/** Makes one call to the hub, which is started if need be. */
+export async function callHub<Name extends keyof ControlApi>(
+  name: Name,
+  params: ParamsOf<ControlApi[Name]>,
+): Promise<ResultOf<ControlApi[Name]>> {
+  const home = findHome();
+  return talk(await connectOrStart(home), home, (hub) => hub.call(name, params));
 }
 
-/** Makes one call to the hub, which is started if need be. */
-export const callHub: HubPeer["call"] = (name, params) => withHub((hub) => hub.call(name, params));
-
-/** As `withHub`, but undefined if no hub runs. */
-export async function withRunningHub<Result>(
-  use: (hub: HubPeer) => Promise<Result>,
-  home: Home = findHome(),
-): Promise<Result | undefined> {
+/** Undefined if no hub runs. */
+export async function callRunningHub<Name extends "status" | "reload">(
+  name: Name,
+): Promise<ResultOf<ControlApi[Name]> | undefined> {
+  const home = findHome();
   const socket = await reachHub(home);
-  return socket && talk(socket, home, use);
+  return socket && talk(socket, home, (hub) => hub.call(name, {} as ParamsOf<ControlApi[Name]>));
 }
 
 /** A connection to the hub, or undefined if none runs. A hub that holds the lock runs, even if its socket is missing. */

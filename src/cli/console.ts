@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process";
 import { renderUnicodeCompact } from "uqr";
 import { Refusal } from "../base/errors.ts";
-import { findHome, type Home } from "../config/home.ts";
+import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { publicOrigin } from "../config/origin.ts";
 import { nameBrowser } from "../hub/access/browser-name.ts";
-import { callHub, withHub } from "./client.ts";
-import { isInteractive, type JsonOption, print, report, table } from "./output.ts";
+import { callHub } from "./client.ts";
+import { isInteractive, type JsonOption, listing, print, report } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
 
 const NO_CLAUDE = [
@@ -17,7 +17,7 @@ const NO_CLAUDE = [
 ];
 
 export async function open(options: JsonOption & { open: boolean; person?: string }): Promise<void> {
-  const links = await makeLinks(findHome(), options.person);
+  const links = await makeLinks(options.person);
   const { sessions, projects } = await callHub("status", {});
   const hasClaude = sessions.some(({ listening }) => listening) || projects.length > 0;
   report(options, links, ({ url, phoneUrl }) => [
@@ -30,43 +30,45 @@ export async function open(options: JsonOption & { open: boolean; person?: strin
 }
 
 /** Turns the web chat on. With no person, the links are the owner's. */
-export async function makeLinks(home: Home, person?: string): Promise<{ url: string; phoneUrl?: string }> {
+export async function makeLinks(person?: string): Promise<{ url: string; phoneUrl?: string }> {
+  const home = findHome();
   const { sources, http } = loadConfig(home).config;
   const source = Object.keys(sources).find((name) => sources[name]?.type === "web");
   if (!source) {
     checkNameIsFree(home, "web");
     saveSource(home, "web", { type: "web" });
   }
-  return withHub(async (hub) => {
-    await hub.call("reload", {});
-    const { url, fault } = (await hub.call("status", {})).http;
-    if (!url) throw new Refusal("unavailable", fault ?? "The HTTP port is not open. See: switchboard status");
-    const name = source ?? "web";
-    const { policies } = await hub.call("listAccess", {});
-    if (policies.some((each) => each.source === name && each.policy === "disabled"))
-      throw new Refusal("forbidden", `The web chat is disabled. Run: switchboard access policy ${name} allowlist`);
-    const link = async (origin: string): Promise<string> =>
-      `${origin}/console/login?code=${await hub.call("newSignInCode", { person })}`;
-    const shared = publicOrigin(http.publicHosts, url);
-    return { url: await link(url), phoneUrl: shared && (await link(shared)) };
-  }, home);
+  await callHub("reload", {});
+  const { url, fault } = (await callHub("status", {})).http;
+  if (!url) throw new Refusal("unavailable", fault ?? "The HTTP port is not open. See: switchboard status");
+  const name = source ?? "web";
+  const { policies } = await callHub("listAccess", {});
+  if (policies.some((each) => each.source === name && each.policy === "disabled"))
+    throw new Refusal("forbidden", `The web chat is disabled. Run: switchboard access policy ${name} allowlist`);
+  const link = async (origin: string): Promise<string> =>
+    `${origin}/console/login?code=${await callHub("newSignInCode", { person })}`;
+  const shared = publicOrigin(http.publicHosts, url);
+  return { url: await link(url), phoneUrl: shared && (await link(shared)) };
 }
 
-export function openInBrowser(url: string): void {
+export function openInBrowser(url: string, env = process.env): void {
   if (!isInteractive()) return;
   const opener = process.platform === "darwin" ? "open" : process.platform === "win32" ? "explorer" : "xdg-open";
   // With no opener, the link is on the screen.
-  spawn(opener, [url], { stdio: "ignore", detached: true })
+  spawn(opener, [url], { env, stdio: "ignore", detached: true })
     .on("error", () => {})
     .unref();
 }
 
 export async function list(options: JsonOption): Promise<void> {
-  report(options, await callHub("listSignIns", {}), (signIns) =>
-    signIns.length > 0
-      ? table(signIns.map(({ id, account, at, browser }) => [id, account, new Date(at).toJSON(), nameBrowser(browser)]))
-      : ["No browser is signed in."],
-  );
+  const signIns = await callHub("listSignIns", {});
+  const rows = signIns.map(({ id, account, at, browser }) => [
+    id,
+    account,
+    new Date(at).toJSON(),
+    nameBrowser(browser),
+  ]);
+  report(options, signIns, () => listing(rows, "No browser is signed in."));
 }
 
 export async function revoke(id: string): Promise<void> {

@@ -1,13 +1,15 @@
 import { Refusal } from "../base/errors.ts";
 import { oneOf } from "../base/fields.ts";
 import { readPayload, writePayload } from "../base/json.ts";
-import { count, describeDuration } from "../base/units.ts";
+import { count, DAY, describeDuration, HOUR, MINUTE, SECOND } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
 import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
 import { excerpt } from "../protocol/event.ts";
-import { callHub, withHub } from "./client.ts";
-import { type JsonOption, print, report, table } from "./output.ts";
+import { callHub } from "./client.ts";
+import { describeAge, type JsonOption, listing, print, report, table } from "./output.ts";
+
+const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 
 export async function list(
   options: JsonOption & { state?: string; source?: string; search?: string; limit?: number },
@@ -16,29 +18,26 @@ export async function list(
   const state = validate(oneOf(...EVENT_STATES).optional(), options.state, "--state");
   const events = await callHub("listEvents", { state, source, search, limit });
   report(options, events, () => {
-    if (events.length === 0) return [`No ${state ? `${state} ` : ""}events.`];
     const rows = events.map(({ id, state, source, at, summary, reason }) => [
       id,
       state,
       source,
-      describeDuration(Date.now() - Date.parse(at)),
+      describeAge(at),
       reason ? `${summary} (${reason})` : summary,
     ]);
-    return table([["ID", "STATE", "SOURCE", "AGE", "TEXT"], ...rows]);
+    return listing(rows, `No ${state ? `${state} ` : ""}events.`, ["ID", "STATE", "SOURCE", "AGE", "TEXT"]);
   });
   if (events.length === limit) console.error(`These are the newest ${limit}. --limit shows more.`);
 }
 
 /** The event, with all of its payload as JSON text. */
-export function fetchEvent(id: string): Promise<Omit<EventDetail, "payload"> & { payloadText?: string }> {
-  return withHub(async (hub) => {
-    const { payload, ...event } = await hub.call("showEvent", { id });
-    if (!payload) return event;
-    let payloadText = payload.text;
-    while (payloadText.length < payload.length)
-      payloadText += (await hub.call("readPayload", { id, offset: payloadText.length })).text;
-    return { ...event, payloadText };
-  });
+export async function fetchEvent(id: string): Promise<Omit<EventDetail, "payload"> & { payloadText?: string }> {
+  const { payload, ...event } = await callHub("showEvent", { id });
+  if (!payload) return event;
+  let payloadText = payload.text;
+  while (payloadText.length < payload.length)
+    payloadText += (await callHub("readPayload", { id, offset: payloadText.length })).text;
+  return { ...event, payloadText };
 }
 
 export async function show(id: string, options: JsonOption): Promise<void> {
@@ -47,14 +46,10 @@ export async function show(id: string, options: JsonOption): Promise<void> {
     return console.log(writePayload({ ...whole, payload: payloadText && readPayload(payloadText) }, 2));
   }
   const event = await callHub("showEvent", { id });
+  const state = [event.state, event.session && `in ${event.session}`, event.reason && `(${event.reason})`];
   print(
     ...table([
-      [
-        "state",
-        [event.state, event.session && `in ${event.session}`, event.reason && `(${event.reason})`]
-          .filter(Boolean)
-          .join(" "),
-      ],
+      ["state", state.filter(Boolean).join(" ")],
       ...(event.waiting ? [["waiting", event.waiting]] : []),
       ["attempts", String(event.attempts)],
       ...(event.run ? [["outcome", `${event.run.outcome ?? "none yet"} (run ${event.run.run})`]] : []),
@@ -78,4 +73,26 @@ export async function change(
   if (ids.length === 0 && !state) throw new Refusal("invalid", `Name the events to ${action}, or give --state parked.`);
   const result = await callHub(`${action}Events`, { ids, state, source: options.source });
   report(options, result, ({ changed }) => [`${action === "drop" ? "Dropped" : "Queued"} ${count(changed, "event")}.`]);
+}
+
+export async function mute(given: string, duration: string): Promise<void> {
+  const ms = /^\s*off\s*$/i.test(duration) ? 0 : readDuration(duration);
+  const { source } = await callHub("mute", { source: given, ms });
+  print(
+    ms > 0
+      ? `${source} is muted for ${describeDuration(ms)}. Its events are stored, and are delivered when that ends. Urgent ones still get through.`
+      : `${source} is not muted.`,
+  );
+}
+
+function readDuration(text: string): number {
+  const [, n, unit = ""] =
+    /^\s*(\d+(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\s*$/i.exec(text) ?? [];
+  const ms = Number(n) * (UNITS[unit.charAt(0).toLowerCase()] ?? Number.NaN);
+  // A mute that is forgotten must end by itself.
+  if (ms > 0 && ms <= 7 * DAY) return ms;
+  throw new Refusal(
+    "invalid",
+    `"${text}" is not a time of up to 7 days. Give a number and its unit, such as 30m, 2h or 1d, or else off.`,
+  );
 }

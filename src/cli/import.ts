@@ -1,21 +1,45 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parse } from "dotenv";
+import * as z from "zod";
 import { messageOf, Refusal } from "../base/errors.ts";
-import { oneOf } from "../base/fields.ts";
+import { flag, identifier, listOf, oneOf } from "../base/fields.ts";
+import { expandPath, readText } from "../base/files.ts";
+import { readJsonc } from "../base/jsonc.ts";
 import { count } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
-import { findHome, type Home } from "../config/home.ts";
+import { claudeConfigDir, findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
+import { POLICIES } from "../hub/access/pairings.ts";
 import { chatOptions } from "../sources/options.ts";
-import { type HubPeer, withHub } from "./client.ts";
-import {
-  findPluginFolder,
-  KNOWN_ACCESS_KEYS,
-  PLATFORMS,
-  type Platform,
-  type PluginState,
-  readPluginState,
-} from "./official-plugins.ts";
+import { callHub } from "./client.ts";
 import { type JsonOption, report } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
+
+/** Takes over from Anthropic's channel plugins. Their own state is only read. */
+
+const PLATFORMS = ["telegram", "discord", "imessage"] as const;
+type Platform = (typeof PLATFORMS)[number];
+
+const ids = listOf(identifier)
+  .nullish()
+  .transform((list) => list ?? []);
+
+const accessSchema = z.looseObject({
+  dmPolicy: oneOf(...POLICIES).optional(),
+  allowFrom: ids,
+  groups: z.record(z.string(), z.object({ requireMention: flag.default(true), allowFrom: ids })).nullish(),
+  pending: z.record(z.string(), z.unknown()).nullish(),
+  mentionPatterns: listOf(z.string()).nullish(),
+  ackReaction: z.string().nullish(),
+});
+
+interface PluginState {
+  folder: string;
+  access: z.output<typeof accessSchema>;
+  env: Record<string, string>;
+}
 
 interface Imported {
   platform: Platform;
@@ -45,7 +69,7 @@ export async function importPlugins(given: string | undefined, options: JsonOpti
   for (const { platform, state } of found) {
     const notCarried = listLeftBehind(state);
     const source = ensureSource(findHome(), platform, state, notCarried);
-    const counts = await withHub((hub) => carryAccess(hub, source, state, notCarried));
+    const counts = await carryAccess(source, state, notCarried);
     results.push({ platform, from: state.folder, source, ...counts, notCarried });
   }
   report(options, results, () =>
@@ -60,9 +84,24 @@ export async function importPlugins(given: string | undefined, options: JsonOpti
   );
 }
 
+function findPluginFolder(platform: Platform, given?: string): string | undefined {
+  const chosen = given ?? process.env[`${platform.toUpperCase()}_STATE_DIR`];
+  // Only the Telegram plugin follows CLAUDE_CONFIG_DIR.
+  const candidates = chosen
+    ? [expandPath(chosen)]
+    : [claudeConfigDir(), join(homedir(), ".claude")].map((root) => join(root, "channels", platform));
+  return candidates.find((folder) => ["access.json", ".env"].some((file) => existsSync(join(folder, file))));
+}
+
+function readPluginState(folder: string): PluginState {
+  const path = join(folder, "access.json");
+  const access = validate(accessSchema, readJsonc(path), path);
+  return { folder, access, env: parse(readText(join(folder, ".env")) ?? "") };
+}
+
 function listLeftBehind({ access }: PluginState): string[] {
   const pending = Object.keys(access.pending ?? {}).length;
-  const unknown = Object.keys(access).filter((key) => !KNOWN_ACCESS_KEYS.includes(key));
+  const unknown = Object.keys(access).filter((key) => !Object.hasOwn(accessSchema.shape, key));
   return [
     ...(pending > 0 ? [`${count(pending, "pending code")}; they can ask again`] : []),
     ...unknown.map((key) => `the setting ${key}`),
@@ -86,17 +125,12 @@ function ensureSource(home: Home, platform: Platform, { access, env }: PluginSta
     return success;
   });
   checkNameIsFree(home, platform);
-  saveSource(
-    home,
-    platform,
-    { type: platform, tokenEnv, dbPath, ackReaction: access.ackReaction ?? undefined, mentionPatterns },
-    tokenEnv && token ? { [tokenEnv]: token } : {},
-  );
+  const entry = { type: platform, tokenEnv, dbPath, ackReaction: access.ackReaction ?? undefined, mentionPatterns };
+  saveSource(home, platform, entry, tokenEnv && token ? { [tokenEnv]: token } : {});
   return platform;
 }
 
 async function carryAccess(
-  hub: HubPeer,
   source: string,
   { access }: PluginState,
   notCarried: string[],
@@ -109,21 +143,19 @@ async function carryAccess(
         return 0;
       },
     );
-  await hub.call("reload", {});
-  if (access.dmPolicy) await hub.call("setPolicy", { source, policy: access.dmPolicy });
-  const { people: known } = await hub.call("listAccess", {});
+  await callHub("reload", {});
+  if (access.dmPolicy) await callHub("setPolicy", { source, policy: access.dmPolicy });
+  const { people: known } = await callHub("listAccess", {});
   const counts = { people: 0, groups: 0 };
   for (const id of new Set(access.allowFrom)) {
     const role = known.find((person) => person.source === source && person.id === id)?.role ?? "member";
-    counts.people += await attempt(id, hub.call("allow", { source, id, role }));
+    counts.people += await attempt(id, callHub("allow", { source, id, role }));
   }
   for (const [id, { allowFrom, requireMention }] of Object.entries(access.groups ?? {})) {
     if (allowFrom.length === 0)
       notCarried.push(`"everyone" in the group ${id}; it admits the senders above, as we check people and not rooms`);
-    counts.groups += await attempt(
-      `the group ${id}`,
-      hub.call("allowGroup", { source, id, requireMention, allow: allowFrom.length > 0 ? allowFrom : undefined }),
-    );
+    const allow = allowFrom.length > 0 ? allowFrom : undefined;
+    counts.groups += await attempt(`the group ${id}`, callHub("allowGroup", { source, id, requireMention, allow }));
   }
   return counts;
 }

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { versionOf } from "../agents/claude/client.ts";
 import { writeText } from "../base/files.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
@@ -13,11 +14,9 @@ import {
   settingsPath,
   statePath,
 } from "./claude-files.ts";
-import { withHub } from "./client.ts";
-import { curlLines } from "./curl.ts";
-import { confirm, isInteractive, print } from "./output.ts";
+import { callHub } from "./client.ts";
+import { confirm, curlLines, isInteractive, print } from "./output.ts";
 import { installPlugin, removePlugin } from "./plugin.ts";
-import { outputOf } from "./programs.ts";
 
 const FIRST_SENDER = "me";
 const FIRST_CONFIG = `{
@@ -41,10 +40,11 @@ export async function init(options: InitOptions): Promise<void> {
   // A new file in place of one that has vanished would replace the last good config.
   if (!existsSync(home.config) && !loadConfig(home).fault) writeText(home.config, FIRST_CONFIG);
 
-  const asPlugin = !options.bare && outputOf("claude", "--version") !== undefined;
+  const version = options.bare ? undefined : await versionOf(["claude"]);
+  const asPlugin = version !== undefined;
   // Never both, or each session would run the server twice.
   if (asPlugin) {
-    print(`Installed the plugin ${installPlugin(home)}.`);
+    print(`Installed the plugin ${installPlugin(home, version)}.`);
     removeServerEntry();
   } else {
     removePlugin();
@@ -56,25 +56,22 @@ export async function init(options: InitOptions): Promise<void> {
   }
   if (options.rules) await offerRules(home, asPlugin, options);
 
-  await withHub(async (hub) => {
-    const isFirst = (await hub.call("listSenders", {})).length === 0;
-    const token = isFirst ? (await hub.call("addSender", { name: FIRST_SENDER, role: "approver" })).token : undefined;
-    const { http, faults } = await hub.call("status", {});
-    print(
-      "",
-      token
-        ? `Made the sender "${FIRST_SENDER}", an approver. Its token is shown only here.`
-        : "Your senders and their tokens are unchanged.",
-      "Start Claude Code in a project:",
-      "  switchboard run",
-      "Or let the hub start it by itself, whenever it is needed. In the project's folder:",
-      "  switchboard project add",
-      ...(http.url
-        ? ["Then read replies in a second terminal, and send from a third:", ...curlLines(http.url, token ?? "TOKEN")]
-        : []),
-      ...faults.map((fault) => `Fault: ${fault}`),
-    );
-  });
+  const isFirst = (await callHub("listSenders", {})).length === 0;
+  const token = isFirst ? (await callHub("addSender", { name: FIRST_SENDER, role: "approver" })).token : undefined;
+  const { http, faults } = await callHub("status", {});
+  print(
+    "",
+    token
+      ? `Made the sender "${FIRST_SENDER}", an approver. Its token is shown only here.`
+      : "Your senders and their tokens are unchanged.",
+    "Start Claude Code in a project:",
+    "  switchboard run",
+    "Or let the hub start it by itself, whenever it is needed. In the project's folder:",
+    "  switchboard project add",
+    http.url &&
+      `Then read replies in a second terminal, and send from a third:\n${curlLines(http.url, token ?? "TOKEN")}`,
+    ...faults.map((fault) => `Fault: ${fault}`),
+  );
   if (!options.yes && asPlugin) await offerProject(home);
 }
 

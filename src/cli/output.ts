@@ -1,5 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
+import { shellWord } from "../base/shell.ts";
+import { describeDuration } from "../base/units.ts";
 
 export interface JsonOption {
   json?: boolean;
@@ -40,6 +42,21 @@ export function table(cells: string[][]): string[] {
       .join("  ")
       .trimEnd(),
   );
+}
+
+/** A table of the rows, or `ifEmpty` if there are none. */
+export function listing(rows: string[][], ifEmpty: string, heading?: string[]): string[] {
+  return rows.length > 0 ? table(heading ? [heading, ...rows] : rows) : [ifEmpty];
+}
+
+export function describeAge(time: string): string {
+  return describeDuration(Date.now() - Date.parse(time));
+}
+
+/** Lines to paste, for a sender with this token. */
+export function curlLines(url: string, token: string): string {
+  const header = `-H ${shellWord(`X-Sender: ${token}`)}`;
+  return `  curl -N ${header} ${url}/events\n  curl -d 'list the files' ${header} ${url}`;
 }
 
 export function isInteractive(): boolean {

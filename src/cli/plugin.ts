@@ -9,10 +9,12 @@ import { isBelow } from "../base/version.ts";
 import { claudeConfigDir, type Home } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
 import { findPlugin } from "./claude-files.ts";
-import { claudeVersion, PLUGIN_NEEDS } from "./claude-version.ts";
 import { mustRun, outputOf } from "./programs.ts";
 
 /** Installing and removing the Claude Code plugin, through Claude Code's own commands. */
+
+/** Older releases of Claude Code fail to load a plugin whose hooks call an MCP tool. */
+export const PLUGIN_NEEDS = "2.1.118";
 
 const OUR_PLUGIN = "switchboard@switchboard";
 const WITHOUT_PLUGIN = "To register without the plugin: switchboard init --bare";
@@ -24,9 +26,9 @@ function launchFile(): string {
   return join(claudeConfigDir(), "channels", "switchboard-launch.json");
 }
 
-export function installPlugin(home: Home): string {
-  const version = claudeVersion();
-  if (version && isBelow(version, PLUGIN_NEEDS)) {
+/** `version` is that of Claude Code. */
+export function installPlugin(home: Home, version: string): string {
+  if (isBelow(version, PLUGIN_NEEDS)) {
     throw new Refusal(
       "unavailable",
       `The plugin needs Claude Code ${PLUGIN_NEEDS}, and this is ${version}. Run: claude update\n${WITHOUT_PLUGIN}`,
@@ -40,10 +42,8 @@ export function installPlugin(home: Home): string {
     mustRun("claude", ["plugin", "marketplace", "add", dirname(dirname(CLI_PATH))], WITHOUT_PLUGIN);
     mustRun("claude", ["plugin", "install", plugin], WITHOUT_PLUGIN);
   }
-  writeText(
-    launchFile(),
-    JSON.stringify({ cli: CLI_PATH, home: process.env.SWITCHBOARD_HOME ? home.root : undefined }),
-  );
+  const launch = { cli: CLI_PATH, home: process.env.SWITCHBOARD_HOME ? home.root : undefined };
+  writeText(launchFile(), JSON.stringify(launch));
   return plugin;
 }
 

@@ -37,20 +37,15 @@ export function proposeDomains(
   owners: PackageSettings,
 ): string[] {
   const settings = Object.entries({ ...owners.files, ...owners.variables });
-  const hosts = KINDS.filter(([signs]) => toolsets.some(({ sign }) => signs.test(sign))).flatMap(
-    ([, names, files, usual]) => {
-      const mirrors = settings.flatMap(([name, text]) => (names.test(name) ? hostsIn(text) : []));
-      const lines = folders.flatMap((folder) =>
-        files.flatMap((file) => readText(join(folder, file))?.split("\n") ?? []),
-      );
-      const isReplaced = settings.some(([name, text]) => names.test(name) && REPLACES.test(`${name}\n${text}`));
-      return [
-        ...mirrors,
-        ...lines.filter((line) => FETCHED_FROM.test(line)).flatMap(hostsIn),
-        ...(isReplaced ? [] : usual),
-      ];
-    },
-  );
+  const hosts = KINDS.flatMap(([signs, names, files, usual]) => {
+    if (!toolsets.some(({ sign }) => signs.test(sign))) return [];
+    const relevant = settings.filter(([name]) => names.test(name));
+    const mirrors = relevant.flatMap(([, text]) => hostsIn(text));
+    const isReplaced = relevant.some(([name, text]) => REPLACES.test(`${name}\n${text}`));
+    const lines = folders.flatMap((folder) => files.flatMap((file) => readText(join(folder, file))?.split("\n") ?? []));
+    const locked = lines.filter((line) => FETCHED_FROM.test(line)).flatMap(hostsIn);
+    return [...mirrors, ...locked, ...(isReplaced ? [] : usual)];
+  });
   return [...new Set(hosts)].filter((host) => !/(?:^|\.)localhost$|^(?:127|0)\./.test(host));
 }
 

@@ -27,6 +27,7 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
     read(name).includes("pytest"),
   );
   const tests = usesPytest || hasLock("pytest.ini") ? "pytest" : "python -m unittest";
+  const rubyTests = read(".rspec") ? "rspec" : "rake test";
   const requirements = ["requirements.txt", "requirements-dev.txt"].filter(read).map((name) => `-r ${name}`);
 
   const languages: [manifests: string[], toolsets: Toolset[]][] = [
@@ -53,16 +54,7 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
     [["go.mod"], [{ sign: "go.mod", setup: "go mod download", check: "go test ./..." }]],
     [["pom.xml"], [{ sign: "pom.xml", check: "mvn test" }]],
     [["gradlew"], [{ sign: "gradlew", check: "./gradlew test" }]],
-    [
-      ["Gemfile"],
-      [
-        {
-          sign: "Gemfile",
-          setup: "bundle install",
-          check: read(".rspec") ? "bundle exec rspec" : "bundle exec rake test",
-        },
-      ],
-    ],
+    [["Gemfile"], [{ sign: "Gemfile", setup: "bundle install", check: `bundle exec ${rubyTests}` }]],
     [["Makefile"], /^test:/m.test(read("Makefile")) ? [{ sign: "Makefile", check: "make test" }] : []],
   ];
   return languages.flatMap(([manifests, toolsets]) =>
@@ -74,12 +66,6 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
 export function proposeCommands(toolsets: readonly Toolset[]): Pick<Toolset, "setup" | "check"> {
   const all = (field: "setup" | "check", among: readonly Toolset[]): string | undefined =>
     among.flatMap((toolset) => toolset[field] ?? []).join(" && ") || undefined;
-  return {
-    setup: all("setup", toolsets),
-    check:
-      all(
-        "check",
-        toolsets.filter(({ sign }) => sign !== "Makefile"),
-      ) ?? all("check", toolsets),
-  };
+  const withoutMake = toolsets.filter(({ sign }) => sign !== "Makefile");
+  return { setup: all("setup", toolsets), check: all("check", withoutMake) ?? all("check", toolsets) };
 }

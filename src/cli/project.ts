@@ -7,7 +7,7 @@ import { messageOf, Refusal } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
-import { count, describeDuration, describeSize, describeUsd } from "../base/units.ts";
+import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readConfigText } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
@@ -16,9 +16,7 @@ import { describeSwitchedOff } from "../confinement/owner-settings.ts";
 import { readPackageSettings } from "../confinement/package-settings.ts";
 import { describeNoSandbox, whyNoSandbox } from "../confinement/sandbox.ts";
 import { readRepository, unsupportedFeature } from "../git/repository.ts";
-import type { ProjectStatus } from "../hub/hosting/status.ts";
-import { excerpt } from "../protocol/event.ts";
-import { withHub, withRunningHub } from "./client.ts";
+import { callRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
 import { proposeDomains } from "./project-domains.ts";
 import { findToolsets, proposeCommands } from "./project-tools.ts";
@@ -26,13 +24,7 @@ import { findToolsets, proposeCommands } from "./project-tools.ts";
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
   const home = findHome();
   const path = readFolder(given ?? ".");
-  const name =
-    options.name ??
-    (basename(path)
-      .replace(/[^\p{L}\p{N}_.-]+/gu, "-")
-      .replace(/^[_.-]+/, "")
-      .slice(0, 64) ||
-      "project");
+  const name = options.name ?? nameFor(path);
   const before = readConfigText(home);
   const config = parseConfig(before, home.config);
   const [taken] =
@@ -53,23 +45,15 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   const unsupported = repository && unsupportedFeature(repository.root, repository.gitFolder);
   const toolsets = findToolsets(path, repository?.root);
   const { setup, check } = proposeCommands(toolsets);
-  const domains = proposeDomains(
-    toolsets,
-    [path, repository?.root ?? path],
-    readPackageSettings(process.env, homedir()),
-  );
-  const text = withValue(before, ["projects", name], {
-    path,
-    ...(unsupported && { worktree: false }),
-    setup,
-    check,
-    confine: { domains },
-  });
+  const ownersSettings = readPackageSettings(process.env, homedir());
+  const domains = proposeDomains(toolsets, [path, repository?.root ?? path], ownersSettings);
+  const entry = { path, ...(unsupported && { worktree: false }), setup, check, confine: { domains } };
+  const text = withValue(before, ["projects", name], entry);
   const { projects } = parseConfig(text, home.config);
   const [version, noSandbox] = await Promise.all([checkClaude(config), whyNoSandbox()]);
   createHome(home);
   writeText(home.config, text);
-  await withRunningHub((hub) => hub.call("reload", {}));
+  await callRunningHub("reload");
 
   const { dailyUsd = 0, turnMinutes = 0 } = projects[name] ?? {};
   const switchedOff = describeSwitchedOff(name, path);
@@ -95,15 +79,6 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   ]);
 }
 
-export async function list(options: JsonOption): Promise<void> {
-  const { projects } = await withHub((hub) => hub.call("status", {}));
-  report(options, projects, () =>
-    projects.length > 0
-      ? projects.flatMap(describeProject)
-      : ["No projects. In a folder where the hub may start Claude Code, run: switchboard project add"],
-  );
-}
-
 export async function remove(given: string): Promise<void> {
   const home = findHome();
   const text = readConfigText(home);
@@ -115,43 +90,15 @@ export async function remove(given: string): Promise<void> {
   if (!name)
     throw new Refusal("not-found", `There is no project named ${given}. See them with: switchboard project list`);
   writeText(home.config, withValue(text, ["projects", name], undefined));
-  await withRunningHub((hub) => hub.call("reload", {}));
+  await callRunningHub("reload");
   print(
     `Removed the project "${name}". Its processes end, and its folder stays as it is. Events for it wait for a session there.`,
   );
 }
 
-export function describeProject({
-  name,
-  path,
-  isDefault,
-  standing,
-  spentTodayUsd,
-  dailyUsd,
-  trouble,
-  remark,
-  notes,
-  reminders,
-  conversations,
-  workspaces,
-  keptWorktrees,
-}: ProjectStatus): string[] {
-  return [
-    `${name}${isDefault ? " (default)" : ""}: ${trouble && standing !== "working" ? "fault" : standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
-    ...[trouble, remark, ...notes].flatMap((line) => (line ? `  ${line}` : [])),
-    ...conversations.flatMap(({ chat = "an event", pid, busy, resume }) =>
-      pid || resume
-        ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`
-        : [],
-    ),
-    ...reminders.map(
-      ({ at, text }) => `  a reminder in ${describeDuration(Date.parse(at) - Date.now())}: ${excerpt(text, 100)}`,
-    ),
-    ...(workspaces.n > 0 ? [`  ${count(workspaces.n, "workspace")}, ${describeSize(workspaces.bytes)}`] : []),
-    ...keptWorktrees.map(
-      (worktree) => `  a worktree of release 0.2, whose edits \`switchboard changes\` also has: ${worktree}`,
-    ),
-  ];
+function nameFor(path: string): string {
+  const name = basename(path).replace(/[^\p{L}\p{N}_.-]+/gu, "-");
+  return name.replace(/^[_.-]+/, "").slice(0, 64) || "project";
 }
 
 function readFolder(given: string): string {

@@ -13,6 +13,8 @@ import { type Interpreted, interpret, PROVIDERS } from "../sources/webhook/inter
 import { fetchEvent } from "./events.ts";
 import { type JsonOption, report } from "./output.ts";
 
+const PING = "A ping. It is answered with 200, and makes no event.";
+
 type Options = JsonOption & { source?: string; event?: string };
 
 /** What a source would hand to the hub. `event` is left out for a ping. */
@@ -29,7 +31,8 @@ export async function testRoutes(fileOrId: string, options: Options): Promise<vo
   const text = fileOrId === "-" ? decodeText(readFileSync(0), "The input") : readText(fileOrId);
   const trial =
     text === undefined ? await tryStored(config, fileOrId, options) : tryFile(config, fileOrId, text, options);
-  explain(config, trial, options);
+  if (trial.event) explain(config, trial, trial.event, options);
+  else report(options, { source: trial.source, kind: "ping", state: "filtered" }, () => [PING]);
 }
 
 function tryFile(config: Config, file: string, text: string, options: Options): Trial {
@@ -68,14 +71,7 @@ function trialOf(source: string, interpreted: Interpreted | undefined): Trial {
   return { source, event: { text, repository, branch, payload: bodyOfText(text) }, isChat: true };
 }
 
-function explain(config: Config, { source, event, isChat }: Trial, options: Options): void {
-  if (!event) {
-    report(options, { source, kind: "ping", state: "filtered" }, () => [
-      "A ping. It is answered with 200, and makes no event.",
-    ]);
-    return;
-  }
-
+function explain(config: Config, { source, isChat }: Trial, event: IncomingEvent, options: Options): void {
   const reasons = event.filtered
     ? []
     : config.routes.map((route) => mismatch(route, { source, kind: event.kind, isChat, body: () => event.payload }));
@@ -90,35 +86,20 @@ function explain(config: Config, { source, event, isChat }: Trial, options: Opti
   const anySession = repository
     ? `a session in ${repository}${event.branch ? `, on ${event.branch} if there is one` : ""}`
     : "the most active session";
+  const { to, forward } = route ?? {};
+  const destination = forward ? `Forwarded through ${forward}` : `Goes to ${to ? `the session ${to}` : anySession}`;
+  const state = reason ? "filtered" : "queued";
 
-  report(
-    options,
-    {
-      source,
-      kind: event.kind,
-      state: reason ? "filtered" : "queued",
-      reason,
-      routes,
-      to: route?.to,
-      forward: route?.forward,
-      repository,
-      content,
-    },
-    () => [
-      `Source ${source}, ${isChat ? "a chat message" : `kind ${event.kind ?? "unknown"}`}`,
-      ...unknownRouteSources(config),
-      // Without projects, every route leads to a terminal session.
-      ...(Object.keys(config.projects).length > 0 ? unknownRouteTargets(config) : []),
-      ...routes,
-      reason
-        ? `Filtered: ${reason}`
-        : route?.forward
-          ? `Forwarded through ${route.forward}`
-          : `Goes to ${route?.to ? `the session ${route.to}` : anySession}`,
-      reason ? "\nIts summary:" : "\nClaude reads:",
-      content,
-    ],
-  );
+  report(options, { source, kind: event.kind, state, reason, routes, to, forward, repository, content }, () => [
+    `Source ${source}, ${isChat ? "a chat message" : `kind ${event.kind ?? "unknown"}`}`,
+    ...unknownRouteSources(config),
+    // Without projects, every route leads to a terminal session.
+    ...(Object.keys(config.projects).length > 0 ? unknownRouteTargets(config) : []),
+    ...routes,
+    reason ? `Filtered: ${reason}` : destination,
+    reason ? "\nIts summary:" : "\nClaude reads:",
+    content,
+  ]);
 }
 
 function pickSource({ sources }: Config, given: string | undefined): string {

@@ -5,7 +5,9 @@ import type { RunStep, RunSummary } from "../hub/api/runs.ts";
 import { RUN_OUTCOMES } from "../hub/runs/run-table.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
-import { type JsonOption, report, table } from "./output.ts";
+import { describeAge, type JsonOption, listing, report, table } from "./output.ts";
+
+const NO_RUNS = "No runs yet. Each turn that Claude takes on an event is one.";
 
 const describeCost = (usd: number | undefined): string => (usd === undefined ? "" : describeUsd(usd));
 
@@ -25,25 +27,19 @@ export async function list(
   const change = validate(wholeNumber(1).optional(), options.change, "--change");
   const runs = await callHub("listRuns", { outcome, source, person, change, limit });
   report(options, runs, () => {
-    if (runs.length === 0)
-      return [
-        outcome
-          ? `No run has ended as ${outcome}.`
-          : (source ?? person ?? change)
-            ? "No run matches."
-            : "No runs yet. Each turn that Claude takes on an event is one.",
-      ];
     const rows = runs.map((run) => [
       String(run.id),
       describeOutcome(run),
       run.session,
       run.person ?? run.source ?? "",
-      describeDuration(Date.now() - Date.parse(run.startedAt)),
+      describeAge(run.startedAt),
       describeDuration(run.seconds * SECOND),
       describeCost(run.costUsd),
       excerpt(run.subject, 60) + (run.summary ? ` → ${excerpt(run.summary, 80)}` : ""),
     ]);
-    return table([["ID", "OUTCOME", "SESSION", "FROM", "AGE", "TOOK", "COST", "FOR"], ...rows]);
+    const none = (source ?? person ?? change) ? "No run matches." : NO_RUNS;
+    const heading = ["ID", "OUTCOME", "SESSION", "FROM", "AGE", "TOOK", "COST", "FOR"];
+    return listing(rows, outcome ? `No run has ended as ${outcome}.` : none, heading);
   });
 }
 
@@ -74,9 +70,8 @@ export async function show(given: string, options: JsonOption): Promise<void> {
 }
 
 export async function dismiss(given: string, options: JsonOption): Promise<void> {
-  report(options, await callHub("dismissRun", { id: idOf(given) }), ({ id }) => [
-    `Run ${id} no longer asks for a person.`,
-  ]);
+  const run = await callHub("dismissRun", { id: idOf(given) });
+  report(options, run, ({ id }) => [`Run ${id} no longer asks for a person.`]);
 }
 
 function describeSteps(steps: readonly RunStep[], indent: string): string[] {

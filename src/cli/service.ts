@@ -1,8 +1,13 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { Refusal } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
+import { SECOND } from "../base/units.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
+import { readHubPid } from "../link/hub-link.ts";
+import { callHub, VersionSkew } from "./client.ts";
 import { print } from "./output.ts";
 import { lastingNodePath, mustRun, outputOf } from "./programs.ts";
 import { recordEnvironment } from "./service/environment.ts";
@@ -11,6 +16,8 @@ import type { Command, HubLaunch, ServiceManager } from "./service/manager.ts";
 import { systemd } from "./service/systemd.ts";
 import { taskScheduler } from "./service/task-scheduler.ts";
 import { stopHub } from "./stop.ts";
+
+const SERVICE_START_MS = 10 * SECOND;
 
 export async function install(platform = process.platform): Promise<void> {
   const home = findHome();
@@ -36,6 +43,26 @@ export async function install(platform = process.platform): Promise<void> {
     `The hub now starts at login, through ${manager.path}. Its secrets must be in ${home.secrets}, not in your shell.`,
     ...notes,
   );
+}
+
+/** Through the service if there is one, so that the new hub is watched as the old one was. */
+export async function restart(): Promise<void> {
+  const home = findHome();
+  await stopHub(home);
+  const stalePid = readHubPid(home);
+  // The service's hub must take the lock first, or `callHub` would start one that nothing watches.
+  const hasService = startService(home);
+  const deadline = hasService ? performance.now() + SERVICE_START_MS : 0;
+  while (readHubPid(home) === stalePid && performance.now() < deadline) await delay(20);
+  const { hub } = await callHub("status", {}).catch((error: unknown) => {
+    if (!(hasService && error instanceof VersionSkew)) throw error;
+    // The usual advice is to restart, which would start the same copy again.
+    throw new Refusal(
+      "conflict",
+      "The login service starts another release of Switchboard. To have it start this one, run: switchboard service install",
+    );
+  });
+  print(`The hub is running (pid ${hub.pid}).`);
 }
 
 /** Starts the hub through the service, if one is installed for this home. Says whether it did. */

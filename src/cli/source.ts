@@ -1,7 +1,6 @@
-import { sep } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, Refusal } from "../base/errors.ts";
-import { expandPath, realPath, writeText } from "../base/files.ts";
+import { expandPath, isInside, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { parseJsonc, withValue } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
@@ -11,12 +10,12 @@ import type { Config } from "../config/schema.ts";
 import { addSecrets, readSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
 import { MANIFESTS, manifestOf } from "../sources/catalog.ts";
+import type { SourceEntry } from "../sources/manifest.ts";
 import { apiRoot } from "../sources/options.ts";
-import type { SetupFlags } from "../sources/setup.ts";
-import { pairWith } from "./access.ts";
-import { type HubPeer, withHub, withRunningHub } from "./client.ts";
-import { ask, isInteractive, type JsonOption, print, report } from "./output.ts";
-import { setupTerminal } from "./setup-terminal.ts";
+import type { SetupFlags, Terminal } from "../sources/setup.ts";
+import { pair } from "./access.ts";
+import { callHub, callRunningHub } from "./client.ts";
+import { ask, askSecret, isInteractive, type JsonOption, print, report } from "./output.ts";
 
 export async function add(
   givenType: string,
@@ -52,22 +51,39 @@ export async function add(
   });
   saveSource(home, name, plan.entry, plan.secrets, plan.routes);
 
-  await withHub(async (hub) => {
-    await hub.call("reload", {});
-    await plan.finish?.();
-    const { url = "http://localhost:8788" } = (await hub.call("status", {})).http;
-    report(flags, { name, type, ...plan.facts }, () => [
-      `${config.sources[name] ? "Updated" : "Added"} the source "${name}" ${config.sources[name] ? "in" : "to"} ${home.config}.`,
-      ...plan.advice(url),
-    ]);
-    if (plan.pairs && !flags.json && isInteractive()) await walkThroughPairing(hub);
-  });
+  await callHub("reload", {});
+  await plan.finish?.();
+  const { url = "http://localhost:8788" } = (await callHub("status", {})).http;
+  report(flags, { name, type, ...plan.facts }, () => [
+    `${config.sources[name] ? "Updated" : "Added"} the source "${name}" ${config.sources[name] ? "in" : "to"} ${home.config}.`,
+    ...plan.advice(url),
+  ]);
+  if (plan.pairs && !flags.json && isInteractive()) await walkThroughPairing();
+}
+
+/** The terminal as a platform's set-up may use it. */
+function setupTerminal(home: Home): Terminal {
+  const terminal: Terminal = {
+    isInteractive: isInteractive(),
+    print,
+    ask: async (question) => (terminal.isInteractive ? ask(question) : ""),
+    askSecret: async (question) => (terminal.isInteractive ? askSecret(question) : ""),
+    async findToken(given, variable, howToGet) {
+      const known = given || process.env[variable] || readSecrets(home)[variable];
+      if (known) return known.trim();
+      if (!terminal.isInteractive)
+        throw new Refusal("invalid", `A token is needed. ${howToGet} Then set ${variable}, or run this in a terminal.`);
+      print(howToGet);
+      return (await askSecret("Paste the token: ")) || terminal.findToken(given, variable, howToGet);
+    },
+  };
+  return terminal;
 }
 
 function publishingProjectHere({ projects }: Config): { name: string; folder: string } {
   const [found] = Object.entries(projects)
     .map(([name, settings]) => ({ name, settings, folder: realPath(expandPath(settings.path)) }))
-    .filter(({ folder }) => (realPath(process.cwd()) + sep).startsWith(folder + sep))
+    .filter(({ folder }) => isInside(folder, realPath(process.cwd())))
     .sort((a, b) => b.folder.length - a.folder.length);
   if (!found)
     throw new Refusal("not-found", "Run this in a project's folder. To make this folder one: switchboard project add");
@@ -78,10 +94,10 @@ function publishingProjectHere({ projects }: Config): { name: string; folder: st
   );
 }
 
-async function walkThroughPairing(hub: HubPeer): Promise<void> {
+async function walkThroughPairing(): Promise<void> {
   for (let code = await ask("Code (Enter to do this later): "); code; code = await ask("Code: ")) {
     try {
-      return await pairWith(hub, code.split(" ").at(-1) ?? code, {});
+      return await pair(code.split(" ").at(-1) ?? code, {});
     } catch (error) {
       print(messageOf(error));
     }
@@ -103,7 +119,7 @@ export async function remove(given: string): Promise<void> {
   // A route may still forward to it.
   parseConfig(rest, home.config);
   writeText(home.config, rest);
-  await withRunningHub((hub) => hub.call("reload", {}));
+  await callRunningHub("reload");
   print(`Removed the source "${name}". Its events are kept, and any secret stays in ${home.secrets}.`);
 }
 
@@ -150,13 +166,9 @@ function checkSecrets(home: Home, secrets: Record<string, string>): void {
         `${variable} is set to something else in your environment, which would win. Unset it first.`,
       );
     }
-    const [rival] =
-      bots.find(([, entry]) =>
-        manifestOf(entry)
-          .secrets?.(entry)
-          .flat()
-          .some((each) => known[each] === value),
-      ) ?? [];
+    const usesIt = (entry: SourceEntry): boolean =>
+      (manifestOf(entry).secrets?.(entry) ?? []).flat().some((each) => known[each] === value);
+    const [rival] = bots.find(([, entry]) => usesIt(entry)) ?? [];
     if (rival)
       throw new Refusal("conflict", `The source "${rival}" already uses that token. Give another bot's with --token.`);
   }

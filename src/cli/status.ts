@@ -1,14 +1,15 @@
-import { count, describeDuration } from "../base/units.ts";
+import { count, describeDuration, describeSize, describeUsd } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { unknownRouteSources } from "../config/routes.ts";
 import type { Status } from "../hub/api/status.ts";
-import { withRunningHub } from "./client.ts";
-import { type JsonOption, report, table } from "./output.ts";
-import { describeProject } from "./project.ts";
+import type { ProjectStatus } from "../hub/hosting/status.ts";
+import { excerpt } from "../protocol/event.ts";
+import { callHub, callRunningHub } from "./client.ts";
+import { describeAge, type JsonOption, report, table } from "./output.ts";
 
 export async function status(options: JsonOption & { check?: boolean }): Promise<void> {
-  const running = await withRunningHub((hub) => hub.call("status", {}));
+  const running = await callRunningHub("status");
   if (options.check && (!running || running.faults.length > 0)) process.exitCode = 1;
   if (running) return report(options, { ...running, otherFaults: undefined }, () => describe(running));
   const home = findHome();
@@ -20,6 +21,15 @@ export async function status(options: JsonOption & { check?: boolean }): Promise
   ]);
 }
 
+export async function listProjects(options: JsonOption): Promise<void> {
+  const { projects } = await callHub("status", {});
+  report(options, projects, () =>
+    projects.length > 0
+      ? projects.flatMap(describeProject)
+      : ["No projects. In a folder where the hub may start Claude Code, run: switchboard project add"],
+  );
+}
+
 function describe(status: Status): string[] {
   const { hub, sessions, projects, outbox } = status;
 
@@ -29,9 +39,7 @@ function describe(status: Status): string[] {
   ]);
   const counts = Object.entries(status.events).map(([state, n]) => `${n} ${state}`);
   const sections: Record<string, string[]> = {
-    Hub: [
-      `${hub.version}, pid ${hub.pid}, up ${describeDuration(Date.now() - Date.parse(hub.startedAt))}, in ${hub.home}`,
-    ],
+    Hub: [`${hub.version}, pid ${hub.pid}, up ${describeAge(hub.startedAt)}, in ${hub.home}`],
     HTTP: [status.http.url ?? "not listening"],
     Sources: status.sources.flatMap(({ name, type, detail = "connecting", fault, trouble, last }) => [
       `${name} (${type}): ${fault ? "fault, see below" : trouble ? `${trouble}; ${detail}` : detail}`,
@@ -52,4 +60,24 @@ function describe(status: Status): string[] {
     Faults: status.faults,
   };
   return table(Object.entries(sections).flatMap(([title, lines]) => lines.map((line, i) => [i ? "" : title, line])));
+}
+
+function describeProject(project: ProjectStatus): string[] {
+  const { name, path, isDefault, standing, spentTodayUsd, dailyUsd, trouble, workspaces } = project;
+  return [
+    `${name}${isDefault ? " (default)" : ""}: ${trouble && standing !== "working" ? "fault" : standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
+    ...[trouble, project.remark, ...project.notes].flatMap((line) => (line ? `  ${line}` : [])),
+    ...project.conversations.flatMap(({ chat = "an event", pid, busy, resume }) =>
+      pid || resume
+        ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`
+        : [],
+    ),
+    ...project.reminders.map(
+      ({ at, text }) => `  a reminder in ${describeDuration(Date.parse(at) - Date.now())}: ${excerpt(text, 100)}`,
+    ),
+    ...(workspaces.n > 0 ? [`  ${count(workspaces.n, "workspace")}, ${describeSize(workspaces.bytes)}`] : []),
+    ...project.keptWorktrees.map(
+      (worktree) => `  a worktree of release 0.2, whose edits \`switchboard changes\` also has: ${worktree}`,
+    ),
+  ];
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, isRunning, tempFolder } from "../support/world.ts";
@@ -71,6 +71,21 @@ test("a demo whose project cannot start says why, and ends", async () => {
 test("a demo that is interrupted in its story leaves nothing behind", async () => {
   const demo = startDemo();
   await once(demo.child.stdout, "data");
+  demo.child.kill("SIGINT");
+  await demo.endsCleanly();
+});
+
+test("a browser that the demo opens gets the user's own folders", { timeout: 60_000 }, async () => {
+  const bin = tempFolder();
+  const [preload, seen] = [join(bin, "terminal.cjs"), join(bin, "seen")];
+  writeFileSync(preload, 'if (process.argv[2] === "demo") process.stdin.isTTY = process.stdout.isTTY = true;');
+  for (const opener of ["open", "xdg-open"])
+    writeFileSync(join(bin, opener), `#!/bin/sh\necho "$XDG_CACHE_HOME" > "${seen}"\n`, { mode: 0o755 });
+  writeFileSync(seen, "");
+  const cache = tempFolder();
+  const PATH = `${bin}:${process.env.PATH}`;
+  const demo = startDemo({ PATH, XDG_CACHE_HOME: cache, NODE_OPTIONS: `--require ${preload}` });
+  await expect.poll(() => readFileSync(seen, "utf8"), { timeout: 50_000 }).toBe(`${cache}\n`);
   demo.child.kill("SIGINT");
   await demo.endsCleanly();
 });

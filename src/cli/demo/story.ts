@@ -8,7 +8,7 @@ import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
 import { git } from "../../git/run.ts";
 import { CLI_PATH } from "../../link/connect.ts";
-import { withHub } from "../client.ts";
+import { callHub } from "../client.ts";
 import { print } from "../output.ts";
 import type { Message, Sender } from "./sender.ts";
 
@@ -18,6 +18,7 @@ const SECRET = randomUUID();
 const READING_MS = 2 * SECOND;
 const PATIENCE_SECONDS = 60;
 
+const AUTHOR = Object.entries({ "user.name": "Demo", "user.email": "demo@example.com" });
 const FILES = {
   "total.cjs": "module.exports = (items) =>\n  items.reduce((sum, { price, quantity }) => sum + price, 0);\n",
   "test.cjs": 'require("node:assert").equal(require("./total.cjs")([{ price: 5, quantity: 3 }]), 15);\n',
@@ -28,14 +29,7 @@ export async function prepareStory(home: Home): Promise<string> {
   const path = join(home.root, PROJECT);
   mkdirSync(path);
   for (const [name, text] of Object.entries(FILES)) writeText(join(path, name), text);
-  const run = (...args: string[]): Promise<string> =>
-    git(args, {
-      cwd: path,
-      config: [
-        ["user.name", "Demo"],
-        ["user.email", "demo@example.com"],
-      ],
-    });
+  const run = (...args: string[]): Promise<string> => git(args, { cwd: path, config: AUTHOR });
   await run("init", "--initial-branch=main");
   await run("commit", "--allow-empty", "-m", "Start");
   await run("checkout", "-b", BRANCH);
@@ -60,14 +54,8 @@ export async function prepareStory(home: Home): Promise<string> {
 /** Follows one failure to its fix. All that is shown under a step comes from the hub or from git. */
 export async function tellStory(home: Home, commit: string, sender: Sender, signal: AbortSignal): Promise<void> {
   const show = async (step: string, text: string): Promise<void> => {
-    print(
-      step,
-      ...text
-        .trimEnd()
-        .split("\n")
-        .map((line) => `     ${line}`.trimEnd()),
-      "",
-    );
+    const lines = text.trimEnd().split("\n");
+    print(step, ...lines.map((line) => `     ${line}`.trimEnd()), "");
     if (process.stdout.isTTY) await delay(READING_MS, undefined, { signal });
   };
   const stop = (why = "Its hub has gone silent. Run it again."): never => {
@@ -79,37 +67,18 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
     for (let seconds = 0; seconds < PATIENCE_SECONDS; seconds++) {
       const arrived = await Promise.race([next, delay(SECOND, undefined, { signal })]);
       if (arrived) return arrived.value ?? stop();
-      const { projects } = await withHub((hub) => hub.call("status", {}), home);
+      const { projects } = await callHub("status", {});
       if (projects[0]?.trouble) stop(projects[0].trouble);
     }
     return stop();
   };
 
-  const repository = { full_name: `demo/${PROJECT}`, html_url: `https://forge.example/demo/${PROJECT}`, private: true };
-  const run = {
-    id: 1,
-    name: "Tests",
-    event: "push",
-    conclusion: "failure",
-    head_branch: BRANCH,
-    head_sha: commit,
-    head_repository: repository,
-  };
-  const body = JSON.stringify({ action: "completed", workflow_run: run, repository });
-  const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
-  const headers = {
-    "x-github-event": "workflow_run",
-    "x-hub-signature-256": signature,
-    "content-type": "application/json",
-  };
-  await fetch(`${sender.url}/hooks/ci`, { method: "POST", headers, body, signal });
+  await sendFailure(sender.url, commit, signal);
   const card = await nextMessage();
   if (!card.request_id) stop(card.text);
-  const { failure, pid } = await withHub(async (hub) => {
-    const [event] = await hub.call("listEvents", { source: "ci", limit: 1 });
-    const { projects } = await hub.call("status", {});
-    return { failure: await hub.call("showEvent", { id: event?.id ?? "" }), pid: projects[0]?.conversations[0]?.pid };
-  }, home);
+  const [event] = await callHub("listEvents", { source: "ci", limit: 1 });
+  const failure = await callHub("showEvent", { id: event?.id ?? "" });
+  const pid = (await callHub("status", {})).projects[0]?.conversations[0]?.pid;
 
   await show("1. CI fails. The demo sends the webhook that a forge would.", failure.content);
   await show(
@@ -127,4 +96,26 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
     `5. The fix is on the remote's branch "${BRANCH}". With a forge, you would also hear when CI passes.`,
     await git(["log", "--oneline", `main..${BRANCH}`], { cwd: join(home.root, REMOTE) }),
   );
+}
+
+/** Posts what GitHub would for a failed run. */
+async function sendFailure(url: string, commit: string, signal: AbortSignal): Promise<void> {
+  const repository = { full_name: `demo/${PROJECT}`, html_url: `https://forge.example/demo/${PROJECT}`, private: true };
+  const run = {
+    id: 1,
+    name: "Tests",
+    event: "push",
+    conclusion: "failure",
+    head_branch: BRANCH,
+    head_sha: commit,
+    head_repository: repository,
+  };
+  const body = JSON.stringify({ action: "completed", workflow_run: run, repository });
+  const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
+  const headers = {
+    "x-github-event": "workflow_run",
+    "x-hub-signature-256": signature,
+    "content-type": "application/json",
+  };
+  await fetch(`${url}/hooks/ci`, { method: "POST", headers, body, signal });
 }

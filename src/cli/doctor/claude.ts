@@ -7,8 +7,7 @@ import type { Config } from "../../config/schema.ts";
 import { offeredRules } from "../../link/permission-rules.ts";
 import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "../channel-availability.ts";
 import { enabledPlugins, findPlugin, findServerEntry, missingRules, readSettings } from "../claude-files.ts";
-import { PLUGIN_NEEDS } from "../claude-version.ts";
-import { loadErrors } from "../plugin.ts";
+import { loadErrors, PLUGIN_NEEDS } from "../plugin.ts";
 import { outputOf } from "../programs.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 

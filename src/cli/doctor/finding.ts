@@ -1,3 +1,5 @@
+import { type JsonOption, report } from "../output.ts";
+
 export interface Finding {
   check: string;
   level: "ok" | "warn" | "fail";
@@ -10,10 +12,13 @@ export const ok = (check: string, detail: string): Finding => ({ check, level: "
 export const warn = (check: string, detail: string, fix: string): Finding => ({ check, level: "warn", detail, fix });
 export const fail = (check: string, detail: string, fix: string): Finding => ({ check, level: "fail", detail, fix });
 
-export function describeFindings(findings: Finding[]): string[] {
+/** Prints them, and has the command exit with 1 if any has failed. */
+export function reportFindings(options: JsonOption, findings: Finding[]): void {
   const width = Math.max(...findings.map(({ check }) => check.length));
-  return findings.flatMap(({ check, level, detail, fix }) => [
+  const lines = findings.flatMap(({ check, level, detail, fix }) => [
     `${level.padEnd(4)}  ${check.padEnd(width)}  ${detail}`,
-    ...(fix ? [`${" ".repeat(width + 8)}→ ${fix}`] : []),
+    fix && `${" ".repeat(width + 8)}→ ${fix}`,
   ]);
+  report(options, findings, () => lines);
+  if (findings.some(({ level }) => level === "fail")) process.exitCode = 1;
 }

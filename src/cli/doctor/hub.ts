@@ -4,18 +4,24 @@ import { createServer } from "node:net";
 import { shellWord } from "../../base/shell.ts";
 import { count } from "../../base/units.ts";
 import { checkWritable, type Home } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
 import { unknownRouteSources, unknownRouteTargets } from "../../config/routes.ts";
 import type { Config } from "../../config/schema.ts";
 import { readSecrets } from "../../config/secrets.ts";
-import type { Status } from "../../hub/api/status.ts";
+import type { SessionStatus, Status } from "../../hub/api/status.ts";
 import { MIGRATIONS } from "../../hub/db/migrations/index.ts";
 import { readVersion } from "../../hub/db/open.ts";
 import { openSqlite } from "../../hub/db/sqlite.ts";
 import { manifestOf } from "../../sources/catalog.ts";
-
-import { VersionSkew, withRunningHub } from "../client.ts";
+import { callRunningHub, VersionSkew } from "../client.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
+
+const START_HUB = "Run `switchboard restart`, or `switchboard service install` to start it at login.";
+const START_SESSION = "Start one with `switchboard run`, or let the hub start them: switchboard project add";
+const START_LISTENING =
+  "For pushes, start it with `switchboard run`, not under -p or in an editor. It can still call the inbox tool.";
+const SEE_NOTICE = "If it is not just busy, Claude Code has not registered the channel: see its start-up notice.";
+const ADD_APPROVER = "Add --approver to `sender add`, `pair` or `access allow`.";
+const CHECK_CHAT = "See that the chat still exists, and has not blocked the bot.";
 
 export function checkModes(home: Home): Finding[] {
   const loose = [home.root, home.secrets, home.database].filter(
@@ -28,15 +34,13 @@ export function checkModes(home: Home): Finding[] {
   ];
 }
 
-export async function checkHub(home: Home, config: Config): Promise<Finding[]> {
+export async function checkHub(home: Home, config: Config, configFault = ""): Promise<Finding[]> {
   try {
-    const status = await withRunningHub((hub) => hub.call("status", {}), home);
-    const configFaults = [loadConfig(home).fault ?? "", ...unknownRouteSources(config)];
+    const status = await callRunningHub("status");
+    const configFaults = [configFault, ...unknownRouteSources(config)];
     const findings = status ? checkStatus(status, configFaults) : await checkWithoutHub(home, config);
-    const hints = unknownRouteTargets(
-      config,
-      status?.sessions.map(({ name }) => name),
-    );
+    const sessionNames = status?.sessions.map(({ name }) => name);
+    const hints = unknownRouteTargets(config, sessionNames);
     return [...findings, ...hints.map((fix) => warn("Routes", "one has nowhere to go now", fix))];
   } catch (error) {
     if (error instanceof VersionSkew) return [fail("Versions", "the hub is from another release", error.message)];
@@ -46,65 +50,41 @@ export async function checkHub(home: Home, config: Config): Promise<Finding[]> {
 
 const listEvents = (state: string): string => `List them with: switchboard events --state ${state}`;
 
-function checkStatus(
-  { hub, http, sources, sessions, projects, waiting, parked, approvers, outbox, storageFault, otherFaults }: Status,
-  configFaults: string[],
-): Finding[] {
+function checkStatus(status: Status, configFaults: string[]): Finding[] {
+  const { hub, http, sources, sessions, projects, waiting, parked, approvers, outbox, storageFault } = status;
   const shownElsewhere = [storageFault, http.fault, ...configFaults];
-  const checkSession = ({ name, listening, reason, stalled, standing }: Status["sessions"][number]): Finding => {
-    const check = `Session ${name}`;
-    if (!listening)
-      return warn(
-        check,
-        `not listening: ${reason}`,
-        "For pushes, start it with `switchboard run`, not under -p or in an editor. It can still call the inbox tool.",
-      );
-    return stalled
-      ? warn(
-          check,
-          standing,
-          "If it is not just busy, Claude Code has not registered the channel: see its start-up notice.",
-        )
-      : ok(check, standing);
-  };
+  const otherFaults = status.otherFaults.filter((fault) => !shownElsewhere.includes(fault));
   return [
     storageFault ? fail("Hub", "it cannot store anything", storageFault) : ok("Hub", `${hub.version}, pid ${hub.pid}`),
-    ...otherFaults
-      .filter((fault) => !shownElsewhere.includes(fault))
-      .map((fault) => fail("Hub", "it has a fault", fault)),
+    ...otherFaults.map((fault) => fail("Hub", "it has a fault", fault)),
     http.url ? ok("Port", http.url) : fail("Port", "not listening", http.fault ?? "Fix the config."),
-    ...sources.map(({ name, detail = "connecting", fault, trouble, last }) => {
-      const [check, text] = [`Source ${name}`, [trouble, detail, last?.text].filter(Boolean).join("; ")];
-      if (fault) return fail(check, "not working", fault);
-      if (trouble === "muted") return warn(check, text, `To end that: switchboard mute ${name} off`);
-      const show = last?.run ? `runs show ${last.run}` : `events show ${last?.event}`;
-      return trouble ? warn(check, text, `See: switchboard ${show}`) : ok(check, text);
-    }),
-    ...outbox.problems.map((failure) =>
-      warn("Outbox", failure, "See that the chat still exists, and has not blocked the bot."),
-    ),
+    ...sources.map(checkSource),
+    ...outbox.problems.map((failure) => warn("Outbox", failure, CHECK_CHAT)),
     ...waiting.map(({ n, why }) => warn("Waiting", `${count(n, "event")}: ${why}`, listEvents("queued"))),
     ...parked.map(({ n, why }) => warn("Parked", `${count(n, "event")}: ${why}`, listEvents("parked"))),
     approvers > 0
       ? ok("Approvers", count(approvers, "approver"))
-      : warn(
-          "Approvers",
-          "nobody can answer prompts remotely",
-          "Add --approver to `sender add`, `pair` or `access allow`.",
-        ),
+      : warn("Approvers", "nobody can answer prompts remotely", ADD_APPROVER),
     // A project's fault is among the faults above.
     ...projects.flatMap(({ name, standing, trouble }) => (trouble ? [] : ok(`Project ${name}`, standing))),
     ...projects.flatMap(({ name, notes }) => notes.map((note) => warn(`Project ${name}`, "its confinement", note))),
-    ...(sessions.length + projects.length > 0
-      ? sessions.map(checkSession)
-      : [
-          warn(
-            "Sessions",
-            "none is running",
-            "Start one with `switchboard run`, or let the hub start them: switchboard project add",
-          ),
-        ]),
+    ...sessions.map(checkSession),
+    ...(sessions.length + projects.length > 0 ? [] : [warn("Sessions", "none is running", START_SESSION)]),
   ];
+}
+
+function checkSource({ name, detail = "connecting", fault, trouble, last }: Status["sources"][number]): Finding {
+  const [check, text] = [`Source ${name}`, [trouble, detail, last?.text].filter(Boolean).join("; ")];
+  if (fault) return fail(check, "not working", fault);
+  if (trouble === "muted") return warn(check, text, `To end that: switchboard mute ${name} off`);
+  const show = last?.run ? `runs show ${last.run}` : `events show ${last?.event}`;
+  return trouble ? warn(check, text, `See: switchboard ${show}`) : ok(check, text);
+}
+
+function checkSession({ name, listening, reason, stalled, standing }: SessionStatus): Finding {
+  const check = `Session ${name}`;
+  if (!listening) return warn(check, `not listening: ${reason}`, START_LISTENING);
+  return stalled ? warn(check, standing, SEE_NOTICE) : ok(check, standing);
 }
 
 async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<Finding[]> {
@@ -121,11 +101,7 @@ async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<F
   probe.close();
   const secrets = { ...readSecrets(home), ...process.env };
   return [
-    warn(
-      "Hub",
-      "not running, so connections and approvers are not checked",
-      "Run `switchboard restart`, or `switchboard service install` to start it at login.",
-    ),
+    warn("Hub", "not running, so connections and approvers are not checked", START_HUB),
     isFree
       ? ok("Port", `${http.port} is free`)
       : fail("Port", `${http.port} is in use by another program`, `Free it, or set http.port in ${home.config}.`),
@@ -133,12 +109,8 @@ async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<F
       const unset = manifestOf(entry)
         .secrets?.(entry)
         .find((choices) => !choices.some((variable) => secrets[variable]));
-      if (!unset) return ok(`Source ${name}`, "configured");
-      return fail(
-        `Source ${name}`,
-        "it has no secret",
-        unset[0] ? `Add ${unset[0]}=... to ${home.secrets}` : `Set "secretEnv" in ${home.config}.`,
-      );
+      const fix = unset?.[0] ? `Add ${unset[0]}=... to ${home.secrets}` : `Set "secretEnv" in ${home.config}.`;
+      return unset ? fail(`Source ${name}`, "it has no secret", fix) : ok(`Source ${name}`, "configured");
     }),
   ];
 }

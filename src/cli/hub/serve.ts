@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
+import { messageOf } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
 import { controlMethods } from "../../hub/api/control.ts";
@@ -8,7 +9,6 @@ import { inodeOf } from "../../hub/db/identity.ts";
 import { createHub, type Hub } from "../../hub/hub.ts";
 import { Listener } from "../../server/listener.ts";
 import { print } from "../output.ts";
-import { showProcessFaults } from "./faults.ts";
 import { watchPackage } from "./upgrade.ts";
 
 const LOOK_MS = SECOND;
@@ -33,10 +33,8 @@ export async function serve(home: Home, { background }: { background?: boolean }
   };
   settings.watch();
   await settings.onChange();
-  const link = await serveLink(
-    hub,
-    controlMethods(hub, () => end("stop")),
-  );
+  const control = controlMethods(hub, () => end("stop"));
+  const link = await serveLink(hub, control);
   hub.start();
   log.info("started");
   if (!background) greet(hub);
@@ -57,6 +55,24 @@ export async function serve(home: Home, { background }: { background?: boolean }
   db.close();
   log.info("stopped");
   return ending.signal.reason;
+}
+
+/** Logs what goes wrong outside any request, and shows it in `status` until the next start. */
+function showProcessFaults({ home, log, settings, db }: Hub): void {
+  db.onPutBack((notice) => {
+    settings.setProcessFault("database", notice);
+    log.warn(notice);
+  });
+
+  // Going on is safe, since a transaction never spans a turn of the event loop. The usual cause is a custom source's timer.
+  const onUncaught = (error: unknown): void => {
+    const place = error instanceof Error ? /^\s+(at .*)$/m.exec(error.stack ?? "")?.[1] : undefined;
+    const fault =
+      `An error was not caught${place ? ` ${place}` : ""}: ${messageOf(error).slice(0, 500)}. The hub went on. ` +
+      `See ${home.log}, mend the cause, and run: switchboard restart`;
+    if (settings.setProcessFault("uncaught", fault)) log.error(error);
+  };
+  process.on("uncaughtException", onUncaught).on("unhandledRejection", onUncaught);
 }
 
 function greet({ http: { address: http }, ...hub }: Hub): void {

@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { json } from "./options.ts";
+import { actionsIn, define, json } from "./define.ts";
+
+const inBackup = actionsIn(() => import("../backup.ts"));
+const inService = actionsIn(() => import("../service.ts"));
+const inStop = actionsIn(() => import("../stop.ts"));
 
 export function addProcesses(program: Command): void {
-  program
-    .command("check")
-    .description("test any channel server against what Claude Code really does")
+  define(program, "check", "test any channel server against what Claude Code really does")
     .argument("<command...>", "what starts the server, after --")
     .option("--interactive", "take Claude's place: read events, call tools, raise prompts")
     .option("--watch <seconds>", "how long to watch for events; send it some meanwhile", positiveNumber, 2)
@@ -12,45 +14,27 @@ export function addProcesses(program: Command): void {
     .passThroughOptions()
     .addHelpText("after", "\nExample:\n  switchboard check -- python3 server.py")
     .action(async (command, options) => (await import("../check/check.ts")).check(command, options));
-  program
-    .command("hub")
-    .description("run the hub in the foreground (sessions and commands start it by themselves)")
+  define(program, "hub", "run the hub in the foreground (sessions and commands start it by themselves)")
     .addOption(new Option("--background").hideHelp())
     .addOption(new Option("--dry-run").hideHelp())
     .action(async (options) => (await import("../hub.ts")).hub(options));
-  program
-    .command("stop")
-    .description("stop the hub until a new session, a tool call or a command needs it")
-    .action(async () => (await import("../stop.ts")).stop());
-  program
-    .command("restart")
-    .description("restart the hub; sessions reconnect and keep what they hold")
-    .action(async () => (await import("../restart.ts")).restart());
-  program
-    .command("backup")
-    .description("copy the database, config, secrets and files, whether or not the hub runs")
+  define(program, "stop", "stop the hub until a new session, a tool call or a command needs it").action(inStop("stop"));
+  define(program, "restart", "restart the hub; sessions reconnect and keep what they hold").action(
+    inService("restart"),
+  );
+  define(program, "backup", "copy the database, config, secrets and files, whether or not the hub runs")
     .argument("<dir>", "a new or empty folder")
-    .action(async (folder) => (await import("../backup.ts")).backup(folder));
-  program
-    .command("restore")
-    .description("copy a backup into a home that has no data")
+    .action(inBackup("backup"));
+  define(program, "restore", "copy a backup into a home that has no data")
     .argument("<dir>", "a folder that backup made")
     .option("--replace", "replace the home's data, but keep its secrets and its removals of access")
-    .action(async (folder, flags) => (await import("../backup.ts")).restore(folder, flags));
-  const service = program
-    .command("service")
-    .description("start the hub at login, with systemd, launchd or Task Scheduler");
-  service
-    .command("install")
-    .description("install and start the service")
-    .action(async () => (await import("../service.ts")).install());
-  service
-    .command("uninstall")
-    .description("stop and remove the service")
-    .action(async () => (await import("../service.ts")).uninstall());
-  program
-    .command("mcp")
-    .description("the stdio server that Claude Code starts")
+    .action(inBackup("restore"));
+  const service = define(program, "service", "start the hub at login, with systemd, launchd or Task Scheduler");
+  define(service, "install", "install and start the service").action(async () =>
+    (await import("../service.ts")).install(),
+  );
+  define(service, "uninstall", "stop and remove the service").action(inService("uninstall"));
+  define(program, "mcp", "the stdio server that Claude Code starts")
     .option("--hooks", "serve the plugin's hooks")
     .option("--name <name>", "the session's name (default: SWITCHBOARD_SESSION, else the project folder's)")
     .addOption(
