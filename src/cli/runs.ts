@@ -1,3 +1,4 @@
+import { Refusal } from "../base/errors.ts";
 import { oneOf, wholeNumber } from "../base/fields.ts";
 import { describeDuration, describeUsd, SECOND } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
@@ -43,13 +44,16 @@ export async function list(
   });
 }
 
-export async function show(given: string, options: JsonOption): Promise<void> {
-  report(options, await callHub("showRun", { id: idOf(given) }), (run) => [
+export async function show(given: string | undefined, options: JsonOption): Promise<void> {
+  const id = given === undefined ? (await callHub("listRuns", { limit: 1 }))[0]?.id : idOf(given);
+  if (id === undefined) throw new Refusal("not-found", NO_RUNS);
+  report(options, await callHub("showRun", { id }), (run) => [
     ...table(
       [
         ["outcome", describeOutcome(run)],
         ["from", [run.source, run.person].filter(Boolean).join(", ")],
         ["change", run.change ? `switchboard changes diff ${run.change}` : ""],
+        ["pull request", run.pullRequest ?? ""],
         ["session", `${run.session}, ${run.hosted ? "hosted" : "at a terminal"}, in ${run.folder}`],
         ["started", run.startedAt],
         ["took", describeDuration(run.seconds * SECOND)],

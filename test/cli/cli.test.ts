@@ -84,6 +84,7 @@ test("run explains the warning, and passes on the flag, name, arguments and exit
 
 test.each([
   [["run", "--continue"], /go after --/],
+  [["runs", "show"], /No runs yet/],
   [["source", "list"], /`switchboard status` lists/],
   [["source", "add", "githb"], /"githb" is not a type of source: give one of: (?!.*\b(web|module)\b).*github/],
   [["source", "add", "Web"], /switchboard console/],

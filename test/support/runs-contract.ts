@@ -266,8 +266,10 @@ export function runsContract(createWorld, { serve = false } = {}) {
       /1\. Bash: echo \S+ \| tee made; false \(.*failed, approved by .*\n {4}3\. Bash: echo inner/s,
     );
     expect(printed + JSON.stringify(run)).not.toContain(TOKEN);
+    expect(printed).not.toContain("pull request");
 
     await ask("another");
+    expect(await world.json("runs", "show")).toMatchObject({ id: 2, subject: "another" });
     const found = async (...filter) => (await world.json("runs", ...filter)).map(({ subject }) => subject);
     expect([await found("--source", "HTTP"), await found("--person", "tg:2"), await found("--change", "1")]).toEqual([
       ["another"],

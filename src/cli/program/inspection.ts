@@ -93,7 +93,7 @@ function addRuns(program: Command): void {
     .addOption(json())
     .allowExcessArguments(false)
     .action(inRuns("list"));
-  define(runs, "show <id>", "show a run with its steps, and how to take its conversation over")
+  define(runs, "show [id]", "show a run (default: the latest) with its steps, and how to take its conversation over")
     .addOption(json())
     .action(inRuns("show"));
   define(runs, "dismiss <id>", "have a run stop asking for a person").addOption(json()).action(inRuns("dismiss"));

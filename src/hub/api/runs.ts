@@ -10,6 +10,7 @@ import { firstLine } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { RUN_OUTCOMES, type Run, type RunOutcome } from "../runs/run-table.ts";
 import type { Step } from "../runs/steps.ts";
+import { listingOf } from "./changes.ts";
 
 export interface RunSummary extends Pick<Run, "id" | "subject" | "link" | "source" | "person" | "summary" | "costUsd"> {
   session: string;
@@ -35,17 +36,21 @@ export interface RunStep extends Pick<Step, "n" | "tool" | "input" | "result" | 
 export interface RunDetail extends RunSummary {
   steps: RunStep[];
   events: { id: string; text?: string; outcome?: Outcome; summary?: string }[];
+  /** The link to the pull request that its change was published to. */
+  pullRequest?: string;
   /** What the sandbox stopped, each with the setting that would allow it. */
   blocked: string[];
   /** The command with which the owner can take its conversation over. */
   resume?: string;
 }
 
+type Uses = Pick<Hub, "db" | "audit" | "runs" | "lifecycle" | "prompts" | "hosting" | "changes" | "now">;
+
 const CHART_DAYS = 14;
 
 /** What Claude has done, turn by turn. */
-export function runMethods(hub: Pick<Hub, "db" | "audit" | "runs" | "lifecycle" | "prompts" | "hosting" | "now">) {
-  const { db, audit, runs, lifecycle, prompts, hosting, now } = hub;
+export function runMethods(hub: Uses) {
+  const { db, audit, runs, lifecycle, prompts, hosting, changes, now } = hub;
   const find = (id: number): Run => {
     const run = runs.table.get(id);
     if (!run) throw new Refusal("not-found", `There is no run ${id}. List them with: switchboard runs`);
@@ -101,8 +106,10 @@ export function runMethods(hub: Pick<Hub, "db" | "audit" | "runs" | "lifecycle" 
         return { id: eventId, text: event && firstLine(lifecycle.events, event), outcome, summary };
       });
       const conversation = hosting.conversations.get(run.by.id);
+      const change = run.change && changes.table.get(run.change.id);
       return {
         ...summarise(run),
+        pullRequest: change && listingOf(hosting, change).url,
         events,
         steps: nest(runs.steps.of(id)),
         blocked: (run.blocked ?? []).map((each) => describeBlocked(run.by.name, each)),

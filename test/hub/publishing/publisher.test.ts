@@ -97,6 +97,7 @@ test("a hub that is killed between the push and the pull request finishes both o
   await world.startHub();
   await sees(1, "/alice/app/pulls/1");
   expect([forge.pushes, forge.pulls.length]).toEqual([1, 1]);
+  expect(await world.cli("runs", "show", "1")).toMatch(/^pull request +http\S+\/alice\/app\/pulls\/1$/m);
 });
 
 test("a failure past followUps still reaches Claude if a person has spoken since the push", async () => {
