@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
+import type { ToolCall, ToolResult } from "../agents/claude/events.ts";
 import { expandPath, isInside } from "../base/files.ts";
 import { type Bounds, mayReach, mayRead, mayWrite, opensClosed } from "./bounds.ts";
 import { hostIn, pathIn, READERS, SHELLS } from "./screen.ts";
@@ -10,15 +11,8 @@ export interface Blocked {
   what: string;
 }
 
-export interface EndedCall {
-  tool: string;
-  input: Record<string, unknown>;
-  result: string;
-  isError: boolean;
-}
-
 /** What stopped this call. A hidden file looks missing from inside, so only this side can tell. */
-export function findBlocked({ tool, input, result, isError }: EndedCall, bounds: Bounds): Blocked[] {
+export function findBlocked({ tool, input, result, isError }: ToolCall & ToolResult, bounds: Bounds): Blocked[] {
   const path = (setting: "read" | "write", what: string): Blocked[] => {
     if ((setting === "read" ? mayRead : mayWrite)(bounds, what)) return [];
     const isClosed = opensClosed([what], bounds.closed) !== undefined;

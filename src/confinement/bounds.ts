@@ -4,7 +4,7 @@ import type { ConfineSettings } from "../config/projects.ts";
 import { isHarmless } from "./environment.ts";
 
 /** What is known of this machine. Every path is absolute, with links followed. */
-export interface Machine {
+interface Machine {
   hasSandbox: boolean;
   userHome: string;
   /** The folders of the hub, of all workspaces and of Claude Code. No setting opens them. */
@@ -32,10 +32,7 @@ export interface Place {
 }
 
 /** What a confined conversation may read, write and reach. */
-export interface Bounds extends Place {
-  hasSandbox: boolean;
-  userHome: string;
-  closed: readonly string[];
+export interface Bounds extends Place, Pick<Machine, "hasSandbox" | "userHome" | "closed"> {
   hidden: string[];
   readable: string[];
   writable: string[];
@@ -49,25 +46,19 @@ export function boundsOf(place: Place, confine: ConfineSettings, machine: Machin
   const { hasSandbox, userHome, closed } = machine;
   // A folder on PATH may lie in a checkout, as node_modules/.bin does. The temporary folder may hold the home.
   const isShut = (path: string): boolean =>
-    closed.some((folder) => isInside(folder, path) || isInside(path, folder)) ||
+    opensClosed([path], closed) !== undefined ||
     machine.private.some((folder) => isInside(path, folder) || (isInside(folder, path) && !isInside(folder, userHome)));
   const writable = [place.workspace ?? place.folder, place.home, place.temp, ...confine.write];
   const toolchains = machine.toolchains.filter((path) => !isShut(path));
   // Naming a part of a writable folder, as .git is of the project's own, would hide it or make it read-only.
   const isApart = (path: string): boolean => !writable.some((folder) => isInside(folder, path));
   const readOnly = [...place.readOnly, ...place.gitFolders, ...toolchains, ...confine.read].filter(isApart);
+  const privateFolders = machine.private.filter((path) => isApart(path) || !place.gitFolders.includes(path));
+  // Claude Code opens the git config again unless it is named, and it can hold tokens.
+  const gitConfigs = [join(userHome, ".gitconfig"), join(userHome, ".config", "git")];
   return {
     ...{ ...place, hasSandbox, userHome, closed, writable },
-    // Claude Code opens the git config again unless it is named, and it can hold tokens.
-    hidden: [
-      ...new Set([
-        userHome,
-        ...closed,
-        ...machine.private.filter((path) => isApart(path) || !place.gitFolders.includes(path)),
-        join(userHome, ".gitconfig"),
-        join(userHome, ".config", "git"),
-      ]),
-    ],
+    hidden: [...new Set([userHome, ...closed, ...privateFolders, ...gitConfigs])],
     readable: [...new Set([...writable, ...readOnly])],
     domains: confine.domains,
     deniedDomains: ["localhost", "*.localhost", ...machine.addresses],

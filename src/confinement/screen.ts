@@ -1,4 +1,5 @@
 import { relative, sep } from "node:path";
+import type { ProposedCall, Screening } from "../agents/claude/agent.ts";
 import { expandPath, isInside, realPath } from "../base/files.ts";
 import { matchesGlob } from "../base/glob.ts";
 import { hasSecretName } from "../base/secret-names.ts";
@@ -13,14 +14,9 @@ export const SHELLS = ["Bash", "PowerShell", "Monitor"];
 export const READERS = ["Read", "Grep", "Glob"];
 export const SCREENED_TOOLS = [...SHELLS, ...READERS, "Edit", "Write", "NotebookEdit", "WebFetch"];
 
-export interface ScreenedCall {
-  tool: string;
-  input: Record<string, unknown>;
-  cwd: string;
-  permissionMode?: string;
-}
+export type ScreenedCall = Pick<ProposedCall, "tool" | "input" | "cwd" | "permissionMode">;
 
-export interface Reach {
+interface Reach {
   /** The folder that Claude works in. */
   folder: string;
   /** Where Claude Code and the hub keep every conversation's words. */
@@ -31,11 +27,6 @@ export interface Reach {
   allowRules: readonly string[];
   /** Set if the conversation is confined. */
   bounds?: Bounds;
-}
-
-export interface Screening {
-  decision: "allow" | "ask" | "deny";
-  reason: string;
 }
 
 const OWN: Screening = { decision: "allow", reason: "It is this conversation's own file." };

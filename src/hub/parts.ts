@@ -11,7 +11,7 @@ import { createApprovals } from "./approvals/approvals.ts";
 import { Changes } from "./changes/changes.ts";
 import { followAccessChanges } from "./chat/access-changes.ts";
 import { approvalCommands } from "./chat/approval-commands.ts";
-import { type Asker, Commands } from "./chat/commands.ts";
+import { Commands } from "./chat/commands.ts";
 import { FileFetcher } from "./chat/file-fetcher.ts";
 import { Gateway } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
@@ -26,7 +26,6 @@ import { supersedeOnReturn } from "./events/superseding.ts";
 import { FaultReports } from "./faults/fault-reports.ts";
 import { openLog } from "./home/log.ts";
 import { Settings } from "./home/settings.ts";
-import { conversationCommands } from "./hosting/commands.ts";
 import { createHosting, type Hosting } from "./hosting/hosting.ts";
 import { Projects } from "./hosting/projects.ts";
 import { linkEventsToOutbox } from "./outbox/event-notices.ts";
@@ -135,16 +134,19 @@ export function createParts(home: Home, now: Clock) {
   // The two kinds of session.
   const terminals = new TerminalSessions(routingParts);
   const terminalTurns = new TerminalTurns(workParts);
-  const hosting: Hosting = createHosting({ ...toolParts, publishTool: (session) => publishing.toolFor(session) });
+  const hosting: Hosting = createHosting({
+    ...toolParts,
+    publishTool: (session) => publishing.toolFor(session),
+    propose: (id, { who, chat }) => publishing.propose(id, { by: who, chat }),
+  });
   const { conversations, joins } = hosting;
   const publishing: Publishing = createPublishing({ ...toolParts, conversations });
   const hostingParts = { ...toolParts, terminals, terminalTurns, hosting, conversations, publishing };
-  const propose = (id: number, { who, chat }: Asker): Promise<string> => publishing.propose(id, { by: who, chat });
 
   // What people write to the hub: messages, commands and verdicts.
   const commands = new Commands({
     ...sessionCommands({ ...workParts, joins }),
-    ...conversationCommands({ ...hostingParts, propose }),
+    ...hosting.commands,
     ...approvalCommands(approvals),
   });
   const intake = new Intake({ ...workParts, commands, joins });

@@ -8,8 +8,13 @@ import { CostMeter } from "./cost-meter.ts";
 import { type AgentEvent, type Ask, eventsIn, type Interruption, type ProcessFailure, readAsk } from "./events.ts";
 import { commandLine, type Launch, SERVER_NAME } from "./launch.ts";
 import { ClaudeProcess } from "./process.ts";
-import type { ClaudeMessage, ControlRequest, McpMessage } from "./protocol.ts";
-import { initializeAnswer, settingsAnswer } from "./protocol.ts";
+import {
+  type ClaudeMessage,
+  type ControlRequest,
+  initializeAnswer,
+  type McpMessage,
+  settingsAnswer,
+} from "./protocol.ts";
 import { TurnState } from "./turn-state.ts";
 
 const START_MS = MINUTE;
@@ -27,11 +32,16 @@ export interface ProposedCall {
   isSandboxed: boolean;
 }
 
+export interface Screening {
+  decision: "allow" | "ask" | "deny";
+  reason: string;
+}
+
 /** Whoever runs an agent. `cancelled` fires if Claude Code withdraws a request, or ends. */
 export interface Host {
   onEvent(event: AgentEvent): void;
   /** Undefined leaves the decision to Claude Code. */
-  screen(call: ProposedCall): { decision: "allow" | "ask" | "deny"; reason: string } | undefined;
+  screen(call: ProposedCall): Screening | undefined;
   decide(ask: Ask, cancelled: AbortSignal): Promise<Decision>;
   /** Resolves with the answer to a message for the host's MCP server. */
   serve(message: McpMessage, cancelled: AbortSignal): Promise<object>;
@@ -69,7 +79,7 @@ export class Agent {
 
   /** Resolves once it may be given work, or else has gone: then with why, unless it was asked to. */
   async start(): Promise<ProcessFailure | undefined> {
-    const { command } = this.launch.settings;
+    const { command } = this.launch;
     const failure = await this.#greet().catch((error: unknown) => ({ code: "crash", how: messageOf(error) }) as const);
     if (!failure) return undefined;
     const wasEnding = this.isEnding;
@@ -121,20 +131,18 @@ export class Agent {
   }
 
   async #greet(): Promise<ProcessFailure | undefined> {
-    const { settings, isResumed } = this.launch;
-    const hooks = { PreToolUse: [{ matcher: settings.screenedTools.join("|"), hookCallbackIds: ["screen"] }] };
+    const { command, screenedTools, isResumed } = this.launch;
+    const hooks = { PreToolUse: [{ matcher: screenedTools.join("|"), hookCallbackIds: ["screen"] }] };
     const asking = Promise.all([
       this.#process.control("initialize", { sdkMcpServers: [SERVER_NAME], hooks }),
       this.#process.control("get_settings"),
     ]);
     if (isResumed) void this.costs.begin(this.#process);
-    const answers = await within(START_MS, asking);
-    const { account, claude_code_version: version = await versionOf(settings.command) } = initializeAnswer.parse(
-      answers[0],
-    );
+    const [greeting, settings] = await within(START_MS, asking);
+    const { account, claude_code_version: version = await versionOf(command) } = initializeAnswer.parse(greeting);
     if (isTooOld(version)) return { code: "client-too-old", version };
 
-    const { sources, effective } = settingsAnswer.parse(answers[1]);
+    const { sources, effective } = settingsAnswer.parse(settings);
     const { permissions = this.#rules, sandbox } = effective ?? {};
     this.#rules = permissions;
     this.#isSandboxed = Boolean(
@@ -151,23 +159,10 @@ export class Agent {
       return this.host.decide(readAsk(request, this.#rules.ask.length > 0), cancelled);
     if (request.subtype === "mcp_message") return { mcp_response: await this.host.serve(request.message, cancelled) };
     const { tool_use_id: id, tool_name: tool, tool_input: input, cwd, permission_mode: permissionMode } = request.input;
-    const { decision, reason } =
-      this.host.screen({
-        id,
-        tool,
-        input,
-        cwd,
-        permissionMode,
-        allowRules: this.#rules.allow,
-        isSandboxed: this.#isSandboxed,
-      }) ?? {};
-    return {
-      hookSpecificOutput: {
-        hookEventName: "PreToolUse",
-        permissionDecision: decision,
-        permissionDecisionReason: reason,
-      },
-    };
+    const inForce = { allowRules: this.#rules.allow, isSandboxed: this.#isSandboxed };
+    const { decision, reason } = this.host.screen({ id, tool, input, cwd, permissionMode, ...inForce }) ?? {};
+    const answer = { hookEventName: "PreToolUse", permissionDecision: decision, permissionDecisionReason: reason };
+    return { hookSpecificOutput: answer };
   }
 
   #receive(message: ClaudeMessage): void {

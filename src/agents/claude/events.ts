@@ -5,9 +5,8 @@ import type { AskRequest, ClaudeMessage } from "./protocol.ts";
 export type AgentEvent =
   /** It has taken up these of the host's ids. `isStored`: it now has a conversation to resume. */
   | { type: "seen"; ids: string[]; isStored: boolean }
-  /** `parent` is the call of the subagent that it belongs to. */
-  | { type: "tool-started"; id: string; tool: string; input: Record<string, unknown>; parent?: string }
-  | { type: "tool-ended"; id: string; result: string; isError: boolean }
+  | ({ type: "tool-started" } & ToolCall)
+  | ({ type: "tool-ended" } & ToolResult)
   /** Spent since the last report. */
   | { type: "cost"; usd: number }
   /** A subscription's usage limit, which starts afresh at `resetsAt`. */
@@ -15,6 +14,10 @@ export type AgentEvent =
   | { type: "background"; isRunning: boolean }
   | { type: "turn-ended"; end: TurnEnd }
   | { type: "stray-line"; line: string };
+
+/** `parent` is the call of the subagent that it belongs to. */
+export type ToolCall = { id: string; tool: string; input: Record<string, unknown>; parent?: string };
+export type ToolResult = { id: string; result: string; isError: boolean };
 
 export type Interruption = "stopped" | "overran" | "over-budget";
 
@@ -70,22 +73,15 @@ export function readAsk(request: AskRequest, hasAskRules: boolean): Ask {
   const isMarked =
     request.suppress_always_allow_rule || request.requires_user_interaction || request.auto_mode_unchecked;
   const ruleName = rule?.tool_name ? `: ${rule.tool_name}${rule.rule_content ? `(${rule.rule_content})` : ""}` : ".";
-  const reasons = [
+  const said = [
     ...[title, reason].map((words) => words && stripVTControlCharacters(words).trim()),
     path && `It reaches the path ${path}`,
     isByRule && `An ask rule in its settings matches${ruleName}`,
     mayHideRule && !isByRule && !reason && "A part of this command needs approval each time.",
-  ].flatMap((each) => each || []);
+  ];
+  const reasons = [...new Set(said.flatMap((each) => each || []))];
   const asksEachTime = Boolean(isByRule || mayHideRule || isMarked);
-  return {
-    id,
-    tool,
-    input,
-    description,
-    reasons: [...new Set(reasons)],
-    asksEachTime,
-    isByRule: isByRule || mayHideRule,
-  };
+  return { id, tool, input, description, reasons, asksEachTime, isByRule: isByRule || mayHideRule };
 }
 
 /** The events that one message shows by itself. */

@@ -3,8 +3,16 @@ import type { Command } from "./client.ts";
 /** The name under which Claude knows the host's tools. */
 export const SERVER_NAME = "switchboard";
 
-export interface LaunchSettings {
+export interface Launch {
   command: Command;
+  folder: string;
+  env: NodeJS.ProcessEnv;
+  /** Claude Code's id for the conversation. */
+  claudeId: string;
+  isResumed: boolean;
+  /** What the conversation has cost so far, and what this process may add. */
+  spentUsd: number;
+  budgetUsd: number;
   permissionMode: string;
   model?: string;
   removedTools: readonly string[];
@@ -16,21 +24,9 @@ export interface LaunchSettings {
   only?: { config: string; mcpConfig: string };
 }
 
-export interface Launch {
-  settings: LaunchSettings;
-  folder: string;
-  env: NodeJS.ProcessEnv;
-  /** Claude Code's id for the conversation. */
-  claudeId: string;
-  isResumed: boolean;
-  /** What the conversation has cost so far, and what this process may add. */
-  spentUsd: number;
-  budgetUsd: number;
-}
-
 /** Nothing that a sender wrote is part of it. */
-export function commandLine({ settings, claudeId, isResumed, budgetUsd }: Launch): Command {
-  const { command, permissionMode, model, removedTools, clientSettings, only } = settings;
+export function commandLine(launch: Launch): Command {
+  const { command, claudeId, isResumed, budgetUsd, permissionMode, model, removedTools, clientSettings, only } = launch;
   return [
     ...command,
     ...["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--replay-user-messages"],

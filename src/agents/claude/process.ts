@@ -25,9 +25,7 @@ interface Exit {
 }
 
 interface Listener {
-  onMessage(
-    message: Exclude<ClaudeMessage, { type: "control_request" | "control_response" | "control_cancel_request" }>,
-  ): void;
+  onMessage(message: ClaudeMessage): void;
   /** Resolves with the answer. `cancelled` fires if Claude Code withdraws the request, or ends. */
   onRequest(request: ControlRequest, cancelled: AbortSignal): Promise<unknown>;
   onStrayLine(line: string): void;

@@ -64,12 +64,8 @@ export class TurnState {
 
   /** The background work has ended, and Claude has begun no turn about it. */
   get hasFallenQuiet(): boolean {
-    return (
-      this.#isInterim &&
-      !this.hasBackground &&
-      !this.awaitsResult &&
-      this.now() - this.#backgroundChangedAt > AFTER_BACKGROUND_MS
-    );
+    const isQuiet = this.#isInterim && !this.hasBackground && !this.awaitsResult;
+    return isQuiet && this.now() - this.#backgroundChangedAt > AFTER_BACKGROUND_MS;
   }
 
   interrupt(why: Interruption): void {
@@ -89,26 +85,23 @@ export class TurnState {
     if (message.type === "assistant") {
       this.#hasActed ||= message.message.content.some((block) => block?.type === "tool_use");
       if (!message.parent_tool_use_id) this.#note(message);
-    } else if (message.type === "command_lifecycle" && message.state === "started")
+    } else if (message.type === "command_lifecycle" && message.state === "started") {
       this.#started.add(message.command_uuid);
-    else if (
-      message.type === "user" &&
-      !message.parent_tool_use_id &&
-      message.message.content.some((block) => block?.type === "tool_result")
-    )
+      return this.#receipt(message.command_uuid, false);
+    } else if (message.type === "user") {
+      const hasResult = message.message.content.some((block) => block?.type === "tool_result");
+      if (hasResult && !message.parent_tool_use_id) this.#hasUntoldEnd = false;
+      return this.#receipt(message.uuid ?? "", true);
+    } else if (message.type === "system" && message.subtype === "init") {
+      this.#isInTurn = true;
       this.#hasUntoldEnd = false;
-    else if (message.type === "system" && message.subtype === "init")
-      [this.#isInTurn, this.#hasUntoldEnd] = [true, false];
-    else if (message.type === "system" && message.subtype === "background_tasks_changed") {
+    } else if (message.type === "system" && message.subtype === "background_tasks_changed") {
       this.#hasUntoldEnd ||= message.tasks.length < this.#backgroundTasks;
       this.#backgroundTasks = message.tasks.length;
       this.#backgroundChangedAt = this.now();
     } else if (message.type === "rate_limit_event" && message.rate_limit_info.status === "rejected")
       this.#limitEndsAt = (message.rate_limit_info.resetsAt ?? 0) * SECOND || undefined;
-    const isEcho = message.type === "user";
-    const isStart = message.type === "command_lifecycle" && message.state === "started";
-    const ids = this.sent.get((isEcho && message.uuid) || (isStart && message.command_uuid) || "");
-    return ids ? [{ type: "seen", ids, isStored: isEcho }] : [];
+    return [];
   }
 
   /** `isSpent`: the process is of no more use. Ending it also ends its background work and what it has queued. */
@@ -130,10 +123,7 @@ export class TurnState {
     const isWhole = how === "finished" || how === "interim";
     const text =
       isWhole && (answers.length > 1 || isError) ? answers.join("\n\n") : (result.result ?? result.errors.join(" "));
-    return {
-      end: this.#close({ how, ids, text }),
-      isSpent: how === "stopped" ? hasMore : !isWhole || isError,
-    };
+    return { end: this.#close({ how, ids, text }), isSpent: how === "stopped" ? hasMore : !isWhole || isError };
   }
 
   /** Ends a turn for which no result will come. */
@@ -159,9 +149,19 @@ export class TurnState {
     this.#isInterim = end.how === "interim";
     this.#interimText = this.#isInterim ? end.text : undefined;
     this.#responses.clear();
-    if (end.how !== "interim") [this.#workedMs, this.#hasActed] = [0, false];
-    [this.#interrupted, this.#failure, this.#limitEndsAt] = [undefined, undefined, undefined];
+    if (!this.#isInterim) {
+      this.#workedMs = 0;
+      this.#hasActed = false;
+    }
+    this.#interrupted = undefined;
+    this.#failure = undefined;
+    this.#limitEndsAt = undefined;
     return whole;
+  }
+
+  #receipt(uuid: string, isStored: boolean): AgentEvent[] {
+    const ids = this.sent.get(uuid);
+    return ids ? [{ type: "seen", ids, isStored }] : [];
   }
 
   #note({ error, message: { id, content } }: Extract<ClaudeMessage, { type: "assistant" }>): void {

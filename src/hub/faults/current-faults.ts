@@ -95,17 +95,15 @@ function deafSessions({ registry, lifecycle }: FaultSources): CurrentFault[] {
 }
 
 function failingSources({ sources }: FaultSources): CurrentFault[] {
-  return sources.all.flatMap(({ name, fault }) =>
-    fault
-      ? {
-          key: `source ${name}`,
-          text: `The source ${name} is failing: ${fault}`,
-          over: `The source ${name} no longer fails.`,
-          graceMs: SOURCE_GRACE_MS,
-          isSlowToShow: true,
-        }
-      : [],
-  );
+  return sources.all
+    .filter(({ fault }) => fault)
+    .map(({ name, fault }) => ({
+      key: `source ${name}`,
+      text: `The source ${name} is failing: ${fault}`,
+      over: `The source ${name} no longer fails.`,
+      graceMs: SOURCE_GRACE_MS,
+      isSlowToShow: true,
+    }));
 }
 
 function faultyProjects({ projectFaults, lifecycle: { tallies } }: FaultSources): CurrentFault[] {

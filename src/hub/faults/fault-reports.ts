@@ -1,5 +1,6 @@
 import { count, HOUR, SECOND } from "../../base/units.ts";
-import type { Tx } from "../db/transaction.ts";
+import { readJson } from "../db/json.ts";
+import { assign, type Tx } from "../db/transaction.ts";
 import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
@@ -7,12 +8,21 @@ import type { Reports } from "../runs/reports.ts";
 import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
 import { type CurrentFault, currentFaults, type FaultSources, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
-import { type FaultReport, FaultReportTable } from "./fault-report-table.ts";
 
 /** A fault that is slow to show does not count as over until the hub has run for this long. */
 const SETTLE_AFTER_START_MS = 10 * SECOND;
 /** A fault that lasts is not told again sooner than this, even if it grows. */
 const REPEAT_MS = HOUR;
+
+interface FaultReport extends CurrentFault {
+  since: number;
+  isTold?: boolean;
+  /** When people were last told, and the least size that it has had since. */
+  toldAt?: number;
+  leastSize?: number;
+  /** For a fault that happened at one moment: it lasts while any of these events is in one of these states. */
+  whileAny?: { ids: string[]; states: readonly EventState[] };
+}
 
 interface Uses extends FaultSources, Pick<RoutingParts, "db" | "outbox" | "outboxSender" | "digests"> {
   reports: Reports;
@@ -20,24 +30,24 @@ interface Uses extends FaultSources, Pick<RoutingParts, "db" | "outbox" | "outbo
 
 /** Tells people once when work has stopped, and again when that is over. Faults that come together make one message. */
 export class FaultReports {
-  readonly #table: FaultReportTable;
+  /** By key, the faults that are not over. They are few, and are looked at every few seconds, so they are also kept in memory. */
+  readonly #stored: { reports: ReadonlyMap<string, FaultReport> };
   readonly #startedAt: number;
   #isDiskFaultTold = false;
   /** By source, when its storm last made a digest. */
   readonly #stormedAt = new Map<string, number>();
 
   constructor(private readonly uses: Uses) {
-    this.#table = new FaultReportTable(uses.db);
+    const rows = uses.db.all<{ body: string }>("select body from fault_reports");
+    const reports = rows.flatMap(({ body }) => readJson<FaultReport>(body) ?? []);
+    this.#stored = { reports: new Map(reports.map((report) => [report.key, report])) };
     this.#startedAt = uses.now();
     uses.digests.onStorm((tx, source, n) => this.#storm(tx, source, n));
     uses.lifecycle.onMove((tx, moves, { type }) => {
       const holder = type === "requeue" && moves[0] ? holderOf(moves[0].before) : "";
-      if (holder && !uses.registry.get(holder))
-        this.#sessionEnded(
-          tx,
-          holder,
-          moves.map(({ event }) => event),
-        );
+      if (!holder || uses.registry.get(holder)) return;
+      const events = moves.map(({ event }) => event);
+      this.#sessionEnded(tx, holder, events);
     });
   }
 
@@ -46,18 +56,14 @@ export class FaultReports {
     const unheard = events.filter(({ chat }) => !chat || !this.uses.outbox.takesNotices(chat));
     if (unheard.length === 0) return;
     const text = `${session.name} could not work on ${nameEvents(this.uses.lifecycle.events, unheard)}: ${why}`;
-    this.#raise(
-      tx,
-      { key: `failed ${session.project}`, text, over: `What ${session.name} had failed on is settled.` },
-      unheard,
-      OPEN_STATES,
-    );
+    const over = `What ${session.name} had failed on is settled.`;
+    this.#raise(tx, { key: `failed ${session.project}`, text, over }, unheard, OPEN_STATES);
   }
 
   /** Runs every few seconds. */
   check(tx: Tx): void {
     const { now } = this.uses;
-    const known = this.#table.all;
+    const known = this.#stored.reports;
     const current = new Map<string, FaultReport>(
       currentFaults(this.uses).map((fault) => [fault.key, { since: now(), ...known.get(fault.key), ...fault }]),
     );
@@ -72,21 +78,17 @@ export class FaultReports {
       const isNews = !report.isTold || hasGrown || (before?.chat !== undefined && !report.chat);
       if (isNews && Math.abs(now() - report.since) >= (report.graceMs ?? 0)) {
         due.push(report);
-        this.#table.save(tx, { ...report, isTold: true, toldAt: now(), leastSize: size });
-      } else if (!before || size < leastSize) this.#table.save(tx, { ...report, leastSize: size });
+        this.#save(tx, { ...report, isTold: true, toldAt: now(), leastSize: size });
+      } else if (!before || size < leastSize) this.#save(tx, { ...report, leastSize: size });
     }
     const isSettled = Math.abs(now() - this.#startedAt) >= SETTLE_AFTER_START_MS;
     const ended = [...known.values()].filter(
       ({ key, isSlowToShow }) => !current.has(key) && (isSettled || !isSlowToShow),
     );
-    for (const { key } of ended) this.#table.delete(tx, key);
+    for (const { key } of ended) this.#delete(tx, key);
     this.#tell(tx, "Work has stopped.", due);
-    this.#tell(
-      tx,
-      "",
-      ended.flatMap(({ isTold, over, chat }) => (isTold ? { text: over, chat } : [])),
-      true,
-    );
+    const mended = ended.flatMap(({ isTold, over, chat }) => (isTold ? { text: over, chat } : []));
+    this.#tell(tx, "", mended, true);
   }
 
   /** With the disk full, nothing can go through the outbox, so this one message goes around it. */
@@ -124,20 +126,25 @@ export class FaultReports {
   }
 
   #raise(tx: Tx, fault: CurrentFault, events: readonly EventRow[], states: readonly EventState[]): void {
-    const report: FaultReport = {
-      ...fault,
-      since: this.uses.now(),
-      whileAny: { ids: events.slice(0, 20).map(({ id }) => id), states },
-    };
-    const known = this.#table.all.get(fault.key);
-    if (!known || (known.isTold && this.#isLongAgo(known.toldAt))) this.#table.save(tx, report);
+    const known = this.#stored.reports.get(fault.key);
+    if (known && !(known.isTold && this.#isLongAgo(known.toldAt))) return;
+    const ids = events.slice(0, 20).map(({ id }) => id);
+    this.#save(tx, { ...fault, since: this.uses.now(), whileAny: { ids, states } });
   }
 
   #stillHolds({ whileAny }: FaultReport): boolean {
-    return (
-      whileAny !== undefined &&
-      this.uses.lifecycle.events.findAll(whileAny.ids).some(({ state }) => whileAny.states.includes(state))
-    );
+    if (!whileAny) return false;
+    return this.uses.lifecycle.events.findAll(whileAny.ids).some(({ state }) => whileAny.states.includes(state));
+  }
+
+  #save(tx: Tx, report: FaultReport): void {
+    tx.run("replace into fault_reports values (?, ?)", report.key, JSON.stringify(report));
+    assign(tx, this.#stored, "reports", new Map(this.#stored.reports).set(report.key, report));
+  }
+
+  #delete(tx: Tx, key: string): void {
+    tx.run("delete from fault_reports where key = ?", key);
+    assign(tx, this.#stored, "reports", new Map([...this.#stored.reports].filter(([other]) => other !== key)));
   }
 
   #tell(tx: Tx, heading: string, items: Pick<CurrentFault, "text" | "chat">[], silent = false): void {

@@ -1,18 +1,15 @@
 import { obtain } from "../../base/collections.ts";
 import { pullKey } from "../changes/change-table.ts";
-import type { Changes } from "../changes/changes.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import type { Group } from "../routing/queue-index.ts";
 import { latest } from "../workspaces/workspace-table.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
-import type { Budget } from "./budget.ts";
-import { type Conversation, type Conversations, newConversation, topicOf } from "./conversations.ts";
+import { type Conversation, newConversation, topicOf } from "./conversations.ts";
+import type { HostingParts } from "./layer.ts";
 import type { Work } from "./plan.ts";
-import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
+import { type ListedProject, workFolderOf } from "./projects.ts";
 
 export const EVENTS_PER_TURN = 20;
 /** One-way events of many subjects share a queue, so more of them are read. */
@@ -26,20 +23,12 @@ export interface WaitingWork extends Work {
   events: EventRow[];
 }
 
-interface Uses extends Pick<WorkParts, "lifecycle" | "outbox" | "settings" | "runs"> {
-  projects: Projects;
-  conversations: Conversations;
-  workspaces: Workspaces;
-  changes: Changes;
-  budget: Budget;
-}
-
 /**
  * The front of the backlog, by conversation: people first, and then whoever has waited longest. From each group it
  * reads the first `depth` queues, those that have just come, and those of `chatsAtWork`, so a long backlog costs no more.
  */
 export function readBacklog(
-  uses: Uses,
+  uses: HostingParts,
   groups: readonly Group[],
   depth: number,
   chatsAtWork: readonly string[],
@@ -66,25 +55,16 @@ export function readBacklog(
     return (chatIn(conversation) ?? chat) === chat ? conversation : undefined;
   };
   for (const { event, listed } of front) {
-    const { chat, seq } = event;
     const { topic, found } = findConversation(uses, event, listed.folder, chatIn);
     const known = quotedBy(event, listed.folder) ?? found;
-    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => {
-      const stored = known ?? newConversation(listed.folder, chat ?? undefined);
-      const planned = { project: listed.name, conversation: stored.id, folder: workFolderOf(listed, stored.id) };
-      return {
-        ...planned,
-        isFromPerson: false,
-        lastSeq: 0,
-        listed,
-        stored,
-        newTopic: known ? undefined : topic,
-        events: [],
-      };
-    });
+    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () =>
+      known
+        ? emptyWork(listed, known)
+        : emptyWork(listed, newConversation(listed.folder, event.chat ?? undefined), topic),
+    );
     work.events.push(event);
-    work.isFromPerson ||= chat !== null;
-    work.lastSeq = Math.max(work.lastSeq, seq);
+    work.isFromPerson ||= event.chat !== null;
+    work.lastSeq = Math.max(work.lastSeq, event.seq);
   }
   return [...works.values()].map((work) => ({
     ...work,
@@ -93,8 +73,13 @@ export function readBacklog(
   }));
 }
 
+function emptyWork(listed: ListedProject, stored: Conversation, newTopic?: string): WaitingWork {
+  const place = { project: listed.name, conversation: stored.id, folder: workFolderOf(listed, stored.id) };
+  return { ...place, listed, stored, newTopic, events: [], isFromPerson: false, lastSeq: 0 };
+}
+
 /** In a group, one member's limit holds back only their own messages. */
-function withinBudget({ settings, runs, budget }: Uses, { events }: WaitingWork): Partial<WaitingWork> {
+function withinBudget({ settings, runs, budget }: HostingParts, { events }: WaitingWork): Partial<WaitingWork> {
   const spentUsd = settings.config.hosting.personDailyUsd;
   const payable = spentUsd === undefined ? events : events.filter((event) => !budget.hasSpentAll(runs.originOf(event)));
   return payable.length > 0 ? { events: payable } : { spentUsd };
@@ -105,7 +90,7 @@ function withinBudget({ settings, runs, budget }: Uses, { events }: WaitingWork)
  * has come to hold a private chat's words gets no more of them, since its answers and reports go to others.
  */
 function findConversation(
-  uses: Uses,
+  uses: HostingParts,
   event: EventRow,
   folder: string,
   chatIn: (conversation: Conversation) => string | null | undefined,
@@ -118,14 +103,10 @@ function findConversation(
   const topic = chat ? topicOf(chat) : topicOf(source, subject);
   if (isPrivate(chat)) return { topic, found: conversations.find(folder, topic) };
 
-  const own = code?.commit ? changes.table.pushedAs(code.commit) : undefined;
-  const pull =
-    repository && code?.pullRequest
-      ? pullKey(repository, code.pullRequest)
-      : own?.state === "merged"
-        ? undefined
-        : own?.pull;
-  const publisher = own && own.state !== "merged" ? conversations.get(own.conversation) : undefined;
+  const pushed = code?.commit ? changes.table.pushedAs(code.commit) : undefined;
+  const own = pushed?.state === "merged" ? undefined : pushed;
+  const pull = repository && code?.pullRequest ? pullKey(repository, code.pullRequest) : own?.pull;
+  const publisher = own && conversations.get(own.conversation);
   const found = [
     pull ? conversations.find(folder, topicOf(pull)) : undefined,
     publisher?.endedAt || (publisher?.chat ?? publisher?.joinedBy) ? undefined : publisher,
@@ -134,7 +115,7 @@ function findConversation(
   return { topic: pull ? topicOf(pull) : topic, found };
 }
 
-function namesOtherCode({ lifecycle, workspaces }: Uses, { stored, events }: WaitingWork): boolean {
+function namesOtherCode({ lifecycle, workspaces }: HostingParts, { stored, events }: WaitingWork): boolean {
   if (stored.phase === "asleep") return false;
   const code = events.flatMap((event) => lifecycle.events.content(event)?.code ?? []).at(-1);
   const workspace = code && workspaces.table.get(stored.id);

@@ -2,14 +2,12 @@ import { DAY } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Project } from "../routing/router.ts";
-import type { Run } from "../runs/run-table.ts";
+import type { Origin, Run } from "../runs/run-table.ts";
 import type { ListedProject } from "./projects.ts";
 
 /** Spending is kept by a project's folder, and under these names, which no folder has. */
 const WHOLE_HUB = "all";
 const keyOf = (person: string): string => `person ${person}`;
-
-type Payer = Pick<Run, "source" | "account" | "person">;
 
 /** What each project, each person and the whole hub have spent today. */
 export class Budget {
@@ -23,13 +21,8 @@ export class Budget {
   /** It counts for today, whenever the run began. */
   add(tx: Tx, { id, by, person, costUsd = 0 }: Run, usd: number): void {
     this.uses.runs.table.change(tx, id, { costUsd: costUsd + usd });
-    for (const key of [by.project, WHOLE_HUB, ...(person ? [keyOf(person)] : [])])
-      tx.run(
-        "insert into spending values (?1, ?2, ?3) on conflict do update set usd = usd + ?3",
-        key,
-        this.#today(),
-        usd,
-      );
+    const sql = "insert into spending values (?1, ?2, ?3) on conflict do update set usd = usd + ?3";
+    for (const key of [by.project, WHOLE_HUB, ...(person ? [keyOf(person)] : [])]) tx.run(sql, key, this.#today(), usd);
     this.#known.clear();
     tx.onRollback(() => this.#known.clear());
     this.onSpent(tx);
@@ -49,7 +42,7 @@ export class Budget {
   }
 
   /** Approvers have no limit of their own. */
-  ofPerson({ source = "", account = "", person }: Payer): { spentUsd: number; dailyUsd?: number } {
+  ofPerson({ source = "", account = "", person }: Origin): { spentUsd: number; dailyUsd?: number } {
     const { settings, access } = this.uses;
     const isLimited = person && access.roleOf(source, account.slice(source.length + 1)) !== "approver";
     return {
@@ -58,7 +51,7 @@ export class Budget {
     };
   }
 
-  hasSpentAll(payer: Payer): boolean {
+  hasSpentAll(payer: Origin): boolean {
     const { spentUsd, dailyUsd = Infinity } = this.ofPerson(payer);
     return spentUsd >= dailyUsd;
   }
@@ -68,7 +61,8 @@ export class Budget {
   }
 
   #spent(key: string): number {
-    const [day, known] = [this.#today(), this.#known.get(key)];
+    const day = this.#today();
+    const known = this.#known.get(key);
     if (known?.day === day) return known.usd;
     // Not an exact match, as a change of time zone moves midnight.
     const sql = "select total(usd) as usd from spending where folder = ? and abs(day - ?) < ?";

@@ -1,27 +1,21 @@
 import { Refusal } from "../../base/errors.ts";
-import type { Home } from "../../config/home.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Change } from "../changes/change-table.ts";
-import type { Changes } from "../changes/changes.ts";
 import { diffMessage, showablePatch } from "../changes/diff-message.ts";
 import type { Answer, Asker, Command } from "../chat/commands.ts";
-import type { Settings } from "../home/settings.ts";
 import { describeFiles, summaryOf } from "../runs/change-line.ts";
-import type { Conversation, Conversations } from "./conversations.ts";
+import type { Conversation } from "./conversations.ts";
+import type { HostingParts } from "./layer.ts";
 
-interface Uses {
-  home: Home;
-  settings: Settings;
-  changes: Changes;
-  conversations: Conversations;
-  conversationOf(asker: Asker): Conversation | undefined;
-  propose(id: number, asker: Asker): Promise<string>;
-}
+type Uses = Pick<HostingParts, "home" | "settings" | "changes" | "conversations" | "propose">;
 
 /** The chat commands that act on a change: this conversation's, or the one with the number given. */
-export function changeCommands(uses: Uses): Record<string, Command> {
-  const { changes, conversations, conversationOf } = uses;
+export function changeCommands(
+  uses: Uses,
+  conversationOf: (asker: Asker) => Conversation | undefined,
+): Record<string, Command> {
+  const { changes, conversations } = uses;
 
   /** Another's change is for approvers, and not in a group, where others would read the answer. */
   const mayUse = ({ chat, role, only }: Asker, change: Change): boolean => {
@@ -41,13 +35,8 @@ export function changeCommands(uses: Uses): Record<string, Command> {
       argument ? `You have no change ${argument}.` : "This conversation has changed nothing in a workspace.",
     );
   };
-  const command = (
-    help: string,
-    act: (id: number, asker: Asker) => Promise<Answer>,
-    forApprovers = false,
-  ): Command => ({
+  const command = (help: string, act: (id: number, asker: Asker) => Promise<Answer>): Command => ({
     help,
-    forApprovers,
     takes: "argument",
     run(_tx, asker, argument) {
       const { id } = meant(asker, argument);
@@ -71,10 +60,9 @@ export function changeCommands(uses: Uses): Record<string, Command> {
     discard: command("/discard: take back all of them", (id, { who }) => changes.takeBack(id, "discard", who)),
     restore: command("/restore: reverse either", (id, { who }) => changes.takeBack(id, "restore", who)),
     publish: command("/publish [NUMBER]: propose it for a branch or a pull request", uses.propose),
-    apply: command(
-      "/apply [NUMBER]: put a change in the owner's folder",
-      (id, { who }) => changes.apply(id, who),
-      true,
-    ),
+    apply: {
+      ...command("/apply [NUMBER]: put a change in the owner's folder", (id, { who }) => changes.apply(id, who)),
+      forApprovers: true,
+    },
   };
 }

@@ -1,29 +1,21 @@
 import { Refusal } from "../../base/errors.ts";
 import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
-import type { Changes } from "../changes/changes.ts";
 import type { Asker, Command } from "../chat/commands.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import { changeCommands } from "./change-commands.ts";
 import { type Conversation, topicOf } from "./conversations.ts";
-import type { Hosting } from "./hosting.ts";
-import type { ListedProject, Projects } from "./projects.ts";
-
-interface Uses
-  extends Pick<WorkParts, "home" | "settings" | "acceptor" | "lifecycle" | "registry" | "routing" | "runs"> {
-  projects: Projects;
-  changes: Changes;
-  propose(id: number, asker: Asker): Promise<string>;
-  hosting: Pick<Hosting, "conversations" | "budget" | "joins" | "endConversation">;
-}
+import type { HostingParts } from "./layer.ts";
+import type { ListedProject } from "./projects.ts";
 
 type OnConversation = (tx: Tx, asker: Asker, project: ListedProject, conversation?: Conversation) => string;
 
 /** The chat commands that act on the hosted conversation that a chat is in. */
-export function conversationCommands(uses: Uses): Record<string, Command> {
-  const { home, settings, acceptor, lifecycle, registry, routing, projects, changes } = uses;
-  const { conversations, budget, joins, endConversation } = uses.hosting;
+export function conversationCommands(
+  uses: HostingParts,
+  endConversation: (tx: Tx, conversation: Conversation) => void,
+): Record<string, Command> {
+  const { acceptor, lifecycle, registry, routing, projects, conversations, budget, joins } = uses;
   const decide = ({ chat, only, to, joined }: Asker) =>
     routing.decide({ lane: "direct", chat, only, to, quoted: joined?.ref, urgent: true });
   const conversationOf = (asker: Asker): Conversation | undefined => {
@@ -88,6 +80,6 @@ export function conversationCommands(uses: Uses): Record<string, Command> {
       return `This conversation has cost ${describeUsd(conversation?.costUsd ?? 0)}, as Claude Code counts it. Today ${project.name} has used ${today}. ${own}`;
     }),
 
-    ...changeCommands({ home, settings, changes, conversations, conversationOf, propose: uses.propose }),
+    ...changeCommands(uses, conversationOf),
   };
 }

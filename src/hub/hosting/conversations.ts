@@ -83,11 +83,8 @@ export class Conversations {
   }
 
   find(folder: string, topic: string): Conversation | undefined {
-    return this.#table.select(
-      "where id = (select conversation from topics where folder = ? and topic = ?)",
-      folder,
-      topic,
-    )[0];
+    const where = "where id = (select conversation from topics where folder = ? and topic = ?)";
+    return this.#table.select(where, folder, topic)[0];
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */
@@ -121,10 +118,6 @@ export class Conversations {
 
   change(tx: Tx, id: string, change: Partial<Conversation>): void {
     this.#table.update(tx, change, "where id = ?", id);
-  }
-
-  touch(tx: Tx, id: string): void {
-    this.change(tx, id, { usedAt: this.now() });
   }
 
   end(tx: Tx, id: string): void {

@@ -1,5 +1,5 @@
-import { Agent } from "../../agents/claude/agent.ts";
-import type { AgentEvent, Interruption, ProcessFailure, TurnEnd } from "../../agents/claude/events.ts";
+import { Agent, type Host } from "../../agents/claude/agent.ts";
+import type { AgentEvent, Interruption, ProcessFailure, ToolCall, TurnEnd } from "../../agents/claude/events.ts";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
 import { realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
@@ -8,41 +8,25 @@ import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { type ChannelEvent, cleanEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
 import { assign, type Tx } from "../db/transaction.ts";
-import type { HomeParts } from "../home/layer.ts";
 import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
 import type { Session } from "../sessions/session.ts";
 import { CheckWatch } from "./check-watch.ts";
 import type { Conversation, Phase } from "./conversations.ts";
 import type { Confinement } from "./launch.ts";
-import type { HostedPermissions } from "./permissions.ts";
+import type { HostingParts } from "./layer.ts";
+import { HostedPermissions } from "./permissions.ts";
 import type { ListedProject } from "./projects.ts";
-import type { ToolServer } from "./tool-server.ts";
-import type { HostedTurns } from "./turns.ts";
-import type { Workplaces } from "./workplaces.ts";
+import { toolServer } from "./tool-server.ts";
 
-/** One process of a conversation. */
-export interface HostedProcess {
-  session: Session;
-  project: ListedProject;
-  conversation: Conversation;
-  /** Set once it is launched, if it is confined. */
-  confinement?: Confinement;
-}
-
-interface Uses extends Pick<HomeParts, "db" | "log" | "now"> {
-  turns: HostedTurns;
-  workplaces: Workplaces;
-  permissions: HostedPermissions;
-  serveTools: ToolServer;
-}
+/** One process of a conversation, as the parts that serve it see it. */
+export type HostedProcess = Pick<HostedDriver, "session" | "project" | "conversation" | "confinement">;
 
 /** Joins one agent to the hub: gives it events, and has what it reports stored. */
-export class HostedDriver implements SessionDriver, HostedProcess {
+export class HostedDriver implements SessionDriver {
   readonly reportsReading = true;
   readonly room = Infinity;
-  readonly session: Session;
-  readonly project: ListedProject;
-  readonly conversation: Conversation;
+  /** Set once it is launched, if it is confined. */
+  confinement?: Confinement;
   idleSince: number;
   /** Stands for the settings that it was launched with. */
   launchKey?: string;
@@ -56,18 +40,23 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   /** Messages that wait for the process to start. */
   readonly #unsent: { text: string; ids: string[]; isCommand: boolean }[] = [];
   /** The calls that have begun and not ended, by id. */
-  readonly #calls = new Map<string, { tool: string; input: Record<string, unknown> }>();
+  readonly #calls = new Map<string, ToolCall>();
   readonly #check: CheckWatch;
+  readonly #permissions: HostedPermissions;
+  readonly #serveTools: Host["serve"];
   /** How many ends of turns wait to be stored. */
   #unstored = 0;
 
   constructor(
-    private readonly uses: Uses,
-    readonly hosted: HostedProcess,
+    private readonly uses: HostingParts,
+    readonly session: Session,
+    readonly project: ListedProject,
+    readonly conversation: Conversation,
   ) {
-    ({ session: this.session, project: this.project, conversation: this.conversation } = hosted);
     this.idleSince = uses.now();
-    this.#check = new CheckWatch(hosted.project.settings.check);
+    this.#check = new CheckWatch(project.settings.check);
+    this.#permissions = new HostedPermissions(uses, this);
+    this.#serveTools = toolServer(uses, this, this.#permissions);
   }
 
   get phase(): Exclude<Phase, "asleep"> {
@@ -81,7 +70,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   get waitsForPerson(): boolean {
-    return this.uses.permissions.isWaiting;
+    return this.#permissions.isWaiting;
   }
 
   /** What the process believes that it may still spend. */
@@ -92,27 +81,25 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   /** Starts Claude Code, which gets no work before `onSpawn` resolves. Resolves once it has gone, with why if work was lost. */
   async run(launch: Launch, briefing: string[], onSpawn: () => Promise<void>): Promise<ProcessFailure | undefined> {
     if (this.ending.aborted) return undefined;
-    const { permissions, serveTools, now } = this.uses;
-    const agent = new Agent(
-      launch,
-      {
-        onEvent: (event) => this.#receive(event),
-        screen: (call) => {
-          this.#check.started(call.id, call, realPath(launch.folder), !this.session.hasBackground);
-          return permissions.screen(call);
-        },
-        decide: (ask, cancelled) => permissions.decide(ask, cancelled),
-        serve: serveTools,
+    const host: Host = {
+      onEvent: (event) => this.#receive(event),
+      screen: (call) => {
+        this.#check.started(call.id, call, realPath(launch.folder), !this.session.hasBackground);
+        return this.#permissions.screen(call);
       },
-      now,
-    );
-    [this.#agent, this.session.pid] = [agent, agent.pid];
+      decide: (ask, cancelled) => this.#permissions.decide(ask, cancelled),
+      serve: this.#serveTools,
+    };
+    const agent = new Agent(launch, host, this.uses.now);
+    this.#agent = agent;
+    this.session.pid = agent.pid;
     const [failure] = await Promise.all([agent.start(), onSpawn()]).catch(async (error: unknown) => {
       agent.end();
       await agent.exit();
       throw error;
     });
-    [this.hasStarted, this.#briefing] = [!failure && !agent.isEnding, briefing];
+    this.hasStarted = !failure && !agent.isEnding;
+    this.#briefing = briefing;
     this.#send();
     const exit = await agent.exit();
     await this.#inOrder(() => {});
@@ -121,18 +108,14 @@ export class HostedDriver implements SessionDriver, HostedProcess {
 
   deliver(events: ChannelEvent[], isCompaction = false): void {
     const ids = events.map(({ meta }) => meta.event_id ?? "");
+    const text = isCompaction ? "/compact" : events.map(asTag).join("\n");
     // With none, every one of them was damaged and has been parked.
-    if (ids.length > 0)
-      this.#unsent.push({
-        text: isCompaction ? "/compact" : events.map(asTag).join("\n"),
-        ids,
-        isCommand: isCompaction,
-      });
+    if (ids.length > 0) this.#unsent.push({ text, ids, isCommand: isCompaction });
     this.#send();
   }
 
   async answer(key: string, answer: AnsweredPrompt): Promise<void> {
-    this.uses.permissions.answer(key, answer);
+    this.#permissions.answer(key, answer);
   }
 
   interrupt(): { isStopping: boolean; text: string } {
@@ -156,19 +139,19 @@ export class HostedDriver implements SessionDriver, HostedProcess {
 
   /** Applies the limits on time and money. Runs every few seconds. */
   tick({ idleMinutes, turnMinutes }: ProjectSettings, isBudgetSpent: boolean): void {
-    const [agent, { permissions, now }] = [this.#agent, this.uses];
+    const agent = this.#agent;
     if (!agent || this.phase !== "running") return;
-    permissions.releaseClosed();
+    this.#permissions.releaseClosed();
     const { hasWork, isInterrupted } = agent.turn;
-    const workedMs = agent.turn.countTime(hasWork && !permissions.isWaiting);
-    if (!this.session.busy && Math.abs(now() - this.idleSince) >= idleMinutes * MINUTE) this.end();
+    const workedMs = agent.turn.countTime(hasWork && !this.waitsForPerson);
+    if (!this.session.busy && Math.abs(this.uses.now() - this.idleSince) >= idleMinutes * MINUTE) this.end();
     else if (hasWork && !isInterrupted && workedMs >= turnMinutes * MINUTE) this.#interrupt("overran");
     else if (hasWork && !isInterrupted && isBudgetSpent) this.#interrupt("over-budget");
     else void agent.poll();
   }
 
   #send(): void {
-    const { db, log, workplaces } = this.uses;
+    const { db, log, workplaces, workspaces } = this.uses;
     this.#updateBusy();
     const sending = async (): Promise<void> => {
       const notes = await workplaces.notesFor(this.conversation);
@@ -176,7 +159,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
         const told = isCommand ? [] : [...this.#briefing.splice(0), ...notes.splice(0)];
         const notice = told.length > 0 ? [asTag(cleanEvent(told.join("\n"), { notice: "workspace" }))] : [];
         this.#agent?.say([text, ...notice].join("\n"), ids, isCommand);
-        if (told.length > 0) db.writeLater((tx) => workplaces.forgetNotes(tx, this.conversation, told));
+        if (told.length > 0) db.writeLater((tx) => workspaces.table.removeNotes(tx, this.conversation.id, told));
       }
     };
     if (this.hasStarted) this.#inOrder(sending).catch(log.warn);
@@ -188,7 +171,7 @@ export class HostedDriver implements SessionDriver, HostedProcess {
   }
 
   #receive(event: AgentEvent): void {
-    const { db, turns } = this.uses;
+    const { db, turns, failures } = this.uses;
     const write = (job: (tx: Tx) => void): void => void this.#inOrder(() => db.writeLater(job));
     if (event.type === "turn-ended") this.#store(event.end);
     else if (event.type === "seen") write((tx) => turns.seen(tx, this, event.ids, event.isStored));
@@ -199,10 +182,10 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       const hasBackground = event.isRunning || this.phase === "finishing";
       this.session.hasBackground = hasBackground;
       write((tx) => turns.backgroundChanged(tx, this, hasBackground));
-    } else if (event.type === "stray-line") turns.strayLine(this, event.line);
+    } else if (event.type === "stray-line") failures.strayLine(this, event.line);
     else if (event.type === "tool-started") {
       this.#calls.set(event.id, event);
-      write((tx) => turns.callStarted(tx, this.hosted, event));
+      write((tx) => turns.callStarted(tx, this, event));
       // These are not screened, and may change files too.
       if (/^mcp__(?!switchboard__(?!run_outside))/.test(event.tool))
         this.#check.started(event.id, { ...event, cwd: "" }, "", false);
@@ -211,8 +194,8 @@ export class HostedDriver implements SessionDriver, HostedProcess {
       const call = this.#calls.get(event.id);
       this.#calls.delete(event.id);
       this.#check.ended(event.id, event.result, event.isError, !this.session.hasBackground);
-      const approvedBy = this.uses.permissions.callEnded(event.id, call?.tool);
-      if (call) write((tx) => turns.callEnded(tx, this.hosted, { ...call, ...event, approvedBy }));
+      const approvedBy = this.#permissions.callEnded(event.id, call?.tool);
+      if (call) write((tx) => turns.callEnded(tx, this, { ...call, ...event }, approvedBy));
     }
     this.#updateBusy();
   }

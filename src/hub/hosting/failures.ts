@@ -1,25 +1,20 @@
 import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
+import { KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import { ENDED_MID_TURN } from "../runs/runs.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Conversations } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
 import { describeFault } from "./fault-text.ts";
-import type { FaultDetail, Faults } from "./faults.ts";
-import type { Projects } from "./projects.ts";
-import type { WaitNotices } from "./wait-notices.ts";
+import type { FaultDetail, RetryAt } from "./faults.ts";
+import type { HostingParts, HostingUses } from "./layer.ts";
 
-interface Uses
-  extends Pick<WorkParts, "settings" | "lifecycle" | "outbox" | "registry" | "runs" | "faultReports" | "now"> {
-  projects: Projects;
-  conversations: Conversations;
-  faults: Faults;
-  notices: WaitNotices;
-}
+type Uses = HostingUses & Pick<HostingParts, "conversations" | "faults">;
+
+/** These hold up one conversation. Any other failure to start would meet the whole project. */
+const OF_ONE_CONVERSATION = ["code-missing", "workspace-broken", "unsupported"];
 
 /** What each way in which an attempt can fail means for its events, and for whoever waits on them. */
 export class Failures {
@@ -41,13 +36,8 @@ export class Failures {
       this.#endRun(tx, hosted.session, describeProcessFailure(masked));
       this.#raise(tx, hosted, hasStarted ? hosted.conversation.id : "", masked);
     } else {
-      const isOwn = ["code-missing", "workspace-broken", "unsupported"].includes(failure.code);
-      this.#raise(
-        tx,
-        hosted,
-        isOwn ? hosted.conversation.id : "",
-        "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure,
-      );
+      const masked = "words" in failure ? { ...failure, words: settings.mask(failure.words) } : failure;
+      this.#raise(tx, hosted, OF_ONE_CONVERSATION.includes(failure.code) ? hosted.conversation.id : "", masked);
       this.#refund(tx, hosted.session);
     }
   }
@@ -80,6 +70,17 @@ export class Failures {
     tellChats(tx, this.uses, this.uses.lifecycle.events.heldBy(session.id), () => text);
   }
 
+  strayLine(hosted: HostedProcess, line: string): void {
+    const { db, log, settings } = this.uses;
+    const { name } = hosted.project;
+    const text = `Claude Code wrote something in ${name} that is not JSON, which was skipped. The hub's log has it.`;
+    db.writeLater((tx) => {
+      if (this.lastHarmless.get(name) === text) return;
+      log.warn(`Not JSON: ${excerpt(settings.mask(line.slice(0, KIB)), 500)}`, { project: name });
+      this.harmless(tx, hosted, text);
+    });
+  }
+
   #overran(tx: Tx, hosted: HostedProcess): void {
     const { projects, lifecycle, faultReports } = this.uses;
     const { session, project, conversation } = hosted;
@@ -93,37 +94,22 @@ export class Failures {
     lifecycle.apply(tx, events, { type: "requeue" });
   }
 
-  #raise(
-    tx: Tx,
-    { session, project }: HostedProcess,
-    conversation: string,
-    detail: FaultDetail,
-    retryAt?: number | "never",
-  ): void {
-    const { faults, notices, lifecycle } = this.uses;
-    const fault = faults.raise(tx, { project: project.name, conversation }, detail, retryAt);
-    notices.tellOfFault(tx, fault, lifecycle.events.heldBy(session.id));
+  #raise(tx: Tx, hosted: HostedProcess, conversation: string, detail: FaultDetail, retryAt?: RetryAt): void {
+    const { faults, lifecycle } = this.uses;
+    const fault = faults.raise(tx, { project: hosted.project.name, conversation }, detail, retryAt);
+    faults.tell(tx, fault, lifecycle.events.heldBy(hosted.session.id));
   }
 
   /** A chat that has had an early answer, such as "on it", holds nothing open and would not hear otherwise. */
   #endRun(tx: Tx, session: Session, why: string, isGivenUp = false): void {
     const { runs, lifecycle, settings } = this.uses;
     const waiting = new Set(lifecycle.events.heldBy(session.id).map(({ chat }) => chat));
-    const answered = lifecycle.events
-      .findAll(runs.concluded(session.id).map(({ eventId }) => eventId))
-      .filter(({ chat }) => chat && !waiting.has(chat));
+    const answered = runs.concluded(session.id).filter(({ chat }) => chat && !waiting.has(chat));
     const text = `${session.name} broke off after it had answered. ${excerpt(settings.mask(why), 300)}`;
     tellChats(tx, this.uses, answered, () => text);
-    runs.end(tx, session.id, {
-      how: "failed",
-      text: why,
-      isCutShort: answered.length > 0,
-      isGivenUp,
-      needsPerson:
-        session.hasBackground || runs.table.open(session.id)[0]?.hasBackground
-          ? `The turn broke off while work still ran in the background. ${why}`
-          : undefined,
-    });
+    const hasBackground = session.hasBackground || runs.table.open(session.id)[0]?.hasBackground;
+    const needsPerson = hasBackground ? `The turn broke off while work still ran in the background. ${why}` : undefined;
+    runs.end(tx, session.id, { how: "failed", text: why, isCutShort: answered.length > 0, isGivenUp, needsPerson });
   }
 
   /** The events go back as if they had never been tried. */

@@ -3,34 +3,29 @@ import { isDeepStrictEqual } from "node:util";
 import { isPassing } from "../../agents/claude/failure-text.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { RoutingParts } from "../routing/layer.ts";
-import type { Budget } from "./budget.ts";
-import type { Fault, FaultDetail, Faults } from "./faults.ts";
+import type { Fault, FaultDetail } from "./faults.ts";
 import { pathThatOpensHub } from "./launch.ts";
+import type { HostingParts } from "./layer.ts";
 import { isPaused } from "./plan.ts";
-import type { ListedProject, Projects } from "./projects.ts";
+import type { ListedProject } from "./projects.ts";
 
-interface Uses extends Pick<RoutingParts, "home" | "settings" | "registry" | "dispatcher" | "now"> {
-  projects: Projects;
-  budget: Budget;
-  faults: Faults;
-  startedAt: number;
-}
+type Uses = Pick<
+  HostingParts,
+  "home" | "settings" | "registry" | "dispatcher" | "projects" | "budget" | "faults" | "now"
+>;
 
 /** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */
-export function reviewFaults(tx: Tx, uses: Uses): void {
+export function reviewFaults(tx: Tx, uses: Uses, startedAt: number): void {
   const { projects, faults } = uses;
-  for (const fault of faults.all) if (isOver(fault, uses)) faults.clear(tx, fault);
+  faults.clear(tx, (fault) => isOver(fault, uses, startedAt));
   for (const project of projects.all) {
-    const [scope, detail] = [{ project: project.name, conversation: "" }, evidentFault(project, uses)];
-    if (detail && !isDeepStrictEqual(detail, faults.find(scope)?.detail)) faults.raise(tx, scope, detail, "never");
+    const detail = evidentFault(project, uses);
+    if (detail && !isDeepStrictEqual(detail, faults.find(project.name)?.detail))
+      faults.raise(tx, { project: project.name, conversation: "" }, detail, "never");
   }
 }
 
-export function evidentFault(
-  project: ListedProject,
-  { home, settings, budget }: Pick<Uses, "home" | "settings" | "budget">,
-): FaultDetail | undefined {
+export function evidentFault(project: ListedProject, { home, settings, budget }: Uses): FaultDetail | undefined {
   if (!existsSync(project.folder)) return { code: "folder-gone", folder: project.folder };
   const path = pathThatOpensHub(home, project);
   if (path) return { code: "opens-hub", path };
@@ -39,7 +34,7 @@ export function evidentFault(
   return budget.leftToday(project) > 0 ? undefined : { code: "budget", dailyUsd: project.settings.dailyUsd };
 }
 
-function isOver(fault: Fault, uses: Uses): boolean {
+function isOver(fault: Fault, uses: Uses, startedAt: number): boolean {
   const { registry, dispatcher, projects, now } = uses;
   const { detail } = fault;
   const project = projects.all.find(({ name }) => name === fault.project);
@@ -51,7 +46,6 @@ function isOver(fault: Fault, uses: Uses): boolean {
   // With nothing left to try, no turn would ever show that it is over.
   const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);
   // Just after a start, the queues have not been sorted yet.
-  const isOutage =
-    Math.abs(now() - uses.startedAt) > 5 * SECOND && detail.code === "service" && isPassing(detail.failure);
+  const isOutage = Math.abs(now() - startedAt) > 5 * SECOND && detail.code === "service" && isPassing(detail.failure);
   return (isOutage || !isPaused(fault, now())) && !isWanted && registry.activityIn(project.folder) !== "working";
 }

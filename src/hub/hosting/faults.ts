@@ -1,9 +1,11 @@
 import type { ProcessFailure } from "../../agents/claude/events.ts";
-import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
+import { MINUTE, SECOND } from "../../base/units.ts";
 import { Table } from "../db/table.ts";
 import { assign, type Tx } from "../db/transaction.ts";
+import type { EventRow } from "../events/event.ts";
 import type { WorkspaceFailure } from "../workspaces/start.ts";
+import { describeWait } from "./fault-text.ts";
+import type { HostingParts } from "./layer.ts";
 
 const FIRST_PAUSE_MS = 2 * SECOND;
 const MAX_PAUSE_MS = 10 * MINUTE;
@@ -22,7 +24,7 @@ export type FaultDetail =
   | { code: "overran"; minutes: number; throughSeq: number };
 
 /** A project, or one conversation in it. */
-export interface Scope {
+interface Scope {
   project: string;
   /** "" for the whole project. */
   conversation: string;
@@ -40,48 +42,45 @@ export interface Fault extends Scope {
   told: string[];
 }
 
+/** A time, or "never" if time alone will not help. */
+export type RetryAt = number | "never";
+
 /** Each scope has at most one fault. They are few, and each plan reads them, so they are also kept in memory. */
 export class Faults {
   all: readonly Fault[];
   readonly #table: Table<Fault & { code: string }>;
 
-  constructor(
-    db: Database,
-    private readonly now: Clock,
-  ) {
-    this.#table = new Table<Fault & { code: string }>(db, "faults", {
+  constructor(private readonly uses: Pick<HostingParts, "db" | "outbox" | "now">) {
+    this.#table = new Table<Fault & { code: string }>(uses.db, "faults", {
       plain: ["project", "conversation", "code", "failures", "raisedAt", "retryAt"],
       json: ["detail", "told"],
     });
     this.all = this.#table.select("").filter(({ detail, told }) => detail && told);
   }
 
-  find({ project, conversation }: Scope): Fault | undefined {
+  find(project: string, conversation = ""): Fault | undefined {
     return this.all.find((each) => each.project === project && each.conversation === conversation);
   }
 
   /** By default, each failure in a row triples the pause. Nobody is told twice of one kind of fault. */
-  raise(tx: Tx, scope: Scope, detail: FaultDetail, retryAt?: number | "never"): Fault {
-    const [before, raisedAt] = [this.find(scope), this.now()];
+  raise(tx: Tx, scope: Scope, detail: FaultDetail, when?: RetryAt): Fault {
+    const before = this.find(scope.project, scope.conversation);
+    const raisedAt = this.uses.now();
     const failures = (before?.failures ?? 0) + 1;
     const pause = Math.min(MAX_PAUSE_MS, FIRST_PAUSE_MS * 3 ** (failures - 1));
+    const retryAt = when === "never" ? undefined : (when ?? raisedAt + pause);
     const told = before && kindOf(before.detail) === kindOf(detail) ? before.told : [];
-    return this.#save(tx, {
-      ...scope,
-      detail,
-      failures,
-      raisedAt,
-      retryAt: retryAt === "never" ? undefined : (retryAt ?? raisedAt + pause),
-      told,
-    });
+    return this.#save(tx, { ...scope, detail, failures, raisedAt, retryAt, told });
   }
 
-  /** Records that these chats are being told of it. Returns those that had not been. */
-  markTold(tx: Tx, scope: Scope, chats: readonly string[]): string[] {
-    const fault = this.find(scope);
-    const untold = [...new Set(chats)].filter((chat) => fault && !fault.told.includes(chat));
-    if (fault && untold.length > 0) this.#save(tx, { ...fault, told: [...fault.told, ...untold] });
-    return untold;
+  /** Tells the chats of these events why they wait, unless they have been told. */
+  tell(tx: Tx, fault: Fault, events: readonly EventRow[]): void {
+    const stored = this.find(fault.project, fault.conversation);
+    if (!stored) return;
+    const untold = new Set(events.flatMap(({ chat }) => (chat && !stored.told.includes(chat) ? chat : [])));
+    if (untold.size > 0) this.#save(tx, { ...stored, told: [...stored.told, ...untold] });
+    const text = `${describeWait(fault.project, { wait: "fault", fault })} Your message is kept.`;
+    for (const chat of untold) this.uses.outbox.notify(tx, chat, text);
   }
 
   /** Ends every pause, for when the owner has done something that may be the cure. */
@@ -90,19 +89,21 @@ export class Faults {
       if (fault.retryAt !== undefined) this.#save(tx, { ...fault, retryAt: fault.raisedAt });
   }
 
-  clear(tx: Tx, scope: Scope): void {
-    const fault = this.find(scope);
-    if (!fault) return;
-    tx.run("delete from faults where project = ? and conversation = ?", fault.project, fault.conversation);
-    const rest = this.all.filter((each) => each !== fault);
-    assign<Faults, "all">(tx, this, "all", rest);
+  clear(tx: Tx, isOver: (fault: Fault) => boolean): void {
+    for (const fault of this.all.filter(isOver)) {
+      tx.run("delete from faults where project = ? and conversation = ?", fault.project, fault.conversation);
+      assign<Faults, "all">(tx, this, "all", this.#allBut(fault));
+    }
   }
 
   #save(tx: Tx, fault: Fault): Fault {
     this.#table.insert(tx, { ...fault, code: fault.detail.code });
-    const before = this.find(fault);
-    assign<Faults, "all">(tx, this, "all", [...this.all.filter((each) => each !== before), fault]);
+    assign<Faults, "all">(tx, this, "all", [...this.#allBut(fault), fault]);
     return fault;
+  }
+
+  #allBut({ project, conversation }: Scope): Fault[] {
+    return this.all.filter((each) => each.project !== project || each.conversation !== conversation);
   }
 }
 

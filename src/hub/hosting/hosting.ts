@@ -1,87 +1,37 @@
 import { DAY } from "../../base/units.ts";
-import type { Tool } from "../../channel/tool.ts";
-import { confineOf } from "../../config/projects.ts";
-import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { WorkParts } from "../faults/layer.ts";
-import type { HomeParts } from "../home/layer.ts";
-import type { Session } from "../sessions/session.ts";
-import type { Tools } from "../tools/tools.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
 import { Budget } from "./budget.ts";
+import { conversationCommands } from "./commands.ts";
 import { type Conversation, Conversations } from "./conversations.ts";
-import { HostedDriver, type HostedProcess } from "./driver.ts";
 import { Failures } from "./failures.ts";
 import { reviewFaults } from "./fault-review.ts";
 import { Faults } from "./faults.ts";
 import { Joins } from "./joins.ts";
-import { HostedPermissions } from "./permissions.ts";
+import type { HostingParts, HostingUses } from "./layer.ts";
 import { isPaused } from "./plan.ts";
 import { Processes } from "./processes.ts";
-import { type Projects, usesWorkspaces } from "./projects.ts";
 import { Reminders } from "./reminders.ts";
-import { runOutsideTool } from "./run-outside.ts";
 import { SandboxCheck } from "./sandbox-check.ts";
 import { faultOfProject, type ProjectStatus, projectStatus } from "./status.ts";
 import { Supervisor } from "./supervisor.ts";
-import { toolServer } from "./tool-server.ts";
 import { HostedTurns } from "./turns.ts";
-import { WaitNotices } from "./wait-notices.ts";
 import { Workplaces } from "./workplaces.ts";
 
 /** A one-way event's conversation ends this long after its last turn. A chat's lasts until `/new`. */
 const SUBJECT_MS = 7 * DAY;
 
-interface Uses
-  extends Pick<
-      WorkParts,
-      keyof HomeParts | "access" | "lifecycle" | "outbox" | "history" | "registry" | "ties" | "held"
-    >,
-    Pick<WorkParts, "acceptor" | "dispatcher" | "approvals" | "reports" | "runs" | "faultReports"> {
-  projects: Projects;
-  workspaces: Workspaces;
-  changes: Changes;
-  tools: Tools;
-  publishTool(session: Session): Tool;
-}
-
 export type Hosting = ReturnType<typeof createHosting>;
 
 /** Makes the parts of this folder, and returns what the rest of the hub uses of them. */
-export function createHosting(uses: Uses) {
-  const { db, home, settings, log, access, lifecycle, outbox, history, registry, ties, held } = uses;
-  const { projects, workspaces, changes, dispatcher, approvals, reports, runs, faultReports, tools, now } = uses;
-  const conversations = new Conversations(db, now);
-  const joins = new Joins({ db, lifecycle, outbox, ties, conversations });
-  const budget = new Budget({ db, settings, access, runs, now });
-  const reminders = new Reminders({ db, acceptor: uses.acceptor, lifecycle, runs, conversations, now });
-  const faults = new Faults(db, now);
-  const sandbox = new SandboxCheck(now);
-  const notices = new WaitNotices({ db, outbox, ties, faults });
-  const base = { db, home, settings, log, now, registry, projects, conversations };
-  const queues = { lifecycle, outbox };
-  const failures = new Failures({ ...base, ...queues, runs, faultReports, faults, notices });
-  const turns = new HostedTurns({ ...base, ...queues, ties, held, runs, reports, budget, changes, faults, failures });
-  const workplaces = new Workplaces({ ...base, lifecycle, workspaces, changes, failures });
-  const createDriver = (hosted: HostedProcess): HostedDriver => {
-    const { session, project } = hosted;
-    const forPrompts = { db, home, settings, history, runs, prompts: approvals.prompts, ...queues };
-    const permissions = new HostedPermissions(forPrompts, hosted);
-    const serveTools = toolServer(tools, settings, session, {
-      remind: reminders.toolFor(session),
-      ...(usesWorkspaces(project) && project.settings.publish !== "off" && { publish: uses.publishTool(session) }),
-      ...(confineOf(project.settings) && {
-        run_outside_sandbox: runOutsideTool(hosted, permissions, (text) => settings.mask(text)),
-      }),
-    });
-    return new HostedDriver({ db, log, now, turns, workplaces, permissions, serveTools }, hosted);
-  };
-  const processes = new Processes({ ...base, workplaces, sandbox, budget, failures, createDriver });
-  const forPlans = { ...queues, dispatcher, workspaces, changes, runs, budget, faults };
-  const supervisor = new Supervisor({ ...base, ...forPlans, reports, processes, notices });
+export function createHosting(uses: HostingUses) {
+  const parts = createHostingParts(uses);
+  const { db, log, access, lifecycle, ties, dispatcher, approvals, runs, projects, workspaces, now } = parts;
+  const { conversations, budget, faults, sandbox, joins, reminders, workplaces } = parts;
+  const processes = new Processes(parts);
+  const supervisor = new Supervisor(parts, processes);
 
   const startedAt = now();
-  const review = (tx: Tx): void => reviewFaults(tx, { ...base, dispatcher, budget, faults, startedAt });
+  const review = (tx: Tx): void => reviewFaults(tx, parts, startedAt);
   const planAgain = (tx: Tx): void => {
     review(tx);
     supervisor.planAgain();
@@ -93,7 +43,7 @@ export function createHosting(uses: Uses) {
     reminders.cancel(tx, conversation.id);
     workplaces.ended(tx, conversation);
     approvals.conversationEnded(tx, conversation.id);
-    for (const fault of faults.all) if (fault.conversation === conversation.id) faults.clear(tx, fault);
+    faults.clear(tx, (fault) => fault.conversation === conversation.id);
     tx.afterCommit(() => processes.find(conversation.id)?.end());
   };
 
@@ -107,16 +57,14 @@ export function createHosting(uses: Uses) {
     if (type !== "retry") return;
     // The owner asks for it now, whatever stood in its way.
     faults.retryNow(tx);
-    for (const fault of faults.all)
-      if (moves.some(({ event }) => event.session === fault.conversation && event.session)) faults.clear(tx, fault);
+    faults.clear(tx, (fault) => moves.some(({ event }) => event.session && event.session === fault.conversation));
   });
 
   return {
     conversations,
     joins,
-    budget,
     supervisor,
-    endConversation,
+    commands: conversationCommands(parts, endConversation),
     resumeLine: (conversation: Conversation): string | undefined => workplaces.resumeLine(conversation),
     stop: (): Promise<void> => processes.stop().then(() => workspaces.idle()),
 
@@ -168,16 +116,23 @@ export function createHosting(uses: Uses) {
 
     /** Whether a turn could start in the project of this name. */
     canWork(name: string): boolean {
-      const fault = faults.find({ project: name, conversation: "" });
+      const fault = faults.find(name);
       return projects.all.some((each) => each.name === name) && !(fault && isPaused(fault, now()));
     },
 
-    status: (): ProjectStatus[] =>
-      projects.all.map((project) =>
-        projectStatus(
-          { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox, reminders },
-          project,
-        ),
-      ),
+    status: (): ProjectStatus[] => projects.all.map((project) => projectStatus(parts, project)),
   };
+}
+
+/** Each is made after those that it uses. */
+function createHostingParts(uses: HostingUses): HostingParts {
+  const first = {
+    ...uses,
+    conversations: new Conversations(uses.db, uses.now),
+    budget: new Budget(uses),
+    faults: new Faults(uses),
+    sandbox: new SandboxCheck(uses.now),
+  };
+  const second = { ...first, joins: new Joins(first), reminders: new Reminders(first), failures: new Failures(first) };
+  return { ...second, turns: new HostedTurns(second), workplaces: new Workplaces(second) };
 }

@@ -3,11 +3,10 @@ import { mayReach } from "../access/people.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Address, SessionRef } from "../events/address.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
-import type { Conversations } from "./conversations.ts";
+import type { HostingParts } from "./layer.ts";
 
-type Uses = Pick<WorkParts, "db" | "lifecycle" | "outbox" | "ties"> & { conversations: Conversations };
+type Uses = Pick<HostingParts, "db" | "lifecycle" | "outbox" | "ties" | "conversations">;
 
 const FIRST_EVENT = "select event_id as id from run_events where run = (select min(id) from runs where session = ?)";
 

@@ -1,6 +1,6 @@
 import { homedir, networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
-import { type LaunchSettings, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
 import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { isContainer } from "../../base/json.ts";
@@ -8,7 +8,7 @@ import { claudeConfigDir, type Home } from "../../config/home.ts";
 import { type ConfineSettings, commandOf, confineOf } from "../../config/projects.ts";
 import type { Config } from "../../config/schema.ts";
 import { readSecrets } from "../../config/secrets.ts";
-import { type Bounds, boundsOf, opensClosed } from "../../confinement/bounds.ts";
+import { type Bounds, boundsOf, opensClosed, type Place } from "../../confinement/bounds.ts";
 import { confinedSettings } from "../../confinement/client-settings.ts";
 import { clientEnvironment, commandVariables } from "../../confinement/environment.ts";
 import { fillOwnFolders, type OwnFolders, ownFolders } from "../../confinement/own-folders.ts";
@@ -22,8 +22,10 @@ import { manifestOf } from "../../sources/catalog.ts";
 import type { SourceEntry } from "../../sources/manifest.ts";
 import type { Settings } from "../home/settings.ts";
 import { conversationFolder, mirrorPathOf } from "../workspaces/files.ts";
+import type { Conversation } from "./conversations.ts";
 import type { FaultDetail } from "./faults.ts";
-import { type ListedProject, type Projects, usesWorkspaces } from "./projects.ts";
+import type { HostingParts } from "./layer.ts";
+import { type ListedProject, usesWorkspaces } from "./projects.ts";
 import type { Workplace } from "./workplaces.ts";
 
 /** A hub that a session started has these from that session. A child would take them for its own. */
@@ -43,17 +45,7 @@ export interface Confinement extends Bounds {
   commandEnv: NodeJS.ProcessEnv;
 }
 
-export interface LaunchPlan {
-  settings: LaunchSettings;
-  env: NodeJS.ProcessEnv;
-  confinement?: Confinement;
-}
-
-interface Uses {
-  home: Home;
-  settings: Settings;
-  projects: Projects;
-}
+type Uses = Pick<HostingParts, "home" | "settings" | "projects" | "budget">;
 
 /** Differs when a setting has changed that a running process cannot be told. Those named here apply at once. */
 export function launchKeyOf({ hosting }: Config, project: ListedProject): string {
@@ -65,53 +57,41 @@ export function launchKeyOf({ hosting }: Config, project: ListedProject): string
 export function planLaunch(
   uses: Uses,
   project: ListedProject,
-  conversation: string,
+  conversation: Conversation,
   workplace: Workplace,
   hasSandbox: boolean,
-): LaunchPlan {
-  const { home, settings } = uses;
+): { launch: Launch; confinement?: Confinement } {
+  const { home, settings, budget } = uses;
   const { permissionMode, model, allowedTools } = project.settings;
   const { ask, deny } = offeredRules(home, false);
   const allow = [`mcp__${SERVER_NAME}`, ...allowedTools];
-  const common = {
+  const inherited = withoutOurSecrets(home, settings);
+  const unconfined: Launch = {
     command: commandOf(settings.config.hosting),
+    folder: workplace.folder,
+    env: inherited,
+    claudeId: conversation.claudeId,
+    isResumed: conversation.isStarted,
+    spentUsd: conversation.costUsd,
+    budgetUsd: budget.leftToday(project),
     permissionMode,
     model,
     removedTools: REMOVED_TOOLS,
     screenedTools: SCREENED_TOOLS,
+    clientSettings: { ...PRIVACY_SETTINGS, permissions: { allow, ask, deny } },
   };
-  const inherited = withoutOurSecrets(home, settings);
   const confine = resolved(project);
-  if (!confine)
-    return {
-      settings: { ...common, clientSettings: { ...PRIVACY_SETTINGS, permissions: { allow, ask, deny } } },
-      env: inherited,
-    };
+  if (!confine) return { launch: unconfined };
 
   const owner = readOwnerSettings(project.folder, realPath(workplace.folder));
-  const own = ownFolders(realPath(conversationFolder(home, conversation)), conversation);
+  const own = ownFolders(realPath(conversationFolder(home, conversation.id)), conversation.id);
   const servers = Object.entries(owner.mcpServers).filter(([name]) => confine.mcpServers.includes(name));
   const forServers = [...JSON.stringify(servers).matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name);
   const wanted = [...confine.env, ...Object.keys(owner.env), ...forServers];
   const env = clientEnvironment({ ...inherited, ...owner.env }, owner.hasSignInProgram ? "all" : wanted);
   const userHome = realPath(homedir());
   const toolchains = findToolchains({ ...inherited, ...owner.env }, userHome);
-  const { repository } = project;
-  const gitFolders = !repository
-    ? []
-    : workplace.root
-      ? [join(mirrorPathOf(home, repository.root), "objects")]
-      : [repository.root, repository.gitFolder];
-  const place = {
-    ...{
-      folder: realPath(workplace.folder),
-      workspace: workplace.root && realPath(workplace.root),
-      gitFolders: gitFolders.map(realPath),
-    },
-    // Claude Code's sockets to its proxy are in `temp`. Commands need them, and must not swap them for links to others.
-    ...{ home: own.home, temp: join(own.temp, TEMP_NAME), readOnly: [own.config, own.attachments, own.temp] },
-  };
-  const bounds = boundsOf(place, confine, {
+  const bounds = boundsOf(placeOf(home, project, workplace, own), confine, {
     ...{ hasSandbox, userHome, toolchains, closed: closedFolders(home), private: privateFolders(uses) },
     addresses: Object.values(networkInterfaces()).flatMap((each = []) =>
       each.map(({ address, family }) => (family === "IPv6" ? `[${address}]` : address)),
@@ -129,22 +109,18 @@ export function planLaunch(
 
   // The CLI is out of reach in the sandbox, so nothing is gained by asking about it.
   const rules = { allow: [...allow, ...owner.rules.allow], ask: owner.rules.ask, deny: owner.rules.deny };
-  const clientSettings = {
-    ...owner.kept,
-    ...PRIVACY_SETTINGS,
-    ...confinedSettings(bounds, rules, realPath(home.files)),
-  };
+  const confined = confinedSettings(bounds, rules, realPath(home.files));
   // Without a sandbox, no mode may let a command run unasked.
   const isUnasked = !hasSandbox && ["auto", "bypassPermissions"].includes(permissionMode);
   const visible = Object.entries(env).filter(([name]) => !bounds.deniedVariables.includes(name));
   return {
-    settings: {
-      ...common,
+    launch: {
+      ...unconfined,
+      env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp, TMPDIR: own.temp },
       permissionMode: isUnasked ? "acceptEdits" : permissionMode,
-      clientSettings,
+      clientSettings: { ...owner.kept, ...PRIVACY_SETTINGS, ...confined },
       only: { config: own.config, mcpConfig: own.mcpConfig },
     },
-    env: { ...env, CLAUDE_ENV_FILE: own.script, CLAUDE_CODE_TMPDIR: own.temp, TMPDIR: own.temp },
     confinement: { ...bounds, own, commandEnv: { ...Object.fromEntries(visible), ...variables, TMPDIR: own.temp } },
   };
 }
@@ -162,9 +138,8 @@ export function faultInOwnerSettings({ settings, folder }: ListedProject): Fault
 /** The first path among a project's settings that would open the hub's own folder, or the like. */
 export function pathThatOpensHub(home: Home, project: ListedProject): string | undefined {
   const confine = resolved(project);
-  const paths = confine
-    ? [...confine.read, ...confine.write, ...(usesWorkspaces(project) ? [] : [project.folder])]
-    : [];
+  if (!confine) return undefined;
+  const paths = [...confine.read, ...confine.write, ...(usesWorkspaces(project) ? [] : [project.folder])];
   return opensClosed(paths, closedFolders(home));
 }
 
@@ -174,19 +149,29 @@ function resolved({ settings, folder }: ListedProject): ConfineSettings | undefi
   return confine && { ...confine, read: resolve(confine.read), write: resolve(confine.write) };
 }
 
+function placeOf(home: Home, { repository }: ListedProject, { folder, root }: Workplace, own: OwnFolders): Place {
+  const gitFolders =
+    repository &&
+    (root ? [join(mirrorPathOf(home, repository.root), "objects")] : [repository.root, repository.gitFolder]);
+  return {
+    folder: realPath(folder),
+    workspace: root && realPath(root),
+    gitFolders: gitFolders?.map(realPath) ?? [],
+    home: own.home,
+    // Claude Code's sockets to its proxy are in `temp`. Commands need them, and must not swap them for links to others.
+    temp: join(own.temp, TEMP_NAME),
+    readOnly: [own.config, own.attachments, own.temp],
+  };
+}
+
 function closedFolders({ root, workspaces }: Home): string[] {
   return [root, workspaces, join(claudeConfigDir(), "projects")].map(realPath);
 }
 
 function privateFolders({ projects }: Uses): string[] {
   const checkouts = projects.all.flatMap(({ folder, repository }) => [folder, repository?.root, repository?.gitFolder]);
-  const shared = [
-    claudeConfigDir(),
-    tmpdir(),
-    process.platform === "win32" ? undefined : "/tmp",
-    process.env.XDG_RUNTIME_DIR,
-  ];
-  return [...checkouts, ...shared].flatMap((path) => (path ? realPath(path) : []));
+  const temporary = [tmpdir(), process.platform === "win32" ? undefined : "/tmp", process.env.XDG_RUNTIME_DIR];
+  return [...checkouts, claudeConfigDir(), ...temporary].flatMap((path) => (path ? realPath(path) : []));
 }
 
 /** The hub's environment, without the hub's secrets. */

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import type { ProposedCall } from "../../agents/claude/agent.ts";
+import type { ProposedCall, Screening } from "../../agents/claude/agent.ts";
 import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { Refusal } from "../../base/errors.ts";
@@ -10,7 +10,7 @@ import { realPath } from "../../base/files.ts";
 import { SECOND } from "../../base/units.ts";
 import { claudeConfigDir } from "../../config/home.ts";
 import { copyAttachments } from "../../confinement/own-folders.ts";
-import { type Screening, SHELLS, screen } from "../../confinement/screen.ts";
+import { SHELLS, screen } from "../../confinement/screen.ts";
 import { askDialog, DIALOG_TOOLS, newRequestId } from "../../link/dialogs.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -134,17 +134,10 @@ export class HostedPermissions {
       allowRules: isUnasked ? [call.tool] : call.allowRules,
     });
     // The owner's rules see only prompts, so a call that one forbids, or singles out by its input, has to become a prompt.
-    const asRuled = {
-      sessionName: this.#session.name,
-      toolName: call.tool,
-      input: JSON.stringify(call.input),
-      isPreview: false,
-    };
+    const rules = settings.config.permissions.rules.filter((rule) => rule.deny || rule.input);
+    const asRuled = { sessionName: this.#session.name, toolName: call.tool, input: JSON.stringify(call.input) };
+    const { deny, quorum, people } = demandOf(rules, { ...asRuled, isPreview: false });
     const isFree = screening?.decision === "allow";
-    const { deny, quorum, people } = demandOf(
-      settings.config.permissions.rules.filter((rule) => rule.deny || rule.input),
-      asRuled,
-    );
     const isRuled = isFree && (deny || quorum > 1 || people !== undefined);
     this.#screened.set(call.id, {
       isFree: isFree && !isRuled,

@@ -1,34 +1,20 @@
 import { messageOf } from "../../base/errors.ts";
 import { endLeftover } from "../../base/process.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import { CannotPrepare } from "../workspaces/start.ts";
 import { describeConfinement } from "./briefing.ts";
-import type { Budget } from "./budget.ts";
-import type { Conversation, Conversations, Phase } from "./conversations.ts";
-import type { HostedDriver, HostedProcess } from "./driver.ts";
-import type { Failures } from "./failures.ts";
+import type { Conversation, Phase } from "./conversations.ts";
+import { HostedDriver } from "./driver.ts";
 import { evidentFault } from "./fault-review.ts";
 import type { FaultDetail } from "./faults.ts";
 import { faultInOwnerSettings, launchKeyOf, planLaunch } from "./launch.ts";
+import type { HostingParts } from "./layer.ts";
 import type { Running } from "./plan.ts";
-import { type ListedProject, type Projects, workFolderOf } from "./projects.ts";
-import type { SandboxCheck } from "./sandbox-check.ts";
-import type { Workplaces } from "./workplaces.ts";
+import { type ListedProject, workFolderOf } from "./projects.ts";
 
 /** A process knows only what was left of the budget when it started. Once that is this far off, it is replaced. */
 const BUDGET_SLACK = 1.25;
-
-interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "registry"> {
-  projects: Projects;
-  conversations: Conversations;
-  workplaces: Workplaces;
-  sandbox: SandboxCheck;
-  budget: Budget;
-  failures: Failures;
-  createDriver(hosted: HostedProcess): HostedDriver;
-}
 
 /** Takes each conversation that has been started through its phases: preparing, running and finishing. */
 export class Processes {
@@ -36,15 +22,13 @@ export class Processes {
   /** By conversation. One that an earlier hub left has no driver. */
   readonly #awake = new Map<string, { conversation: Conversation; driver?: HostedDriver; asleep: Promise<void> }>();
 
-  constructor(private readonly uses: Uses) {
+  constructor(private readonly uses: HostingParts) {
     for (const conversation of uses.conversations.awake()) {
       const session = uses.registry.get(conversation.id);
       // Such a process can get no approval and can answer nobody.
       const ending = endLeftover(session?.pid ?? 0, conversation.claudeId);
-      this.#awake.set(conversation.id, {
-        conversation,
-        asleep: ending.then(() => this.#finish(conversation, session)),
-      });
+      const asleep = ending.then(() => this.#finish(conversation, session));
+      this.#awake.set(conversation.id, { conversation, asleep });
     }
   }
 
@@ -76,13 +60,13 @@ export class Processes {
   }
 
   start(tx: Tx, project: ListedProject, conversation: Conversation): HostedDriver {
-    const { registry, createDriver } = this.uses;
+    const { registry } = this.uses;
     const { id } = conversation;
     // A full disk may have kept the end of its last session, which had the same id, from being stored.
     registry.recordEnds(tx);
     const row = { id, name: project.name, project: project.folder, pid: 0, listening: false, confirmed: true };
     const session = new Session({ ...row, kind: "hosted" });
-    const driver = createDriver({ session, project, conversation });
+    const driver = new HostedDriver(this.uses, session, project, conversation);
     session.driver = driver;
     session.reach = { chats: new Set(), reportChats: new Set() };
     registry.save(tx, session);
@@ -111,7 +95,7 @@ export class Processes {
 
   /** Resolves once the process has gone, with why if something went wrong. */
   async #work(driver: HostedDriver): Promise<FaultDetail | undefined> {
-    const { db, settings, registry, projects, workplaces, sandbox, budget } = this.uses;
+    const { db, settings, registry, projects, workplaces, sandbox } = this.uses;
     const { session, conversation } = driver;
     // The folder may have become a repository a moment ago.
     await projects.refresh();
@@ -122,17 +106,8 @@ export class Processes {
       workplaces.prepare(driver, project, driver.ending),
       sandbox.worksFor(project),
     ]);
-    const { confinement, ...planned } = planLaunch(this.uses, project, conversation.id, workplace, hasSandbox);
-    const { claudeId, isStarted: isResumed, costUsd: spentUsd } = conversation;
-    const launch = {
-      ...planned,
-      folder: workplace.folder,
-      claudeId,
-      isResumed,
-      spentUsd,
-      budgetUsd: budget.leftToday(project),
-    };
-    driver.hosted.confinement = confinement;
+    const { launch, confinement } = planLaunch(this.uses, project, conversation, workplace, hasSandbox);
+    driver.confinement = confinement;
     driver.launchKey = launchKeyOf(settings.config, project);
     session.workFolder = workplace.folder;
     // Its pid is stored before it gets any work, so that a later hub can always find it.

@@ -6,9 +6,8 @@ import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import { REMINDER } from "../events/event.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Conversations } from "./conversations.ts";
+import type { HostingParts } from "./layer.ts";
 
 /** Just under the week after which a quiet conversation ends. */
 const MAX_MINUTES = 10_000;
@@ -16,7 +15,7 @@ const MAX_WAITING = 5;
 /** So that Claude cannot keep itself awake for ever. */
 const MAX_A_DAY = 24;
 
-export interface Reminder {
+interface Reminder {
   id: number;
   conversation: string;
   project: string;
@@ -29,7 +28,7 @@ export interface Reminder {
   isDone: boolean;
 }
 
-type Uses = Pick<WorkParts, "db" | "acceptor" | "lifecycle" | "runs" | "now"> & { conversations: Conversations };
+type Uses = Pick<HostingParts, "db" | "acceptor" | "lifecycle" | "runs" | "conversations" | "now">;
 
 /** Claude's own timers. Claude Code's would end with its process. */
 export class Reminders {
@@ -73,22 +72,18 @@ export class Reminders {
   /** Runs every few seconds. */
   fire(tx: Tx): void {
     const { acceptor, conversations, now } = this.uses;
-    for (const { id, conversation, project, text, source = REMINDER, account, report } of this.#table.select(
-      "where not is_done and due_at <= ?",
-      now(),
-    )) {
+    const due = this.#table.select("where not is_done and due_at <= ?", now());
+    for (const { id, conversation, project, text, source = REMINDER, account, report } of due) {
       this.#table.update(tx, { isDone: true }, "where id = ?", id);
       const { folder, joinedBy, chat = joinedBy } = conversations.get(conversation) ?? {};
       if (!folder) continue;
+      const quoted = { id: conversation, name: project, project: folder, hosted: true };
       acceptor.store(tx, {
-        ...{ source: chat ? sourceOfChat(chat) : source, kind: REMINDER, text: `Your reminder: ${text}` },
+        source: chat ? sourceOfChat(chat) : source,
+        kind: REMINDER,
+        text: `Your reminder: ${text}`,
         meta: { user_id: account?.slice(source.length + 1) },
-        address: {
-          lane: "direct",
-          chat,
-          report,
-          quoted: { id: conversation, name: project, project: folder, hosted: true },
-        },
+        address: { lane: "direct", chat, report, quoted },
       });
     }
   }

@@ -1,16 +1,10 @@
 import { confineOf } from "../../config/projects.ts";
 import { describeSwitchedOff } from "../../confinement/owner-settings.ts";
-import type { Registry } from "../sessions/registry.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
-import type { Budget } from "./budget.ts";
-import { type Conversations, oldWorktreeOf } from "./conversations.ts";
-import type { Failures } from "./failures.ts";
+import { oldWorktreeOf } from "./conversations.ts";
 import { describeFault } from "./fault-text.ts";
 import type { Faults } from "./faults.ts";
+import type { HostingParts } from "./layer.ts";
 import type { ListedProject } from "./projects.ts";
-import type { Reminders } from "./reminders.ts";
-import type { SandboxCheck } from "./sandbox-check.ts";
-import type { Workplaces } from "./workplaces.ts";
 
 const LISTED_CONVERSATIONS = 5;
 
@@ -45,22 +39,8 @@ export interface ProjectStatus {
   keptWorktrees: string[];
 }
 
-interface Uses {
-  registry: Registry;
-  conversations: Conversations;
-  budget: Budget;
-  faults: Faults;
-  failures: Failures;
-  workplaces: Workplaces;
-  workspaces: Workspaces;
-  sandbox: SandboxCheck;
-  reminders: Reminders;
-}
-
-export function projectStatus(
-  { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox, reminders }: Uses,
-  project: ListedProject,
-): ProjectStatus {
+export function projectStatus(parts: HostingParts, project: ListedProject): ProjectStatus {
+  const { registry, conversations, budget, faults, failures, workplaces, workspaces, sandbox, reminders } = parts;
   const { name, folder, isDefault, settings } = project;
   const running = registry.hostedIn(folder).flatMap(({ id }) => conversations.get(id) ?? []);
   const latest = conversations
@@ -95,7 +75,6 @@ export function projectStatus(
 /** In words: the project's own fault, or else the latest of its conversations'. A turn that overran is no fault of the hub. */
 export function faultOfProject(faults: Faults, project: string): string | undefined {
   const fault =
-    faults.find({ project, conversation: "" }) ??
-    faults.all.findLast((each) => each.project === project && each.detail.code !== "overran");
+    faults.find(project) ?? faults.all.findLast((each) => each.project === project && each.detail.code !== "overran");
   return fault && describeFault(fault);
 }

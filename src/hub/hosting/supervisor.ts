@@ -1,39 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors.ts";
-import type { Changes } from "../changes/changes.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import { type EventRow, isPersonsWord } from "../events/event.ts";
-import type { WorkParts } from "../faults/layer.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
-import type { Budget } from "./budget.ts";
-import type { Conversations } from "./conversations.ts";
 import type { HostedDriver } from "./driver.ts";
 import { describeWait } from "./fault-text.ts";
-import type { Faults } from "./faults.ts";
-import { isShared, plan, type Step } from "./plan.ts";
+import type { HostingParts } from "./layer.ts";
+import { isShared, plan, type Step, type Wait } from "./plan.ts";
 import type { Processes } from "./processes.ts";
-import type { Projects } from "./projects.ts";
-import type { WaitNotices } from "./wait-notices.ts";
 
 /** How many queues are read beyond those that could start or are held by a fault. */
 const SPARE_DEPTH = 10;
-
-interface Uses
-  extends Pick<
-    WorkParts,
-    "db" | "settings" | "log" | "lifecycle" | "outbox" | "dispatcher" | "reports" | "runs" | "now"
-  > {
-  projects: Projects;
-  conversations: Conversations;
-  workspaces: Workspaces;
-  changes: Changes;
-  budget: Budget;
-  faults: Faults;
-  processes: Processes;
-  notices: WaitNotices;
-}
 
 /** Makes a plan whenever something has changed, and carries it out. Each step is a write of its own, and fails alone. */
 export class Supervisor {
@@ -44,7 +22,10 @@ export class Supervisor {
   #isCarryingOut = false;
   #waits: Extract<Step<WaitingWork>, { step: "wait" }>[] = [];
 
-  constructor(private readonly uses: Uses) {}
+  constructor(
+    private readonly uses: HostingParts,
+    private readonly processes: Processes,
+  ) {}
 
   /** For when time has passed or the config has changed, which `wake` cannot see. */
   planAgain(): void {
@@ -53,14 +34,13 @@ export class Supervisor {
 
   /** Runs after each transaction. A plan reads many events, and most transactions have nothing to do with them. */
   wake(): void {
-    const { dispatcher, processes, log } = this.uses;
+    const { dispatcher, log } = this.uses;
     if (this.#isCarryingOut || dispatcher.forProjects.length === 0) return;
-    const state = `${dispatcher.forProjects.map(({ version }) => version)} ${processes.fingerprint()}`;
+    const state = `${dispatcher.forProjects.map(({ version }) => version)} ${this.processes.fingerprint()}`;
     if (state === this.#planned) return;
     this.#planned = state;
     this.#isCarryingOut = true;
-    void this.#carryOut().then((errors) => {
-      const [error] = errors;
+    void this.#carryOut().then(([error]) => {
       if (error && !this.failure) log.error(error);
       this.failure = error
         ? `The hub fails at starting hosted sessions (${messageOf(error)}). Nothing is lost. Its log has more.`
@@ -71,13 +51,13 @@ export class Supervisor {
   }
 
   plan(): Step<WaitingWork>[] {
-    const { settings, dispatcher, faults, processes, now } = this.uses;
+    const { settings, dispatcher, faults, now } = this.uses;
     const { maxSessions } = settings.config.hosting;
     const depth =
       maxSessions + faults.all.length + this.#waits.filter(({ why }) => why.wait === "person").length + SPARE_DEPTH;
-    const chatsAtWork = processes.drivers.flatMap(({ conversation }) => conversation.chat ?? []);
+    const chatsAtWork = this.processes.drivers.flatMap(({ conversation }) => conversation.chat ?? []);
     const waiting = readBacklog(this.uses, dispatcher.forProjects, depth, chatsAtWork);
-    const steps = plan({ now: now(), maxSessions, faults: faults.all, running: processes.running(), waiting });
+    const steps = plan({ now: now(), maxSessions, faults: faults.all, running: this.processes.running(), waiting });
     this.#waits = steps.filter((step) => step.step === "wait");
     return steps;
   }
@@ -97,33 +77,51 @@ export class Supervisor {
   async #carryOut(): Promise<unknown[]> {
     try {
       const outcomes = await Promise.allSettled(this.plan().map((step) => this.#take(step)));
-      return this.uses.db.fault
-        ? []
-        : outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
+      if (this.uses.db.fault) return [];
+      return outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
     } catch (error) {
       return [error];
     }
   }
 
   async #take(step: Step<WaitingWork>): Promise<void> {
-    const { db, processes, notices } = this.uses;
-    if (step.step === "end") return processes.find(step.conversation)?.end();
-    if (step.step === "wait") return notices.tell(step.work, step.why);
-    await db.write((tx) => {
+    if (step.step === "end") return this.processes.find(step.conversation)?.end();
+    if (step.step === "wait") return this.#tellOfWait(step.work, step.why);
+    await this.uses.db.write((tx) => {
       // Other writes may have come between the plan and this one.
       const events = this.#stillWaiting(step.work);
       const driver =
         events.length > 0 &&
-        (step.step === "start" ? this.#start(tx, step.work) : processes.find(step.work.conversation));
+        (step.step === "start" ? this.#start(tx, step.work) : this.processes.find(step.work.conversation));
       if (driver && driver.phase !== "finishing") this.#deliver(tx, driver, events);
     });
   }
 
+  /** Tells a chat, once, why its message waits. */
+  async #tellOfWait({ project, events }: WaitingWork, why: Wait): Promise<void> {
+    const { db, outbox, ties, faults } = this.uses;
+    const chat = events.find((event) => event.chat)?.chat;
+    if (!chat) return;
+    if (why.wait === "fault" && !why.fault.told.includes(chat)) {
+      await db.write((tx) => faults.tell(tx, why.fault, events));
+    } else if (why.wait === "person") {
+      const key = `spent ${events.at(-1)?.id}`;
+      const passages = [{ text: `${describeWait(project, why)} Your message is kept.` }];
+      if (!outbox.find(key)) await db.write((tx) => outbox.post(tx, { key, chat, kind: "notice", body: { passages } }));
+    } else if (isShared(why) && ties.get(chat).noted !== "turn") {
+      await db.write((tx) => {
+        ties.set(tx, chat, "noted", "turn");
+        outbox.notify(tx, chat, `${describeWait(project, why)} Your message is kept, and waits its turn.`);
+      });
+    }
+  }
+
   #stillWaiting({ conversation, events }: WaitingWork): EventRow[] {
-    const { lifecycle, conversations, processes } = this.uses;
+    const { lifecycle, conversations } = this.uses;
     const { endedAt, joinedBy } = conversations.get(conversation) ?? {};
     // Another chat may have joined it since the plan was made.
-    if (processes.isStopping || endedAt || events.some(({ chat }) => chat && chat !== (joinedBy ?? chat))) return [];
+    if (this.processes.isStopping || endedAt || events.some(({ chat }) => chat && chat !== (joinedBy ?? chat)))
+      return [];
     const addresses = new Map(events.map(({ id, address }) => [id, address]));
     return lifecycle.events
       .findAll(addresses.keys())
@@ -131,19 +129,16 @@ export class Supervisor {
   }
 
   #start(tx: Tx, { listed, stored, newTopic }: WaitingWork): HostedDriver {
-    const { conversations, processes, now } = this.uses;
+    const { conversations, now } = this.uses;
     if (newTopic) {
       conversations.add(tx, stored);
       conversations.addTopic(tx, stored, newTopic);
     }
     // Claude Code refuses an id that it has met before, even from a process that stored nothing.
-    const change = {
-      claudeId: stored.isStarted ? stored.claudeId : randomUUID(),
-      phase: "preparing",
-      usedAt: now(),
-    } as const;
+    const claudeId = stored.isStarted ? stored.claudeId : randomUUID();
+    const change = { claudeId, phase: "preparing", usedAt: now() } as const;
     conversations.change(tx, stored.id, change);
-    return processes.start(tx, listed, { ...stored, ...change });
+    return this.processes.start(tx, listed, { ...stored, ...change });
   }
 
   #deliver(tx: Tx, driver: HostedDriver, waiting: EventRow[]): void {
@@ -158,8 +153,8 @@ export class Supervisor {
       if (event.chat && !conversation.chat) conversations.change(tx, conversation.id, { joinedBy: event.chat });
     }
     if (events.some(isPersonsWord)) conversations.change(tx, conversation.id, { heardAt: this.uses.now() });
-    const scope = { project: project.name, conversation: conversation.id };
-    if (faults.find(scope)?.detail.code === "overran") faults.clear(tx, scope);
+    const own = faults.find(project.name, conversation.id);
+    if (own?.detail.code === "overran") faults.clear(tx, (fault) => fault === own);
     const pushes = dispatcher.push(tx, session, events);
     assign(tx, session, "busy", true);
     tx.afterCommit(() => driver.deliver(pushes, compactionAt === 0));

@@ -6,21 +6,19 @@ import { VERSION } from "../../base/version.ts";
 import type { Handlers } from "../../channel/json-rpc.ts";
 import { serveTools } from "../../channel/serve-tools.ts";
 import type { Tool } from "../../channel/tool.ts";
+import { confineOf } from "../../config/projects.ts";
 import { HOSTED_INSTRUCTIONS, toolListing, usableTools } from "../../link/instructions.ts";
 import type { ToolName } from "../../link/tool-inputs.ts";
-import type { Settings } from "../home/settings.ts";
-import type { Session } from "../sessions/session.ts";
-import type { Tools } from "../tools/tools.ts";
-
-export type ToolServer = Host["serve"];
+import type { HostedProcess } from "./driver.ts";
+import type { HostingParts } from "./layer.ts";
+import type { HostedPermissions } from "./permissions.ts";
+import { usesWorkspaces } from "./projects.ts";
+import { runOutsideTool } from "./run-outside.ts";
 
 /** Answers the MCP messages that a hosted Claude Code sends through its own pipes. */
-export function toolServer(
-  tools: Tools,
-  settings: Settings,
-  session: Session,
-  hostedOnly: Record<string, Tool>,
-): ToolServer {
+export function toolServer(uses: HostingParts, hosted: HostedProcess, permissions: HostedPermissions): Host["serve"] {
+  const { tools, settings, reminders } = uses;
+  const { session, project } = hosted;
   const forward = (name: ToolName): Tool => ({
     ...toolListing(name),
     async run(input) {
@@ -30,8 +28,12 @@ export function toolServer(
     },
   });
   const listed = usableTools(settings.config) as ToolName[];
+  const served = Object.fromEntries(listed.map((name): [string, Tool] => [name, forward(name)]));
+  served.remind = reminders.toolFor(session);
+  if (usesWorkspaces(project) && project.settings.publish !== "off") served.publish = uses.publishTool(session);
+  if (confineOf(project.settings)) served.run_outside_sandbox = runOutsideTool(hosted, permissions, settings.mask);
   const requests: Handlers["requests"] = {
-    ...serveTools({ ...Object.fromEntries(listed.map((name) => [name, forward(name)])), ...hostedOnly }),
+    ...serveTools(served),
     initialize: (params) => ({
       protocolVersion: valueAt(params, "protocolVersion"),
       capabilities: { tools: {} },
@@ -43,11 +45,8 @@ export function toolServer(
   return async ({ id, method, params }, cancelled) => {
     const handle = Object.hasOwn(requests, method) ? requests[method] : undefined;
     // Claude Code waits for an answer to a notification too.
-    const answer = handle
-      ? { result: await handle(params, cancelled) }
-      : id === undefined
-        ? { result: {} }
-        : { error: { code: -32601, message: "Method not found" } };
-    return { jsonrpc: "2.0", id: id ?? 0, ...answer };
+    if (!handle && id === undefined) return { jsonrpc: "2.0", id: 0, result: {} };
+    if (!handle) return { jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } };
+    return { jsonrpc: "2.0", id: id ?? 0, result: await handle(params, cancelled) };
   };
 }

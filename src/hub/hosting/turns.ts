@@ -1,32 +1,23 @@
-import type { TurnEnd } from "../../agents/claude/events.ts";
+import type { ToolCall, ToolResult, TurnEnd } from "../../agents/claude/events.ts";
+import { groupBy } from "../../base/collections.ts";
 import { describeTime, KIB } from "../../base/units.ts";
-import { type EndedCall, findBlocked } from "../../confinement/blocked.ts";
-import { excerpt } from "../../protocol/event.ts";
-import type { Changes } from "../changes/changes.ts";
+import { findBlocked } from "../../confinement/blocked.ts";
+import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import { assign, type Tx } from "../db/transaction.ts";
+import { unpackAddress } from "../events/address.ts";
 import { type EventRow, FAILURE, holderOf } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
-import type { WorkParts } from "../faults/layer.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
-import type { Steps } from "../runs/steps.ts";
+import { postReply } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Budget } from "./budget.ts";
-import type { Conversations } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
-import type { Failures } from "./failures.ts";
-import type { Faults } from "./faults.ts";
-import { answerChats, type FinalTextUses, postText } from "./final-text.ts";
+import type { HostingParts, HostingUses } from "./layer.ts";
 import { usesWorkspaces } from "./projects.ts";
 
 const BY_ITSELF = "Claude went on by itself";
+const MAX_REPLY_BYTES = 190 * KIB;
 
-interface Uses extends FinalTextUses, Pick<WorkParts, "lifecycle" | "held" | "runs" | "reports" | "db" | "log"> {
-  budget: Budget;
-  changes: Changes;
-  conversations: Conversations;
-  faults: Faults;
-  failures: Failures;
-}
+type Uses = HostingUses & Pick<HostingParts, "budget" | "conversations" | "faults" | "failures">;
 
 /** Stores the beginning and the end of each hosted turn, and settles the events that it covered. */
 export class HostedTurns {
@@ -47,20 +38,16 @@ export class HostedTurns {
     conversations.change(tx, id, { costUsd: (conversations.get(id)?.costUsd ?? 0) + usd });
   }
 
-  callStarted(tx: Tx, { session }: HostedProcess, call: Parameters<Steps["begin"]>[2]): void {
+  callStarted(tx: Tx, { session }: HostedProcess, call: ToolCall): void {
     const run = this.uses.runs.begin(tx, session, [], BY_ITSELF);
     if (run) this.uses.runs.steps.begin(tx, run.id, call);
   }
 
-  callEnded(
-    tx: Tx,
-    { session, confinement }: HostedProcess,
-    call: EndedCall & { id: string; approvedBy?: string },
-  ): void {
+  callEnded(tx: Tx, { session, confinement }: HostedProcess, call: ToolCall & ToolResult, approvedBy?: string): void {
     const { runs, settings } = this.uses;
     const [run] = runs.table.open(session.id);
     if (!run) return;
-    runs.steps.end(tx, run.id, call.id, call);
+    runs.steps.end(tx, run.id, call, approvedBy);
     const blocked = (confinement ? findBlocked(call, confinement) : []).map((each) => ({
       ...each,
       what: excerpt(settings.mask(each.what), 200),
@@ -75,25 +62,21 @@ export class HostedTurns {
 
   limitNear(tx: Tx, { project }: HostedProcess, resetsAt: number): void {
     const { outbox, reports } = this.uses;
-    const passages = [
-      {
-        text: `Claude is near its subscription's usage limit, which starts afresh ${describeTime(resetsAt)}. Past it, work waits until then.`,
-      },
-    ];
+    const text = `Claude is near its subscription's usage limit, which starts afresh ${describeTime(resetsAt)}. Past it, work waits until then.`;
     for (const chat of reports.defaultTargets(project.name))
-      outbox.post(tx, { key: `limit ${resetsAt} ${chat}`, chat, kind: "report", body: { passages } });
+      outbox.post(tx, { key: `limit ${resetsAt} ${chat}`, chat, kind: "report", body: { passages: [{ text }] } });
   }
 
   ended(tx: Tx, hosted: HostedProcess, end: TurnEnd): void {
-    const { runs, conversations, failures } = this.uses;
+    const { runs, conversations, failures, now } = this.uses;
     const { session, conversation } = hosted;
     const { how, text = "", costUsd } = end;
     const events = this.#held(session, end.ids);
     runs.begin(tx, session, events);
     if (costUsd !== undefined) this.spent(tx, hosted, costUsd);
-    conversations.touch(tx, conversation.id);
+    conversations.change(tx, conversation.id, { usedAt: now() });
 
-    if (how === "interim") answerChats(tx, this.uses, hosted, events, { text, isFinal: false });
+    if (how === "interim") this.#answerChats(tx, hosted, events, text, false);
     else if (how === "finished") this.#finished(tx, hosted, events, end);
     else if (how === "stopped") this.#stopped(tx, hosted, events);
     else if (how === "overran" && end.hasAnswered) this.#outlasted(tx, hosted, events);
@@ -101,42 +84,29 @@ export class HostedTurns {
     if (how !== "interim") assign(tx, session, "refusals", []);
   }
 
-  strayLine(hosted: HostedProcess, line: string): void {
-    const { db, log, settings, failures } = this.uses;
-    const { name } = hosted.project;
-    const text = `Claude Code wrote something in ${name} that is not JSON, which was skipped. The hub's log has it.`;
-    db.writeLater((tx) => {
-      if (failures.lastHarmless.get(name) === text) return;
-      log.warn(`Not JSON: ${excerpt(settings.mask(line.slice(0, KIB)), 500)}`, { project: name });
-      failures.harmless(tx, hosted, text);
-    });
-  }
-
   /** Events that Claude has settled with `reply` are no longer held, so their chats do not get the final text as well. */
   #held(session: Session, ids: readonly string[]): EventRow[] {
-    return ids.length === 0
-      ? []
-      : this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
+    if (ids.length === 0) return [];
+    return this.uses.lifecycle.events.findAll(ids).filter((event) => holderOf(event) === session.id);
   }
 
   #finished(tx: Tx, hosted: HostedProcess, events: EventRow[], end: TurnEnd): void {
-    const { lifecycle, outbox, runs, held, faults } = this.uses;
+    const { outbox, runs, held, faults } = this.uses;
     const { session, project, conversation } = hosted;
     const { ids, wasInterim, hasAnswered } = end;
     // The chats have had what Claude said at an interim end.
     const text = hasAnswered ? "" : (end.text ?? "");
     const hasText = text.trim() !== "";
-    const outcomes = new Map(runs.concluded(session.id).map(({ eventId, outcome }) => [eventId, outcome]));
-    const settledEarlier = lifecycle.events.findAll([...outcomes.keys()]);
+    const settledEarlier = runs.concluded(session.id);
     // Claude acks a message to give it an outcome. Unless that was "ignored", its sender still waits for an answer.
     // So does one who was told only that something had been started.
     const acked = settledEarlier.filter(
-      ({ id, chat }) =>
-        hasText && chat && outcomes.get(id) !== "ignored" && (wasInterim || outbox.answering(id).length === 0),
+      ({ id, chat, outcome }) =>
+        hasText && chat && outcome !== "ignored" && (wasInterim || outbox.answering(id).length === 0),
     );
-    answerChats(tx, this.uses, hosted, [...events, ...acked], { text, isFinal: true });
+    this.#answerChats(tx, hosted, [...events, ...acked], text, true);
     // With no events at all, Claude began the turn itself, as when a background command has ended.
-    if (ids.length === 0 && conversation.chat && hasText) postText(tx, this.uses, session, conversation.chat, text);
+    if (ids.length === 0 && conversation.chat && hasText) this.#postText(tx, session, conversation.chat, text);
 
     const settled = held.settle(tx, session, events);
     runs.conclude(tx, session, hasText ? settled : runs.failUnansweredMentions(tx, session, settled));
@@ -153,10 +123,35 @@ export class HostedTurns {
       isLastWord: wasInterim,
       needsPerson,
     });
-    for (const id of ["", conversation.id]) {
-      const fault = faults.find({ project: project.name, conversation: id });
-      if (fault && fault.retryAt !== undefined) faults.clear(tx, fault);
+    const mended = [faults.find(project.name), faults.find(project.name, conversation.id)];
+    faults.clear(tx, (fault) => mended.includes(fault) && fault.retryAt !== undefined);
+  }
+
+  /** Sends the chats of these events what Claude said at a turn's end. It answers them only if `isFinal`. */
+  #answerChats(tx: Tx, hosted: HostedProcess, events: EventRow[], text: string, isFinal: boolean): void {
+    const { session, conversation } = hosted;
+    for (const [chat, ofChat] of groupBy(events, (event) => event.chat)) {
+      if (!chat) continue;
+      const answers = isFinal ? ofChat.map(({ id }) => id) : [];
+      if (text.trim()) this.#postText(tx, session, chat, text, answers);
+      else if (isFinal) {
+        const notice = ofChat.every(({ address }) => unpackAddress(address).own === "compaction")
+          ? "The conversation is compacted."
+          : `${session.name} finished, and had nothing more to say.`;
+        this.uses.outbox.notify(tx, chat, notice, answers);
+      }
+      if (chat === conversation.chat) this.uses.ties.set(tx, chat, "last", session.ref);
     }
+  }
+
+  #postText(tx: Tx, session: Session, chat: string, text: string, answers: string[] = []): void {
+    const isCut = Buffer.byteLength(text) > MAX_REPLY_BYTES;
+    const passages = [
+      { markdown: this.uses.settings.maskOurs(cutToBytes(text, MAX_REPLY_BYTES)) },
+      ...(isCut ? [{ text: "(The rest was too long to send. Ask for it as a file.)" }] : []),
+      ...this.uses.runs.changeLineFor(session.id, chat),
+    ];
+    postReply(tx, this.uses, session, { chat, body: { passages }, answers });
   }
 
   /** Where the hub has a token to publish with, a turn on a failure of CI is not done unless a fix has come of it. */
@@ -173,11 +168,10 @@ export class HostedTurns {
 
   /** Claude has answered, and what it left running, such as a server, has reached the turn's limit. Another try would not help. */
   #outlasted(tx: Tx, { session, project }: HostedProcess, events: EventRow[]): void {
-    const { lifecycle, held, runs } = this.uses;
+    const { held, runs } = this.uses;
     const why = `What Claude left running in the background had not ended within projects.${project.name}.turnMinutes, and has been stopped.`;
     runs.conclude(tx, session, held.settle(tx, session, events));
-    const concluded = lifecycle.events.findAll(runs.concluded(session.id).map(({ eventId }) => eventId));
-    answerWithNotice(tx, this.uses, concluded, why);
+    answerWithNotice(tx, this.uses, runs.concluded(session.id), why);
     runs.end(tx, session.id, { how: "finished", needsPerson: why });
   }
 

@@ -5,21 +5,18 @@ import { shellWord } from "../../base/shell.ts";
 import { MINUTE } from "../../base/units.ts";
 import { ownFolders } from "../../confinement/own-folders.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
-import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
-import type { RoutingParts } from "../routing/layer.ts";
 import { conversationFolder, removeFolder } from "../workspaces/files.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
 import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
 import { adoptWorktree } from "../workspaces/upgrade.ts";
 import type { CheckResult, Workspace } from "../workspaces/workspace-table.ts";
-import type { Workspaces } from "../workspaces/workspaces.ts";
 import { describeCommands, describeWorkspace } from "./briefing.ts";
-import { type Conversation, type Conversations, oldWorktreeOf } from "./conversations.ts";
+import { type Conversation, oldWorktreeOf } from "./conversations.ts";
 import type { HostedProcess } from "./driver.ts";
-import type { Failures } from "./failures.ts";
-import { type ListedProject, type Projects, usesWorkspaces } from "./projects.ts";
+import type { HostingParts, HostingUses } from "./layer.ts";
+import { type ListedProject, usesWorkspaces } from "./projects.ts";
 
 /** Walking a large workspace takes a while. */
 const MEASURE_EVERY_MS = 5 * MINUTE;
@@ -33,13 +30,7 @@ export interface Workplace {
   briefing: string[];
 }
 
-interface Uses extends Pick<RoutingParts, "db" | "home" | "settings" | "log" | "lifecycle" | "registry" | "now"> {
-  projects: Projects;
-  workspaces: Workspaces;
-  changes: Changes;
-  conversations: Conversations;
-  failures: Failures;
-}
+type Uses = HostingUses & Pick<HostingParts, "conversations" | "failures">;
 
 /** Gives each process its place to work, a workspace or the project's own folder, and looks after it meanwhile. */
 export class Workplaces {
@@ -91,7 +82,7 @@ export class Workplaces {
     const { home, workspaces, changes, log } = this.uses;
     const row = workspaces.table.get(conversation.id);
     const cleaning = async (): Promise<void> => {
-      removeStubs(row ? join(workspaces.filesOf(row).root, relative(row.repository, row.folder)) : conversation.folder);
+      removeStubs(row ? this.#workFolderIn(row) : conversation.folder);
       if (row) workspaces.filesOf(row).cleanUp();
       await removeFolder(ownFolders(conversationFolder(home, conversation.id), conversation.id).temp);
     };
@@ -105,10 +96,6 @@ export class Workplaces {
   notesFor({ id }: Conversation): Promise<string[]> {
     const { workspaces } = this.uses;
     return workspaces.inTurn(id, async () => workspaces.table.get(id)?.notes ?? []);
-  }
-
-  forgetNotes(tx: Tx, { id }: Conversation, told: readonly string[]): void {
-    this.uses.workspaces.table.removeNotes(tx, id, told);
   }
 
   /** Forgets the workspaces of conversations that are no longer kept, unless a change of theirs is still open or followed. */
@@ -142,14 +129,18 @@ export class Workplaces {
 
   /** What the owner runs to take the conversation over. Claude Code finds it from any folder. */
   resumeLine({ id, folder, claudeId, isStarted }: Conversation): string | undefined {
-    const row = this.uses.workspaces.table.get(id);
-    const inWorkspace =
-      row?.state === "ready" && join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
     if (!isStarted) return undefined;
+    const row = this.uses.workspaces.table.get(id);
+    const inWorkspace = row?.state === "ready" && this.#workFolderIn(row);
     // A workspace's hooks and servers are for Claude to write, so they must not start with the owner's rights.
     return inWorkspace && existsSync(inWorkspace)
       ? `cd ${shellWord(inWorkspace)} && claude --setting-sources user --resume ${claudeId}`
       : `cd ${shellWord(folder)} && claude --resume ${claudeId}`;
+  }
+
+  /** A project may be a folder inside its repository. */
+  #workFolderIn(row: Workspace): string {
+    return join(this.uses.workspaces.filesOf(row).root, relative(row.repository, row.folder));
   }
 
   /** The code that the newest of its events names, if any does. */
@@ -169,10 +160,8 @@ export class Workplaces {
     if (!conversation.worktree || !repository) return;
     if (!worktree) return db.write((tx) => conversations.change(tx, conversation.id, { worktree: undefined }));
     await adoptWorktree(this.uses, conversation.id, { name, folder, repository }, worktree).catch((error: unknown) => {
-      throw new CannotPrepare({
-        code: "workspace-broken",
-        words: `${worktree} cannot be taken over: ${messageOf(error)}`,
-      });
+      const words = `${worktree} cannot be taken over: ${messageOf(error)}`;
+      throw new CannotPrepare({ code: "workspace-broken", words });
     });
   }
 

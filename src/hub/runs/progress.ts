@@ -40,9 +40,8 @@ export class Progress {
     }
     if (waiting.size === 0 && !this.#stored.isPossible) return;
     assign(tx, this.#stored, "isPossible", waiting.size > 0);
-    for (const { run, chat, startedAt } of db.all<{ run: number; chat: string; startedAt: number }>(
-      "select run, chat, started_at as startedAt from progress",
-    ))
+    const sql = "select run, chat, started_at as startedAt from progress";
+    for (const { run, chat, startedAt } of db.all<{ run: number; chat: string; startedAt: number }>(sql))
       if (!waiting.has(keyOf(run, chat))) this.#close(tx, run, chat, startedAt);
     for (const { run, session, chat } of waiting.values()) this.#show(tx, run, session, chat);
   }
@@ -64,12 +63,8 @@ export class Progress {
       return;
     tx.run("insert or ignore into progress values (?, ?, ?)", chat, run.id, run.startedAt);
     const body = { passages: [{ text }], silent: true, from: session.ref };
-    outbox.post(
-      tx,
-      outbox.find(key)
-        ? { chat, kind: "progress", body: { ...body, replaces: key } }
-        : { key, chat, kind: "progress", body },
-    );
+    if (outbox.find(key)) outbox.post(tx, { chat, kind: "progress", body: { ...body, replaces: key } });
+    else outbox.post(tx, { key, chat, kind: "progress", body });
     tx.afterCommit(() => this.#written.set(key, { at: now(), text }));
   }
 

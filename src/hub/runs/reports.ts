@@ -48,13 +48,8 @@ export class Reports {
   }
 
   /** Each chat gets one report about those of the events that concern it. */
-  send(
-    tx: Tx,
-    { id, by, change, blocked = [] }: Run,
-    events: readonly EventRow[],
-    outcome: Outcome,
-    summary?: string,
-  ): void {
+  send(tx: Tx, run: Run, events: readonly EventRow[], outcome: Outcome, summary?: string): void {
+    const { id, by, change, blocked = [] } = run;
     const { lifecycle, outbox, away } = this.uses;
     const isLoud = outcome === "needs-human" || outcome === "failed";
     // Whoever sits at the terminal has seen the rest.

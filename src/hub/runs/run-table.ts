@@ -42,6 +42,8 @@ interface RunColumns {
 /** One turn of Claude's on some events. */
 export interface Run extends RunBody, RunColumns {}
 
+export type Origin = Pick<Run, "source" | "account" | "person">;
+
 export interface RunEvent {
   eventId: string;
   outcome?: Outcome;
@@ -57,7 +59,7 @@ export interface DayOfRuns {
   costUsd: number;
 }
 
-export interface RunFilter {
+interface RunFilter {
   limit: number;
   /** The id at which the previous page ended. */
   before?: number;
@@ -114,7 +116,7 @@ export class RunTable {
     this.#open = { n: this.#select("indexed by runs_open where ended_at is null").length };
   }
 
-  insert(tx: Tx, body: RunBody, origin: Pick<Run, "source" | "account" | "person">): Run {
+  insert(tx: Tx, body: RunBody, origin: Origin): Run {
     const columns = { ...origin, startedAt: this.now() };
     const id = this.#table.insert(tx, { ...columns, body, session: body.by.id, folder: body.by.project });
     assign(tx, this.#open, "n", this.#open.n + 1);
@@ -126,12 +128,8 @@ export class RunTable {
   }
 
   /** With no outcome, adds events that are not there yet. With one, also replaces what was said of them before. */
-  saveEvents(
-    tx: Tx,
-    run: number,
-    ids: readonly string[],
-    { outcome, summary, awaitsReport = false }: Partial<RunEvent> = {},
-  ): void {
+  saveEvents(tx: Tx, run: number, ids: readonly string[], said: Partial<RunEvent> = {}): void {
+    const { outcome, summary, awaitsReport = false } = said;
     const sql = `insert or ${outcome ? "replace" : "ignore"} into run_events select ?, value, ?, ?, ? from json_each(?)`;
     tx.run(sql, run, outcome ?? null, JSON.stringify(summary) ?? null, Number(awaitsReport), JSON.stringify(ids));
   }
@@ -164,11 +162,8 @@ export class RunTable {
   latest({ limit, ...filter }: RunFilter): Run[] {
     const given = Object.entries(filter).filter(([, value]) => value !== undefined);
     const conditions = given.map(([key]) => CONDITIONS[key as keyof typeof CONDITIONS]);
-    return this.#select(
-      `where ${["true", ...conditions].join(" and ")} order by id desc limit ?`,
-      ...given.map(([, value]) => value),
-      limit,
-    );
+    const where = `where ${["true", ...conditions].join(" and ")} order by id desc limit ?`;
+    return this.#select(where, ...given.map(([, value]) => value), limit);
   }
 
   eventsOf(run: number): RunEvent[] {

@@ -11,7 +11,7 @@ import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
 import { changeLine } from "./change-line.ts";
 import type { Reports } from "./reports.ts";
-import { type Run, type RunEvent, RunTable } from "./run-table.ts";
+import { type Origin, type Run, type RunEvent, RunTable } from "./run-table.ts";
 import { Steps } from "./steps.ts";
 
 export const ENDED_MID_TURN = "Its session ended in the middle of the turn.";
@@ -59,39 +59,23 @@ export class Runs {
 
   /** A turn has begun on these events, or they have joined the one that runs. `subject` names a turn that has none. */
   begin(tx: Tx, session: Session, events: readonly EventRow[], subject?: string): Run | undefined {
-    const { events: table } = this.uses.lifecycle;
-    const [first] = events;
-    let [run] = this.table.open(session.id);
-    const about = run ? undefined : first ? firstLine(table, first) : subject;
-    if (about !== undefined)
-      run = this.table.insert(
-        tx,
-        { by: session.ref, subject: about, link: first && table.content(first)?.link },
-        first ? this.originOf(first) : {},
-      );
+    const ids = events.map(({ id }) => id);
+    const run = this.table.open(session.id)[0] ?? this.#open(tx, session, events[0], subject);
     // Whoever carries a conversation on has heard that it needs them.
     if (can(session).resumes && events.some(isPersonsWord))
       for (const { id } of this.table.asking(session.id)) this.table.change(tx, id, { dismissedAt: this.uses.now() });
-    if (run && first)
-      this.table.saveEvents(
-        tx,
-        run.id,
-        events.map(({ id }) => id),
-      );
+    if (run && ids.length > 0) this.table.saveEvents(tx, run.id, ids);
     return run;
   }
 
-  originOf(event: EventRow): Pick<Run, "source" | "account" | "person"> {
+  originOf(event: EventRow): Origin {
     const id = event.chat ? this.uses.lifecycle.events.content(event)?.meta.user_id : undefined;
     return id ? this.originOfAccount(event.source, id) : { source: event.source };
   }
 
-  originOfAccount(source: string, id: string): Pick<Run, "source" | "account" | "person"> {
-    return {
-      source,
-      account: `${source}:${id}`,
-      person: this.uses.access.find(source, id)?.person ?? `${source}:${id}`,
-    };
+  originOfAccount(source: string, id: string): Origin {
+    const account = `${source}:${id}`;
+    return { source, account, person: this.uses.access.find(source, id)?.person ?? account };
   }
 
   /** Stores what became of events that have just been settled. */
@@ -101,12 +85,8 @@ export class Runs {
     const summary = this.#clean(given);
     // Only at a hosted turn's end is it known that nothing of it still runs.
     const awaitsReport = !summary || (outcome === "done" && can(session).resumes);
-    this.table.saveEvents(
-      tx,
-      run.id,
-      events.map(({ id }) => id),
-      { outcome, summary, awaitsReport },
-    );
+    const ids = events.map(({ id }) => id);
+    this.table.saveEvents(tx, run.id, ids, { outcome, summary, awaitsReport });
     if (!awaitsReport) this.uses.reports.send(tx, run, events, outcome, summary);
     // Nothing will report the end of this turn, so the run ends here.
     if (!session.busy) this.end(tx, session.id, { how: "finished" });
@@ -121,17 +101,21 @@ export class Runs {
 
   /** What ends an answer in this chat: a line about the open run's change, unless the chat has had it or is a forge's. */
   changeLineFor(sessionId: string, chat: string): Passage[] {
-    const [{ change } = { change: undefined }] = this.table.open(sessionId);
+    const change = this.table.open(sessionId)[0]?.change;
     if (!change?.fileCount || !this.uses.outbox.takesNotices(chat)) return [];
-    const [text, told] = [changeLine(change), obtain(this.#changeLines, sessionId, () => new Map())];
+    const text = changeLine(change);
+    const told = obtain(this.#changeLines, sessionId, () => new Map());
     if (told.get(chat) === text) return [];
     told.set(chat, text);
     return [{ text }];
   }
 
   /** The events of a session's present turn that already have their outcomes. */
-  concluded(sessionId: string): RunEvent[] {
-    return this.table.open(sessionId).flatMap(({ id }) => this.table.eventsOf(id).filter(({ outcome }) => outcome));
+  concluded(sessionId: string): (EventRow & { outcome?: Outcome })[] {
+    const stored = this.table.open(sessionId).flatMap(({ id }) => this.table.eventsOf(id));
+    const outcomes = new Map(stored.filter(({ outcome }) => outcome).map(({ eventId, outcome }) => [eventId, outcome]));
+    const events = this.uses.lifecycle.events.findAll(outcomes.keys());
+    return events.map((event) => ({ ...event, outcome: outcomes.get(event.id) }));
   }
 
   end(tx: Tx, sessionId: string, { how, text, isCutShort, isGivenUp, isLastWord, needsPerson }: TurnEnd): void {
@@ -151,7 +135,8 @@ export class Runs {
     });
     const unreported = events.filter(({ awaitsReport }) => awaitsReport);
     for (const alike of groupBy(unreported, ({ outcome, summary }) => `${outcome} ${summary}`).values()) {
-      const [ids, { outcome = "done", summary } = {}] = [alike.map(({ eventId }) => eventId), alike[0]];
+      const { outcome = "done", summary } = alike[0] ?? {};
+      const ids = alike.map(({ eventId }) => eventId);
       this.table.saveEvents(tx, run.id, ids, { outcome, summary });
       reports.send(tx, run, lifecycle.events.findAll(ids), outcome, summary);
     }
@@ -176,6 +161,13 @@ export class Runs {
         !session || (session.connected && !session.busy && Math.abs(this.uses.now() - startedAt) > 5 * SECOND);
       if (isOver) this.end(tx, by.id, { how: "stopped" });
     }
+  }
+
+  #open(tx: Tx, { ref: by }: Session, first: EventRow | undefined, subject: string | undefined): Run | undefined {
+    const { events } = this.uses.lifecycle;
+    if (!first) return subject === undefined ? undefined : this.table.insert(tx, { by, subject }, {});
+    const body = { by, subject: firstLine(events, first), link: events.content(first)?.link };
+    return this.table.insert(tx, body, this.originOf(first));
   }
 
   /** For chats that were answered before the last edit, or not at all. */

@@ -1,3 +1,4 @@
+import type { ToolCall, ToolResult } from "../../agents/claude/events.ts";
 import { type Clock, KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
@@ -5,7 +6,8 @@ import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 
 /** A long run keeps its first steps and its latest. */
-const [FIRST_STEPS, LATEST_STEPS] = [100, 200];
+const FIRST_STEPS = 100;
+const LATEST_STEPS = 200;
 const TEXT_BYTES = 200;
 
 /** One tool call of a run, in short and with secrets masked. */
@@ -44,43 +46,22 @@ export class Steps {
     return this.#table.select("where run = ? order by n", run);
   }
 
-  begin(
-    tx: Tx,
-    run: number,
-    { id: call, parent, tool, input }: { id: string; parent?: string; tool: string; input: Record<string, unknown> },
-  ): void {
+  begin(tx: Tx, run: number, { id: call, parent, tool, input }: ToolCall): void {
     const n = (this.db.get<{ n: number }>("select max(n) as n from steps where run = ?", run)?.n ?? 0) + 1;
-    this.#table.insert(tx, {
-      run,
-      n,
-      call,
-      parent,
-      tool: excerpt(tool, 100),
-      input: this.describe(input),
-      startedAt: this.now(),
-    });
+    const short = { tool: excerpt(tool, 100), input: this.describe(input) };
+    this.#table.insert(tx, { run, n, call, parent, ...short, startedAt: this.now() });
     if (n > FIRST_STEPS + LATEST_STEPS) tx.run("delete from steps where run = ? and n = ?", run, n - LATEST_STEPS);
   }
 
-  end(
-    tx: Tx,
-    run: number,
-    call: string,
-    { result, ...ended }: Pick<Step, "isError" | "approvedBy"> & { result: string },
-  ): void {
+  end(tx: Tx, run: number, { id, result, isError }: ToolResult, approvedBy?: string): void {
     // A command's last lines say how it went.
     const tail =
       result.length > 2 * TEXT_BYTES
         ? ` ${excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES)}`
         : "";
     const short = excerpt(this.mask(result.slice(0, 8 * KIB)), tail ? TEXT_BYTES : 2 * TEXT_BYTES) + tail;
-    this.#table.update(
-      tx,
-      { isError: ended.isError, approvedBy: ended.approvedBy, result: short, endedAt: this.now() },
-      "where run = ? and call = ?",
-      run,
-      call,
-    );
+    const ended = { isError, approvedBy, result: short, endedAt: this.now() };
+    this.#table.update(tx, ended, "where run = ? and call = ?", run, id);
   }
 
   /** It is masked before it is cut, since half a secret would not be recognized. */

@@ -10,7 +10,7 @@ test("a long run keeps its first and latest steps, in short, until it is pruned"
     const run = runs.table.insert(tx, { by, subject: "long" }, {});
     for (let n = 1; n <= 350; n++) {
       runs.steps.begin(tx, run.id, { id: `c${n}`, tool: "Bash", input: { command: "x ".repeat(5000) } });
-      runs.steps.end(tx, run.id, `c${n}`, { result: `first ${"y ".repeat(50_000)} 3 failed`, isError: true });
+      runs.steps.end(tx, run.id, { id: `c${n}`, result: `first ${"y ".repeat(50_000)} 3 failed`, isError: true });
     }
     runs.table.end(tx, run, "done");
     return run;
