@@ -43,20 +43,18 @@ export class HostedDriver implements SessionDriver {
   readonly #calls = new Map<string, ToolCall>();
   readonly #check: CheckWatch;
   readonly #permissions: HostedPermissions;
-  readonly #serveTools: Host["serve"];
   /** How many ends of turns wait to be stored. */
   #unstored = 0;
 
   constructor(
     private readonly uses: HostingParts,
     readonly session: Session,
-    readonly project: ListedProject,
+    public project: ListedProject,
     readonly conversation: Conversation,
   ) {
     this.idleSince = uses.now();
     this.#check = new CheckWatch(project.settings.check);
     this.#permissions = new HostedPermissions(uses, this);
-    this.#serveTools = toolServer(uses, this, this.#permissions);
   }
 
   get phase(): Exclude<Phase, "asleep"> {
@@ -88,7 +86,7 @@ export class HostedDriver implements SessionDriver {
         return this.#permissions.screen(call);
       },
       decide: (ask, cancelled) => this.#permissions.decide(ask, cancelled),
-      serve: this.#serveTools,
+      serve: toolServer(this.uses, this, this.#permissions),
     };
     const agent = new Agent(launch, host, this.uses.now);
     this.#agent = agent;

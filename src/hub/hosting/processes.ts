@@ -99,7 +99,8 @@ export class Processes {
     const { session, conversation } = driver;
     // The folder may have become a repository a moment ago.
     await projects.refresh();
-    const project = projects.inFolder(conversation.folder) ?? driver.project;
+    driver.project = projects.inFolder(conversation.folder) ?? driver.project;
+    const { project } = driver;
     const evident = evidentFault(project, this.uses) ?? faultInOwnerSettings(project);
     if (evident && evident.code !== "budget") return evident;
     const [workplace, hasSandbox] = await Promise.all([

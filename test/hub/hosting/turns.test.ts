@@ -275,3 +275,13 @@ test("a member can /stop their turn after an early answer has settled their mess
   await bench.say("bob", "/stop");
   await bench.sees("bob", "Stopping app.");
 });
+
+test("in a folder that has only just become a repository, Claude has the publish tool", async () => {
+  const { bench, model, git } = await startHostedBench();
+  git("app", "init", "-q");
+  git("app", "commit", "-q", "--allow-empty", "-m", "first");
+  model.script.push(ourTool("publish", { title: "Fix it" }), "tried");
+  await bench.say("ann", "publish it");
+  await bench.sees("ann", "tried");
+  expect(model.requests.at(-1)).toContain("There is nothing to publish");
+});
