@@ -95,8 +95,7 @@ async function offerRules(home: Home, asPlugin: boolean, { yes, bare }: InitOpti
     addRules(rules);
     print(`Added to ${settingsPath()}.`);
   } else {
-    print(
-      `Not added, so in a terminal session each reply will open a dialog. To add them: switchboard init --yes${bare ? " --bare" : ""}`,
-    );
+    const effect = rules.allow.length > 0 ? "each reply will open a dialog" : "Claude is not held to them";
+    print(`Not added, so in a terminal session ${effect}. To add them: switchboard init --yes${bare ? " --bare" : ""}`);
   }
 }

@@ -155,6 +155,8 @@ export class Agent {
   }
 
   async #answer(request: ControlRequest, cancelled: AbortSignal): Promise<object> {
+    // Claude may go on for a moment with every call denied, and must not settle or publish anything then.
+    if (this.isEnding) throw new Error("Claude Code is being ended.");
     if (request.subtype === "can_use_tool")
       return this.host.decide(readAsk(request, this.#rules.ask.length > 0), cancelled);
     if (request.subtype === "mcp_message") return { mcp_response: await this.host.serve(request.message, cancelled) };

@@ -321,6 +321,19 @@ describe("when it goes wrong", () => {
     expect(bench.shown("bob").join()).not.toContain("I could not do it");
   });
 
+  test("an ack after the hub has begun to stop Claude settles nothing, and the alert comes again", async () => {
+    const { bench, claude, model } = await startHostedBench();
+    claude.set({ lingerMs: 2000 });
+    const ack = () => ourTool("ack", { event_ids: [id], outcome: "done", summary: "never made" });
+    model.script.push(bash("touch made"), ack);
+    const id = await alert(bench, "make it");
+    await bench.sees("ann", "touch made");
+    await bench.restartWhole();
+    claude.set({ lingerMs: 0 });
+    await bench.sees("ann", "app, run 2");
+    expect(bench.shown("ann").join()).not.toContain("never made");
+  });
+
   test("a program that cannot be started leaves no session behind", async () => {
     const { bench } = await startHostedBench(undefined, { hosting: { command: "no-such-claude" } });
     await bench.say("bob", "hello");
