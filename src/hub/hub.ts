@@ -20,10 +20,11 @@ export function createHub(home: Home, now: Clock = Date.now) {
   const { db, log, settings, sources, lifecycle, registry, dispatcher, outboxSender, approvals } = parts;
   const { terminals, hosting, publishing, runs, progress, faultReports } = parts;
 
-  const stopping = new AbortController();
+  let isStopping = false;
+  const timers: NodeJS.Timeout[] = [];
   db.withEachCommit("recording that a session has ended", (tx) => registry.recordEnds(tx));
   db.withEachCommit("passing events to sessions", (tx) => {
-    if (stopping.signal.aborted) return;
+    if (isStopping) return;
     dispatcher.dispatch(tx);
     tx.afterCommit(() => hosting.supervisor.wake());
   });
@@ -51,7 +52,7 @@ export function createHub(home: Home, now: Clock = Date.now) {
     tick,
     pruneOld,
     startedAt: now(),
-    isStopping: (): boolean => stopping.signal.aborted,
+    isStopping: (): boolean => isStopping,
 
     /** Brings the running parts in step with the config. */
     async applySettings(): Promise<void> {
@@ -61,16 +62,21 @@ export function createHub(home: Home, now: Clock = Date.now) {
     },
 
     start(): void {
-      const tidy = (): void => void pruneOld().catch(log.warn);
-      const timers = [setInterval(tick, TICK_MS), setInterval(tidy, PRUNE_MS), setTimeout(tidy, TICK_MS)];
-      stopping.signal.addEventListener("abort", () => timers.map(clearTimeout));
+      timers.push(setInterval(tick, TICK_MS));
       tick();
       outboxSender.start();
     },
 
+    /** Pruning compares files' times with `now`, so only a hub on the real clock may do it by itself. */
+    startPruning(): void {
+      const tidy = (): void => void pruneOld().catch(log.warn);
+      timers.push(setTimeout(tidy, TICK_MS), setInterval(tidy, PRUNE_MS));
+    },
+
     /** Ends the hub's own work at once, and resolves when its sources have stopped. The database stays open. */
     async stop(): Promise<void> {
-      stopping.abort();
+      isStopping = true;
+      for (const timer of timers) clearTimeout(timer);
       settings.close();
       await Promise.all([hosting.stop(), publishing.stop(), outboxSender.stop().then(() => sources.stop())]);
     },

@@ -36,6 +36,7 @@ export async function serve(home: Home, { background }: { background?: boolean }
   const control = controlMethods(hub, () => end("stop"));
   const link = await serveLink(hub, control);
   hub.start();
+  hub.startPruning();
   log.info("started");
   if (!background) greet(hub);
 

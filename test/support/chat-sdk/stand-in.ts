@@ -90,9 +90,10 @@ export class StandIn {
     this.#deliveries = this.#deliveries.then(async () => {
       while (this.#server.listening) {
         const { hook } = this;
-        const status = hook && (await this.post(payload).catch(() => undefined));
-        if (status === 200) return;
-        if (!status && this.hook === hook) this.hook = undefined;
+        const answer = hook && (await this.post(payload).catch((error) => error.cause?.code));
+        if (answer === 200) return;
+        // A connection may be reset by a hub that still runs. Only a refused one shows that it has gone.
+        if (answer === "ECONNREFUSED" && this.hook === hook) this.hook = undefined;
         await delay(25);
       }
     });
