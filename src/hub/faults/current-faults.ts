@@ -8,6 +8,8 @@ export interface CurrentFault {
   /** The same for as long as it is the same fault. */
   key: string;
   text: string;
+  /** For the log, where `text` quotes an event or Claude. */
+  logText?: string;
   /** What is said once it is over. */
   over: string;
   /** How long it must last before anyone is told. */
@@ -76,7 +78,8 @@ function parked({ lifecycle: { tallies, events } }: FaultSources): CurrentFault[
   const text = `${count(total(queues), "event")} parked, such as "${firstLine(events, oldest)}". ${oldest.reason} See: switchboard events --state parked`;
   // A chat is told when its message is parked, but cannot be told that its reply did not get through.
   const chat = soleChat([...queues].map(({ address }) => address.chat));
-  return [{ key: "parked", text, over: "No event is parked any more.", chat, size: total(queues) }];
+  const logText = `${count(total(queues), "event")} parked. See: switchboard events --state parked`;
+  return [{ key: "parked", text, logText, over: "No event is parked any more.", chat, size: total(queues) }];
 }
 
 function deafSessions({ registry, lifecycle }: FaultSources): CurrentFault[] {

@@ -24,7 +24,7 @@ interface FaultReport extends CurrentFault {
   whileAny?: { ids: string[]; states: readonly EventState[] };
 }
 
-interface Uses extends FaultSources, Pick<RoutingParts, "db" | "outbox" | "outboxSender" | "digests"> {
+interface Uses extends FaultSources, Pick<RoutingParts, "db" | "log" | "outbox" | "outboxSender" | "digests"> {
   reports: Reports;
 }
 
@@ -57,12 +57,13 @@ export class FaultReports {
     if (unheard.length === 0) return;
     const text = `${session.name} could not work on ${nameEvents(this.uses.lifecycle.events, unheard)}: ${why}`;
     const over = `What ${session.name} had failed on is settled.`;
-    this.#raise(tx, { key: `failed ${session.project}`, text, over }, unheard, OPEN_STATES);
+    const logText = `${session.name} could not work on ${count(unheard.length, "event")}. See: switchboard runs`;
+    this.#raise(tx, { key: `failed ${session.project}`, text, logText, over }, unheard, OPEN_STATES);
   }
 
   /** Runs every few seconds. */
   check(tx: Tx): void {
-    const { now } = this.uses;
+    const { log, now } = this.uses;
     const known = this.#stored.reports;
     const current = new Map<string, FaultReport>(
       currentFaults(this.uses).map((fault) => [fault.key, { since: now(), ...known.get(fault.key), ...fault }]),
@@ -89,6 +90,8 @@ export class FaultReports {
     this.#tell(tx, "Work has stopped.", due);
     const mended = ended.flatMap(({ isTold, over, chat }) => (isTold ? { text: over, chat } : []));
     this.#tell(tx, "", mended, true);
+    for (const { text, logText = text } of due) tx.afterCommit(() => log.warn(logText));
+    for (const { text } of mended) tx.afterCommit(() => log.info(text));
   }
 
   /** With the disk full, nothing can go through the outbox, so this one message goes around it. */
@@ -118,6 +121,7 @@ export class FaultReports {
     const fault = {
       key: `ended ${ref.project}`,
       text,
+      logText: `Session ${ref.name} ended with ${count(events.length, "event")} open, and no other has taken over.`,
       over: `What ${ref.name} left open has been taken over.`,
       graceMs: TAKE_OVER_MS,
       chat: soleChat(events.map(({ chat }) => chat)),

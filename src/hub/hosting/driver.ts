@@ -88,7 +88,10 @@ export class HostedDriver implements SessionDriver {
       decide: (ask, cancelled) => this.#permissions.decide(ask, cancelled),
       serve: toolServer(this.uses, this, this.#permissions),
     };
-    const agent = new Agent(launch, host, this.uses.now);
+    const { log, now } = this.uses;
+    const about = { project: this.project.name };
+    const agent = new Agent(launch, host, now);
+    if (agent.pid) log.info(`Claude Code started, with pid ${agent.pid}.`, about);
     this.#agent = agent;
     this.session.pid = agent.pid;
     const [failure] = await Promise.all([agent.start(), onSpawn()]).catch(async (error: unknown) => {
@@ -100,6 +103,7 @@ export class HostedDriver implements SessionDriver {
     this.#briefing = briefing;
     this.#send();
     const exit = await agent.exit();
+    if (agent.pid) log.info(`Claude Code ended, with pid ${agent.pid}.`, about);
     await this.#inOrder(() => {});
     return failure ?? (this.#hasWork() ? exit : undefined);
   }

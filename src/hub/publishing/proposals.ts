@@ -96,6 +96,7 @@ export class Proposals {
       await db.write((tx) => {
         this.#withdraw(tx, changes.find(id), "Withdrawn: it has been proposed anew.");
         changes.table.change(tx, id, { state: "proposed", proposal, commitId: commit });
+        if (card) this.publisher.log(tx, change, `Change ${id} waits for approval to be published.`);
         const request = { requestId: newRequestId(), toolName: "publish", description: "", preview: input };
         const prompt = { key: proposal.key, request, input, card, recipient: RECIPIENT };
         if (card) return prompts.open(tx, session, { ...prompt, grounds: { reasons: [], asksEachTime: true } });
@@ -162,6 +163,7 @@ export class Proposals {
     workspaces.table.addNote(tx, change.conversation, news);
     const next = `${pullRequest ? `Pull request ${pullRequest}` : "The work"} needs a person. For a new card: /publish ${change.id}`;
     this.publisher.tell(tx, change, `${news}\n${next}`);
+    this.publisher.log(tx, change, `Change ${change.id} was not approved.`);
   }
 
   #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {

@@ -92,6 +92,11 @@ export class Publisher {
       outbox.post(tx, { key: `change ${id} ${proposal?.key} ${chat} ${text}`, chat, kind: "report", body });
   }
 
+  /** Leave out the title and people's reasons: they may tell of a private chat. */
+  log(tx: Tx, { project }: Change, text: string, level: "info" | "warn" = "info"): void {
+    tx.afterCommit(() => this.uses.log[level](text, { project }));
+  }
+
   async #push(change: Approved, workspace: OpenWorkspace): Promise<void> {
     const { db, forges, changes, projects, workspaces } = this.uses;
     const { id, conversation, base, tree, commitId: commit, proposal } = change;
@@ -148,6 +153,7 @@ export class Publisher {
     }
     const news = `Published change ${id}, "${proposal.title}", to ${describeDestination(proposal.destination)}.`;
     this.tell(tx, change, url ? `${news}\n${url}` : news);
+    this.log(tx, change, `Change ${id} was published to ${url ?? `the branch ${branch}`}`);
   }
 
   async #follow(change: Approved): Promise<void> {
@@ -188,6 +194,7 @@ export class Publisher {
         workspaces.table.change(tx, conversation, { ref: undefined, branch: undefined, pullRequest: undefined });
     }
     this.tell(tx, change, `Pull request ${pullRequest} was ${state}.\n${url}`);
+    this.log(tx, change, `Pull request ${pullRequest}, of change ${change.id}, was ${state}.`);
   }
 
   async #failed(change: Approved, error: unknown): Promise<void> {
@@ -206,7 +213,10 @@ export class Publisher {
       const dueAt = givesUp ? undefined : Math.max(this.#nextLook(change), now() + (retryMs ?? 0));
       const told = isNews && { proposal: { ...proposal, trouble } };
       changes.table.change(tx, id, { state: givesUp ? "open" : state, dueAt, ...told });
-      if (isNews) this.tell(tx, change, trouble);
+      if (isNews) {
+        this.tell(tx, change, trouble);
+        this.log(tx, change, trouble, "warn");
+      }
       if (givesUp)
         workspaces.table.addNote(tx, change.conversation, `Change ${id} was approved, but not published. ${why}`);
     });

@@ -11,7 +11,7 @@ import { can } from "../sessions/kinds.ts";
 import type { Session } from "../sessions/session.ts";
 import { changeLine } from "./change-line.ts";
 import type { Reports } from "./reports.ts";
-import { type Origin, type Run, type RunEvent, RunTable } from "./run-table.ts";
+import { type Origin, type Run, type RunEvent, type RunOutcome, RunTable } from "./run-table.ts";
 import { Steps } from "./steps.ts";
 
 export const ENDED_MID_TURN = "Its session ended in the middle of the turn.";
@@ -19,7 +19,8 @@ const MAX_SUMMARY_BYTES = 8 * KIB;
 /** A run has the first of these that any of its events has. */
 const BY_URGENCY: readonly Outcome[] = ["needs-human", "failed", "done", "ignored"];
 
-interface Uses extends Pick<RoutingParts, "db" | "access" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
+interface Uses
+  extends Pick<RoutingParts, "db" | "log" | "access" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
   reports: Reports;
 }
 
@@ -148,9 +149,9 @@ export class Runs {
       lifecycle.events.findAll(unsettled).some((event) => isOpen(event) && event.state !== "parked");
     // A turn that breaks off after every event has its outcome has still done its work.
     if (how !== "finished" && (isCutShort || !concluded || unsettled.length > 0))
-      this.table.end(tx, run, isRetried ? "retried" : how, this.#clean(text));
-    else if (!concluded && needsPerson) this.table.end(tx, run, "needs-human", this.#clean(needsPerson));
-    else this.table.end(tx, run, concluded?.outcome ?? "done", concluded?.summary ?? this.#clean(lastWord));
+      this.#close(tx, run, isRetried ? "retried" : how, this.#clean(text));
+    else if (!concluded && needsPerson) this.#close(tx, run, "needs-human", this.#clean(needsPerson));
+    else this.#close(tx, run, concluded?.outcome ?? "done", concluded?.summary ?? this.#clean(lastWord));
   }
 
   /** Ends the runs whose end was never reported, as when the hub was down at that moment. */
@@ -168,6 +169,11 @@ export class Runs {
     if (!first) return subject === undefined ? undefined : this.table.insert(tx, { by, subject }, {});
     const body = { by, subject: firstLine(events, first), link: events.content(first)?.link };
     return this.table.insert(tx, body, this.originOf(first));
+  }
+
+  #close(tx: Tx, run: Run, outcome: RunOutcome, summary: string | undefined): void {
+    this.table.end(tx, run, outcome, summary);
+    tx.afterCommit(() => this.uses.log.info(`Run ${run.id} ended: ${outcome}.`, { session: run.by.name }));
   }
 
   /** For chats that were answered before the last edit, or not at all. */

@@ -85,6 +85,7 @@ export class RunningSource {
       save: (key, value, keepMs) => db.write((tx) => sourceState.save(tx, this.name, key, value, keepMs)),
       connected: (detail = "connected") => {
         this.detail = detail;
+        if (this.fault) this.uses.log.info("It has connected, so its fault is over.", { source: this.name });
         this.fault = undefined;
         this.#failures = 0;
       },

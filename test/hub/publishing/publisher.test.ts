@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { git, withRemote } from "../../support/git.ts";
 import { bash, startHostedWorld } from "../../support/hosted-world.ts";
@@ -20,6 +21,32 @@ test("two yeses at once push once, and the hub follows the pull request to its m
   await later("Pull request 1 was merged");
   expect([forge.pushes, forge.pulls.length, await state()]).toEqual([1, 1, "merged"]);
   expect(bench.shown("ann").filter((text) => /Published|CI passed/.test(text))).toHaveLength(2);
+});
+
+test("the log has a line for each process, run and step of publishing, and nobody's words", async () => {
+  const { bench, forge, propose, yes, later } = await startWithForge();
+  await propose(EDIT);
+  forge.fault = () => 503;
+  await yes("cannot be pushed now");
+  forge.fault = () => undefined;
+  await later("Published change 1");
+  Object.assign(forge.pulls[0], { state: "closed", merged_at: "2030-01-01" });
+  await later("Pull request 1 was merged");
+  await bench.hub.hosting.stop();
+  const log = readFileSync(bench.home.log, "utf8");
+  const lines = log
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).msg);
+  expect(lines.filter((line) => !line.startsWith("Claude Code"))).toEqual([
+    "Change 1 waits for approval to be published.",
+    "Run 1 ended: done.",
+    expect.stringContaining("Change 1 cannot be pushed now."),
+    expect.stringMatching(/^Change 1 was published to http.*\/pulls\/1$/),
+    "Pull request 1, of change 1, was merged.",
+  ]);
+  expect(log).toMatch(/Claude Code started, with pid (\d+)\..*Claude Code ended, with pid \1\./s);
+  expect(log).not.toMatch(new RegExp(`fix it|fix.the.count|proposed 1|${TOKEN}`, "i"));
 });
 
 test("a yes waits out a forge that is down, and a token that lacks a right is named", async () => {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DAY, MINUTE, SECOND } from "../../../src/base/units.ts";
 import { startChatBench } from "../../support/chat-bench.ts";
@@ -166,6 +167,8 @@ describe("word when work stops", () => {
     ]);
     await bench.tool(client, "ack", { event_ids: [id] });
     expect((await told(bench)).slice(1)).toEqual([expect.stringContaining("is settled")]);
+    const log = readFileSync(bench.home.log, "utf8");
+    expect(log).toMatch(/could not work on 1 event\. See: switchboard runs".*had failed on is settled\./s);
   });
 
   test("a session that ends with work open is told only if nothing takes over in 30 s, also across a restart", async () => {
