@@ -60,7 +60,7 @@ function addEvents(program: Command): void {
   const events = define(program, "events", "list events, newest first")
     .option("--state <state>", "queued, pushed, seen, parked, done, filtered, superseded or forwarded")
     .option("--source <name>", "only from this source")
-    .option("--search <text>", "only those whose id, text, attributes or reason hold this")
+    .option("--search <text>", "only those whose id, text, attributes or reason hold this, or with this delivery id")
     .addOption(limit("50, or with --json 100000"))
     .addOption(json())
     .allowExcessArguments(false)

@@ -4,6 +4,7 @@ import { readJson } from "../db/json.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
+import { cameAsDelivery } from "./known-keys.ts";
 import type { Queue } from "./tallies.ts";
 
 /** An event's content, its whole text if the content had to be cut, and its payload, each as JSON. */
@@ -200,8 +201,10 @@ export class EventTable {
     const { state = null, source = null, search, before = Number.MAX_SAFE_INTEGER, limit } = filter;
     const where = `where seq < ?1 and (?2 is null or state = ?2) and (?3 is null or source = ?3) and (?4 is null
       or ${hasValueMatching("json_array(events.id, events.reason)", "?4")}
-      or (select ${hasValueMatching("event", "?4")} from bodies where bodies.seq = events.seq))`;
-    return this.#select(`${where} order by seq desc limit ?5`, before, state, source, searchPatterns(search), limit);
+      or (select ${hasValueMatching("event", "?4")} from bodies where bodies.seq = events.seq)
+      or ${cameAsDelivery("?5")})`;
+    const searched = [searchPatterns(search), search?.trim() ?? null];
+    return this.#select(`${where} order by seq desc limit ?6`, before, state, source, ...searched, limit);
   }
 
   /** When the oldest open chat message came. Of a queue, which may be very long, only the head is read. */

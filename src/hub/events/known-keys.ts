@@ -29,3 +29,12 @@ export class KnownKeyTable {
     return tx.run(sql, this.now(), limit).changes;
   }
 }
+
+/**
+ * SQL that holds for the row of `events` whose sender gave it this delivery id. A webhook's key is `delivery ID`, perhaps
+ * with a word after it. As JSON, such a longer key sorts before the bare one.
+ */
+export function cameAsDelivery(id: string): string {
+  return `events.id in (select event_id from known_keys
+    where key between json_array(source, 'delivery ' || ${id} || ' ') and json_array(source, 'delivery ' || ${id}))`;
+}

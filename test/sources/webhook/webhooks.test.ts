@@ -49,6 +49,27 @@ test("a bad signature stores nothing; a good one works under any Host; a repeat 
   });
 });
 
+test("an accepted delivery is found by its sender's id, even if it was filtered, and Claude is not shown that id", async () => {
+  const sources = { ci: { type: "github", secretEnv: "NEW" }, lab: { type: "gitlab", secretEnv: "NEW" } };
+  const world = await withSources({ sources, routes: [{ source: "lab", drop: true }] });
+  const passed = await deliver(world, "workflow_run", workflowRun({ id: 1, conclusion: "success" }), { id: "guid-1" });
+  const failed = await deliver(world, "workflow_run", workflowRun({ id: 2 }), { id: "guid-12" });
+  const fromGitLab = async (id) => {
+    const body = JSON.stringify({ object_kind: "pipeline", object_attributes: { id, status: "failed" } });
+    const headers = { "x-gitlab-token": SECRET, "x-gitlab-event-uuid": "shared-1" };
+    expect((await world.http("POST", "/hooks/lab", { body, headers })).status).toBe(200);
+  };
+  await fromGitLab(1);
+  await fromGitLab(2);
+
+  const search = (text) => world.json("events", "--search", text);
+  expect(await search(" guid-1 ")).toMatchObject([{ id: passed.id, state: "filtered" }]);
+  expect(await search("guid-12")).toMatchObject([{ id: failed.id, state: "queued" }]);
+  expect(await search("shared-1")).toMatchObject(Array(2).fill({ source: "lab", state: "filtered" }));
+  expect(await search("delivery")).toEqual([]);
+  expect(JSON.stringify(await world.json("events", "show", failed.id))).not.toContain("guid-12");
+});
+
 test("a source with no secret refuses everything and says so, until .env has it", async () => {
   const world = await serveWorld({ sources: { ci: { type: "github", secretEnv: "LATER" } } });
   expect((await deliver(world, "workflow_run", workflowRun(), { secret: "" })).status).toBe(401);

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { LARGE_BYTES } from "../../../base/json.ts";
 import { KIB } from "../../../base/units.ts";
 import type { WebhookRequest } from "../../source.ts";
@@ -11,6 +11,8 @@ import { bestOf, type Verdict } from "./verify.ts";
 
 /** A large body of plain text would be stored twice, as the event's text and as its payload. Only the latter is whole. */
 const MAX_TEXT_LENGTH = 256 * KIB;
+/** Ids that a service shows its users, but may give to several deliveries. */
+const SHARED_ID_HEADERS = ["x-gitlab-event-uuid", "x-request-uuid", "ce-id"];
 
 type Request = Pick<WebhookRequest, "headers" | "body">;
 
@@ -68,7 +70,10 @@ export function readRequest(options: ReadOptions, request: Request): Interpreted
   const { event } = interpreted;
   if (body.length > LARGE_BYTES) event.text = event.text.slice(0, MAX_TEXT_LENGTH);
   const id = firstHeader(headers, options.idHeader ? [options.idHeader] : idHeaders);
+  const sharedId = id ? "" : firstHeader(headers, SHARED_ID_HEADERS);
   if (id) event.keys.push({ key: `delivery ${id}` });
+  // This key lets a search find the event, and makes no other a duplicate.
+  if (sharedId) event.keys.push({ key: `delivery ${sharedId} ${randomUUID()}` });
   // Most ids are not signed, so a captured body would otherwise verify again under a new one.
   if (replayMs)
     event.keys.push({ key: `body ${kind} ${createHash("sha256").update(body).digest("base64")}`, keepMs: replayMs });
