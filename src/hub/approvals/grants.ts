@@ -21,9 +21,7 @@ export class Grants {
   readonly #table: Table<StoredGrant>;
 
   constructor(private readonly uses: Pick<MessageParts, "db" | "audit" | "now">) {
-    this.#table = new Table(uses.db, "grants", {
-      plain: ["id", "session", "digest", "account", "grantedAt", "sessionName", "requestId", "summary"],
-    });
+    this.#table = new Table(uses.db, "grants");
   }
 
   add(tx: Tx, prompt: Prompt, account: string): void {

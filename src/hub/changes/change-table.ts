@@ -76,11 +76,7 @@ export interface Change {
 
 export class ChangeTable extends Table<Change> {
   constructor(db: Database) {
-    const published = ["commitId", "pull", "dueAt"] as const;
-    super(db, "changes", {
-      plain: ["id", "conversation", "project", "state", "base", "tree", "appliedTree", "updatedAt", ...published],
-      json: ["files", "proposal"],
-    });
+    super(db, "changes", { json: ["files", "proposal"] });
   }
 
   get(id: number): Change | undefined {

@@ -2,28 +2,29 @@ import type { Database } from "./database.ts";
 import { readJson } from "./json.ts";
 import type { Param, Tx } from "./transaction.ts";
 
-/** How a field is kept in its column. Whatever users or Claude wrote is "json", as the driver cuts text at a NUL. */
-type Storage = "plain" | "flag" | "json";
+/** For a field that is not stored as it is. Whatever users or Claude wrote is "json", as the driver cuts text at a NUL. */
+type Encoding = "flag" | "json";
 
 /** A table whose columns are a row's fields, in snake case. A field that is left out is null. */
 export class Table<Row extends object> {
-  readonly #fields: [field: string, storage: string][];
+  readonly #columns: { column: string; field: keyof Row & string; encoding?: Encoding }[];
   readonly #select: string;
 
   constructor(
     private readonly db: Database,
     private readonly name: string,
-    fields: Partial<Record<Storage, (keyof Row & string)[]>>,
+    encoded: Partial<Record<Encoding, (keyof Row)[]>> = {},
   ) {
-    this.#fields = Object.entries(fields).flatMap(([storage, names]) =>
-      names.map((each): [string, string] => [each, storage]),
-    );
-    this.#select = `select ${this.#fields.map(([field]) => `${columnOf(field)} as "${field}"`)} from ${name}`;
+    this.#columns = db.all<{ name: string }>("select name from pragma_table_info(?)", name).map(({ name: column }) => {
+      const field = column.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()) as keyof Row & string;
+      return { column, field, encoding: (["flag", "json"] as const).find((each) => encoded[each]?.includes(field)) };
+    });
+    this.#select = `select ${this.#columns.map(({ column, field }) => `${column} as "${field}"`)} from ${name}`;
   }
 
   select(where: string, ...params: Param[]): Row[] {
-    const rows = this.db.all<Record<string, unknown>>(`${this.#select} ${where}`, ...params);
-    for (const row of rows) for (const [field, storage] of this.#fields) row[field] = fromColumn(row[field], storage);
+    const rows = this.db.all<Record<keyof Row, unknown>>(`${this.#select} ${where}`, ...params);
+    for (const row of rows) for (const { field, encoding } of this.#columns) row[field] = decode(row[field], encoding);
     return rows as Row[];
   }
 
@@ -39,22 +40,18 @@ export class Table<Row extends object> {
   }
 
   #stored(row: Partial<Row>): [columns: string[], values: Param[]] {
-    const given = this.#fields.filter(([field]) => field in row);
-    const values = given.map(([field, storage]) => toColumn(row[field as keyof Row], storage) ?? null);
-    return [given.map(([field]) => columnOf(field)), values];
+    const given = this.#columns.filter(({ field }) => field in row);
+    const values = given.map(({ field, encoding }) => encode(row[field], encoding) ?? null);
+    return [given.map(({ column }) => column), values];
   }
 }
 
-function columnOf(field: string): string {
-  return field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+function encode(value: unknown, encoding?: Encoding): Param | undefined {
+  if (encoding === "json") return JSON.stringify(value);
+  return encoding === "flag" ? Number(value ?? 0) : (value as Param);
 }
 
-function toColumn(value: unknown, storage: string): Param | undefined {
-  if (storage === "json") return JSON.stringify(value);
-  return storage === "flag" ? Number(value ?? 0) : (value as Param);
-}
-
-function fromColumn(value: unknown, storage: string): unknown {
-  if (storage === "json") return readJson(value as string | null);
-  return storage === "flag" ? Boolean(value) : (value ?? undefined);
+function decode(value: unknown, encoding?: Encoding): unknown {
+  if (encoding === "json") return readJson(value as string | null);
+  return encoding === "flag" ? Boolean(value) : (value ?? undefined);
 }

@@ -59,22 +59,7 @@ export class Conversations {
     db: Database,
     private readonly now: Clock,
   ) {
-    this.#table = new Table<Conversation>(db, "conversations", {
-      plain: [
-        "id",
-        "folder",
-        "chat",
-        "joinedBy",
-        "claudeId",
-        "costUsd",
-        "phase",
-        "worktree",
-        "usedAt",
-        "heardAt",
-        "endedAt",
-      ],
-      flag: ["isStarted"],
-    });
+    this.#table = new Table<Conversation>(db, "conversations", { flag: ["isStarted"] });
   }
 
   /** Also one that has ended. */

@@ -51,10 +51,7 @@ export class Faults {
   readonly #table: Table<Fault & { code: string }>;
 
   constructor(private readonly uses: Pick<HostingParts, "db" | "outbox" | "now">) {
-    this.#table = new Table<Fault & { code: string }>(uses.db, "faults", {
-      plain: ["project", "conversation", "code", "failures", "raisedAt", "retryAt"],
-      json: ["detail", "told"],
-    });
+    this.#table = new Table<Fault & { code: string }>(uses.db, "faults", { json: ["detail", "told"] });
     this.all = this.#table.select("").filter(({ detail, told }) => detail && told);
   }
 

@@ -35,11 +35,7 @@ export class Reminders {
   readonly #table: Table<Reminder>;
 
   constructor(private readonly uses: Uses) {
-    this.#table = new Table<Reminder>(uses.db, "reminders", {
-      plain: ["id", "conversation", "project", "dueAt", "source", "account"],
-      json: ["text", "report"],
-      flag: ["isDone"],
-    });
+    this.#table = new Table<Reminder>(uses.db, "reminders", { json: ["text", "report"], flag: ["isDone"] });
   }
 
   waiting(project: string): Reminder[] {

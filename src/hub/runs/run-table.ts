@@ -91,28 +91,8 @@ export class RunTable {
     private readonly db: Database,
     private readonly now: Clock,
   ) {
-    this.#table = new Table<Stored>(db, "runs", {
-      plain: [
-        "id",
-        "session",
-        "folder",
-        "source",
-        "account",
-        "person",
-        "outcome",
-        "costUsd",
-        "startedAt",
-        "endedAt",
-        "dismissedAt",
-      ],
-      json: ["body", "change", "blocked"],
-      flag: ["hasBackground"],
-    });
-    this.#events = new Table(db, "run_events", {
-      plain: ["run", "eventId", "outcome"],
-      json: ["summary"],
-      flag: ["awaitsReport"],
-    });
+    this.#table = new Table<Stored>(db, "runs", { json: ["body", "change", "blocked"], flag: ["hasBackground"] });
+    this.#events = new Table(db, "run_events", { json: ["summary"], flag: ["awaitsReport"] });
     this.#open = { n: this.#select("indexed by runs_open where ended_at is null").length };
   }
 

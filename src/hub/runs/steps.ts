@@ -35,11 +35,7 @@ export class Steps {
     private readonly mask: (text: string) => string,
     private readonly now: Clock,
   ) {
-    this.#table = new Table<Step>(db, "steps", {
-      plain: ["run", "n", "call", "parent", "tool", "startedAt", "endedAt"],
-      json: ["input", "result", "approvedBy"],
-      flag: ["isError"],
-    });
+    this.#table = new Table<Step>(db, "steps", { json: ["input", "result", "approvedBy"], flag: ["isError"] });
   }
 
   of(run: number): Step[] {

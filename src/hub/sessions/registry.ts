@@ -20,10 +20,7 @@ export class Registry {
     private readonly db: Database,
     private readonly now: Clock,
   ) {
-    this.#table = new Table(db, "sessions", {
-      plain: ["id", "kind", "name", "pid", "project"],
-      flag: ["listening", "confirmed"],
-    });
+    this.#table = new Table(db, "sessions", { flag: ["listening", "confirmed"] });
     for (const row of this.#table.select("where ended_at is null")) this.#sessions.set(row.id, new Session(row));
   }
 

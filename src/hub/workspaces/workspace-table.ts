@@ -54,11 +54,7 @@ export class WorkspaceTable extends Table<Workspace> {
   readonly #db: Database;
 
   constructor(db: Database) {
-    const place = ["conversation", "project", "folder", "repository"] as const;
-    super(db, "workspaces", {
-      plain: [...place, "state", "remote", "ref", "branch", "pullRequest", "bytes", "usedAt"],
-      json: ["history", "takenBack", "copied", "checked", "notes"],
-    });
+    super(db, "workspaces", { json: ["history", "takenBack", "copied", "checked", "notes"] });
     this.#db = db;
   }
 
