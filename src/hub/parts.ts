@@ -29,6 +29,7 @@ import { Settings } from "./home/settings.ts";
 import { createHosting, type Hosting } from "./hosting/hosting.ts";
 import { Projects } from "./hosting/projects.ts";
 import { linkEventsToOutbox } from "./outbox/event-notices.ts";
+import { FormerHolders } from "./outbox/former-holders.ts";
 import { HistoryTable } from "./outbox/history.ts";
 import { Mailboxes } from "./outbox/mailboxes.ts";
 import { Outbox } from "./outbox/outbox.ts";
@@ -90,10 +91,11 @@ export function createParts(home: Home, now: Clock) {
   supersedeOnReturn(lifecycle);
   const outbox = new Outbox(db, settings, now);
   const history = new HistoryTable(db, now);
-  const outboxSender = new OutboxSender({ ...accessParts, outbox, history });
+  const formerHolders = new FormerHolders({ db, access, lifecycle, outbox });
+  const storedParts = { ...accessParts, lifecycle, knownKeys, acceptor, outbox, history, formerHolders };
   const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
-  const mailboxes = new Mailboxes({ db, lifecycle, outbox, access, openPrompts });
-  const messageParts = { ...accessParts, lifecycle, knownKeys, acceptor, outbox, history, outboxSender, mailboxes };
+  const mailboxes = new Mailboxes({ ...storedParts, openPrompts });
+  const messageParts = { ...storedParts, outboxSender: new OutboxSender(storedParts), mailboxes };
   linkEventsToOutbox(messageParts);
 
   // Which session gets what.
@@ -153,7 +155,7 @@ export function createParts(home: Home, now: Clock) {
   const strangers = new Strangers(messageParts);
   const gateway = new Gateway({ ...toolParts, intake, strangers });
   new Presence(messageParts);
-  followAccessChanges(routingParts);
+  followAccessChanges(workParts);
 
   return { ...hostingParts, senders, signIns, progress, faults, intake, strangers, gateway };
 }

@@ -16,7 +16,8 @@ import { type Exchange, whileConnected } from "./exchange.ts";
 import { type AuthUses, authenticate, refuseWithinLimit } from "./guard.ts";
 import { readQuery } from "./query.ts";
 
-type Uses = AuthUses & Pick<Hub, "db" | "access" | "lifecycle" | "outbox" | "mailboxes" | "dispatcher" | "intake">;
+type Uses = AuthUses &
+  Pick<Hub, "db" | "access" | "lifecycle" | "outbox" | "mailboxes" | "formerHolders" | "dispatcher" | "intake">;
 
 interface MessageView {
   text: string;
@@ -82,7 +83,7 @@ async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Pro
 export async function getEventState(hub: Uses, exchange: Exchange): Promise<Response> {
   const chat = directChatId(HTTP, authenticate(hub, exchange.env.incoming));
   const event = hub.lifecycle.events.find(exchange.req.param("id") ?? "");
-  if (event?.chat !== chat || hub.mailboxes.isFormerHolders(event))
+  if (event?.chat !== chat || hub.formerHolders.sent(event))
     throw new Refusal("not-found", "You sent no event with that id. Use the id from the answer to your POST.");
   const { outgoing } = exchange.env;
   const { signal } = whileConnected(exchange);
@@ -112,7 +113,7 @@ async function awaitReply(
   await hub.mailboxes.awaitSettled(chat, id, waiting.signal);
   clearTimeout(timer);
   const event = hub.lifecycle.events.find(id);
-  const isTheirs = event && hub.access.admitsChat(chat) && !hub.mailboxes.isFormerHolders(event);
+  const isTheirs = event && hub.access.admitsChat(chat) && !hub.formerHolders.sent(event);
   const replies = isTheirs ? hub.outbox.answering(id, 1) : [];
   if (!waiting.signal.aborted) hub.mailboxes.markRead(replies);
   return replies.map(viewMessage)[0];

@@ -2,6 +2,7 @@ import { Refusal } from "../../base/errors.ts";
 import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
+import { OWNER } from "../../sources/web/source.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Settings } from "../home/settings.ts";
@@ -28,6 +29,7 @@ export class Access {
   readonly changes = new Changes();
   readonly #onAllow: ((tx: Tx, account: Person) => void)[] = [];
   readonly #onRemoval: RemovalListener[] = [];
+  readonly #onNameFreed: RemovalListener[] = [];
   readonly #onNewBot: ((tx: Tx, source: string) => void)[] = [];
 
   constructor(private readonly uses: Uses) {}
@@ -40,6 +42,11 @@ export class Access {
   /** The listener runs in the transaction that removes a person or a group. */
   onRemoval(listener: RemovalListener): void {
     this.#onRemoval.push(listener);
+  }
+
+  /** For an account whose name may go to someone else. The listener runs after those of `onRemoval`, and leaves nothing to inherit. */
+  onNameFreed(listener: RemovalListener): void {
+    this.#onNameFreed.push(listener);
   }
 
   /** The listener runs in the transaction in which a source turns out to have another bot than before. */
@@ -128,6 +135,8 @@ export class Access {
     const { people, pairings } = this.uses;
     const { source, id } = account;
     const before = people.find(source, id);
+    // A restored backup, or a removal by an earlier release, may have left something under this name.
+    if (!before && this.#isGivenName(source, id)) this.#endChat(tx, source, id);
     people.save(tx, account, tokenHash);
     pairings.remove(tx, source, id);
     for (const listener of this.#onAllow) listener(tx, account);
@@ -145,7 +154,7 @@ export class Access {
         `"${id}" has no access to ${source}. See who has with: switchboard ${source === HTTP ? "sender" : "access"} list`,
       );
     }
-    for (const listener of this.#onRemoval) listener(tx, directChatId(source, id));
+    this.#endChat(tx, source, id);
     this.record(tx, by, `Removed ${source}:${id}.`);
   }
 
@@ -174,6 +183,16 @@ export class Access {
   record(tx: Tx, by: Actor, detail: string): void {
     this.uses.audit.add(tx, "access", by, detail);
     tx.afterCommit(() => this.changes.announce());
+  }
+
+  #endChat(tx: Tx, source: string, id: string): void {
+    const listeners = [...this.#onRemoval, ...(this.#isGivenName(source, id) ? this.#onNameFreed : [])];
+    for (const listener of listeners) listener(tx, directChatId(source, id));
+  }
+
+  /** Whether the id is a name that the owner gives out. A platform's id always means the same person. */
+  #isGivenName(source: string, id: string): boolean {
+    return source === HTTP || (source === this.uses.settings.webSource && id !== OWNER);
   }
 
   #isOn(source: string): boolean {

@@ -39,6 +39,16 @@ export function isWithin(chat: string, parent: string): boolean {
   return chat === parent || chat.startsWith(`${parent}/`);
 }
 
+/** The SQL for `isWithin`, of a column and the parameter `?1`. It can use an index: "0" is the character after "/". */
+export function sqlIsWithin(column: string): string {
+  return `(${column} = ?1 or (${column} > ?1 || '/' and ${column} < ?1 || '0'))`;
+}
+
+/** What records call an account or its chat once its name is free. No account can have this id. */
+export function asRemoved(directChat: string): string {
+  return `${directChat} (removed)`;
+}
+
 /** A mailbox is a chat to which the hub cannot send. Its messages wait until their reader fetches them. */
 export function isMailbox(chat: string): boolean {
   return sourceOfChat(chat) === HTTP;

@@ -57,9 +57,7 @@ export class SignIns {
       const { account = "", expiresAt = 0 } = this.#links.get(hash) ?? {};
       this.#links.delete(hash);
       if (expiresAt <= now()) return undefined;
-      // By the end of its key, the page knows whose drafts to open before it has reached the hub.
-      const whose = account === OWNER ? "" : `.${Buffer.from(account).toString("base64url")}`;
-      const [id, cookie, key] = [hash.slice(0, 8), newToken(), newToken() + whose];
+      const [id, cookie, key] = [hash.slice(0, 8), newToken(), newToken() + this.#keyEnding(account)];
       tx.run("delete from sign_ins where at <= ?", now() - SIGN_IN_MS);
       const userAgent = JSON.stringify(excerpt(browser, 300));
       tx.run("insert into sign_ins values (?, ?, ?, ?, ?)", id, hashToken(cookie + key), userAgent, now(), account);
@@ -88,6 +86,14 @@ export class SignIns {
     else if (!signIn) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);
     tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
     this.uses.access.record(tx, by, `Signed out ${signIn ? describeSignIn(signIn) : "every browser"}.`);
+  }
+
+  /** By it the page knows whose drafts to open before it has reached the hub. Each holder of a name has their own. */
+  #keyEnding(account: string): string {
+    if (account === OWNER) return "";
+    const sql = "select added_at as at from people where source = ? and id = ?";
+    const added = this.uses.db.get<{ at: number }>(sql, this.uses.settings.webSource ?? "", account);
+    return `.${Buffer.from(`${account} ${added?.at}`).toString("base64url")}`;
   }
 
   #current(rest: string, ...params: string[]): SignIn[] {

@@ -1,5 +1,6 @@
 import type { CiState } from "../../forges/forge.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
+import { isWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -98,6 +99,14 @@ export class ChangeTable extends Table<Change> {
 
   change(tx: Tx, id: number, change: Partial<Change>): void {
     this.update(tx, change, "where id = ?", id);
+  }
+
+  /** The chat and its threads no longer hear what becomes of any change. */
+  stopTelling(tx: Tx, chat: string): void {
+    for (const { id, proposal } of this.select("where instr(proposal, ?)", chat)) {
+      const chats = proposal?.chats.filter((each) => !isWithin(each, chat));
+      if (proposal && chats) this.change(tx, id, { proposal: { ...proposal, chats } });
+    }
   }
 
   deleteOf(tx: Tx, conversation: string): void {

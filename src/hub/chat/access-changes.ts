@@ -1,15 +1,15 @@
 import { total } from "../../base/collections.ts";
-import { isMailbox, isWithin, parseChatId } from "../access/chat-id.ts";
+import { isWithin, parseChatId } from "../access/chat-id.ts";
 import { OPEN_STATES } from "../events/event.ts";
-import type { RoutingParts } from "../routing/layer.ts";
+import type { WorkParts } from "../faults/layer.ts";
 
-type Uses = Pick<RoutingParts, "access" | "lifecycle" | "outbox" | "knownKeys" | "ties" | "history">;
+type Uses = Pick<WorkParts, "access" | "lifecycle" | "outbox" | "knownKeys" | "ties" | "history" | "runs">;
 
 /** Keeps events, mailboxes and history in step with who has access. */
-export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties, history }: Uses): void {
+export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties, history, runs }: Uses): void {
   const { events, tallies } = lifecycle;
 
-  // When a person or a group is removed, its open messages go too, and whoever gets their name next inherits nothing.
+  // When a person or a group is removed, its open messages go too.
   access.onRemoval((tx, removed) => {
     const isTheirs = (chat?: string | null): boolean => Boolean(chat && isWithin(chat, removed));
     const open = OPEN_STATES.flatMap((state) => [...tallies.in(state)]).filter(({ address }) => isTheirs(address.chat));
@@ -18,11 +18,15 @@ export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties
     const held = [...holders].flatMap((holder) => events.heldBy(holder)).filter(({ chat }) => isTheirs(chat));
     const theirs = [...events.oldestIn(queues, total(queues)), ...held];
     lifecycle.apply(tx, theirs, { type: "filter", reason: "Its sender was removed." });
-    if (!isMailbox(removed)) return;
-    const { source, place } = parseChatId(removed);
-    outbox.emptyMailbox(tx, removed);
+  });
+
+  access.onNameFreed((tx, chat) => {
+    const { source, place } = parseChatId(chat);
+    outbox.forgetChat(tx, chat);
+    history.forgetChat(tx, chat);
+    ties.forgetChat(tx, chat);
     knownKeys.forget(tx, source, `${place.id} `);
-    for (const field of ["joined", "picked", "last", "noted"] as const) ties.set(tx, removed, field, undefined);
+    runs.table.disown(tx, chat);
   });
 
   // A new bot's message 1 is not the old bot's, and must not pass for a repeat of it.

@@ -3,6 +3,7 @@ import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
 import { chatId } from "../access/chat-id.ts";
+import type { Tx } from "../db/transaction.ts";
 import { repositoryAddress } from "../events/accept.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";
@@ -66,9 +67,15 @@ export class Gateway {
     return this.uses.verdicts.pressed({ source, id, name }, data).catch(messageOf);
   }
 
-  #answer({ speaker, chat, text }: Admitted, message: IncomingMessage, key: string, answer: Answer): Promise<Receipt> {
-    const { db, knownKeys, history, outbox, settings } = this.uses;
-    return db.write((tx) => {
+  /** The gate is checked again, since its sender may have been removed while a file or a slow answer was awaited. */
+  #write({ chat, speaker }: Admitted, job: (tx: Tx) => Receipt): Promise<Receipt> {
+    return this.uses.db.write((tx) => (this.uses.access.admits(chat, speaker.id) ? job(tx) : DROPPED));
+  }
+
+  #answer(admitted: Admitted, message: IncomingMessage, key: string, answer: Answer): Promise<Receipt> {
+    const { speaker, chat, text } = admitted;
+    const { knownKeys, history, outbox, settings } = this.uses;
+    return this.#write(admitted, (tx) => {
       knownKeys.add(tx, speaker.source, key, null, settings.keepMs);
       history.save(tx, chat, message.id, speaker.id, { text: excerpt(text, 500), byHub: true });
       if (typeof answer === "string") outbox.notify(tx, chat, answer);
@@ -108,7 +115,7 @@ export class Gateway {
     }
 
     const attachments = await fetcher.keepUploads(running, named);
-    return db.write((tx) => {
+    return this.#write(admitted, (tx) => {
       const isQuoteRepeated = quote && quote.id === message.thread && history.find(chat, quote.id) !== undefined;
       const context = this.#context.describe(tx, chat, whole);
       const seq = history.save(tx, chat, id, speaker.id, {

@@ -176,6 +176,12 @@ export class EventTable {
     return this.#select(`indexed by events_held ${where} order by seq limit ?`, session, limit);
   }
 
+  /** The last of a chat's events that a session may have read. No index covers it, so only recent ones are searched. */
+  lastReadBy(session: string, chat: string): EventRow[] {
+    const where = "where seq > ? and session = ? and chat = ? and state != 'pushed'";
+    return this.#select(`${where} order by seq desc limit 1`, this.#lastSeq - 10_000, session, chat);
+  }
+
   /** A session's pushes from before `time` that nobody has been warned about. */
   unconfirmed(session: string, time: number, limit: number): EventRow[] {
     const where = "state in ('pushed', 'seen') and session = ? and state = 'pushed' and warned = 0";

@@ -9,10 +9,10 @@ import type { MessageParts } from "../outbox/layer.ts";
 
 type EdgeSide = Pick<Federation, "isForwardedTo" | "toForward" | "markForwarded" | "park" | "finish" | "relayReply">;
 
-export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox">;
+export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox" | "formerHolders">;
 
 /** The hub's part in handing events to the source `name`, and in hearing what became of them. */
-export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: string): EdgeSide {
+export function edgeSide({ db, settings, lifecycle, outbox, formerHolders }: EdgeUses, name: string): EdgeSide {
   const { events, tallies } = lifecycle;
   const forwarded = `Forwarded to ${name}.`;
   const isOurs = ({ forward, fetching }: Address): boolean => forward === name.toLowerCase() && !fetching;
@@ -69,15 +69,16 @@ export function edgeSide({ db, settings, lifecycle, outbox }: EdgeUses, name: st
         // An event that a worker parked is filtered here, since only that worker could retry it.
         const outcome = state === "done" ? "" : ` The worker ${state} it. ${reason}`.trimEnd();
         lifecycle.apply(tx, [event], { type: state === "done" ? "settle" : "filter", reason: forwarded + outcome });
-        if (event.chat && outcome)
+        if (event.chat && outcome && !formerHolders.sent(event))
           outbox.notify(tx, event.chat, `"${firstLine(events, event)}" was not answered.${outcome}`);
         return true;
       }),
 
     relayReply: ({ key, eventId, text, settles }) =>
       db.write((tx) => {
-        const chat = findForwarded(eventId)?.chat;
-        if (!chat) return;
+        const event = findForwarded(eventId);
+        if (!event?.chat || formerHolders.sent(event)) return;
+        const { chat } = event;
         const answers = settles.filter((id) => findForwarded(id)?.chat === chat);
         const body = { passages: [{ markdown: text }] };
         outbox.post(tx, { key: `${name} ${key}`, chat, kind: "reply", body, answers });

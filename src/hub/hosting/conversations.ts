@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Clock } from "../../base/units.ts";
 import type { Repository } from "../../git/repository.ts";
+import { asRemoved, sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -108,6 +109,12 @@ export class Conversations {
   end(tx: Tx, id: string): void {
     this.change(tx, id, { endedAt: this.now() });
     this.dropTopics(tx, id);
+  }
+
+  /** Keeps a chat's conversations, and so their runs and changes, from whoever is next given its name. */
+  disown(tx: Tx, chat: string): void {
+    for (const column of ["chat", "joined_by"])
+      tx.run(`update conversations set ${column} = ?2 where ${sqlIsWithin(column)}`, chat, asRemoved(chat));
   }
 
   dropTopics(tx: Tx, id: string): void {

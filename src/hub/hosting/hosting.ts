@@ -53,6 +53,10 @@ export function createHosting(uses: HostingUses) {
   access.onRemoval((tx, chat) => {
     for (const conversation of conversations.ofChat(chat)) endConversation(tx, conversation);
   });
+  access.onNameFreed((tx, chat) => {
+    conversations.disown(tx, chat);
+    parts.changes.table.stopTelling(tx, chat);
+  });
   lifecycle.onMove((tx, moves, { type }) => {
     if (type !== "retry") return;
     // The owner asks for it now, whatever stood in its way.

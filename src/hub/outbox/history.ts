@@ -1,6 +1,7 @@
 import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import type { Attachment } from "../../sources/source.ts";
+import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -76,6 +77,10 @@ export class HistoryTable {
 
   forget(tx: Tx, source: string): void {
     tx.run("delete from messages where chat > ? and chat < ?", `${source}:`, `${source};`);
+  }
+
+  forgetChat(tx: Tx, chat: string): void {
+    tx.run(`delete from messages where ${sqlIsWithin("chat")}`, chat);
   }
 
   prune(tx: Tx, before: number, limit: number): number {

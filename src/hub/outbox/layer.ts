@@ -8,6 +8,7 @@ import type { Lifecycle } from "../events/lifecycle.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { SourceState } from "../sources/source-state.ts";
 import type { Sources } from "../sources/sources.ts";
+import type { FormerHolders } from "./former-holders.ts";
 import type { HistoryTable } from "./history.ts";
 import type { Mailboxes } from "./mailboxes.ts";
 import type { Outbox } from "./outbox.ts";
@@ -26,6 +27,7 @@ export interface MessageParts extends HomeParts {
   knownKeys: KnownKeyTable;
   outbox: Outbox;
   history: HistoryTable;
+  formerHolders: FormerHolders;
   mailboxes: Mailboxes;
   outboxSender: OutboxSender;
 }

@@ -1,7 +1,6 @@
 import { sep } from "node:path";
 import { SetMap } from "../../base/collections.ts";
-import { isMailbox } from "../access/chat-id.ts";
-import { type EventRow, isOpen } from "../events/event.ts";
+import { isOpen } from "../events/event.ts";
 import type { MessageParts } from "./layer.ts";
 import type { OutboxRow } from "./outbox.ts";
 
@@ -20,7 +19,7 @@ interface Reader {
   hasBroken(): boolean;
 }
 
-interface Uses extends Pick<MessageParts, "db" | "outbox" | "lifecycle" | "access"> {
+interface Uses extends Pick<MessageParts, "db" | "outbox" | "lifecycle" | "access" | "formerHolders"> {
   /** The ids of the prompts that can still be answered. */
   openPrompts(): number[];
 }
@@ -30,22 +29,10 @@ export class Mailboxes {
   /** By chat. A reader is known by its signal. */
   readonly #readers = new SetMap<string, AbortSignal>();
 
-  constructor(private readonly uses: Uses) {
-    uses.access.onRemoval((tx, chat) => {
-      const [last] = isMailbox(chat) ? uses.lifecycle.events.latest({ limit: 1 }) : [];
-      if (last) tx.run("replace into closed_mailboxes values (?, ?, ?)", chat, last.seq, last.acceptedAt);
-    });
-  }
+  constructor(private readonly uses: Uses) {}
 
   hasReader(chat: string): boolean {
     return this.#readers.get(chat).size > 0;
-  }
-
-  /** Whether the event was sent by someone who has since been removed, and whose name another may now have. */
-  isFormerHolders({ chat, seq, acceptedAt }: EventRow): boolean {
-    // Neither is enough alone: a seq is used again once the newest events are pruned, and a clock can be set back.
-    const sql = "select 1 from closed_mailboxes where chat = ? and last_seq >= ? and last_at >= ?";
-    return this.uses.db.get(sql, chat, seq, acceptedAt) !== undefined;
   }
 
   /** Whether a message in this mailbox carries the stored file. */
@@ -54,7 +41,7 @@ export class Mailboxes {
     const sql = `select outbox.id from outbox, json_each(iif(json_valid(body), body, '{}'), '$.files') as file
       where chat = ?1 and substr(file.value ->> 'path', -length(?2)) = ?2 order by outbox.id desc limit 1`;
     const row = this.uses.db.get<{ id: number }>(sql, chat, sep + storedName);
-    return row !== undefined && !this.#answersFormerHolder(row.id);
+    return row !== undefined && !this.uses.formerHolders.areAnsweredBy(row.id);
   }
 
   /** Replays from `afterId`, or else starts with what is unread or open. Then follows until the reader has gone. */
@@ -123,17 +110,10 @@ export class Mailboxes {
 
   #mayShow({ id, chat, kind, state, prompt }: OutboxRow): boolean {
     const { access } = this.uses;
-    if (prompt === null) return access.admitsChat(chat) && !this.#answersFormerHolder(id);
+    if (prompt === null) return access.admitsChat(chat) && !this.uses.formerHolders.areAnsweredBy(id);
     // A copy is cancelled when its approver may no longer see the prompt.
     if (state === "cancelled") return false;
     return access.isApproverChat(chat) && (kind === "closing" || this.uses.openPrompts().includes(prompt));
-  }
-
-  /** Claude may answer a message after its sender's name has gone to someone else. */
-  #answersFormerHolder(outboxId: number): boolean {
-    const { outbox, lifecycle } = this.uses;
-    const answered = lifecycle.events.findAll(outbox.eventsAnsweredBy(outboxId));
-    return answered.length > 0 && answered.every((event) => this.isFormerHolders(event));
   }
 
   async #asReader(chat: string, signal: AbortSignal, read: () => Promise<unknown>): Promise<void> {

@@ -4,7 +4,7 @@ import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Button } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";
-import { isMailbox, sourceOfChat } from "../access/chat-id.ts";
+import { isMailbox, sourceOfChat, sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -108,9 +108,10 @@ export class Outbox {
     tx.run("update outbox set progress = ? where id = ?", JSON.stringify(sent), id);
   }
 
-  /** Deletes what lies in a mailbox, read or not, so that a later holder of its name finds nothing. */
-  emptyMailbox(tx: Tx, chat: string): void {
-    tx.run("delete from outbox where chat = ? and is_fetched", chat);
+  /** Deletes what a later holder of the chat's name could fetch, be sent, or see through an update of it. */
+  forgetChat(tx: Tx, chat: string): void {
+    const couldReach = "is_fetched or state = 'pending' or kind in ('prompt', 'progress')";
+    tx.run(`delete from outbox where ${sqlIsWithin("chat")} and (${couldReach})`, chat);
   }
 
   find(key: string): OutboxRow | undefined {

@@ -19,7 +19,10 @@ const GIVE_UP_MS = 7 * DAY;
 /** For an error that shows a fault in the source's code, which waiting will not mend. */
 const TRIES_AFTER_A_BUG = 5;
 
-type Uses = Pick<MessageParts, "db" | "settings" | "log" | "now" | "outbox" | "history" | "sources" | "access">;
+type Uses = Pick<
+  MessageParts,
+  "db" | "settings" | "log" | "now" | "outbox" | "history" | "sources" | "access" | "formerHolders"
+>;
 
 /** What goes out as one message on the platform. */
 type Piece = Part | StoredFile;
@@ -87,7 +90,7 @@ export class OutboxSender {
 
   /** Resolves with the message's new state, or with none if the hub is stopping or the message was withdrawn. */
   async #deliver(row: OutboxRow): Promise<"sent" | "cancelled" | undefined> {
-    const { sources, outbox, access } = this.uses;
+    const { sources, outbox, access, formerHolders } = this.uses;
     const { source: name } = parseChatId(row.chat);
     const running = sources.get(name);
     await running?.loaded;
@@ -96,6 +99,7 @@ export class OutboxSender {
     if (!source) throw new Error(running?.fault ?? `${name} is not running.`);
     if (!source.send) throw new SourceError(`${name} cannot send.`, "give-up");
     if (row.kind !== "reply" && !outbox.takesNotices(row.chat)) return "cancelled";
+    if (formerHolders.areAnsweredBy(row.id)) return "cancelled";
     if (row.body.replaces && (await this.#replaceInPlace(row, row.body.replaces, source))) return "sent";
 
     const { passages, files = [], named, from } = row.body;
@@ -115,7 +119,7 @@ export class OutboxSender {
       const isLabelled = label.length > 0 && sent.length === 1;
       await this.#record((tx) => {
         outbox.setSent(tx, row.id, sent);
-        if (row.kind !== "pairing") this.#remember(tx, row, historyId, piece, source, isLabelled);
+        this.#remember(tx, row, historyId, piece, source, isLabelled);
       });
     }
     return "sent";
@@ -139,7 +143,9 @@ export class OutboxSender {
   }
 
   #remember(tx: Tx, row: OutboxRow, id: string, piece: Piece, source: Source, isLabelled = false): void {
-    const { chat, kind, body, prompt } = row;
+    const { key, chat, kind, body, prompt } = row;
+    // The row is gone if its reader was removed while it was on its way.
+    if (kind === "pairing" || !this.uses.outbox.find(key)) return;
     const content =
       "path" in piece
         ? { text: "", attachments: [{ id, kind: "document", ...piece }] }

@@ -1,6 +1,7 @@
 import type { Clock } from "../../base/units.ts";
 import type { Blocked } from "../../confinement/blocked.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
+import { asRemoved } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
@@ -117,6 +118,11 @@ export class RunTable {
   end(tx: Tx, { id, by, subject, link }: Run, outcome: RunOutcome, summary: string | undefined): void {
     this.#table.update(tx, { body: { by, subject, link, summary }, outcome, endedAt: this.now() }, "where id = ?", id);
     assign(tx, this.#open, "n", this.#open.n - 1);
+  }
+
+  /** Keeps an account's runs from whoever is next given its name. */
+  disown(tx: Tx, account: string): void {
+    this.#table.update(tx, { account: asRemoved(account) }, "where account = ?", account);
   }
 
   addBlocked(tx: Tx, { id, blocked = [] }: Run, more: readonly Blocked[]): void {

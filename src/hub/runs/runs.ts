@@ -22,6 +22,7 @@ const BY_URGENCY: readonly Outcome[] = ["needs-human", "failed", "done", "ignore
 interface Uses
   extends Pick<RoutingParts, "db" | "log" | "access" | "settings" | "outbox" | "lifecycle" | "registry" | "now"> {
   reports: Reports;
+  formerHolders: RoutingParts["formerHolders"];
 }
 
 export interface TurnEnd {
@@ -178,9 +179,10 @@ export class Runs {
 
   /** For chats that were answered before the last edit, or not at all. */
   #tellOfChange(tx: Tx, sessionId: string, events: readonly RunEvent[]): void {
-    const { lifecycle, outbox } = this.uses;
-    for (const { chat } of lifecycle.events.findAll(events.map(({ eventId }) => eventId))) {
-      const passages = chat ? this.changeLineFor(sessionId, chat) : [];
+    const { lifecycle, outbox, formerHolders } = this.uses;
+    for (const event of lifecycle.events.findAll(events.map(({ eventId }) => eventId))) {
+      const { chat } = event;
+      const passages = chat && !formerHolders.sent(event) ? this.changeLineFor(sessionId, chat) : [];
       if (chat && passages.length > 0) outbox.post(tx, { chat, kind: "notice", body: { passages, silent: true } });
     }
     this.#changeLines.delete(sessionId);

@@ -1,4 +1,5 @@
 import { obtain } from "../../base/collections.ts";
+import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { readJson } from "../db/json.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -44,5 +45,12 @@ export class ChatTies {
     this.#cache.delete(chat);
     tx.onRollback(() => this.#cache.delete(chat));
     if (field !== "noted") this.onChange(chat);
+  }
+
+  /** Its threads too. */
+  forgetChat(tx: Tx, chat: string): void {
+    tx.run(`delete from chats where ${sqlIsWithin("id")}`, chat);
+    this.#cache.clear();
+    tx.onRollback(() => this.#cache.clear());
   }
 }

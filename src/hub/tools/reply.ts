@@ -48,6 +48,11 @@ export function replyTool(uses: ToolUses): ToolHandler<"reply"> {
       const covered = event_ids
         ? eventsOfChat(events, session, event_ids, chat)
         : heldForChat(session, chat).filter(({ state }) => state === "seen" || !session.driver?.reportsReading);
+      if (uses.formerHolders.sentAll(covered.length > 0 ? covered : events.lastReadBy(session.id, chat)))
+        throw new Refusal(
+          "forbidden",
+          `Whoever wrote to you from ${chat} was removed, and that chat is now someone else's. Nothing was sent. Write there only to answer a new message.`,
+        );
       const passages = [
         ...(text.trim() ? [{ markdown: settings.maskOurs(text) }] : []),
         ...(isProgressNote ? [] : runs.changeLineFor(session.id, chat)),

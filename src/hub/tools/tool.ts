@@ -17,6 +17,7 @@ const MESSAGES_WITH_FILES = 500;
 export interface ToolUses
   extends Pick<WorkParts, "db" | "home" | "settings" | "now" | "access" | "sources" | "lifecycle" | "outbox">,
     Pick<WorkParts, "history" | "mailboxes" | "registry" | "ties" | "held" | "projects" | "routing" | "runs"> {
+  formerHolders: WorkParts["formerHolders"];
   fetcher: FileFetcher;
   faults(): string[];
 }

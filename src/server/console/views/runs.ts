@@ -14,7 +14,8 @@ import { type Browser, chatOf, mayJoin, roleOf, sessionOf } from "../browser.ts"
 /** A search, or a list for someone who may see few of the runs, looks this far back. */
 const MAX_SCANNED = 2000;
 
-type Uses = Pick<Hub, "history" | "registry" | "outbox" | "conversations"> & UsesOf<typeof runMethods>;
+type Uses = Pick<Hub, "history" | "registry" | "outbox" | "conversations" | "formerHolders"> &
+  UsesOf<typeof runMethods>;
 
 /** What the Runs view asks, and the Stop button in Status. */
 export function runViewMethods(hub: Uses) {
@@ -27,6 +28,7 @@ export function runViewMethods(hub: Uses) {
     if (!run || roleOf(account) === "owner") return true;
     const { chat, joinedBy } = conversations.get(run.by.id) ?? {};
     const events = lifecycle.events.findAll(runs.table.eventsOf(id).map(({ eventId }) => eventId));
+    if (events.some((event) => hub.formerHolders.sent(event))) return false;
     const chats = [chat, joinedBy, run.account, ...events.map((event) => event.chat)].flatMap((each) =>
       each && outbox.takesNotices(each) ? each : [],
     );
