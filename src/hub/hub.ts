@@ -11,9 +11,6 @@ const PRUNE_MS = 10 * MINUTE;
 
 export type Hub = ReturnType<typeof createHub>;
 
-/** All that these functions take as their first argument, for code that only hands it on to them. */
-export type UsesOf<Functions> = [Functions] extends [(uses: infer Uses, ...rest: never[]) => unknown] ? Uses : never;
-
 /** The hub's parts, with the work that follows each commit and the work that time triggers. It opens no socket. */
 export function createHub(home: Home, now: Clock = Date.now) {
   const parts = createParts(home, now);

@@ -17,14 +17,12 @@ const PROXY_HEADERS = [
 ];
 const ONLY_ON_LOOPBACK = "only on a loopback listener, with no proxy in front and no http.publicHosts";
 
-export type AuthUses = Pick<Hub, "settings" | "audit" | "senders">;
-
 function isLoopback(host: string): boolean {
   return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
 }
 
 /** Keeps web pages out: other sites' requests, and names that were rebound to this address. */
-export function refuseOtherSites(hub: AuthUses, request: IncomingMessage): void {
+export function refuseOtherSites(hub: Hub, request: IncomingMessage): void {
   const { publicHosts } = hub.settings.config.http;
   const { host = "", origin } = request.headers;
   const refuse = (reason: string): never =>
@@ -45,7 +43,7 @@ function isFromOtherSite(headers: IncomingHttpHeaders, publicHosts: string[]): b
   return from?.host !== host.toLowerCase() && !(from?.port === "" && publicHosts.includes(from.hostname));
 }
 
-function refuseStranger({ audit }: AuthUses, { socket }: IncomingMessage, reason: string, audited = reason): never {
+function refuseStranger({ audit }: Hub, { socket }: IncomingMessage, reason: string, audited = reason): never {
   audit.addStranger(`http from ${socket.remoteAddress}`, audited);
   throw new Refusal("forbidden", reason);
 }
@@ -62,13 +60,13 @@ export function refuseWithinLimit(account: Person | undefined, error: unknown): 
 }
 
 /** The sender's name. A wrong token is never taken as anonymous. */
-export function authenticate(hub: AuthUses, request: IncomingMessage): string {
+export function authenticate(hub: Hub, request: IncomingMessage): string {
   const sender = identify(hub, request);
   assignConnection(request.socket, sender);
   return sender;
 }
 
-function identify(hub: AuthUses, request: IncomingMessage): string {
+function identify(hub: Hub, request: IncomingMessage): string {
   const { headers } = request;
   const { http } = hub.settings.config;
   const local =

@@ -10,10 +10,7 @@ const ID_HEADER =
   /^(?:(?:x-)?\w+-delivery|(?:x-)?(?:delivery|webhook|svix|ce)-id|request-id|idempotency-key|x-(?:request|gitlab-event)-uuid)$/;
 
 /** `POST /hooks/SOURCE`. Anything verified gets 200, filtered or not, as some services disable a hook on other codes. */
-export async function receiveWebhook(
-  { settings, audit, sources }: Pick<Hub, "settings" | "audit" | "sources">,
-  exchange: Exchange,
-): Promise<Response> {
+export async function receiveWebhook({ settings, audit, sources }: Hub, exchange: Exchange): Promise<Response> {
   const name = exchange.req.param("source") ?? "";
   const running = sources.get(name);
   await running?.loaded;

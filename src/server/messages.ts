@@ -13,11 +13,8 @@ import { sourceText } from "../text/passage.ts";
 import { readBody } from "./body.ts";
 import { afterWaitingConnections, writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
-import { type AuthUses, authenticate, refuseWithinLimit } from "./guard.ts";
+import { authenticate, refuseWithinLimit } from "./guard.ts";
 import { readQuery } from "./query.ts";
-
-type Uses = AuthUses &
-  Pick<Hub, "db" | "access" | "lifecycle" | "outbox" | "mailboxes" | "formerHolders" | "dispatcher" | "intake">;
 
 interface MessageView {
   text: string;
@@ -38,7 +35,7 @@ export function viewMessage({ body, createdAt }: Pick<OutboxRow, "body" | "creat
 }
 
 /** Stores a posted message, and resolves with what to tell its sender. */
-export async function postMessage(hub: Uses, env: HttpBindings, path: string): Promise<object> {
+export async function postMessage(hub: Hub, env: HttpBindings, path: string): Promise<object> {
   const { incoming } = env;
   authenticate(hub, incoming);
   const { to, wait, meta } = readQuery(incoming.url ?? "");
@@ -72,7 +69,7 @@ export async function postMessage(hub: Uses, env: HttpBindings, path: string): P
 }
 
 /** A file can be fetched only by someone whose mailbox holds it. */
-async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Promise<object> {
+async function viewAnswer({ db, outbox }: Hub, chat: string, body: Answer): Promise<object> {
   if (typeof body === "string") return { reply: body };
   if (body.files) await db.write((tx) => outbox.post(tx, { chat, kind: "notice", body }));
   const { text: reply, files } = viewMessage({ body, createdAt: 0 });
@@ -80,7 +77,7 @@ async function viewAnswer({ db, outbox }: Uses, chat: string, body: Answer): Pro
 }
 
 /** `GET /events/ID`. Its replies are loaded and written one at a time, as there may be many large ones. */
-export async function getEventState(hub: Uses, exchange: Exchange): Promise<Response> {
+export async function getEventState(hub: Hub, exchange: Exchange): Promise<Response> {
   const chat = directChatId(HTTP, authenticate(hub, exchange.env.incoming));
   const event = hub.lifecycle.events.find(exchange.req.param("id") ?? "");
   if (event?.chat !== chat || hub.formerHolders.sent(event))
@@ -102,7 +99,7 @@ export async function getEventState(hub: Uses, exchange: Exchange): Promise<Resp
 }
 
 async function awaitReply(
-  hub: Uses,
+  hub: Hub,
   env: HttpBindings,
   chat: string,
   id: string,

@@ -11,7 +11,7 @@ const LATENCY_BUCKETS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, 3600];
 export class Metrics {
   readonly #latency = { buckets: LATENCY_BUCKETS.map((le) => ({ le, n: 0 })), sum: 0, n: 0 };
 
-  constructor(private readonly hub: Pick<Hub, "lifecycle" | "registry" | "faults" | "runs" | "now">) {
+  constructor(private readonly hub: Hub) {
     hub.lifecycle.onMove((tx, moves) =>
       tx.afterCommit(() => {
         for (const { event, before } of moves)

@@ -9,10 +9,8 @@ import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";
 import { afterWaitingConnections, writeReply } from "./connections.ts";
 import { type Exchange, whileConnected } from "./exchange.ts";
-import { type AuthUses, authenticate } from "./guard.ts";
+import { authenticate } from "./guard.ts";
 import { viewMessage } from "./messages.ts";
-
-type Uses = AuthUses & Pick<Hub, "db" | "access" | "outbox" | "mailboxes" | "approvals">;
 
 const KEEP_ALIVE_MS = 25 * SECOND;
 const MAX_STREAMS = 64;
@@ -22,7 +20,7 @@ const LONG_REPLY = 64 * KIB;
 const streams = new SetMap<string, ServerResponse>();
 
 /** `GET /events`: a sender's replies and prompts, as server-sent events. */
-export async function streamEvents(hub: Uses, exchange: Exchange): Promise<Response> {
+export async function streamEvents(hub: Hub, exchange: Exchange): Promise<Response> {
   const { incoming, outgoing } = exchange.env;
   const sender = authenticate(hub, incoming);
   const chat = directChatId(HTTP, sender);
@@ -71,7 +69,7 @@ function asText(row: OutboxRow): string {
   return [(row.body.named ? `[${session}] ` : "") + text, ...files.map((path) => `File: ${path}`)].join("\n");
 }
 
-function asJson(hub: Uses, row: OutboxRow): string {
+function asJson(hub: Hub, row: OutboxRow): string {
   const prompt = row.prompt === null ? undefined : hub.approvals.prompts.table.get(row.prompt);
   if (!prompt) return JSON.stringify({ ...viewMessage(row), event_ids: hub.outbox.eventsAnsweredBy(row.id) });
   const { requestId: request_id, toolName: tool_name, description, preview } = prompt.request;

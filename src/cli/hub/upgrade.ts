@@ -18,10 +18,7 @@ const ourBuild = describeBuild();
  * Resolves once the package has been replaced by one that can start, or when `signal` fires. The hub loads much of its
  * code on demand, from files that an upgrade deletes, so it must then restart. Until then it does what it still can.
  */
-export async function watchPackage(
-  { log, settings }: Pick<Hub, "log" | "settings">,
-  signal: AbortSignal,
-): Promise<void> {
+export async function watchPackage({ log, settings }: Hub, signal: AbortSignal): Promise<void> {
   const pause = (ms: number): Promise<boolean> => delay(ms, true, { signal }).catch(() => false);
   for (let seen: number | undefined; ; ) {
     if (!(await pause(LOOK_MS))) return;

@@ -24,24 +24,9 @@ const sourcePolicy = z.object({ source: z.string(), policy: z.enum(POLICIES) });
 const newGroup = named.extend({ allow: z.array(z.string()).optional(), requireMention: z.boolean() });
 const code = z.object({ code: z.string() });
 
-type Uses = Pick<
-  Hub,
-  | "db"
-  | "settings"
-  | "people"
-  | "groups"
-  | "pairings"
-  | "access"
-  | "senders"
-  | "sources"
-  | "signIns"
-  | "strangers"
-  | "forges"
->;
-
 /** Changing who may talk. */
-export function accessMethods(uses: Uses) {
-  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers, forges } = uses;
+export function accessMethods(hub: Hub) {
+  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers, forges } = hub;
   const chatSources = (): RunningSource[] => sources.all.filter(({ isChat }) => isChat);
   const isForge = ({ entry }: RunningSource): boolean => "authors" in manifestOf(entry).options;
   const find = async (name: string, mayBeForge = false): Promise<RunningSource> => {
@@ -89,7 +74,7 @@ export function accessMethods(uses: Uses) {
       throw new Refusal("not-found", `${source} has no user ${login}. Give the login from their profile's address.`);
     return { id: user.id, name: user.login };
   };
-  const toAccount = changedAccount.bind(null, uses);
+  const toAccount = changedAccount.bind(null, hub);
   /** A method that is one write. */
   const writing = <Params extends z.ZodType, Result>(
     params: Params,

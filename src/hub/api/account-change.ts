@@ -35,17 +35,15 @@ export const accountChange = z.object({
     .optional(),
 });
 
-type Uses = Pick<Hub, "db" | "settings" | "people">;
-
 /** The account to save for this change. Call it in the transaction that saves it. */
-export function changedAccount(uses: Uses, source: string, id: string, change: z.output<typeof accountChange>): Person {
-  const before = uses.people.find(source, id);
+export function changedAccount(hub: Hub, source: string, id: string, change: z.output<typeof accountChange>): Person {
+  const before = hub.people.find(source, id);
   const added = change.sessions?.filter((name) => !before?.sessions?.includes(name));
-  if (added) refuseUnknownNames(uses, added);
+  if (added) refuseUnknownNames(hub, added);
   return { ...change, source, id, name: null, role: change.role ?? before?.role ?? "member" };
 }
 
-function refuseUnknownNames({ db, settings }: Uses, names: string[]): void {
+function refuseUnknownNames({ db, settings }: Hub, names: string[]): void {
   const projects = Object.keys(settings.config.projects);
   // Then there are only terminal sessions, which get their names as they start.
   if (projects.length === 0) return;

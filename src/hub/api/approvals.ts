@@ -9,7 +9,7 @@ import { summarize } from "../approvals/prompt-text.ts";
 import type { Hub } from "../hub.ts";
 
 /** What the owner may ask about permission prompts. */
-export function approvalMethods({ db, approvals: { prompts, grants } }: Pick<Hub, "db" | "approvals">) {
+export function approvalMethods({ db, approvals: { prompts, grants } }: Hub) {
   return {
     listApprovals: method(noParams, () => ({
       prompts: prompts.table

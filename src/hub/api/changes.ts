@@ -26,7 +26,7 @@ const actParams = byId.extend({
 });
 
 /** What conversations have made, and what the owner does with it. */
-export function changeMethods(hub: Pick<Hub, "changes" | "conversations" | "publishing">) {
+export function changeMethods(hub: Hub) {
   const { changes, publishing } = hub;
   const list = (change: Change): ChangeListing => listingOf(hub, change);
   const act = ({ id, action, title }: z.output<typeof actParams>, by: Principal): Promise<string> => {
@@ -46,7 +46,7 @@ export function changeMethods(hub: Pick<Hub, "changes" | "conversations" | "publ
   };
 }
 
-export function listingOf({ conversations }: Pick<Hub, "conversations">, change: Change): ChangeListing {
+export function listingOf({ conversations }: Hub, change: Change): ChangeListing {
   const { id, project, state, base, proposal } = change;
   const { branch, url } = (["published", "merged", "closed"].includes(state) && proposal?.destination) || {};
   const { added, removed } = summaryOf(change);

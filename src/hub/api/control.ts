@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import type { UsesOf } from "../hub.ts";
+import type { Hub } from "../hub.ts";
 import { accessMethods } from "./access.ts";
 import { approvalMethods } from "./approvals.ts";
 import { changeMethods } from "./changes.ts";
@@ -15,12 +15,8 @@ export const auditParams = z.object({
   before: z.int().optional(),
 });
 
-type Uses = UsesOf<
-  typeof eventMethods | typeof accessMethods | typeof runMethods | typeof changeMethods | typeof readStatus
->;
-
 /** What the hub's owner may ask of it, from the command line. */
-export function controlMethods(hub: Uses, stop: () => void) {
+export function controlMethods(hub: Hub, stop: () => void) {
   return {
     ...eventMethods(hub),
     ...accessMethods(hub),

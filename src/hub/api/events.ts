@@ -46,21 +46,6 @@ export interface EventDetail extends EventSummary {
   replies: { text: string; state: string; error?: string }[];
 }
 
-type Uses = Pick<
-  Hub,
-  | "db"
-  | "settings"
-  | "audit"
-  | "lifecycle"
-  | "acceptor"
-  | "outbox"
-  | "registry"
-  | "held"
-  | "dispatcher"
-  | "mutes"
-  | "runs"
->;
-
 /** A whole payload may not fit in one answer on the link. */
 const PAGE_LENGTH = 4 * MIB;
 const AT_ONCE = 1000;
@@ -78,8 +63,8 @@ const selection = z.object({
 });
 
 /** Looking at events, and moving them by hand. */
-export function eventMethods(uses: Uses) {
-  const { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs } = uses;
+export function eventMethods(hub: Hub) {
+  const { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs } = hub;
   const { events, tallies } = lifecycle;
   const find = (id: string): EventRow => {
     const event = events.find(id);
@@ -111,7 +96,7 @@ export function eventMethods(uses: Uses) {
     if (settled) throw new Refusal("conflict", `Event ${settled.id} is already ${settled.state}.`);
     lifecycle.apply(tx, dropped, { type: "filter", reason: "Dropped by the hub's owner." });
     const notice = (what: string): string => `The hub's owner dropped ${what}. It will not be answered.`;
-    tellChats(tx, uses, dropped, notice);
+    tellChats(tx, hub, dropped, notice);
   };
 
   /** Applies `change` to the events with these ids, all or none, or else to every event in a state. */

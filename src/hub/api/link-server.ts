@@ -7,12 +7,10 @@ import { type Methods, Peer } from "../../link/peer.ts";
 import type { SessionApi } from "../../link/session-messages.ts";
 import { OWNER_AT_CLI, type Principal } from "../access/principal.ts";
 import { inodeOf } from "../db/identity.ts";
-import type { Hub, UsesOf } from "../hub.ts";
+import type { Hub } from "../hub.ts";
 import { sessionMethods } from "./session-methods.ts";
 
 const FAREWELL_MS = 500;
-
-type Uses = Pick<Hub, "home" | "log"> & UsesOf<typeof sessionMethods>;
 
 export interface LinkServer {
   /** Makes the socket's file again if it has been deleted, as cleaners of /tmp do. Connections that are open stay. */
@@ -21,7 +19,7 @@ export interface LinkServer {
 }
 
 /** Serves sessions and commands on the local socket. Use it only while holding the lock. */
-export async function serveLink(hub: Uses, control: Methods<Principal>): Promise<LinkServer> {
+export async function serveLink(hub: Hub, control: Methods<Principal>): Promise<LinkServer> {
   const { socket: path } = hub.home;
   const isFile = process.platform !== "win32";
   const sockets = new Set<Socket>();

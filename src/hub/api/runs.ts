@@ -44,12 +44,10 @@ export interface RunDetail extends RunSummary {
   resume?: string;
 }
 
-type Uses = Pick<Hub, "db" | "audit" | "runs" | "lifecycle" | "prompts" | "hosting" | "changes" | "now">;
-
 const CHART_DAYS = 14;
 
 /** What Claude has done, turn by turn. */
-export function runMethods(hub: Uses) {
+export function runMethods(hub: Hub) {
   const { db, audit, runs, lifecycle, prompts, hosting, changes, now } = hub;
   const find = (id: number): Run => {
     const run = runs.table.get(id);
@@ -109,7 +107,7 @@ export function runMethods(hub: Uses) {
       const change = run.change && changes.table.get(run.change.id);
       return {
         ...summarise(run),
-        pullRequest: change && listingOf(hosting, change).url,
+        pullRequest: change && listingOf(hub, change).url,
         events,
         steps: nest(runs.steps.of(id)),
         blocked: (run.blocked ?? []).map((each) => describeBlocked(run.by.name, each)),

@@ -16,11 +16,9 @@ import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
 import type { Hub } from "../hub.ts";
 import type { TerminalDriver } from "../terminals/driver.ts";
 
-type Uses = Pick<Hub, "db" | "now" | "terminals" | "terminalTurns" | "tools" | "approvals" | "isStopping">;
-
 /** What `switchboard mcp` may ask of the hub, on one connection. */
 export function sessionMethods(
-  { db, now, terminals, terminalTurns, tools, approvals, isStopping }: Uses,
+  { db, now, terminals, terminalTurns, tools, approvals, isStopping }: Hub,
   peer: Peer<SessionApi>,
 ): HubApi {
   const { prompts } = approvals;

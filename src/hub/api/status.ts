@@ -56,29 +56,6 @@ export interface Status {
   otherFaults: string[];
 }
 
-type Uses = Pick<
-  Hub,
-  | "home"
-  | "now"
-  | "startedAt"
-  | "db"
-  | "http"
-  | "faults"
-  | "access"
-  | "settings"
-  | "lifecycle"
-  | "outbox"
-  | "registry"
-  | "away"
-  | "mutes"
-  | "dispatcher"
-  | "approvals"
-  | "hosting"
-  | "sources"
-  | "sourceState"
-  | "runs"
->;
-
 /** Past this many reasons, the rest are counted together. */
 const MAX_REASONS = 20;
 
@@ -88,7 +65,7 @@ const TROUBLES: Record<string, SourceStatus["trouble"]> = {
   "needs-human": "needs a person",
 };
 
-export function readStatus(hub: Uses): Status {
+export function readStatus(hub: Hub): Status {
   const { lifecycle, settings, registry } = hub;
   const counts = EVENT_STATES.map((state) => [state, total(lifecycle.tallies.in(state))]);
   const parked = groupBy(
@@ -120,7 +97,7 @@ export function readStatus(hub: Uses): Status {
   };
 }
 
-function readSession({ lifecycle: { tallies } }: Uses, session: Session): SessionStatus {
+function readSession({ lifecycle: { tallies } }: Hub, session: Session): SessionStatus {
   const { id, name, pid, project, listening, confirmed, repositories, driver } = session;
   const { reason = "it has not reconnected since the hub restarted" } = driver?.describe() ?? {};
   const state = { stalled: session.isUnresponsive, standing: session.statusText };
@@ -128,7 +105,7 @@ function readSession({ lifecycle: { tallies } }: Uses, session: Session): Sessio
   return { name, pid, project, listening, confirmed, ...state, reason, repositories, ...held };
 }
 
-function readOutbox({ outbox, now }: Uses): Status["outbox"] {
+function readOutbox({ outbox, now }: Hub): Status["outbox"] {
   const pending = outbox.pendingChats();
   const problems = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
     .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
@@ -139,14 +116,14 @@ function readOutbox({ outbox, now }: Uses): Status["outbox"] {
   return { pending: total(pending), problems };
 }
 
-function readSources(hub: Uses): SourceStatus[] {
+function readSources(hub: Hub): SourceStatus[] {
   return hub.sources.all.map(({ name, entry: { type }, detail, fault }) => {
     const last = type === "schedule" ? lastResult(hub, name) : undefined;
     return { name, type, detail, fault, last, trouble: hub.mutes.has(name) ? "muted" : last && TROUBLES[last.result] };
   });
 }
 
-function lastResult({ sourceState, lifecycle, runs, now }: Uses, name: string): SourceStatus["last"] {
+function lastResult({ sourceState, lifecycle, runs, now }: Hub, name: string): SourceStatus["last"] {
   const { eventId = "", earlierId = "" } = progressSchema.safeParse(sourceState.load(name, "progress")).data ?? {};
   const ended = lifecycle.events
     .findAll([earlierId, eventId])

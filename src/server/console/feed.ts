@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { streamSSE } from "hono/streaming";
 import { Changes } from "../../base/wait.ts";
 import { isWithin, sourceOfChat } from "../../hub/access/chat-id.ts";
-import type { Hub, UsesOf } from "../../hub/hub.ts";
+import type { Hub } from "../../hub/hub.ts";
 import { type Exchange, whileConnected } from "../exchange.ts";
 import { type Browser, chatOf } from "./browser.ts";
 import { BEAT_MS, TOPICS, type Topic } from "./topics.ts";
@@ -10,14 +10,12 @@ import { readOverview } from "./views/overview.ts";
 
 const GATHER_MS = 150;
 
-type Uses = Pick<Hub, "log" | "history"> & UsesOf<typeof readOverview>;
-
 /** Tells open pages which topics have changed, so that each asks only for those, and an idle one asks for nothing. */
 export class Feed {
   /** By "records", or by chat. */
   readonly #changes = new Changes();
 
-  constructor(private readonly hub: Uses) {
+  constructor(private readonly hub: Hub) {
     const noteChat = (chat: string | null): void => {
       if (chat && sourceOfChat(chat) === hub.settings.webSource) this.#changes.announce(chat);
     };

@@ -5,7 +5,7 @@ import { nameBrowser } from "../../../hub/access/browser-name.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";
-import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { noParams } from "../../../link/session-messages.ts";
 import type { Browser } from "../browser.ts";
@@ -14,7 +14,7 @@ import { Subscriptions } from "../push/subscriptions.ts";
 const namedChange = accountChange.extend({ source: z.string(), id: z.string() });
 
 /** What the Access view asks. It makes no tokens for senders. */
-export function accessViewMethods(hub: Pick<Hub, "now" | "http"> & UsesOf<typeof accessMethods>) {
+export function accessViewMethods(hub: Hub) {
   const { db, people, pairings, access, settings, signIns } = hub;
   const { listAccess, pair, remove, removeGroup, setPolicy, revokeSignIn, newSignInCode } = accessMethods(hub);
   return {

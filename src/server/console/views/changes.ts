@@ -6,7 +6,7 @@ import { isWithin } from "../../../hub/access/chat-id.ts";
 import { mayReach } from "../../../hub/access/people.ts";
 import { changeMethods, listingOf } from "../../../hub/api/changes.ts";
 import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts";
-import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import type { Hub } from "../../../hub/hub.ts";
 import { describeDestination } from "../../../hub/publishing/destination.ts";
 import { pointedOut } from "../../../hub/publishing/inspect.ts";
 import { takeBack } from "../../../hub/workspaces/take-back.ts";
@@ -20,10 +20,8 @@ const WAITING_FIRST = "state = 'proposed' desc, state = 'open' desc, updated_at 
 const byId = z.object({ id: z.int() });
 const tree = z.string().regex(/^[\da-f]{40,64}$/);
 
-type Uses = Pick<Hub, "settings" | "projects" | "workspaces" | "runs" | "prompts"> & UsesOf<typeof changeMethods>;
-
 /** What the Changes view asks. An approver sees those of their projects, and a member those of their own conversations. */
-export function changeViewMethods(hub: Uses) {
+export function changeViewMethods(hub: Hub) {
   const { settings, changes, conversations, projects, workspaces, runs, prompts, publishing } = hub;
   const { actOnChange } = changeMethods(hub);
   const maySee = ({ account }: Browser, { project, conversation }: Change): boolean => {

@@ -3,11 +3,9 @@ import { sep } from "node:path";
 import { mayReach, type Person } from "../../../hub/access/people.ts";
 import { readStatus, type Status } from "../../../hub/api/status.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
-import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import type { Hub } from "../../../hub/hub.ts";
 import { type ConsoleRole, chatOf, mayOpen, roleOf } from "../browser.ts";
 import { type Conversation, listConversations } from "./messages.ts";
-
-type Uses = Pick<Hub, "settings" | "pairings" | "held" | "runs" | "hosting"> & UsesOf<typeof readStatus>;
 
 /** A terminal session or a project that they can write to. */
 interface Target {
@@ -41,7 +39,7 @@ export interface Overview {
   managed?: { status: Status; pairings: number };
 }
 
-export function readOverview(hub: Uses, account: Person): Overview {
+export function readOverview(hub: Hub, account: Person): Overview {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   const { prompts } = hub.approvals;
   const only = account.sessions ?? undefined;
@@ -78,7 +76,7 @@ function fromHome(folder: string): string {
   return folder.startsWith(homedir() + sep) ? `~${folder.slice(homedir().length)}` : folder;
 }
 
-function workIn({ held, runs, approvals: { prompts } }: Uses, account: Person, conversation: string): Work[] {
+function workIn({ held, runs, approvals: { prompts } }: Hub, account: Person, conversation: string): Work[] {
   return held.workingFor(chatOf(account, conversation)).map((session) => {
     const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id && !prompt.card);
     const doing = isWaiting ? "waiting for approval" : session.activity?.tool;

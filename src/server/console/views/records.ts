@@ -6,7 +6,7 @@ import { auditParams } from "../../../hub/api/control.ts";
 import { eventMethods } from "../../../hub/api/events.ts";
 import { readableDetail } from "../../../hub/approvals/prompt-text.ts";
 import { EVENT_STATES } from "../../../hub/events/event.ts";
-import type { UsesOf } from "../../../hub/hub.ts";
+import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";
 
@@ -15,7 +15,7 @@ const MAX_COUNTED = 1000;
 const MAX_PAYLOAD_SHOWN = 256 * KIB;
 
 /** What the Events and Audit views ask. */
-export function recordMethods(hub: UsesOf<typeof eventMethods>) {
+export function recordMethods(hub: Hub) {
   const { listEvents, showEvent, retryEvents, dropEvents, releaseEvents } = eventMethods(hub);
   const { events, tallies } = hub.lifecycle;
   return {

@@ -5,7 +5,7 @@ import { isWithin } from "../../../hub/access/chat-id.ts";
 import { accountOf, mayReach } from "../../../hub/access/people.ts";
 import { type RunDetail, type RunSummary, runMethods } from "../../../hub/api/runs.ts";
 import type { Conversation } from "../../../hub/hosting/conversations.ts";
-import type { Hub, UsesOf } from "../../../hub/hub.ts";
+import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { shownText, treeOf } from "../../../text/tree.ts";
@@ -14,11 +14,8 @@ import { type Browser, chatOf, mayJoin, roleOf, sessionOf } from "../browser.ts"
 /** A search, or a list for someone who may see few of the runs, looks this far back. */
 const MAX_SCANNED = 2000;
 
-type Uses = Pick<Hub, "history" | "registry" | "outbox" | "conversations" | "formerHolders"> &
-  UsesOf<typeof runMethods>;
-
 /** What the Runs view asks, and the Stop button in Status. */
-export function runViewMethods(hub: Uses) {
+export function runViewMethods(hub: Hub) {
   const { db, history, registry, audit, outbox, conversations, lifecycle, runs } = hub;
   const { listRuns, showRun, dismissRun, runsByDay } = runMethods(hub);
 
