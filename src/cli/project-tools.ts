@@ -15,8 +15,11 @@ const VENV = "python3 -m venv .venv && .venv/bin/pip install";
 
 /** The first of each list that is present counts. A lockfile may lie at the root of the repository. */
 export function findToolsets(folder: string, root = folder): Toolset[] {
-  const read = (name: string): string => (existsSync(join(folder, name)) && readText(join(folder, name))) || "";
+  const read = (name: string): string => readText(join(folder, name)) ?? "";
+  const has = (name: string): boolean => existsSync(join(folder, name));
   const hasLock = (name: string): boolean => [folder, root].some((each) => existsSync(join(each, name)));
+  // A requirements.txt at the root is another project's.
+  const isPresent = ({ sign }: Toolset): boolean => (sign === "requirements.txt" ? has(sign) : hasLock(sign));
   const script = valueAt(jsonOrText(read("package.json") || "{}"), "scripts.test");
   const node = (sign: string, setup: string, check: string): Toolset => ({
     sign,
@@ -28,7 +31,7 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
   );
   const tests = usesPytest || hasLock("pytest.ini") ? "pytest" : "python -m unittest";
   const rubyTests = read(".rspec") ? "rspec" : "rake test";
-  const requirements = ["requirements.txt", "requirements-dev.txt"].filter(read).map((name) => `-r ${name}`);
+  const requirements = ["requirements.txt", "requirements-dev.txt"].filter(has).map((name) => `-r ${name}`);
 
   const languages: [manifests: string[], toolsets: Toolset[]][] = [
     [
@@ -57,9 +60,7 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
     [["Gemfile"], [{ sign: "Gemfile", setup: "bundle install", check: `bundle exec ${rubyTests}` }]],
     [["Makefile"], /^test:/m.test(read("Makefile")) ? [{ sign: "Makefile", check: "make test" }] : []],
   ];
-  return languages.flatMap(([manifests, toolsets]) =>
-    manifests.some((name) => existsSync(join(folder, name))) ? (toolsets.find(({ sign }) => hasLock(sign)) ?? []) : [],
-  );
+  return languages.flatMap(([manifests, toolsets]) => (manifests.some(has) ? (toolsets.find(isPresent) ?? []) : []));
 }
 
 /** A Makefile's `test` usually runs one of the others, so it counts only by itself. */

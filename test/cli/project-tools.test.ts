@@ -30,6 +30,13 @@ test.for([
   expect(proposeCommands(findToolsets(folder))).toEqual({ setup, check });
 });
 
+test("pip is always given something to install", () => {
+  const root = tempFolder();
+  write(root, { "requirements.txt": "", "api/pyproject.toml": "" });
+  expect(proposeCommands(findToolsets(join(root, "api"), root)).setup).toMatch(/pip install -e \.$/);
+  expect(proposeCommands(findToolsets(root)).setup).toMatch(/pip install -r requirements\.txt$/);
+});
+
 test("project add saves what it proposes, and says why a repository gets no workspaces", async () => {
   const { world } = await createStandInWorld();
   const cwd = tempFolder();
