@@ -8,10 +8,10 @@ import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink, notAnswering, readHubPid } from "../link/hub-link.ts";
 import type { ParamsOf, ResultOf } from "../link/peer.ts";
-import type { GreetApi } from "../link/session-messages.ts";
+import type { HubApi } from "../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
 
-export type HubPeer = HubLink<ControlApi & GreetApi>;
+export type HubPeer = HubLink<ControlApi & Pick<HubApi, "greet">>;
 
 /** The hub is from another release. */
 export class VersionSkew extends Refusal {}

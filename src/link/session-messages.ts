@@ -9,10 +9,9 @@ const behavior = z.enum(["allow", "deny"]);
 const ids = z.array(z.string());
 
 export const noParams = z.object({});
-export const greetParams = z.object({ versions: versionsSchema });
 
 /** What may change while a session runs. */
-export const sessionState = z.object({
+const sessionState = z.object({
   /** False until Claude Code has had time to register the channel. */
   ready: z.boolean(),
   /** Its git remotes, as `host/owner/name`. */
@@ -42,15 +41,6 @@ const sessionInfo = sessionState.extend({
 });
 export type SessionInfo = z.output<typeof sessionInfo>;
 
-export const joinParams = z.object({
-  session: sessionInfo,
-  /** Events that it has passed to Claude and not seen settled. */
-  pushed: ids,
-});
-
-/** `key` is the same when a call is repeated after a lost connection, so that it takes effect once. */
-export const toolParams = z.object({ key: z.string(), name: z.string(), input: z.unknown() });
-
 export interface ToolResult {
   text: string;
   failed?: boolean;
@@ -70,20 +60,7 @@ const promptDetails = z.object({
 });
 export type PromptDetails = z.output<typeof promptDetails>;
 
-export const promptParams = z.object({
-  key: z.string(),
-  request: z.object({ requestId: z.string(), toolName: z.string(), description: z.string(), preview: z.string() }),
-  details: promptDetails,
-  /** The call's whole input as JSON, if a hook gave it. */
-  input: z.string().optional(),
-  /** The events that Claude has read in this turn. */
-  events: ids.optional(),
-});
-/** `took` is the hub's verdict, if that is what closed it. The hub may not have heard it confirmed. */
-export const closePromptParams = z.object({ key: z.string(), outcome: z.string(), took: behavior.optional() });
-export const receiptParams = z.object({ ids });
-
-export const turnReport = z.object({
+const turnReport = z.object({
   outcome: z.enum(["finished", "failed", "interrupted", "stopped", "cleared"]),
   /** Claude's last words, or the cause of a failure. */
   words: z.string(),
@@ -102,41 +79,63 @@ export interface TurnResult {
   settled: string[];
 }
 
-export type GreetApi = { greet: Method<typeof greetParams, Versions> };
-
-export type HubApi = GreetApi & {
-  join: Method<typeof joinParams, { name: string; settled: string[] }>;
-  update: Method<typeof sessionState, void>;
-  tool: Method<typeof toolParams, ToolResult>;
-  prompt: Method<typeof promptParams, void>;
-  closePrompt: Method<typeof closePromptParams, void>;
-  /** Whether anyone could answer a question. */
-  canAsk: Method<typeof noParams, boolean>;
-  receipt: Method<typeof receiptParams, void>;
-  turnEnded: Method<typeof turnReport, TurnResult>;
+/** The parameters of what a session may call. */
+export const toHub = {
+  greet: z.object({ versions: versionsSchema }),
+  /** `pushed` are the events that it has passed to Claude and not seen settled. */
+  join: z.object({ session: sessionInfo, pushed: ids }),
+  update: sessionState,
+  /** `key` is the same when a call is repeated after a lost connection, so that it takes effect once. */
+  tool: z.object({ key: z.string(), name: z.string(), input: z.unknown() }),
+  prompt: z.object({
+    key: z.string(),
+    request: z.object({ requestId: z.string(), toolName: z.string(), description: z.string(), preview: z.string() }),
+    details: promptDetails,
+    /** The call's whole input as JSON, if a hook gave it. */
+    input: z.string().optional(),
+    /** The events that Claude has read in this turn. */
+    events: ids.optional(),
+  }),
+  /** `took` is the hub's verdict, if that is what closed it. The hub may not have heard it confirmed. */
+  closePrompt: z.object({ key: z.string(), outcome: z.string(), took: behavior.optional() }),
+  receipt: z.object({ ids }),
+  turnEnded: turnReport,
 };
 
-export const pushParams = z.object({
-  events: z.array(z.object({ content: z.string(), meta: z.record(z.string(), z.string()) })),
-});
+export type HubApi = {
+  greet: Method<typeof toHub.greet, Versions>;
+  join: Method<typeof toHub.join, { name: string; settled: string[] }>;
+  update: Method<typeof toHub.update, void>;
+  tool: Method<typeof toHub.tool, ToolResult>;
+  prompt: Method<typeof toHub.prompt, void>;
+  closePrompt: Method<typeof toHub.closePrompt, void>;
+  /** Whether anyone could answer a question. */
+  canAsk: Method<typeof noParams, boolean>;
+  receipt: Method<typeof toHub.receipt, void>;
+  turnEnded: Method<typeof toHub.turnEnded, TurnResult>;
+};
 
 /** How long the hub waits for a session to confirm a verdict. */
 export const CONFIRM_VERDICT_MS = 5 * SECOND;
 
-export const verdictParams = z.object({
-  requestId: z.string(),
-  behavior,
-  /** A denial's reason, a question's answer, or a comment on a plan. */
-  text: z.string().optional(),
-  /** A session that reads the verdict after this time refuses it. */
-  expiresAt: z.number().optional(),
-});
-export type AnsweredPrompt = z.output<typeof verdictParams>;
+/** The parameters of what the hub may call. */
+export const toSession = {
+  push: z.object({ events: z.array(z.object({ content: z.string(), meta: z.record(z.string(), z.string()) })) }),
+  verdict: z.object({
+    requestId: z.string(),
+    behavior,
+    /** A denial's reason, a question's answer, or a comment on a plan. */
+    text: z.string().optional(),
+    /** A session that reads the verdict after this time refuses it. */
+    expiresAt: z.number().optional(),
+  }),
+};
+export type AnsweredPrompt = z.output<typeof toSession.verdict>;
 
 export type SessionApi = {
   /** Answered once the events are written to Claude Code. */
-  push: Method<typeof pushParams, void>;
-  verdict: Method<typeof verdictParams, void>;
+  push: Method<typeof toSession.push, void>;
+  verdict: Method<typeof toSession.verdict, void>;
   /** Ends the turn at its next tool call. False if there is none. */
   halt: Method<typeof noParams, boolean>;
   /** The hub is going down on purpose, and must not be started again unasked. */

@@ -7,17 +7,15 @@ import type { Home } from "../config/home.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink } from "../link/hub-link.ts";
 import { LinkClosed, method, type ParamsOf, type Peer, type ResultOf } from "../link/peer.ts";
-import {
-  type AnsweredPrompt,
-  type HubApi,
-  noParams,
-  pushParams,
-  type SessionApi,
-  type SessionInfo,
-  type SessionState,
-  type ToolResult,
-  verdictParams,
+import type {
+  AnsweredPrompt,
+  HubApi,
+  SessionApi,
+  SessionInfo,
+  SessionState,
+  ToolResult,
 } from "../link/session-messages.ts";
+import { noParams, toSession } from "../link/session-messages.ts";
 import { OUR_VERSIONS } from "../link/versions.ts";
 import type { ChannelEvent } from "../protocol/event.ts";
 
@@ -45,7 +43,8 @@ export class HubClient {
 
   constructor(
     private readonly home: Home,
-    private info: SessionInfo,
+    /** Change it with `update`. */
+    public info: SessionInfo,
     private readonly claude: Claude,
   ) {
     this.#mayStartHub = info.listening;
@@ -153,12 +152,12 @@ export class HubClient {
 
   #methods(): SessionApi {
     return {
-      push: method(pushParams, ({ events }) => {
+      push: method(toSession.push, ({ events }) => {
         const fresh = events.filter(({ meta }) => !meta.event_id || !this.#pushed.has(meta.event_id));
         for (const { meta } of fresh) if (meta.event_id) this.#pushed.add(meta.event_id);
         return this.claude.push(fresh);
       }),
-      verdict: method(verdictParams, (answer) => this.claude.verdict(answer)),
+      verdict: method(toSession.verdict, (answer) => this.claude.verdict(answer)),
       halt: method(noParams, () => this.claude.halt()),
       stopping: method(noParams, () => {
         this.#mayStartHub = false;

@@ -36,7 +36,6 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
   const project = realPath(process.env.CLAUDE_PROJECT_DIR || process.cwd());
   const { listening, reason, inferred }: Listening =
     listen === "auto" ? detectListening() : { listening: listen === "always", reason: `--listen ${listen}` };
-  const engaged = listening && !inferred;
 
   const hub: HubClient = new HubClient(
     home,
@@ -47,7 +46,7 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
       project,
       listening,
       reason,
-      engaged,
+      engaged: listening && !inferred,
       ready: false,
       busy: false,
       repositories: [],
@@ -66,7 +65,7 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
       halt: () => hooks.halt(),
     },
   );
-  const hooks: Hooks = new Hooks(hub, engaged, config.permissions.relay, withHooks ?? false);
+  const hooks: Hooks = new Hooks(hub, config.permissions.relay);
 
   /** A verdict has no field for a reason, so that goes ahead of it, as a notice. */
   const sendVerdict = async ({ toolName }: PermissionRequest, answer: AnsweredPrompt): Promise<void> => {

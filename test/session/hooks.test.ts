@@ -26,14 +26,15 @@ test.each([
   [['<channel event_id="a">', "and this"], [], undefined],
   [["my own work"], [], undefined],
 ])("a turn begun by %j has the sole events %j, and reports its tool as %j", async (prompts, soleEvents, toolInput) => {
-  const [state, told] = [{}, {}];
+  const [state, told] = [{ engaged: true, hooks: "expected" }, {}];
   const hub = {
+    info: state,
     update: (change) => Object.assign(state, change),
     tell: async (name, params) => void Object.assign(told, { [name]: params }),
     wasPushed: () => true,
     forget() {},
   };
-  const { tool } = new Hooks(hub, true, true, true);
+  const { tool } = new Hooks(hub, true);
   const hook = (input) => tool.run(tool.input.parse(input), {});
   for (const prompt of prompts) await hook({ event: "UserPromptSubmit", prompt });
   await hook({ event: "PreToolUse", tool_name: "Bash", tool_input: '{"command":"npm test"}' });

@@ -37,13 +37,14 @@ export async function hookedSession(bench, name = "app") {
   const session = { id: randomUUID(), name, pid: process.pid, project: `/${name}`, reason: "", repositories: [] };
   Object.assign(session, { listening: true, ready: true, engaged: true, hooks: "expected" });
   const link = {
+    info: session,
     tell,
     deliver: tell,
     update: (change) => tell("update", Object.assign(session, change)),
     wasPushed: (id) => events.some(({ meta }) => meta.event_id === id),
     forget() {},
   };
-  const hooks = new Hooks(link, true, true, true);
+  const hooks = new Hooks(link, true);
   await tell("greet", { versions: OUR_VERSIONS });
   await tell("join", { session, pushed: [] });
 

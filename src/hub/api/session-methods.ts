@@ -1,17 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import { method, type Peer } from "../../link/peer.ts";
-import type { HubApi, SessionApi } from "../../link/session-messages.ts";
-import {
-  closePromptParams,
-  greetParams,
-  joinParams,
-  noParams,
-  promptParams,
-  receiptParams,
-  sessionState,
-  toolParams,
-  turnReport,
-} from "../../link/session-messages.ts";
+import { type HubApi, noParams, type SessionApi, toHub } from "../../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
 import type { Hub } from "../hub.ts";
 import type { TerminalDriver } from "../terminals/driver.ts";
@@ -30,11 +19,11 @@ export function sessionMethods(
   };
 
   return {
-    greet: method(greetParams, ({ versions }) => {
+    greet: method(toHub.greet, ({ versions }) => {
       refusal = describeSkew(OUR_VERSIONS, versions);
       return OUR_VERSIONS;
     }),
-    join: method(joinParams, async ({ session: info, pushed }) => {
+    join: method(toHub.join, async ({ session: info, pushed }) => {
       if (refusal) {
         // Its user would otherwise just stop getting events. A session shows an id once, however often it tries again.
         const notice = { content: `Tell the user: ${refusal}`, meta: { event_id: "version-mismatch" } };
@@ -47,18 +36,18 @@ export function sessionMethods(
       void peer.closed.then(() => isStopping() || terminals.leave(result.driver));
       return { name: driver.session.name, settled: result.settled };
     }),
-    update: method(sessionState, (state) => {
+    update: method(toHub.update, (state) => {
       joined().update(state, now());
       db.writeLater(() => {});
     }),
-    tool: method(toolParams, ({ key, name, input }) => tools.run(name, input, { session: joined().session, key })),
-    prompt: method(promptParams, (asked) => db.write((tx) => prompts.open(tx, joined().session.ref, asked))),
-    closePrompt: method(closePromptParams, ({ key, outcome, took }) =>
+    tool: method(toHub.tool, ({ key, name, input }) => tools.run(name, input, { session: joined().session, key })),
+    prompt: method(toHub.prompt, (asked) => db.write((tx) => prompts.open(tx, joined().session.ref, asked))),
+    closePrompt: method(toHub.closePrompt, ({ key, outcome, took }) =>
       db.write((tx) => prompts.withdraw(tx, key, outcome, took)),
     ),
     canAsk: method(noParams, () => prompts.canAsk(joined().session)),
-    receipt: method(receiptParams, ({ ids }) => db.write((tx) => terminalTurns.receipt(tx, joined().session, ids))),
-    turnEnded: method(turnReport, (report) =>
+    receipt: method(toHub.receipt, ({ ids }) => db.write((tx) => terminalTurns.receipt(tx, joined().session, ids))),
+    turnEnded: method(toHub.turnEnded, (report) =>
       db.write((tx) => {
         if (report.outcome === "cleared") approvals.conversationEnded(tx, joined().session.id);
         return terminalTurns.ended(tx, joined().session, report);

@@ -40,19 +40,12 @@ export class Hooks {
   readonly dialogs: Dialogs;
   #turn?: Turn;
   #halted = false;
-  #called = false;
   /** Events that Claude has had its one reminder about. */
   #reminded: string[] = [];
 
-  /**
-   * Until `engaged`, hooks only watch. A launch flag is not enough for that, as an organisation may have turned
-   * channels off: it takes proof that the channel is registered, or Claude's own call to `inbox`.
-   */
   constructor(
     private readonly hub: HubClient,
-    private engaged: boolean,
     private readonly relayIsOn: boolean,
-    private readonly areExpected: boolean,
   ) {
     this.dialogs = new Dialogs(hub, () => this.#turn);
   }
@@ -63,8 +56,7 @@ export class Hooks {
       input: hookInput,
       run: async (input, { fromModel, signal }) => {
         if (fromModel) throw new Error("This tool is for the plugin's hooks, not for the model.");
-        if (!this.#called) this.hub.update({ hooks: "working" });
-        this.#called = true;
+        if (this.hub.info.hooks !== "working") this.hub.update({ hooks: "working" });
         const output = await this.#handle(input, signal).catch((error: unknown) => console.error(error));
         // Escaped, so that the neutralising of channel tags leaves a plan or an answer as it was.
         return JSON.stringify(output ?? {}).replaceAll("<", "\\u003c");
@@ -75,7 +67,9 @@ export class Hooks {
   /** Only a registered channel is sent these. */
   onPermissionRequest(request: PermissionRequest): void {
     this.#engage();
-    if (!(this.#called && DIALOG_TOOLS.includes(request.toolName))) this.dialogs.relay(request, this.areExpected);
+    const { hooks } = this.hub.info;
+    if (!(hooks === "working" && DIALOG_TOOLS.includes(request.toolName)))
+      this.dialogs.relay(request, hooks !== "none");
   }
 
   onPush(ids: (string | undefined)[]): void {
@@ -90,7 +84,7 @@ export class Hooks {
 
   /** Returns whether there was a turn to stop. */
   halt(): boolean {
-    this.#halted = this.engaged && this.#turn !== undefined;
+    this.#halted = this.hub.info.engaged && this.#turn !== undefined;
     return this.#halted;
   }
 
@@ -102,7 +96,7 @@ export class Hooks {
       case "PreToolUse":
         return this.#beforeTool(call);
       case "PermissionRequest": {
-        const decision = this.engaged && this.relayIsOn ? await this.dialogs.attend(call, signal) : undefined;
+        const decision = this.hub.info.engaged && this.relayIsOn ? await this.dialogs.attend(call, signal) : undefined;
         return decision && { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };
       }
       case "PostToolUse":
@@ -122,7 +116,7 @@ export class Hooks {
         return this.#turn && !this.#turn.awaitsAgents ? this.#end("interrupted") : undefined;
       case "SessionStart":
         if (input.source === "clear") return this.#end("cleared", "", false);
-        return this.engaged
+        return this.hub.info.engaged
           ? { hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: AFTER_COMPACTION } }
           : undefined;
       default:
@@ -173,7 +167,7 @@ export class Hooks {
     const turn = this.#turn ?? new Turn([], true);
     this.dialogs.closeAll("Closed: its turn ended.", agentsMayRun);
     const report = { ...turn.report, outcome, words, reminded: this.#reminded };
-    const result = this.engaged ? await this.hub.tell("turnEnded", report) : undefined;
+    const result = this.hub.info.engaged ? await this.hub.tell("turnEnded", report) : undefined;
     this.hub.forget(result?.settled);
     if (result?.reminder) {
       this.#reminded = [...this.#reminded, ...result.reminder.ids].slice(-1000);
@@ -186,8 +180,11 @@ export class Hooks {
     return undefined;
   }
 
+  /**
+   * Until then, hooks only watch. A launch flag is not enough, as an organisation may have turned channels off: it
+   * takes proof that the channel is registered, or Claude's own call to `inbox`.
+   */
   #engage(): void {
-    if (!this.engaged) this.hub.update({ engaged: true });
-    this.engaged = true;
+    if (!this.hub.info.engaged) this.hub.update({ engaged: true });
   }
 }
