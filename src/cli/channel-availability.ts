@@ -10,6 +10,8 @@ import { type Finding, fail, warn } from "./doctor/finding.ts";
 
 export const WITHOUT_CHANNELS =
   "Without channels, use hosted sessions (switchboard project add), or ask Claude to call the inbox tool.";
+const LOG_IN = `Use a claude.ai or Console login. ${WITHOUT_CHANNELS}`;
+const UNSET = `Unset it, and restart Claude Code. ${WITHOUT_CHANNELS}`;
 
 const PROVIDERS = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 const SUSPECTS = [
@@ -51,19 +53,11 @@ export function findChannelFaults(
   const isSet = (name: string): boolean => !/^(?:0|false|)$/i.test(String(env[name] ?? ""));
   const faults = [
     ...PROVIDERS.filter(isSet).map((name) =>
-      fail(
-        "Provider",
-        `${name} is set, and that provider has no channels`,
-        `Use a claude.ai or Console login. ${WITHOUT_CHANNELS}`,
-      ),
+      fail("Provider", `${name} is set, and that provider has no channels`, LOG_IN),
     ),
     // Only a warning: users report the effect, but Anthropic does not document it.
     ...SUSPECTS.filter(isSet).map((name) =>
-      warn(
-        "Environment",
-        `${name} is set, a possible cause of "Channels are not currently available"`,
-        `Unset it, and restart Claude Code. ${WITHOUT_CHANNELS}`,
-      ),
+      warn("Environment", `${name} is set, a possible cause of "Channels are not currently available"`, UNSET),
     ),
   ];
   if (!managed || managed.channelsEnabled === true) return faults;

@@ -9,7 +9,7 @@ import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
 import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
-import { parseConfig, readConfigText } from "../config/load.ts";
+import { parseConfig, readForEditing } from "../config/load.ts";
 import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import { describeSwitchedOff } from "../confinement/owner-settings.ts";
@@ -25,8 +25,7 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   const home = findHome();
   const path = readFolder(given ?? ".");
   const name = options.name ?? nameFor(path);
-  const before = readConfigText(home);
-  const config = parseConfig(before, home.config);
+  const { text: before, config } = readForEditing(home);
   const [taken] =
     Object.entries(config.projects).find(
       ([other, project]) => sameName(other, name) || realPath(expandPath(project.path)) === path,
@@ -81,8 +80,8 @@ export async function add(given: string | undefined, options: JsonOption & { nam
 
 export async function remove(given: string): Promise<void> {
   const home = findHome();
-  const text = readConfigText(home);
-  const listed = Object.entries(parseConfig(text, home.config).projects);
+  const { text, config } = readForEditing(home);
+  const listed = Object.entries(config.projects);
   const [name] =
     listed.find(([each]) => sameName(each, given)) ??
     listed.find(([, { path }]) => expandPath(path) === expandPath(given)) ??

@@ -5,7 +5,7 @@ import { sameName } from "../base/glob.ts";
 import { parseJsonc, withValue } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
-import { loadConfig, parseConfig, readConfigText } from "../config/load.ts";
+import { parseConfig, readForEditing } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { addSecrets, readSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
@@ -32,7 +32,7 @@ export async function add(
   if (typeof setup === "string") throw new Refusal("invalid", setup);
   if (flags.fixCi && !manifest.flags?.["--fix-ci"])
     throw new Refusal("invalid", "--fix-ci is for github, gitlab, gitea and forgejo.");
-  const config = parseConfig(readConfigText(home), home.config);
+  const { config } = readForEditing(home);
   const name = findSourceName(config.sources, givenName ?? type) ?? givenName ?? type;
   if (!flags.fixCi) checkNameIsFree(home, name);
   const [publicHost] = config.http.publicHosts;
@@ -106,8 +106,8 @@ async function walkThroughPairing(): Promise<void> {
 
 export async function remove(given: string): Promise<void> {
   const home = findHome();
-  const text = readConfigText(home);
-  const name = findSourceName(parseConfig(text, home.config).sources, given);
+  const { text, config } = readForEditing(home);
+  const name = findSourceName(config.sources, given);
   if (!name) throw new Refusal("not-found", `There is no source named ${given}. See them with: switchboard status`);
   let rest = withValue(text, ["sources", name], undefined);
   // Routes that the owner has written or changed stay.
@@ -124,7 +124,7 @@ export async function remove(given: string): Promise<void> {
 }
 
 export function checkNameIsFree(home: Home, name: string): void {
-  if (findSourceName(parseConfig(readConfigText(home), home.config).sources, name)) {
+  if (findSourceName(readForEditing(home).config.sources, name)) {
     throw new Refusal(
       "conflict",
       `There is already a source named ${name}. Give another name, or first run: switchboard source remove ${name}`,
@@ -140,8 +140,8 @@ export function saveSource(
   secrets: Record<string, string> = {},
   routes: object[] = [],
 ): void {
-  let text = readConfigText(home);
-  const before = parseConfig(text, home.config).sources[name];
+  let { text, config } = readForEditing(home);
+  const before = config.sources[name];
   if (!before) text = withValue(text, ["sources", name], entry);
   // Key by key, so that the owner's comments stay.
   for (const [key, value] of Object.entries(entry))
@@ -150,15 +150,15 @@ export function saveSource(
     ({ source, prompt }) => prompt && source?.some((each) => sameName(each, name)),
   );
   if (!isRouted) for (const [index, route] of routes.entries()) text = withValue(text, ["routes", index], route, true);
-  checkSecrets(home, secrets);
+  checkSecrets(home, config, secrets);
   createHome(home);
   addSecrets(home, secrets);
   writeText(home.config, text);
 }
 
-function checkSecrets(home: Home, secrets: Record<string, string>): void {
+function checkSecrets(home: Home, { sources }: Config, secrets: Record<string, string>): void {
   const known = { ...readSecrets(home), ...process.env };
-  const bots = Object.entries(loadConfig(home).config.sources).filter(([, entry]) => manifestOf(entry).tools);
+  const bots = Object.entries(sources).filter(([, entry]) => manifestOf(entry).tools);
   for (const [variable, value] of Object.entries(secrets)) {
     if (process.env[variable] && process.env[variable].trim() !== value) {
       throw new Refusal(

@@ -12,12 +12,14 @@ export interface LoadedConfig {
   fault?: string;
 }
 
-/** The text for a command to edit. An emptied file is refused, since the edit would replace the last good config. */
-export function readConfigText(home: Home): string {
-  const text = readText(home.config);
-  if (text && !isBlank(text)) return text;
-  if (loadLastGood(home)) throw emptied(home, text);
-  return text?.trim() ? `${text.trimEnd()}\n{}\n` : "{}\n";
+/** For a command to edit. An emptied file is refused, since the edit would replace the last good config. */
+export function readForEditing(home: Home): { text: string; config: Config } {
+  let text = readText(home.config);
+  if (!text || isBlank(text)) {
+    if (loadLastGood(home)) throw emptied(home, text);
+    text = text?.trim() ? `${text.trimEnd()}\n{}\n` : "{}\n";
+  }
+  return { text, config: parseConfig(text, home.config) };
 }
 
 export function parseConfig(text: string, path: string): Config {

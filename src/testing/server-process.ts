@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import type * as z from "zod";
+import { Changes } from "../base/wait.ts";
 import { rpcMessage } from "./messages.ts";
 
 type RpcMessage = z.output<typeof rpcMessage>;
@@ -30,7 +30,7 @@ export class ServerProcess {
   readonly exited: Promise<number | string>;
   stderr = "";
   readonly #child: ChildProcessWithoutNullStreams;
-  readonly #news = new EventEmitter().setMaxListeners(0);
+  readonly #news = new Changes();
   readonly #answers = new Map<unknown, RpcMessage>();
   #nextId = 1;
   #ended?: string;
@@ -50,7 +50,7 @@ export class ServerProcess {
       // Its last words may still be in the pipes.
       await delay(50);
       this.#ended = `The server ended (${how}). ${this.stderr.trim().slice(-1000)}`;
-      this.#news.emit("news");
+      this.#news.announce();
     });
   }
 
@@ -67,22 +67,19 @@ export class ServerProcess {
     cancel?.addEventListener("abort", () => {
       this.notify("notifications/cancelled", { requestId: id });
       this.#answers.set(id, { jsonrpc: "2.0", error: { code: 0, message: "cancelled" } });
-      this.#news.emit("news");
+      this.#news.announce();
     });
     this.#send({ id, method, params });
     const answer = this.waitFor(`an answer to ${method}`, () => this.#answers.get(id), timeoutMs);
     return answer.finally(() => this.#answers.delete(id));
   }
 
-  async waitFor<Found>(what: string, look: () => Found | undefined, timeoutMs: number): Promise<Found> {
-    const signal = AbortSignal.timeout(timeoutMs);
-    for (;;) {
-      const found = look();
-      if (found !== undefined) return found;
-      if (this.#ended) throw new ServerEnded(`Waited in vain for ${what}. ${this.#ended}`, this.pid !== undefined);
-      if (signal.aborted) throw new Error(`Waited in vain for ${what}. Nothing came in ${timeoutMs} ms.`);
-      await once(this.#news, "news", { signal }).catch(() => {});
-    }
+  async waitFor<Found extends object>(what: string, look: () => Found | undefined, timeoutMs: number): Promise<Found> {
+    await this.#news.until("", AbortSignal.timeout(timeoutMs), () => look() ?? this.#ended);
+    const found = look();
+    if (found) return found;
+    if (this.#ended) throw new ServerEnded(`Waited in vain for ${what}. ${this.#ended}`, this.pid !== undefined);
+    throw new Error(`Waited in vain for ${what}. Nothing came in ${timeoutMs} ms.`);
   }
 
   stall(): () => void {
@@ -114,6 +111,6 @@ export class ServerProcess {
     }
     if (message.method === undefined) this.#answers.set(message.id, message);
     else listener.onNotification(message.method, message.params);
-    this.#news.emit("news");
+    this.#news.announce();
   }
 }

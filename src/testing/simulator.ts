@@ -225,11 +225,10 @@ export class Simulator {
 
   #receiveEvent(params: unknown): undefined {
     const { data } = eventParams.safeParse(params);
-    if (!data)
-      return this.#violate(
-        "bad-event",
-        `An event needs a string as its content: ${JSON.stringify(params)?.slice(0, 200)}`,
-      );
+    if (!data) {
+      const given = JSON.stringify(params)?.slice(0, 200);
+      return this.#violate("bad-event", `An event needs a string as its content: ${given}`);
+    }
     const meta: Record<string, string> = {};
     for (const [key, value] of Object.entries(data.meta ?? {})) {
       if (typeof value !== "string")

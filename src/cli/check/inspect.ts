@@ -10,6 +10,14 @@ import { type Finding, fail, ok, warn } from "../doctor/finding.ts";
 
 const EXIT_MS = 2000;
 
+const STAY_UP = "Keep running, whatever fails. Claude Code does not restart a server.";
+const START_AGAIN = "It must be able to start again: see that nothing of the last run holds its port.";
+const DECLARE_CHANNEL = `Set capabilities.experimental["${CHANNEL_CAPABILITY}"] to {}.`;
+const OPT_OUT = "To opt out, leave the key out. Clients before 2.1.234 read false as opting in.";
+const ECHO_REVISION = "Answer with the revision that the client asks for.";
+const CUT = `Claude Code cuts at ${MAX_INSTRUCTIONS}.`;
+const OBJECT_SCHEMA = 'Use { "type": "object", "properties": {...}, "required": [...] }.';
+
 export const VIOLATIONS: Record<Violation["kind"], [check: string, fix: string]> = {
   discover: [
     "server/discover",
@@ -56,24 +64,13 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   }
   if (endedEarly !== undefined) {
     await claude.close();
-    return [
-      ...findings,
-      fail(
-        "stays up",
-        `It ended by itself (${endedEarly}). ${claude.stderr.trim().slice(-300)}`,
-        "Keep running, whatever fails. Claude Code does not restart a server.",
-      ),
-    ];
+    const detail = `It ended by itself (${endedEarly}). ${claude.stderr.trim().slice(-300)}`;
+    return [...findings, fail("stays up", detail, STAY_UP)];
   }
 
   findings.push(await checkExit(claude, "stdin"));
   for (const signal of ["SIGINT", "SIGHUP", "SIGTERM"] as const) {
-    const restartFailed = (error: unknown): Finding =>
-      fail(
-        `exit on ${signal}`,
-        messageOf(error),
-        "It must be able to start again: see that nothing of the last run holds its port.",
-      );
+    const restartFailed = (error: unknown): Finding => fail(`exit on ${signal}`, messageOf(error), START_AGAIN);
     findings.push(await simulate(server).then((again) => checkExit(again, signal), restartFailed));
   }
   return findings;
@@ -88,35 +85,19 @@ function handshakeRemedy(error: unknown, command: string): string {
 
 function checkCapabilities({ capabilities: { experimental = {}, tools }, protocolVersion = "" }: Handshake): Finding {
   const check = "capabilities";
+  const hasRelay = RELAY_CAPABILITY in experimental;
   if (!isContainer(experimental[CHANNEL_CAPABILITY]))
-    return fail(
-      check,
-      "It is not declared as a channel",
-      `Set capabilities.experimental["${CHANNEL_CAPABILITY}"] to {}.`,
-    );
-  if (RELAY_CAPABILITY in experimental && !isContainer(experimental[RELAY_CAPABILITY])) {
-    return fail(
-      check,
-      `${RELAY_CAPABILITY} is not {}`,
-      "To opt out, leave the key out. Clients before 2.1.234 read false as opting in.",
-    );
-  }
+    return fail(check, "It is not declared as a channel", DECLARE_CHANNEL);
+  if (hasRelay && !isContainer(experimental[RELAY_CAPABILITY]))
+    return fail(check, `${RELAY_CAPABILITY} is not {}`, OPT_OUT);
   if (protocolVersion >= "2026-07-28")
-    return fail(
-      check,
-      `It chose revision ${protocolVersion}, which has no channels`,
-      "Answer with the revision that the client asks for.",
-    );
-  return ok(
-    check,
-    `${tools ? "two-way" : "one-way"}${RELAY_CAPABILITY in experimental ? ", with permission relay" : ""}`,
-  );
+    return fail(check, `It chose revision ${protocolVersion}, which has no channels`, ECHO_REVISION);
+  return ok(check, `${tools ? "two-way" : "one-way"}${hasRelay ? ", with permission relay" : ""}`);
 }
 
 function checkInstructions({ instructions = "" }: Handshake): Finding {
   const { length } = instructions;
-  if (length > MAX_INSTRUCTIONS)
-    return fail("instructions", `${length} characters`, `Shorten them: Claude Code cuts at ${MAX_INSTRUCTIONS}.`);
+  if (length > MAX_INSTRUCTIONS) return fail("instructions", `${length} characters`, `Shorten them: ${CUT}`);
   return length > 0
     ? ok("instructions", `${length} characters`)
     : warn("instructions", "There are none", "Tell Claude what arrives, and how to answer.");
@@ -138,20 +119,12 @@ function checkTool({ name, description = "", inputSchema, _meta }: ListedTool, a
   if (!/^[\w-]{1,64}$/.test(name) || all.filter((tool) => tool.name === name).length > 1)
     return fail(check, "The name is not usable", "Give each tool its own name, of letters, digits, _ and -.");
   if (type !== "object" || !isContainer(properties) || !Array.isArray(required))
-    return fail(
-      check,
-      "Its inputSchema is not an object's",
-      'Use { "type": "object", "properties": {...}, "required": [...] }.',
-    );
+    return fail(check, "Its inputSchema is not an object's", OBJECT_SCHEMA);
   const undefinedKey = required.find((key) => !(key in properties));
   if (undefinedKey)
     return fail(check, `It requires ${undefinedKey}, which it does not describe`, "Add it to properties.");
   if (description.length > MAX_INSTRUCTIONS)
-    return fail(
-      check,
-      `Its description has ${description.length} characters`,
-      `Shorten it: Claude Code cuts at ${MAX_INSTRUCTIONS}.`,
-    );
+    return fail(check, `Its description has ${description.length} characters`, `Shorten it: ${CUT}`);
   return _meta?.[ALWAYS_LOAD] === true
     ? ok(check, "well formed")
     : warn(check, "It is hidden behind tool search", `Set _meta["${ALWAYS_LOAD}"] to true.`);
