@@ -156,3 +156,19 @@ test("a polled failure carries its log, which is fetched once", async () => {
   api.finish(1351, 1353, { conclusion: "success" });
   expect([await poll(), api.logsRead]).toEqual([[], 1]);
 });
+
+test("on Gitea, a run of our own that was filtered while the token's account was unknown is offered again", async () => {
+  const runs = [];
+  const apiRoot = await serve(({ url }, response) =>
+    response.end(JSON.stringify(url.includes("/actions/runs?") ? { workflow_runs: runs } : [])),
+  );
+  const options = { type: "gitea", poll: true, repo: "acme/api", apiRoot, replyTokenEnv: "T" };
+  const hook = webhookSource(options);
+  const poll = (ownId) => new RunPoller({ ...options, ownId }, hook.context, new AbortController().signal).poll();
+  await poll();
+  const ours = { event: "pull_request", head_repository: undefined, actor: { id: 7, login: "bot" }, updated_at: at(1) };
+  runs.push(workflowRun(ours).workflow_run);
+  await poll();
+  await poll("7");
+  expect(hook.events.map(({ filtered }) => Boolean(filtered))).toEqual([true, false]);
+});

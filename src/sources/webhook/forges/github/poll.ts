@@ -99,7 +99,8 @@ export class RunPoller {
       const interpreted = interpret(options, payload, "workflow_run");
       if (!interpreted) continue;
       // Several polls list the same run, and only the first needs its logs.
-      const [fetched, needsLogs] = [`logs ${keyOfEndedRun(run)}`, lacksDetails(options, interpreted)];
+      const fetched = `logs ${keyOfEndedRun(run)}`;
+      const needsLogs = !interpreted.event.filtered && lacksDetails(options, interpreted);
       if (needsLogs && context.load(fetched)) continue;
       await this.#details.addLogs(interpreted);
       await context.acceptEvent(interpreted.event);
