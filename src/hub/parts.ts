@@ -22,7 +22,6 @@ import { Database } from "./db/database.ts";
 import { Acceptor } from "./events/accept.ts";
 import { KnownKeyTable } from "./events/known-keys.ts";
 import { Lifecycle } from "./events/lifecycle.ts";
-import { supersedeOnReturn } from "./events/superseding.ts";
 import { FaultReports } from "./faults/fault-reports.ts";
 import { openLog } from "./home/log.ts";
 import { Settings } from "./home/settings.ts";
@@ -88,7 +87,6 @@ export function createParts(home: Home, now: Clock) {
   const lifecycle = new Lifecycle(db, now);
   const knownKeys = new KnownKeyTable(db, now);
   const acceptor = new Acceptor({ ...base, lifecycle, knownKeys });
-  supersedeOnReturn(lifecycle);
   const outbox = new Outbox(db, settings, now);
   const history = new HistoryTable(db, now);
   const formerHolders = new FormerHolders({ db, access, lifecycle, outbox });

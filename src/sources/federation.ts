@@ -33,12 +33,14 @@ export interface EndedClaim extends Ticket {
   reason?: string;
 }
 
-export interface Federation {
+export interface Federation extends EdgeSide, WorkerSide {
   /** Resolves after the hub's next transaction, or after `ms`. */
   changed(ms: number): Promise<void>;
   /** The size of the largest message to take in. */
   maxBytes(): number;
+}
 
+export interface EdgeSide {
   /** Whether a route forwards to this source. */
   isForwardedTo(): boolean;
   toForward(limit: number): ForwardedEvent[];
@@ -48,7 +50,9 @@ export interface Federation {
   /** Resolves with false if the event was already final. */
   finish(id: string, state: "done" | "parked" | "filtered", reason?: string): Promise<boolean>;
   relayReply(reply: { key: string; eventId: string; text: string; settles: string[] }): Promise<void>;
+}
 
+export interface WorkerSide {
   /** How many more events the sessions here have room for. */
   room(): number;
   /** If no session here may have the event, it stores nothing, and says what is lacking. */

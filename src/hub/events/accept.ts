@@ -7,11 +7,10 @@ import type { IncomingEvent, Receipt } from "../../sources/source.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import { type Address, packAddress } from "./address.ts";
-import type { EventRow } from "./event.ts";
+import { type EventRow, holderOf } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
 import type { Lifecycle } from "./lifecycle.ts";
 import { applyRoute, findRoute, type Match } from "./routes.ts";
-import { supersedeEarlier } from "./superseding.ts";
 
 export interface NewEvent extends Omit<IncomingEvent, "repository" | "branch"> {
   source: string;
@@ -32,7 +31,18 @@ interface Uses extends Pick<HomeParts, "db" | "settings" | "now"> {
 
 /** Turns what arrives into a stored event: routes, duplicates, limits and superseding. */
 export class Acceptor {
-  constructor(private readonly uses: Uses) {}
+  constructor(private readonly uses: Uses) {
+    const { lifecycle } = uses;
+    // An event that comes back from a session may have been outdated while that session held it.
+    lifecycle.onMove((tx, moves, { type }) => {
+      if (type !== "requeue" && type !== "refund") return;
+      for (const { before, event } of moves) {
+        if (!holderOf(before) || !event.supersedes) continue;
+        const later = lifecycle.events.sharing(event.supersedes).find((other) => isLater(other, event));
+        if (later) lifecycle.apply(tx, [event], { type: "supersede", reason: `Replaced by ${later.id}.` });
+      }
+    });
+  }
 
   /** Stores a one-way event from a source. */
   acceptFrom(source: string, { repository, branch, ...incoming }: IncomingEvent, only?: string[]): Promise<Receipt> {
@@ -62,7 +72,10 @@ export class Acceptor {
     const { source, address, code, link, id = newEventId(now()), order: rank = null } = event;
     const isState = event.supersedes && (!filtered || rank !== null);
     const supersedes = isState ? JSON.stringify([source, event.supersedes]) : null;
-    const later = supersedes ? supersedeEarlier(tx, lifecycle, supersedes, { id, rank }) : undefined;
+    const otherStates = supersedes ? lifecycle.events.sharing(supersedes) : [];
+    const later = otherStates.find((other) => isLater(other, { rank, seq: Infinity }));
+    const outdated = later ? [] : otherStates.filter(({ state }) => state === "queued" || state === "parked");
+    lifecycle.apply(tx, outdated, { type: "supersede", reason: `Replaced by ${id}.` });
 
     const instruction = route?.prompt ?? event.prompt;
     const prompt = instruction ? `${instruction}\n\n` : "";
@@ -124,6 +137,11 @@ export class Acceptor {
         (remedies.length > 0 ? `, or clear some with: ${remedies.join(", and with: ")}` : "."),
     );
   }
+}
+
+/** Only a later state of a thing replaces an earlier one. Where the source gives no order, arrival decides. */
+function isLater(a: EventRow, b: Pick<EventRow, "rank" | "seq">): boolean {
+  return a.rank === null || b.rank === null || a.rank === b.rank ? a.seq > b.seq : a.rank > b.rank;
 }
 
 export function repositoryAddress(url?: string, branch?: string): Pick<Address, "repository" | "branch"> {

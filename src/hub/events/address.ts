@@ -48,31 +48,17 @@ export interface Address {
   isUrgentRouted?: boolean;
 }
 
-/** The order of the keys is fixed, so that equal addresses give equal text. New keys go last. */
+/** Their order is fixed, so that equal addresses give equal text. New keys go last. */
+const KEYS = [
+  ...(["lane", "chat", "to", "repository", "branch", "project", "quoted", "avoid", "forward", "only"] as const),
+  ...(["fetching", "digest", "batchSeconds", "urgent", "report", "own", "begun"] as const),
+  ...(["isToRouted", "isUrgentRouted"] as const),
+];
+
 export function packAddress(address: Address): string {
-  const { lane, chat, to, repository, branch, project, quoted, avoid, forward } = address;
-  const { only, fetching, digest, batchSeconds, urgent, report, own, begun, isToRouted, isUrgentRouted } = address;
-  return JSON.stringify({
-    lane,
-    chat,
-    to,
-    repository,
-    branch,
-    project,
-    quoted,
-    avoid,
-    forward,
-    only,
-    fetching,
-    digest,
-    batchSeconds,
-    urgent,
-    report,
-    own,
-    begun,
-    isToRouted,
-    isUrgentRouted,
-  });
+  const ordered: Record<string, unknown> = {};
+  for (const key of KEYS) if (address[key] !== undefined) ordered[key] = address[key];
+  return JSON.stringify(ordered);
 }
 
 export function unpackAddress(packed: string): Address {

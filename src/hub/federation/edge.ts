@@ -1,13 +1,11 @@
 import { LARGE_BYTES } from "../../base/json.ts";
 import { forwardsTo } from "../../config/routes.ts";
-import type { Federation, ForwardedEvent } from "../../sources/federation.ts";
+import type { EdgeSide, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
 import { DAMAGED, firstLine } from "../events/presentation.ts";
 import type { MessageParts } from "../outbox/layer.ts";
-
-type EdgeSide = Pick<Federation, "isForwardedTo" | "toForward" | "markForwarded" | "park" | "finish" | "relayReply">;
 
 export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox" | "formerHolders">;
 

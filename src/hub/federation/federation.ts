@@ -1,9 +1,9 @@
 import type { Federation } from "../../sources/federation.ts";
-import { type EdgeUses, edgeSide } from "./edge.ts";
+import { edgeSide } from "./edge.ts";
 import { type WorkerUses, workerSide } from "./worker.ts";
 
 /** All that a source which joins hubs may ask of this one. */
-export function federationFor(uses: EdgeUses & WorkerUses, source: string): Federation {
+export function federationFor(uses: WorkerUses, source: string): Federation {
   return {
     ...edgeSide(uses, source),
     ...workerSide(uses, source),

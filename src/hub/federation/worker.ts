@@ -2,18 +2,16 @@ import { total } from "../../base/collections.ts";
 import { Refusal } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { SECOND } from "../../base/units.ts";
-import type { EndedClaim, Federation, ForwardedEvent, Ticket } from "../../sources/federation.ts";
+import type { EndedClaim, ForwardedEvent, Ticket, WorkerSide } from "../../sources/federation.ts";
 import { chatId } from "../access/chat-id.ts";
+import { Table } from "../db/table.ts";
 import type { NewEvent } from "../events/accept.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import { type EventRow, holderOf } from "../events/event.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
-import type { Project } from "../routing/router.ts";
 import type { Session } from "../sessions/session.ts";
-import { ClaimTable } from "./claims.ts";
-
-type WorkerSide = Pick<Federation, "room" | "take" | "tickets" | "watchClaims" | "release" | "replyRoute">;
+import type { EdgeUses } from "./edge.ts";
 
 /** What the edge knew about the sender. Paths of files mean nothing on this machine. */
 const FROM_EDGE = ["user", "user_id", "message_id", "path", "method", "reply_to", "reply_to_text", "edited"];
@@ -22,8 +20,8 @@ const GIVE_BACK_MS = 5 * SECOND;
 const ROOM_WITH_NO_WINDOW = 256;
 
 export interface WorkerUses
-  extends Pick<RoutingParts, "db" | "settings" | "lifecycle" | "acceptor" | "outbox" | "registry" | "routing" | "now"> {
-  projects: { readonly all: readonly Project[] };
+  extends EdgeUses,
+    Pick<RoutingParts, "acceptor" | "registry" | "routing" | "projects" | "now"> {
   /** False while a project cannot start a turn, as when its budget is spent. Its events then go to other workers. */
   canWork(project: string): boolean;
 }
@@ -32,9 +30,16 @@ export interface WorkerUses
 export function workerSide(uses: WorkerUses, name: string): WorkerSide {
   const { db, settings, lifecycle, acceptor, outbox, registry, routing, projects, canWork, now } = uses;
   const { events, tallies } = lifecycle;
-  const claims = new ClaimTable(db);
+  const claims = new Table<{ source: string; eventId: string; ticket?: Ticket }>(db, "claims", { json: ["ticket"] });
+  /** Where each chat's replies go, and its latest event. */
+  const replyRoutes = new Table<{ chat: string; results: string; eventId: string }>(db, "reply_routes");
   /** The events whose claims may have ended. One that a session holds is left out until it moves. */
   const toCheck = new Set<string>();
+
+  const readClaims = (condition = "", ...params: string[]): (Ticket & { id: string })[] =>
+    claims
+      .select(`where source = ? ${condition}`, name, ...params)
+      .flatMap(({ eventId: id, ticket }) => (ticket ? { ...ticket, id } : []));
 
   const hasTaker = (address: Address): boolean => {
     const decision = routing.decide({ ...address, chat: undefined, digest: undefined }, name);
@@ -75,23 +80,24 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
           const { address } = event;
           if (!hasTaker(address)) return { lacking: describeNeed(address) };
           acceptor.accept(tx, event);
-          if (address.chat && ticket.results) claims.saveReplyRoute(tx, address.chat, ticket.results, id);
+          if (address.chat && ticket.results)
+            replyRoutes.insert(tx, { chat: address.chat, results: ticket.results, eventId: id });
         }
-        claims.save(tx, name, id, ticket);
+        claims.insert(tx, { source: name, eventId: id, ticket });
         tx.afterCommit(() => toCheck.add(id));
         return {};
       });
     },
 
-    tickets: () => claims.all(name),
+    tickets: () => readClaims(),
 
     watchClaims(signal) {
-      for (const { id } of claims.all(name)) toCheck.add(id);
+      for (const { id } of readClaims()) toCheck.add(id);
       const stopListening = lifecycle.changes.listen((id) => toCheck.add(id));
       signal.addEventListener("abort", stopListening);
       return () => {
         if (toCheck.size === 0) return [];
-        const claimed = claims.among(name, toCheck);
+        const claimed = readClaims("and event_id in (select value from json_each(?))", JSON.stringify([...toCheck]));
         const rows = new Map(events.findAll(claimed.map(({ id }) => id)).map((event) => [event.id, event]));
         toCheck.clear();
         return claimed.flatMap((claim) => {
@@ -108,16 +114,17 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
         const event = events.find(id);
         if (outcomeOf(event) === "working") return false;
         if (event?.state === "queued") lifecycle.delete(tx, [event]);
-        claims.remove(tx, name, id);
+        tx.run("delete from claims where source = ? and event_id = ?", name, id);
         return true;
       }),
 
     replyRoute(place) {
       const chat = chatId(name, { ...place, kind: "person" });
-      const last = claims.replyRoute(chat);
+      const [last] = replyRoutes.select("where chat = ?", chat);
       // A chat's messages go out one at a time, oldest first.
       const [sending] = outbox.pending(chat, 1);
-      return last && { ...last, settles: sending ? outbox.eventsAnsweredBy(sending.id) : [] };
+      const settles = sending ? outbox.eventsAnsweredBy(sending.id) : [];
+      return last && { results: last.results, eventId: last.eventId, settles };
     },
   };
 }

@@ -63,7 +63,6 @@ async function readResult({ streams, federation }: Run, data: Uint8Array): Promi
 async function storeResult({ federation, status }: Run, result: Result | undefined): Promise<void> {
   if (!result) return;
   const eventId = result.event_id;
-  if ("reply" in result)
-    await federation.relayReply({ key: result.key, eventId, text: result.reply, settles: result.settles });
+  if ("reply" in result) await federation.relayReply({ ...result, eventId, text: result.reply });
   else if (!(await federation.finish(eventId, result.state, result.reason))) status.noteDuplicate();
 }
