@@ -1,12 +1,13 @@
 import { existsSync, lstatSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, posix } from "node:path";
 import { isFolder } from "./clone.ts";
-import { type GitOptions, gitBytes } from "./run.ts";
+import { type GitConfig, type GitOptions, gitBytes } from "./run.ts";
 import type { SnapshotRepository } from "./snapshots.ts";
 
 /** An entry that no file matches, so git reports whatever is at its path. It is never written to a tree. */
 const PLACEHOLDER = `100644 ${"1".repeat(40)} 0\t`;
+const STATUS = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all"];
 
 /**
  * Untrusted files, read and written with the hub's own repository and index. Git is never let into a repository among
@@ -15,26 +16,37 @@ const PLACEHOLDER = `100644 ${"1".repeat(40)} 0\t`;
 export class WorkTree {
   /** When the files' own index had last changed, at the last look. */
   #theirIndexAt?: number;
+  /** A file of patterns, for what only the rules of an earlier tree ignored. */
+  readonly #excludes: string;
 
   constructor(
     private readonly repository: SnapshotRepository,
     private readonly folder: string,
     private readonly index: string,
-  ) {}
-
-  /** Makes the files those of this tree. Ignored files stay. */
-  async checkOut(tree: string): Promise<void> {
-    await this.#unlock();
-    await this.#git(["read-tree", "-u", "--reset", tree], {
-      writesUsersFiles: true,
-      config: [["checkout.workers", "0"]],
-    });
-    this.#theirIndexAt = undefined;
+  ) {
+    this.#excludes = `${index}.exclude`;
   }
 
-  /** Removes what is neither in the index nor ignored. */
-  async clean(): Promise<void> {
-    await this.#git(["clean", "-ffdq"]);
+  /** Fills the folder, which must be empty, with this tree. */
+  async create(tree: string): Promise<void> {
+    for (const file of [this.index, this.#excludes]) await rm(file, { force: true });
+    await this.#checkOut(tree);
+  }
+
+  /** Makes the files those of this tree. Ignored files are in no snapshot, so they stay, and stay ignored whatever its rules. */
+  async moveTo(tree: string): Promise<void> {
+    const ignored = await this.#listMarked("!!");
+    await this.#checkOut(tree);
+    await rm(this.#excludes, { force: true });
+    const untracked = await this.#listMarked("??");
+    // Either list may name a whole folder. The narrower path counts, so that no later file is hidden along with it.
+    const exposed = new Set([...within(ignored, untracked), ...within(untracked, ignored)]);
+    await writeFile(this.#excludes, patternsFor([...exposed]), "latin1");
+  }
+
+  /** The patterns for what `moveTo` has kept ignored. */
+  keptIgnored(): Promise<Buffer> {
+    return readFile(this.#excludes).catch(() => Buffer.alloc(0));
   }
 
   /** Starts the index anew, as this tree. */
@@ -77,10 +89,21 @@ export class WorkTree {
     return (await this.#git(["write-tree"])).toString().trim();
   }
 
+  async #checkOut(tree: string): Promise<void> {
+    await this.#unlock();
+    await this.#git(["read-tree", "-u", "--reset", tree], { writesUsersFiles: true });
+    this.#theirIndexAt = undefined;
+  }
+
+  /** The ignored or the untracked paths, by their mark in `git status`. A folder's ends in a slash. */
+  async #listMarked(mark: "!!" | "??"): Promise<string[]> {
+    const entries = await this.#list([...STATUS, "--untracked-files=normal", "--ignored=matching"]);
+    return entries.flatMap((entry) => (entry.startsWith(mark) ? entry.slice(3) : []));
+  }
+
   /** Puts in the index how the files differ from it. Resolves with that, as `git status` abbreviates it. */
   async #takeChanges(isWanted: (path: string) => boolean): Promise<string[]> {
-    const status = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
-    const entries = (await this.#list(status)).filter((entry) => entry[1] !== " ");
+    const entries = (await this.#list([...STATUS, "--untracked-files=all"])).filter((entry) => entry[1] !== " ");
     const pathsOf = (kind: RegExp): string[] => entries.flatMap((entry) => (kind.test(entry) ? entry.slice(3) : []));
     const isRepository = (path: string): boolean =>
       existsSync(Buffer.concat([Buffer.from(this.folder), Buffer.from(`/${path}/.git`, "latin1")]));
@@ -114,8 +137,24 @@ export class WorkTree {
 
   #git(args: string[], more: Partial<GitOptions> = {}): Promise<Buffer> {
     const env = { GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: this.index, ...more.env };
-    return gitBytes(args, this.repository.options({ ...more, cwd: this.folder, env }));
+    const config: GitConfig = [
+      ["core.excludesFile", this.#excludes],
+      ["checkout.workers", "0"],
+    ];
+    return gitBytes(args, this.repository.options({ ...more, cwd: this.folder, env, config }));
   }
+}
+
+/** Git's patterns for these paths from the root. No pattern can hold a line break, so a wildcard stands for one. */
+export function patternsFor(paths: readonly string[]): string {
+  return paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}\n`).join("");
+}
+
+/** The paths that are among `others`, or in a folder that is. */
+function within(paths: readonly string[], others: readonly string[]): string[] {
+  const listed = new Set(others);
+  const foldersOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
+  return paths.filter((path) => [path, ...foldersOf(path)].some((each) => listed.has(each)));
 }
 
 function without(paths: readonly string[], others: readonly string[]): string[] {

@@ -2,12 +2,13 @@ import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { chmod, lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
+import { readText } from "../../base/files.ts";
 import type { Home } from "../../config/home.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
 import { createClone, hasClone, isFolder, pointClone, resetClone, writeInside } from "../../git/clone.ts";
 import { createBare, type Mirror, writeIfOther } from "../../git/mirror.ts";
 import { SnapshotRepository } from "../../git/snapshots.ts";
-import { WorkTree } from "../../git/work-tree.ts";
+import { patternsFor, WorkTree } from "../../git/work-tree.ts";
 import type { Snapshot, Workspace } from "./workspace-table.ts";
 
 export type Place = Pick<Workspace, "conversation" | "repository">;
@@ -27,6 +28,7 @@ export class WorkspaceFiles {
   readonly snapshots: SnapshotRepository;
   readonly #folder: string;
   readonly #index: string;
+  readonly #excludes: string;
   readonly #tree: WorkTree;
   /** The tree that the index holds, if that is known. */
   #indexed?: string;
@@ -40,6 +42,7 @@ export class WorkspaceFiles {
     this.root = join(this.#folder, "files", basename(place.repository));
     this.#index = join(this.#folder, "index");
     this.snapshots = new SnapshotRepository(join(home.snapshots, `${place.conversation}.git`), mirror.objects);
+    this.#excludes = join(this.snapshots.path, "info", "exclude");
     this.#tree = new WorkTree(this.snapshots, this.root, this.#index);
   }
 
@@ -54,18 +57,16 @@ export class WorkspaceFiles {
   /** Makes the files from nothing. */
   async create(snapshot: Snapshot, branch?: string): Promise<void> {
     await removeFolder(this.root);
-    await rm(this.#index, { force: true });
     await mkdir(this.root, { recursive: true, mode: 0o700 });
-    await Promise.all([createClone(this.root, this.mirror.objects), this.#checkOut(snapshot)]);
+    await Promise.all([createClone(this.root, this.mirror.objects), this.#checkOut(snapshot, "create")]);
     await this.#pointClone(snapshot, branch);
   }
 
   /** Makes the files those of this snapshot. Take one of the present files first. */
   async moveTo(snapshot: Snapshot, branch?: string): Promise<void> {
-    await this.#checkOut(snapshot);
-    // What only the former `.gitignore` hid would pass for a new edit.
-    await this.#tree.clean();
+    await this.#checkOut(snapshot, "moveTo");
     if (!hasClone(this.root)) await createClone(this.root, this.mirror.objects);
+    await this.#ignoreInClone();
     await this.#pointClone(snapshot, branch);
   }
 
@@ -93,9 +94,8 @@ export class WorkspaceFiles {
 
   /** Git leaves these out, as well as what `.gitignore` names. */
   async ignore(patterns: string, copied: readonly string[]): Promise<void> {
-    const lines = `${patterns}\n${copied.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`).join("")}`;
-    writeInside(this.root, ".git/info/exclude", lines);
-    await writeIfOther(join(this.snapshots.path, "info", "exclude"), lines);
+    await writeIfOther(this.#excludes, `${patterns}\n${patternsFor(copied)}`);
+    await this.#ignoreInClone();
   }
 
   /** Copies a file or a folder from the owner's checkout, unless the workspace has one of that name. */
@@ -124,11 +124,17 @@ export class WorkspaceFiles {
     return sizeOf(this.#folder);
   }
 
-  async #checkOut({ head, tree }: Snapshot): Promise<void> {
+  async #checkOut({ head, tree }: Snapshot, how: "create" | "moveTo"): Promise<void> {
     this.#indexed = undefined;
     await this.#setHead(head);
-    await this.#tree.checkOut(tree);
+    await this.#tree[how](tree);
     this.#indexed = tree;
+  }
+
+  /** So that Claude's git ignores what the hub's does. */
+  async #ignoreInClone(): Promise<void> {
+    const patterns = [Buffer.from(readText(this.#excludes) ?? ""), await this.#tree.keptIgnored()];
+    writeInside(this.root, ".git/info/exclude", Buffer.concat(patterns));
   }
 
   /** The clone's index names the edited files' objects, so it needs them too. */

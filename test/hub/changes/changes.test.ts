@@ -65,6 +65,27 @@ test("/diff, /undo, /discard and /restore act on one's own change, and only an a
   ]);
 });
 
+test.for(["undo", "discard"])(
+  "%s keeps output that only a rule of that turn ignored, and hides no later file",
+  async (how) => {
+    const { turn, act, changed, sleep } = await startWorkspaceBench();
+    const make = "mkdir deps pkg; echo 1 > deps/x; echo 2 > 'pkg/[a] é.log'; touch pkg/old";
+    const look = "cat deps/x pkg/*.log; git status -s";
+    await turn(`printf 'deps\\n*.log\\n' >> .gitignore; ${make}`);
+    await act(how);
+    expect([await turn(look), await changed()]).toEqual(["1\n2", []]);
+    await sleep();
+    expect([await turn(`touch pkg/new; git add -A; ${look}`), await changed()]).toEqual([
+      "1\n2\nA  pkg/new",
+      ["pkg/new"],
+    ]);
+    await act("restore");
+    expect([await turn("cat deps/x pkg/*.log"), await changed()]).toEqual(["1\n2", [".gitignore", "pkg/old"]]);
+    await turn("git checkout HEAD .gitignore");
+    expect(await changed()).toEqual(["deps/x", "pkg/[a] é.log", "pkg/old"]);
+  },
+);
+
 test("apply changes nothing while anything is in the way, and later adds only what is new", async () => {
   const { turn, act, folder, first } = await startWorkspaceBench({ files: { "dir/x": "x\n" } });
   await turn("echo two >> a.txt; echo new > new; rm -r dir; echo file > dir; echo k > .env.x; git add -f .env.x");

@@ -184,7 +184,7 @@ test("no config, hook, filter or monitor in a workspace is run, and no link is f
   expect([paths.includes("nested/f"), paths.includes("d"), paths.includes("d/secret")]).toEqual([true, true, false]);
   const snapshot = await record();
   await files.snapshots.readablePatch(head, snapshot.tree);
-  files.ignore("", []);
+  await files.ignore("", []);
   for (const each of [snapshot, base, snapshot]) await files.moveTo(each, "main");
   expect(fs.existsSync(marker)).toBe(false);
   // Git itself, in there, does run them.
