@@ -22,6 +22,8 @@ export interface GitOptions {
   input?: Uint8Array | string;
   /** It is ended once it has printed nothing for this long. */
   quietMs?: number;
+  /** It is ended once it has printed more than this, and what it has printed by then is the result. */
+  maxBytes?: number;
   signal?: AbortSignal;
 }
 
@@ -62,7 +64,7 @@ export function succeeds(running: Promise<unknown>): Promise<boolean> {
 }
 
 export function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
-  const { cwd, input, quietMs = 10 * MINUTE, signal } = options;
+  const { cwd, input, quietMs = 10 * MINUTE, maxBytes = Infinity, signal } = options;
   signal?.throwIfAborted();
   // In a session of its own, ssh finds no terminal at which to ask, and ends with git.
   const start = () =>
@@ -70,6 +72,7 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
   const child = options.writesUsersFiles ? withUsersUmask(start) : start();
   return new Promise<Buffer>((resolve, reject) => {
     const output: Buffer[] = [];
+    let bytes = 0;
     let errors = "";
     let whyEnded = "";
     const end = (why: string): void => {
@@ -81,7 +84,12 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
     signal?.addEventListener("abort", onAbort);
     // With no file descriptor left, a child has no pipes.
     child.stdin?.on("error", () => {}).end(input);
-    child.stdout?.on("data", (chunk: Buffer) => output.push(chunk) && timer.refresh());
+    child.stdout?.on("data", (chunk: Buffer) => {
+      output.push(chunk);
+      bytes += chunk.length;
+      if (bytes > maxBytes) end("");
+      timer.refresh();
+    });
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       errors = (errors + text).slice(-8000);
       timer.refresh();
@@ -90,7 +98,7 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
     child.on("close", (code) => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", onAbort);
-      if (code === 0) return resolve(Buffer.concat(output));
+      if (code === 0 || bytes > maxBytes) return resolve(Buffer.concat(output));
       const words = `${wordsIn(errors)} ${whyEnded}`.trim() || `git ${args[0]} ended with ${code}.`;
       reject(new GitError(words, Buffer.concat(output).toString()));
     });

@@ -72,6 +72,13 @@ export class SnapshotRepository {
     return (await gitBytes([...PATCH, "--find-renames", from, to, "--", ...paths], this.options())).toString();
   }
 
+  /** A patch that gives binary files as text too, and leaves out deleted ones. Undefined if it is over `maxBytes`. */
+  async textPatch(from: string, to: string, maxBytes: number): Promise<string | undefined> {
+    const flags = ["--text", "--unified=0", "--find-renames", "--diff-filter=d"];
+    const patch = await gitBytes([...PATCH, ...flags, from, to], this.options({ maxBytes }));
+    return patch.length > maxBytes ? undefined : patch.toString();
+  }
+
   /** The same arguments give the same commit. `at` is in epoch milliseconds. */
   commit(tree: string, parent: string | undefined, message: string, at = 0): Promise<string> {
     const config = Object.entries(IDENTITY).map(([key, value]) => [`user.${key}`, value] as const);

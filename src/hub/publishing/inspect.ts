@@ -7,6 +7,8 @@ import type { Workspace } from "../workspaces/workspace-table.ts";
 
 /** What in a change an approver must not miss, and what must not leave at all. */
 
+export const MAX_SCANNED_BYTES = 20 * MIB;
+
 const RUN_BY_OTHERS = new RegExp(
   `(?:^|/)(?:${[
     "\\.(?:github|gitea|forgejo|gitlab|circleci|buildkite|woodpecker|drone|travis|ci|husky|githooks|pre-commit-config)\\b",
@@ -41,8 +43,12 @@ export function findSecret(
   const isSecret = (text: string): boolean =>
     holdsToken(text) || maskOurs(text) !== text || values.some((value) => text.includes(value));
   if (isSecret(message)) return "its title or description";
-  const addedIn = (part: string): string[] =>
-    part.split("\n").flatMap((line) => (line[0] === "+" ? line.slice(1) : []));
-  const file = patch.split(/^diff --git /m).find((part) => isSecret(addedIn(part).join("\n")));
+  const addsSecret = (part: string): boolean => {
+    const lines = part.split("\n").flatMap((line) => (line[0] === "+" ? line.slice(1) : []));
+    const added = lines.join("\n");
+    // In UTF-16, a NUL stands beside each letter.
+    return isSecret(added) || (added.includes("\0") && isSecret(added.replaceAll("\0", "")));
+  };
+  const file = patch.split("\ndiff --git ").find(addsSecret);
   return file && (/^\+\+\+ "?b\/(.*)/m.exec(file)?.[1] ?? "a file");
 }

@@ -13,7 +13,7 @@ import { latest, unedited } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace } from "../workspaces/workspaces.ts";
 import { cardOf, describeCheck } from "./card.ts";
 import { describeDestination, findDestination, isOwnBranch } from "./destination.ts";
-import { findSecret, pointedOut } from "./inspect.ts";
+import { findSecret, MAX_SCANNED_BYTES, pointedOut } from "./inspect.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
 
 const RECIPIENT = { name: "publish", waitsMs: 7 * DAY };
@@ -111,12 +111,16 @@ export class Proposals {
   async #commit(change: Change, workspace: OpenWorkspace, message: string): Promise<{ patch: string; commit: string }> {
     const { id, base, tree, updatedAt } = change;
     const { snapshots } = workspace.files;
-    const patch = await showablePatch(snapshots, change);
-    if (patch === undefined) {
-      const why = `Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`;
+    const tooLarge: (why: string) => never = (why) =>
       cannotPublish(id, `${why} Leave out generated files, or use: switchboard changes apply ${id}`);
-    }
-    const secret = findSecret(patch, message, workspace.row, this.uses.settings.maskOurs);
+    const patch = await showablePatch(snapshots, change);
+    if (patch === undefined) tooLarge(`Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`);
+    const whole = await snapshots.textPatch(base, tree, MAX_SCANNED_BYTES);
+    if (whole === undefined)
+      tooLarge(
+        `With its binary files, its diff is over ${describeSize(MAX_SCANNED_BYTES)}, too much to scan for secrets.`,
+      );
+    const secret = findSecret(whole, message, workspace.row, this.uses.settings.maskOurs);
     if (secret) cannotPublish(id, `There is what looks like a secret in ${excerpt(secret, 200)}. Take that out.`);
     const commit = await snapshots.commit(tree, base, message, updatedAt);
     await snapshots.git(["update-ref", `refs/commits/${commit}`, commit]);

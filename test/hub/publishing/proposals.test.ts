@@ -34,6 +34,31 @@ test("a change that is empty, huge or holds a secret is refused, with no card", 
   expect(cards()).toEqual([]);
 });
 
+test("binary files are scanned for secrets too, and one that is too large for that does not leave", async () => {
+  const { propose, cards } = await start();
+  const token = `ghp_${"a1B2".repeat(9)}`;
+  for (const content of [
+    `x\\0${token}`,
+    [...token].map((letter) => `${letter}\\000`).join(""),
+    `\\rdiff --git ${token}`,
+  ])
+    expect(await propose(`printf '${content}' > data`)).toContain("a secret in data");
+  expect(await propose("head -c 22000000 /dev/zero > data")).toContain("too much to scan for secrets");
+  expect(cards()).toEqual([]);
+  expect(await propose("head -c 100 /dev/zero > data")).toContain("waits for approval");
+});
+
+test("a report says that its fix waits for approval, and a yes is answered as that", async () => {
+  const { bench, model, card, yes } = await start();
+  model.script.push(bash(EDIT), PUBLISH, "Fixed.");
+  await alert(bench, "it failed");
+  await bench.sees("ann", 'Waits for approval to be published: "it failed"\nFixed.');
+  await bench.until(card).toBeDefined();
+  await yes("Published change 1");
+  await bench.until(() => bench.shown("ann")).toContain("Approved");
+  expect(bench.shown("ann").join("\n")).not.toMatch(/Done|Allow sent/);
+});
+
 test("a branch that has moved loses no commit, whether the edits fit or conflict", async () => {
   const { remote, theirs, propose, yes, card, command, act, state, branches } = await start();
   await propose(EDIT);
