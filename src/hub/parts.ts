@@ -112,7 +112,7 @@ export function createParts(home: Home, now: Clock) {
   // What happens while a session works: prompts, runs, reports and tools.
   const approvals = createApprovals(routingParts);
   const { prompts, verdicts } = approvals;
-  const reports = new Reports({ ...routingParts, consoleUrl: () => http.address.url });
+  const reports = new Reports({ ...routingParts, prompts, consoleUrl: () => http.address.url });
   const runs = new Runs({ ...routingParts, reports });
   const progress = new Progress({ ...routingParts, runs, prompts });
   const projectFaults = (): [string, string][] => hosting.faults();

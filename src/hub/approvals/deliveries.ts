@@ -86,16 +86,15 @@ export class Deliveries {
   }
 }
 
-/** "Allow", "Deny" or "Answer". */
-export function nameVerdict({ question }: Prompt, { behavior }: Pick<Ruling, "behavior">): string {
-  if (behavior === "deny") return "Deny";
-  return question ? "Answer" : "Allow";
+/** A call's verdict is "sent" and not "allowed", because the terminal may have answered first, and Claude Code does not say. */
+export function nameVerdict({ question, card }: Prompt, { behavior }: Pick<Ruling, "behavior">): string {
+  if (card) return behavior === "allow" ? "Approved" : "Denied";
+  if (behavior === "deny") return "Deny sent";
+  return question ? "Answer sent" : "Allow sent";
 }
 
-/** It says "sent" and not "allowed", because the terminal may have answered first, and Claude Code does not say. */
 function describeDecision(prompt: Prompt, decision: Decision): string {
-  const onCard = decision.behavior === "allow" ? "Approved" : "Denied";
-  const sent = prompt.card ? onCard : `${nameVerdict(prompt, decision)} sent`;
+  const sent = nameVerdict(prompt, decision);
   if (decision.basis === "remembered") {
     const { id, account, grantedAt } = decision.grant;
     return `${sent} automatically, on remembered approval ${id}, which ${account} gave at ${new Date(grantedAt).toJSON()}.`;

@@ -88,7 +88,7 @@ export class Verdicts {
     if (ruling) {
       const why = ruling.basis === "votes" ? "" : ` automatically. ${ruling.text ?? ""}`.trimEnd();
       const remembered = vote.always && !why ? ", and remembered for exact repeats" : "";
-      const answer = `${nameVerdict(prompt, ruling)} sent${why}${remembered}`;
+      const answer = `${nameVerdict(prompt, ruling)}${why}${remembered}`;
       return { prompt, answer, delivery: deliveries.send(tx, prompt, ruling) };
     }
     const votes = describeVotes(this.prompts.view(prompt));

@@ -4,6 +4,7 @@ import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
+import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
 import { unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
@@ -24,6 +25,7 @@ const NOBODY_TOLD =
   "Every approver is limited to some sessions, so nobody would hear that work has stopped. Name a chat in reports.to.";
 
 type Uses = Pick<RoutingParts, "settings" | "access" | "lifecycle" | "outbox" | "away"> & {
+  prompts: Prompts;
   consoleUrl(): string | undefined;
 };
 
@@ -63,7 +65,7 @@ export class Reports {
       const about = each.map(({ event }) => event);
       const link = about[0] && lifecycle.events.content(about[0])?.link;
       const passages = [
-        { text: `${HEADINGS[outcome]}: ${nameEvents(lifecycle.events, about)}` },
+        { text: `${this.#heading(run, outcome)}: ${nameEvents(lifecycle.events, about)}` },
         summary ? { markdown: summary } : { text: "Claude gave no summary." },
         ...blocked.flatMap((each) => (each.setting ? { text: describeBlocked(by.name, each) } : [])).slice(0, 3),
         { text: [link, `${by.name}, run ${id}`, this.#pageOf(id)].filter(Boolean).join("\n") },
@@ -89,6 +91,12 @@ export class Reports {
         ),
     );
     return isNobodyTold ? [...unreachable, NOBODY_TOLD] : unreachable;
+  }
+
+  /** "Done" would be read as "the fix is in". */
+  #heading({ by }: Run, outcome: Outcome): string {
+    const hasOpenCard = this.uses.prompts.table.open().some(({ session, card }) => session === by.id && card);
+    return outcome === "done" && hasOpenCard ? "Waits for approval to be published" : HEADINGS[outcome];
   }
 
   #pageOf(run: number): string | undefined {
