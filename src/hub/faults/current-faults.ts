@@ -1,6 +1,7 @@
 import { groupBy, total } from "../../base/collections.ts";
 import { count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
 import { firstLine } from "../events/presentation.ts";
+import type { Queue } from "../events/tallies.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 
 /** A reason why work has stopped, as it stands now. */
@@ -20,6 +21,8 @@ export interface CurrentFault {
   chat?: string;
   /** How many events it concerns, for a fault that is news again when they have become more. */
   size?: number;
+  /** It only follows from another fault, so it is no news. */
+  isConsequence?: boolean;
 }
 
 export const TAKE_OVER_MS = 30 * SECOND;
@@ -45,13 +48,16 @@ export function soleChat(chats: Iterable<string | null | undefined>): string | u
   return others.length === 0 ? (first ?? undefined) : undefined;
 }
 
-function longWaits({ settings, lifecycle, mutes, dispatcher, now }: FaultSources): CurrentFault[] {
+function longWaits({ settings, lifecycle, mutes, dispatcher, projectFaults, now }: FaultSources): CurrentFault[] {
   const limit = settings.config.reports.waitMinutes * MINUTE;
   const late = [...lifecycle.tallies.in("queued")].filter((queue) => {
     const { digest, batchSeconds = 0 } = queue.address;
     const since = mutes.waitingSince(queue, lifecycle.events.headOf(queue).since);
     return !digest && now() - since > limit + batchSeconds * SECOND;
   });
+  const faulty = new Map(projectFaults());
+  const isHeldUp = (queue: Queue): boolean =>
+    dispatcher.forProjects.some(({ taker, queues }) => faulty.has(taker.name) && queues.has(queue));
   // Each destination is a fault of its own, so that an event for a name that nobody runs does not hide the next wait.
   const byDestination = [
     ...groupBy(late, ({ address: { to, repository, project } }) => to ?? repository ?? project ?? ""),
@@ -67,6 +73,7 @@ function longWaits({ settings, lifecycle, mutes, dispatcher, now }: FaultSources
       graceMs: 5 * SECOND,
       chat: soleChat(queues.map(({ address }) => address.chat)),
       size: queues === others ? others.length : undefined,
+      isConsequence: queues.every(isHeldUp),
     };
   });
 }

@@ -24,6 +24,9 @@ interface FaultReport extends CurrentFault {
   whileAny?: { ids: string[]; states: readonly EventState[] };
 }
 
+/** One line of a message. It goes to every chat but `chat`, or else to `onlyFor` alone. */
+type Item = Pick<CurrentFault, "text" | "logText" | "chat"> & { onlyFor?: string };
+
 interface Uses extends FaultSources, Pick<RoutingParts, "db" | "log" | "outbox" | "outboxSender" | "digests"> {
   reports: Reports;
 }
@@ -66,19 +69,22 @@ export class FaultReports {
     const { log, now } = this.uses;
     const known = this.#stored.reports;
     const current = new Map<string, FaultReport>(
-      currentFaults(this.uses).map((fault) => [fault.key, { since: now(), ...known.get(fault.key), ...fault }]),
+      currentFaults(this.uses)
+        .filter(({ key, isConsequence }) => !isConsequence || known.get(key)?.isTold)
+        .map((fault) => [fault.key, { since: now(), ...known.get(fault.key), ...fault }]),
     );
     for (const report of known.values()) if (this.#stillHolds(report)) current.set(report.key, report);
 
-    const due: FaultReport[] = [];
+    const due: Item[] = [];
     for (const report of current.values()) {
       const before = known.get(report.key);
       const { size = 0, leastSize = size } = report;
       const hasGrown = size > leastSize && this.#isLongAgo(report.toldAt);
-      // One that concerned a single chat is news again once it concerns more.
-      const isNews = !report.isTold || hasGrown || (before?.chat !== undefined && !report.chat);
-      if (isNews && Math.abs(now() - report.since) >= (report.graceMs ?? 0)) {
-        due.push(report);
+      const isNews = !report.isTold || hasGrown;
+      // The chat that was left out has to hear of it once it concerns more than that chat.
+      const leftOut = report.chat ? undefined : before?.chat;
+      if ((isNews || leftOut) && Math.abs(now() - report.since) >= (report.graceMs ?? 0)) {
+        due.push(isNews ? report : { ...report, onlyFor: leftOut });
         this.#save(tx, { ...report, isTold: true, toldAt: now(), leastSize: size });
       } else if (!before || size < leastSize) this.#save(tx, { ...report, leastSize: size });
     }
@@ -131,8 +137,9 @@ export class FaultReports {
 
   #raise(tx: Tx, fault: CurrentFault, events: readonly EventRow[], states: readonly EventState[]): void {
     const known = this.#stored.reports.get(fault.key);
-    if (known && !(known.isTold && this.#isLongAgo(known.toldAt))) return;
     const ids = events.slice(0, 20).map(({ id }) => id);
+    const isAnotherTry = ids.every((id) => known?.whileAny?.ids.includes(id));
+    if (known && (isAnotherTry || !known.isTold || !this.#isLongAgo(known.toldAt))) return;
     this.#save(tx, { ...fault, since: this.uses.now(), whileAny: { ids, states } });
   }
 
@@ -151,10 +158,12 @@ export class FaultReports {
     assign(tx, this.#stored, "reports", new Map([...this.#stored.reports].filter(([other]) => other !== key)));
   }
 
-  #tell(tx: Tx, heading: string, items: Pick<CurrentFault, "text" | "chat">[], silent = false): void {
+  #tell(tx: Tx, heading: string, items: Item[], silent = false): void {
     const { reports, outbox, settings } = this.uses;
     for (const chat of items.length > 0 ? reports.defaultTargets() : []) {
-      const lines = items.filter((item) => item.chat !== chat).map(({ text }) => settings.maskOurs(text));
+      const lines = items
+        .filter((item) => item.chat !== chat && (item.onlyFor ?? chat) === chat)
+        .map(({ text }) => settings.maskOurs(text));
       const text = [heading, ...(lines.length > 1 ? lines.map((line) => `- ${line}`) : lines)]
         .filter(Boolean)
         .join("\n");

@@ -11,7 +11,7 @@ import type { ListedProject } from "./projects.ts";
 
 type Uses = Pick<
   HostingParts,
-  "home" | "settings" | "registry" | "dispatcher" | "projects" | "budget" | "faults" | "now"
+  "home" | "settings" | "lifecycle" | "registry" | "dispatcher" | "projects" | "budget" | "faults" | "now"
 >;
 
 /** Raises the faults that show without trying to start a turn, and clears those whose cause has gone. */
@@ -35,7 +35,7 @@ export function evidentFault(project: ListedProject, { home, settings, budget }:
 }
 
 function isOver(fault: Fault, uses: Uses, startedAt: number): boolean {
-  const { registry, dispatcher, projects, now } = uses;
+  const { lifecycle, registry, dispatcher, projects, now } = uses;
   const { detail } = fault;
   const project = projects.all.find(({ name }) => name === fault.project);
   if (!project) return true;
@@ -44,8 +44,11 @@ function isOver(fault: Fault, uses: Uses, startedAt: number): boolean {
   if (detail.code === "overran") return detail.minutes !== project.settings.turnMinutes;
   if (detail.code === "usage-limit") return !isPaused(fault, now());
   // With nothing left to try, no turn would ever show that it is over.
-  const isWanted = dispatcher.forProjects.some(({ taker }) => taker.name === project.name);
-  // Just after a start, the queues have not been sorted yet.
-  const isOutage = Math.abs(now() - startedAt) > 5 * SECOND && detail.code === "service" && isPassing(detail.failure);
-  return (isOutage || !isPaused(fault, now())) && !isWanted && registry.activityIn(project.folder) !== "working";
+  const isWanted =
+    dispatcher.forProjects.some(({ taker }) => taker.name === project.name) ||
+    registry.hostedIn(project.folder).some(({ id, busy }) => busy || lifecycle.events.heldBy(id, 1).length > 0);
+  // Just after a start or a failed try, the queues have not been sorted yet.
+  const isSorted = Math.abs(now() - Math.max(startedAt, fault.raisedAt)) > 5 * SECOND;
+  const isOutage = isSorted && detail.code === "service" && isPassing(detail.failure);
+  return (isOutage || !isPaused(fault, now())) && !isWanted;
 }

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
-import { DAY, MINUTE, SECOND } from "../../../src/base/units.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../src/base/units.ts";
 import { startChatBench } from "../../support/chat-bench.ts";
+import { startHostedBench } from "../../support/hosted-bench.ts";
 import { texts } from "../../support/in-process.ts";
 
 const alert = (bench, text = "CI failed", more = {}) =>
@@ -165,10 +166,46 @@ describe("word when work stops", () => {
     expect(await told(bench, MINUTE)).toEqual([
       expect.stringMatching(/^Work has stopped.\napp could not work on "CI failed".*rate limit/),
     ]);
+    await told(bench, 2 * HOUR);
+    await client.begin(id);
+    await client.end([id], "rate_limit", { outcome: "failed" });
+    await told(bench);
     await bench.tool(client, "ack", { event_ids: [id] });
     expect((await told(bench)).slice(1)).toEqual([expect.stringContaining("is settled")]);
     const log = readFileSync(bench.home.log, "utf8");
     expect(log).toMatch(/could not work on 1 event\. See: switchboard runs".*had failed on is settled\./s);
+  });
+
+  test("a project's fault is told once, however long its tries repeat and whatever else comes to wait", async () => {
+    const { bench, model, called, asleep } = await startHostedBench(undefined, { reports: { waitMinutes: 0.5 } });
+    model.script.push(...Array(9).fill({ status: 529 }));
+    await bench.say("bob", "hello");
+    for (let tries = 1; tries <= 6; tries++) {
+      await called(tries);
+      await asleep();
+      // The pause triples. Its end is passed in a step of its own.
+      const pause = 2 * SECOND * 3 ** (tries - 1);
+      for (const part of [0.8, 0.15]) await told(bench, part * pause);
+      if (tries < 6) await bench.pass(0.05 * pause + 1);
+    }
+    await alert(bench);
+    expect(await told(bench)).toEqual([
+      expect.stringMatching(/^Work has stopped.\nWork in the project app is held up/),
+    ]);
+  });
+
+  test("a fault is not taken to be over while the process that met it is still being cleared away", async () => {
+    const { bench, model, status } = await startHostedBench();
+    let release;
+    const cleared = new Promise((resolve) => (release = resolve));
+    onTestFinished(release);
+    // Only the last snapshot, after the process has gone, is asked for with no check.
+    bench.hub.changes.record = async (...given) => given.length === 1 && cleared;
+    model.script.push({ status: 400 });
+    await alert(bench);
+    await bench.until(async () => (await status()).faults).toHaveLength(1);
+    await told(bench, SECOND);
+    expect(await told(bench, MINUTE)).toEqual([expect.stringContaining("is held up")]);
   });
 
   test("a session that ends with work open is told only if nothing takes over in 30 s, also across a restart", async () => {
