@@ -3,15 +3,16 @@ import { Refusal } from "../../base/errors.ts";
 import { DAY, describeSize } from "../../base/units.ts";
 import { newRequestId } from "../../link/dialogs.ts";
 import { excerpt } from "../../protocol/event.ts";
+import { revealExceptEmoji } from "../../protocol/permission.ts";
 import { hubFor, type Principal } from "../access/principal.ts";
+import type { Card } from "../approvals/prompt-table.ts";
 import { demandOf } from "../approvals/rules.ts";
 import { type Change, type Destination, type Proposal, pullKey } from "../changes/change-table.ts";
 import { diffMessage, MAX_PATCH_BYTES, showablePatch } from "../changes/diff-message.ts";
 import type { Tx } from "../db/transaction.ts";
-import { listFiles } from "../runs/change-line.ts";
+import { describeFiles, listFiles, summaryOf } from "../runs/change-line.ts";
 import { latest, unedited } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace } from "../workspaces/workspaces.ts";
-import { cardOf, describeCheck } from "./card.ts";
 import { describeDestination, findDestination, isOwnBranch } from "./destination.ts";
 import { findSecret, MAX_SCANNED_BYTES, pointedOut } from "./inspect.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
@@ -173,6 +174,30 @@ export class Proposals {
   #withdraw(tx: Tx, { state, proposal }: Change, why: string): void {
     if (state === "proposed" && proposal) this.uses.prompts.withdraw(tx, proposal.key, why);
   }
+}
+
+function describeCheck({ check }: Proposal): string {
+  if (!check) return "The project has no check command, so nothing was seen to pass.";
+  const result = { passed: "PASSED", failed: "FAILED", unseen: "was NOT SEEN to run" }[check.result];
+  return `The check ${result} on these files: ${check.command}`;
+}
+
+/** Claude's own words are set as code, so that they cannot pass for the hub's. */
+function cardOf(change: Change, proposal: Proposal, diff: Pick<Card, "passages" | "files">): Card {
+  const { title, body, destination, pointedOut } = proposal;
+  const facts = [
+    `To ${revealExceptEmoji(describeDestination(destination))}.`,
+    `${describeFiles(summaryOf(change, 10))}.`,
+    describeCheck(proposal),
+    pointedOut.length > 0 &&
+      `Look closely, as CI or an agent will run these, or no diff shows them: ${listFiles(pointedOut, 20)}`,
+  ];
+  const words = { code: revealExceptEmoji(`${title}\n\n${body}`.trim()) };
+  return {
+    change: change.id,
+    passages: [words, { text: facts.filter(Boolean).join("\n") }, ...diff.passages],
+    files: diff.files,
+  };
 }
 
 function cannotPublish(id: number, why: string): never {
