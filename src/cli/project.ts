@@ -14,7 +14,7 @@ import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import { describeSwitchedOff } from "../confinement/owner-settings.ts";
 import { readPackageSettings } from "../confinement/package-settings.ts";
-import { describeNoSandbox, whyNoSandbox } from "../confinement/sandbox.ts";
+import { whyNoSandbox } from "../confinement/sandbox.ts";
 import { readRepository, unsupportedFeature } from "../git/repository.ts";
 import { callRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
@@ -66,7 +66,7 @@ export async function add(given: string | undefined, options: JsonOption & { nam
     setup && `- To install what it needs, Claude is told to run: ${setup}`,
     check ? `- To check a change, Claude is told to run: ${check}` : "- No test command was found.",
     `  ${toolsets.length > 0 ? `That goes by ${toolsets.map(({ sign }) => sign).join(" and ")}. ` : ""}The settings are projects.${name}.setup and .check.`,
-    `- ${noSandbox ? describeNoSandbox(noSandbox) : "Its commands run in a sandbox, which hides your home folder and your credentials."}`,
+    `- ${noSandbox ?? "Its commands run in a sandbox, which hides your home folder and your credentials."}`,
     `- They may reach ${domains.length > 0 ? `${domains.join(", ")}, going by the lockfiles and your package managers' settings` : "no domain"}. The setting is projects.${name}.confine.domains.`,
     switchedOff && `- ${switchedOff}`,
     "- It uses your own sign-in, for everyone who may write to the hub. Approvers answer its permission prompts.",

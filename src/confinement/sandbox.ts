@@ -4,40 +4,31 @@ import { promisify } from "node:util";
 import { codeOf } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 
-/** Why this machine cannot confine commands. */
-export type NoSandbox =
-  { code: "platform"; platform: string } | { code: "missing"; program: string } | { code: "broken"; words: string };
-
 const TRIALS = [
   "bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc --dev /dev true",
   "socat -V",
 ];
 
-/** Undefined if the sandbox works. It is tried, since Claude Code reports one that cannot start as working. */
-export async function whyNoSandbox(platform = process.platform): Promise<NoSandbox | undefined> {
-  if (platform !== "linux")
-    return platform === "darwin" && existsSync("/usr/bin/sandbox-exec") ? undefined : { code: "platform", platform };
-  const trials = TRIALS.map((line) => line.split(" ")).map(([program = "", ...args]) =>
-    promisify(execFile)(program, args, { timeout: 20 * SECOND }).then(
-      () => undefined,
-      (error: Error & { stderr?: string }): NoSandbox =>
-        codeOf(error) === "ENOENT"
-          ? { code: "missing", program }
-          : { code: "broken", words: error.stderr?.trim().slice(0, 300) || `${program} failed` },
-    ),
-  );
-  return (await Promise.all(trials)).find(Boolean);
+const OFF = "Claude's sandbox is off, so each of its commands needs an approver's yes, and then runs with your rights";
+
+/** Why commands cannot be confined here, with the cure. It is tried, since Claude Code reports a sandbox that cannot start as working. */
+export async function whyNoSandbox(): Promise<string | undefined> {
+  const { platform } = process;
+  if (platform === "linux") return (await Promise.all(TRIALS.map(whyFails))).find(Boolean);
+  if (platform === "darwin" && existsSync("/usr/bin/sandbox-exec")) return undefined;
+  return `${OFF}: Claude Code has none for this system.${platform === "win32" ? " Run the hub in WSL 2 to get one." : ""}`;
 }
 
-export function describeNoSandbox(why: NoSandbox): string {
-  const effect =
-    "Claude's sandbox is off, so each of its commands needs an approver's yes, and then runs with your rights";
-  if (why.code === "platform")
-    return `${effect}: Claude Code has none for this system.${why.platform === "win32" ? " Run the hub in WSL 2 to get one." : ""}`;
-  if (why.code === "missing")
-    return `${effect}: ${why.program} is not installed. Install the packages bubblewrap and socat, as with: sudo apt install bubblewrap socat`;
-  return (
-    `${effect}: bwrap does not work here (${why.words}). It needs unprivileged user namespaces. On Ubuntu, give bwrap an ` +
-    "AppArmor profile that allows userns; in a container, let it make namespaces and mount /proc; in WSL, use version 2."
-  );
+function whyFails(trial: string): Promise<string | undefined> {
+  const [program = "", ...args] = trial.split(" ");
+  const describe = (error: Error & { stderr?: string }): string => {
+    if (codeOf(error) === "ENOENT")
+      return `${OFF}: ${program} is not installed. Install the packages bubblewrap and socat, as with: sudo apt install bubblewrap socat`;
+    const words = error.stderr?.trim().slice(0, 300) || `${program} failed`;
+    return (
+      `${OFF}: bwrap does not work here (${words}). It needs unprivileged user namespaces. On Ubuntu, give bwrap an ` +
+      "AppArmor profile that allows userns; in a container, let it make namespaces and mount /proc; in WSL, use version 2."
+    );
+  };
+  return promisify(execFile)(program, args, { timeout: 20 * SECOND }).then(() => undefined, describe);
 }

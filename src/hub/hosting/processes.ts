@@ -4,7 +4,7 @@ import type { Tx } from "../db/transaction.ts";
 import { Session } from "../sessions/session.ts";
 import { CannotPrepare } from "../workspaces/start.ts";
 import { describeConfinement } from "./briefing.ts";
-import type { Conversation, Phase } from "./conversations.ts";
+import type { Conversation } from "./conversations.ts";
 import { HostedDriver } from "./driver.ts";
 import { evidentFault } from "./fault-review.ts";
 import type { FaultDetail } from "./faults.ts";
@@ -48,9 +48,11 @@ export class Processes {
   }
 
   running(): Running[] {
+    const folderOf = ({ id, folder }: Conversation, project = this.uses.projects.inFolder(folder)): string =>
+      project ? workFolderOf(project, id) : folder;
     return [...this.#awake.values()].map(({ conversation, driver }) => ({
       conversation: conversation.id,
-      folder: driver ? workFolderOf(driver.project, conversation.id) : this.#leftoverFolder(conversation),
+      folder: folderOf(conversation, driver?.project),
       phase: driver?.phase ?? "finishing",
       isBusy: driver?.session.busy ?? true,
       isWaiting: driver?.waitsForPerson,
@@ -95,7 +97,7 @@ export class Processes {
 
   /** Resolves once the process has gone, with why if something went wrong. */
   async #work(driver: HostedDriver): Promise<FaultDetail | undefined> {
-    const { db, settings, registry, projects, workplaces, sandbox } = this.uses;
+    const { db, settings, registry, conversations, projects, workplaces, sandbox } = this.uses;
     const { session, conversation } = driver;
     // The folder may have become a repository a moment ago.
     await projects.refresh();
@@ -115,30 +117,21 @@ export class Processes {
     return driver.run(launch, [...workplace.briefing, ...describeConfinement(confinement)], () =>
       db.write((tx) => {
         registry.save(tx, session);
-        this.#enter(tx, conversation, "running");
+        conversations.change(tx, conversation.id, { phase: "running" });
       }),
     );
   }
 
   async #finish(conversation: Conversation, session?: Session): Promise<void> {
-    const { db, registry, workplaces } = this.uses;
+    const { db, registry, conversations, workplaces } = this.uses;
     const { id } = conversation;
-    db.writeLater((tx) => this.#enter(tx, conversation, "finishing"));
+    db.writeLater((tx) => conversations.change(tx, id, { phase: "finishing" }));
     await workplaces.leave(conversation);
     if (session) registry.remove(session);
     // What it held returns to the queue in this commit, and no plan may overtake that.
-    await db.write((tx) => this.#enter(tx, conversation, "asleep")).catch(() => {});
+    await db.write((tx) => conversations.change(tx, id, { phase: "asleep" })).catch(() => {});
     this.#awake.delete(id);
     db.writeLater(() => {});
-  }
-
-  #enter(tx: Tx, { id }: Conversation, phase: Phase): void {
-    this.uses.conversations.change(tx, id, { phase });
-  }
-
-  #leftoverFolder({ id, folder }: Conversation): string {
-    const project = this.uses.projects.inFolder(folder);
-    return project ? workFolderOf(project, id) : folder;
   }
 
   #isOutdated({ project: launched, launchKey, leftUsd }: HostedDriver): boolean {
