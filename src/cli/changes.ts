@@ -18,7 +18,7 @@ export async function list(options: JsonOption & { limit?: number }): Promise<vo
       String(change.id),
       change.state,
       change.project,
-      change.chat ?? "an event",
+      change.chat ?? change.about ?? "an event",
       describeAge(change.updatedAt),
       `+${change.added} -${change.removed}`,
       listFiles(change.files),

@@ -67,7 +67,7 @@ function describeProject(project: ProjectStatus): string[] {
   return [
     `${name}${isDefault ? " (default)" : ""}: ${trouble && standing !== "working" ? "fault" : standing}; ${describeUsd(spentTodayUsd)} of ${describeUsd(dailyUsd)} today; ${path}`,
     ...[trouble, project.remark, ...project.notes].flatMap((line) => (line ? `  ${line}` : [])),
-    ...project.conversations.flatMap(({ chat = "an event", pid, busy, resume }) =>
+    ...project.conversations.flatMap(({ about = "an event", chat = about, pid, busy, resume }) =>
       pid || resume
         ? `  for ${chat}${pid ? ` (${busy ? "working" : "idle"}, pid ${pid})` : ""}${resume ? `: ${resume}` : ""}`
         : [],

@@ -9,8 +9,9 @@ export interface ChangeListing extends Pick<Change, "id" | "project" | "state" |
   files: string[];
   added: number;
   removed: number;
-  /** The chat that it was made for. */
+  /** The chat that it was made for, or else the pull request or the source. */
   chat?: string;
+  about?: string;
   updatedAt: string;
   /** Once it has been proposed. */
   title?: string;
@@ -53,5 +54,6 @@ export function listingOf({ conversations }: Hub, change: Change): ChangeListing
   const { chat } = conversations.get(change.conversation) ?? {};
   const files = change.files.map(({ path }) => path);
   const updatedAt = new Date(change.updatedAt).toJSON();
-  return { id, project, state, files, added, removed, base, chat, title: proposal?.title, branch, url, updatedAt };
+  const [about, title] = [conversations.about(change.conversation), proposal?.title];
+  return { id, project, state, files, added, removed, base, chat, about, title, branch, url, updatedAt };
 }

@@ -3,7 +3,7 @@ import { directChatId, isMailbox, isWithin } from "../access/chat-id.ts";
 import type { Person } from "../access/people.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
-import { firstLine } from "../events/presentation.ts";
+import { quoteLine } from "../events/presentation.ts";
 import type { OutboxRow } from "../outbox/outbox.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Assessment } from "./policy.ts";
@@ -90,7 +90,7 @@ export class PromptMessages {
     const table = this.uses.lifecycle.events;
     const names = events.slice(-20).map((event) => {
       const user = event.chat && table.content(event)?.meta.user;
-      return oneLine(user ? `${user} on ${event.source}` : `${event.source}, "${firstLine(table, event)}"`);
+      return oneLine(user ? `${user} on ${event.source}` : `${event.source}, ${quoteLine(table, event)}`);
     });
     const distinct = [...new Set(names)];
     return distinct.length > MAX_ASKERS_NAMED ? [...distinct.slice(-MAX_ASKERS_NAMED), "others"] : distinct;

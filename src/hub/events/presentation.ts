@@ -34,8 +34,14 @@ export function firstLine(events: Events, row: EventRow): string {
   return stored ? excerpt(stored.content.slice(stored.textAt).trimStart().split("\n", 1)[0] ?? "", 100) : "(damaged)";
 }
 
+/** Curly marks go around a line that has straight ones of its own, so that its end can be seen. */
+export function quoteLine(events: Events, row: EventRow): string {
+  const line = firstLine(events, row);
+  return line.includes('"') ? `“${line}”` : `"${line}"`;
+}
+
 /** Names some events in a sentence: the first by its text, and the rest by their number. */
 export function nameEvents(events: Events, [first, ...others]: readonly EventRow[]): string {
   const more = others.length > 0 ? ` and ${count(others.length, first?.chat ? "other message" : "other event")}` : "";
-  return first ? `"${firstLine(events, first)}"${more}` : "nothing";
+  return first ? quoteLine(events, first) + more : "nothing";
 }

@@ -1,6 +1,6 @@
 import { groupBy, total } from "../../base/collections.ts";
 import { count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
-import { firstLine } from "../events/presentation.ts";
+import { quoteLine } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 
@@ -82,7 +82,7 @@ function parked({ lifecycle: { tallies, events } }: FaultSources): CurrentFault[
   const queues = tallies.in("parked");
   const [oldest] = queues.size > 0 ? events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1) : [];
   if (!oldest) return [];
-  const text = `${count(total(queues), "event")} parked, such as "${firstLine(events, oldest)}". ${oldest.reason} See: switchboard events --state parked`;
+  const text = `${count(total(queues), "event")} parked, such as ${quoteLine(events, oldest)}. ${oldest.reason} See: switchboard events --state parked`;
   // A chat is told when its message is parked, but cannot be told that its reply did not get through.
   const chat = soleChat([...queues].map(({ address }) => address.chat));
   const logText = `${count(total(queues), "event")} parked. See: switchboard events --state parked`;

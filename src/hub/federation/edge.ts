@@ -4,7 +4,7 @@ import type { EdgeSide, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";
 import { type Address, unpackAddress } from "../events/address.ts";
 import type { EventRow } from "../events/event.ts";
-import { DAMAGED, firstLine } from "../events/presentation.ts";
+import { DAMAGED, quoteLine } from "../events/presentation.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 
 export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox" | "formerHolders">;
@@ -68,7 +68,7 @@ export function edgeSide({ db, settings, lifecycle, outbox, formerHolders }: Edg
         const outcome = state === "done" ? "" : ` The worker ${state} it. ${reason}`.trimEnd();
         lifecycle.apply(tx, [event], { type: state === "done" ? "settle" : "filter", reason: forwarded + outcome });
         if (event.chat && outcome && !formerHolders.sent(event))
-          outbox.notify(tx, event.chat, `"${firstLine(events, event)}" was not answered.${outcome}`);
+          outbox.notify(tx, event.chat, `${quoteLine(events, event)} was not answered.${outcome}`);
         return true;
       }),
 

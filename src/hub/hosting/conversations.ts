@@ -57,7 +57,7 @@ export class Conversations {
   readonly #table: Table<Conversation>;
 
   constructor(
-    db: Database,
+    private readonly db: Database,
     private readonly now: Clock,
   ) {
     this.#table = new Table<Conversation>(db, "conversations", { flag: ["isStarted"] });
@@ -71,6 +71,13 @@ export class Conversations {
   find(folder: string, topic: string): Conversation | undefined {
     const where = "where id = (select conversation from topics where folder = ? and topic = ?)";
     return this.#table.select(where, folder, topic)[0];
+  }
+
+  /** What one that no chat began is about, until it ends: its pull request, or else the source of its events. */
+  about(id: string): string | undefined {
+    const sql = `select topic ->> 0 as name from topics join conversations on id = conversation
+      where id = ? and chat is null and json_valid(topic) order by json_array_length(topic)`;
+    return this.db.get<{ name: string }>(sql, id)?.name;
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */

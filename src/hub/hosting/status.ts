@@ -26,6 +26,7 @@ export interface ProjectStatus {
   conversations: {
     id: string;
     chat?: string;
+    about?: string;
     pid?: number;
     busy: boolean;
     tool?: string;
@@ -62,7 +63,8 @@ export function projectStatus(parts: HostingParts, project: ListedProject): Proj
     conversations: [...running, ...latest].map((conversation) => {
       const { id, chat, costUsd } = conversation;
       const { pid, busy = false, activity } = registry.get(id) ?? {};
-      return { id, chat, pid, busy, tool: activity?.tool, costUsd, resume: workplaces.resumeLine(conversation) };
+      const [about, resume] = [conversations.about(id), workplaces.resumeLine(conversation)];
+      return { id, chat, about, pid, busy, tool: activity?.tool, costUsd, resume };
     }),
     reminders: reminders.waiting(name).map(({ dueAt, text }) => ({ at: new Date(dueAt).toJSON(), text })),
     workspaces: workspaces.table.usage(folder),

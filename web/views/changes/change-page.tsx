@@ -49,7 +49,7 @@ export function ChangePage({ id, overview }: { id: number; overview: Overview })
 }
 
 function Facts({ change }: { change: Change }): JSX.Element {
-  const { title, body, project, updatedAt, lastRun, check, destination, url, state, ci, pointedOut } = change;
+  const { title, body, project, about, updatedAt, lastRun, check, destination, url, state, ci, pointedOut } = change;
   return (
     <>
       {title && (
@@ -59,7 +59,8 @@ function Facts({ change }: { change: Change }): JSX.Element {
         </blockquote>
       )}
       <p class="soft">
-        {project} · <Time at={updatedAt} /> · {count(change.files.length, "file")} <Size {...change} />
+        {project} · {about && `for ${about} · `}
+        <Time at={updatedAt} /> · {count(change.files.length, "file")} <Size {...change} />
         {lastRun && (
           <>
             {" · "}

@@ -61,13 +61,14 @@ function ChangeList({ state }: { state?: ChangeState }): JSX.Element {
 }
 
 function ChangeRow({ change }: { change: Result<"listChanges">[number] }): JSX.Element {
-  const { id, title, files, fileCount, project, updatedAt } = change;
+  const { id, title, files, fileCount, project, about, updatedAt } = change;
   const names = files.join(", ") + (fileCount > files.length ? ", …" : "");
   return (
     <a class="item link-row" href={linkTo("changes", { id: `${id}` })}>
       <span>{title ?? (names || "No edits")}</span>
       <span class="soft">
-        Change {id} · {project} · {count(fileCount, "file")} <Size {...change} /> · <Time at={updatedAt} />
+        Change {id} · {project} · {about && `for ${about} · `}
+        {count(fileCount, "file")} <Size {...change} /> · <Time at={updatedAt} />
       </span>
     </a>
   );

@@ -46,9 +46,9 @@ function Project(project: ProjectStatus): JSX.Element {
       ))}
       {project.conversations
         .filter(({ busy }) => busy)
-        .map(({ id, chat, tool }) => (
+        .map(({ id, about = "an event", chat = about, tool }) => (
           <div key={id} class="row">
-            <span class="grow">{[`Working for ${chat ?? "an event"}`, tool].filter(Boolean).join(" · ")}</span>
+            <span class="grow">{[`Working for ${chat}`, tool].filter(Boolean).join(" · ")}</span>
             <ActionButton action={action} about={name} work={() => call("stopSession", { id })}>
               Stop
             </ActionButton>
