@@ -3,12 +3,13 @@ import { useEffect } from "preact/hooks";
 import type { Overview } from "../src/server/console/views/overview.ts";
 import { connection } from "./data/hub.ts";
 import { useLive, useLoaded } from "./data/live.ts";
-import { linkTo, numberIn, route } from "./data/route.ts";
+import { linkTo, route } from "./data/route.ts";
 import { cannotSave } from "./data/saved.ts";
 import { useStore } from "./data/store.ts";
 import { useUnread } from "./data/unread.ts";
 import { ErrorText } from "./parts/basics.tsx";
 import { Confirmation } from "./parts/confirm.tsx";
+import { Scroller } from "./parts/scroller.tsx";
 import { Changes } from "./views/changes/changes.tsx";
 import { Chat } from "./views/chat/chat.tsx";
 import { Prompts } from "./views/prompts/prompts.tsx";
@@ -33,9 +34,6 @@ export function App(): JSX.Element {
   const views = !overview ? [] : isOwner ? FOR_OWNER : FOR_OTHERS;
   const view = views.find((name) => name.toLowerCase() === wanted) ?? "Chat";
   const Page = { ...VIEWS, ...ownerViews.data }[view];
-  // A change's own page shows its card, beside what is to be approved.
-  const change = view === "Changes" ? numberIn(query.id) : undefined;
-  const prompts = overview?.prompts.filter(({ card }) => !card || card.change !== change) ?? [];
   return (
     <>
       <Navigation views={views} current={view} overview={overview} />
@@ -49,16 +47,15 @@ export function App(): JSX.Element {
           <p class="banner">This browser's storage is full or blocked, so a reload would lose your drafts.</p>
         )}
         <ErrorText text={error} />
-        {overview && <Prompts key={change} prompts={prompts} mayFold={view !== "Chat"} />}
+        {overview && <Prompts all={overview.prompts} view={view} query={query} />}
         {overview &&
           (view === "Chat" ? (
             <Chat overview={overview} />
           ) : (
-            // biome-ignore lint/a11y/noNoninteractiveTabindex: A keyboard can scroll only what takes the focus.
-            <div key={`${view} ${query.before} ${query.id}`} class="page stack scrolls" tabIndex={0}>
+            <Scroller key={`${view} ${query.before} ${query.id}`}>
               {Page && <Page overview={overview} />}
               {!Page && ownerViews.error && <ErrorText text="This view did not load. Reload the page." />}
-            </div>
+            </Scroller>
           ))}
       </main>
       <Confirmation />

@@ -49,6 +49,18 @@ export function Filter({
   );
 }
 
+export function SourceFilter({ sources }: { sources: { name: string }[] }): JSX.Element {
+  const { source } = useStore(route).query;
+  const names = new Set(["http", "cli", ...sources.map(({ name }) => name), ...(source ? [source] : [])]);
+  return (
+    <Filter name="source" label="Source">
+      {[...names].map((name) => (
+        <option key={name}>{name}</option>
+      ))}
+    </Filter>
+  );
+}
+
 /** `numbers` are those of the rows on this page, newest first. */
 export function Pager({ numbers = [] }: { numbers?: number[] }): JSX.Element {
   const { view, query } = useStore(route);

@@ -24,10 +24,12 @@ const answerParams = z.object({
   }),
 });
 
-/** What any signed-in browser may ask. */
-function memberMethods(hub: Hub) {
-  const subscriptions = new Subscriptions(hub);
-  return {
+/** Every method is listed under the least role that may call it. Those for members see to it that each gets only their own. */
+export function methodsByRole(hub: Hub) {
+  const [runs, subscriptions] = [runViewMethods(hub), new Subscriptions(hub)];
+  const member = {
+    ...runs.member,
+    ...changeViewMethods(hub),
     overview: method(noParams, (_, { account }: Browser) => readOverview(hub, account)),
     chat: method(chatParams, (params, { account }: Browser) => readChat(hub, account, params)),
     answer: method(answerParams, ({ promptId, said }, { account }: Browser) =>
@@ -46,13 +48,8 @@ function memberMethods(hub: Hub) {
     ),
     signOut: method(noParams, (_, by: Browser) => hub.db.write((tx) => hub.signIns.revoke(tx, by.signIn, by))),
   };
-}
-
-/** Every method is listed under the least role that may call it. Those for members see to it that each gets only their own. */
-export function methodsByRole(hub: Hub) {
-  const runs = runViewMethods(hub);
   return {
-    member: { ...memberMethods(hub), ...runs.member, ...changeViewMethods(hub) },
+    member,
     owner: { ...recordMethods(hub), ...runs.owner, ...accessViewMethods(hub), ...approvalMethods(hub) },
   };
 }

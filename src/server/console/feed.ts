@@ -39,10 +39,7 @@ export class Feed {
       const send = (): void => {
         gathering = undefined;
         const browser = identify();
-        if (!browser) {
-          connection.abort();
-          return;
-        }
+        if (!browser) return void connection.abort();
         // What is on screen may no longer be theirs to see.
         if (JSON.stringify(browser.account) !== lastAccount) for (const topic of TOPICS) changed.add(topic);
         lastAccount = JSON.stringify(browser.account);

@@ -41,15 +41,13 @@ export async function say(
 
   // The browser may have been signed out while its body arrived.
   const { account } = requireSignIn();
-  requireConversation(account, typed.session);
+  const { session } = typed;
+  requireConversation(account, session);
   const running = hub.sources.get(account.source);
   await running?.loaded;
   if (!running?.source) throw new Refusal("unavailable", running?.fault ?? "The web chat is starting. Try again.");
-  if (typed.session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
-    throw new Refusal(
-      "invalid",
-      `This conversation always goes to ${typed.session}. Pick another from the list above it.`,
-    );
+  if (session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
+    throw new Refusal("invalid", `This conversation always goes to ${session}. Pick another from the list above it.`);
   return (running.source as WebSource)
     .say({ ...typed, account: account.id, files })
     .catch((error: unknown) => refuseWithinLimit(account, error));

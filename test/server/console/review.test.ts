@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import axe from "axe-core";
 import { expect, test } from "vitest";
+import { serveConsole } from "../../support/console.ts";
 import { git, read, withRemote } from "../../support/git.ts";
+import { alert, startHostedBench } from "../../support/hosted-bench.ts";
 import { bash, ourTool, startHostedWorld } from "../../support/hosted-world.ts";
 import { describeAtBothWidths } from "../../support/page.ts";
 import { createStandInWorld } from "../../support/stand-in.ts";
@@ -117,7 +119,7 @@ describeAtBothWidths("reviewing in the console", ({ open, start: startBare, view
     await world.call("send", { text: "make many" });
     await ended(1);
     let asked = 0;
-    page.on("request", (request) => (asked += request.url().endsWith("/diffFiles")));
+    page.on("request", (request) => (asked += request.url().endsWith("/diffFile")));
     await page.evaluate(() => location.assign("#changes?id=1"));
     await sees("500 files +20960");
     await file("f100.ts").getByText("const a40 = 1;").waitFor();
@@ -204,6 +206,7 @@ describeAtBothWidths("reviewing in the console", ({ open, start: startBare, view
           runs.steps.begin(tx, 1, { id: "b", parent: "a", tool: "Bash", input: { command: "npm install" } });
           runs.table.addBlocked(tx, run, [{ setting: "domains", what: "packages.test" }]);
         }
+        if (i === 2) runs.table.change(tx, 2, { change: { id: 1 } });
         runs.table.end(tx, run, "done", i === 1 ? "Die Straße" : "Fine.");
       }
       const change = { conversation: "c", project: "app", base: "0", tree: "1", files: [], updatedAt: 1 };
@@ -226,6 +229,88 @@ describeAtBothWidths("reviewing in the console", ({ open, start: startBare, view
       await db.write((tx) => changes.table.change(tx, 1, { proposal: { ...proposal, ci } }));
       await sees(`CI ${ci}`);
     }
+    await page.getByRole("link", { name: "Run 2" }).click();
+    await page.getByRole("heading", { name: "Run 2" }).waitFor();
+    expect(await page.getByRole("link", { name: "Open the pull request" }).getAttribute("href")).toBe(url);
+  });
+
+  test("work on a failed CI run is named by its pull request, and its title has no quotes within the same", async () => {
+    const { bench, model, held, root, git } = await startHostedBench(
+      { app: { allowedTools: "Bash" } },
+      { sources: { web: { type: "web" } } },
+    );
+    withRemote(join(root, "app"), { "a.txt": "a" });
+    git("app", "push", "-q", "origin", "HEAD:refs/pull/7/head");
+    const { page, go, sees, card } = await open((await serveConsole(bench)).link());
+    model.script.push(bash("touch fix"));
+    const release = held("Fixed.");
+    const code = { pullRequest: 7, ref: "refs/pull/7/head" };
+    await alert(bench, "CI failed", { code }, { to: "app", repository: "forge.test/shop" });
+    await go("Status");
+    await sees("Working for forge.test/shop#7");
+    release();
+    await go("Changes");
+    await page.locator(".link-row", { hasText: "for forge.test/shop#7" }).click();
+    await page.getByRole("heading", { name: "Change 1" }).waitFor();
+    await sees("for forge.test/shop#7");
+
+    model.script.push(bash("touch other"), ourTool("publish", { title: "Other" }), "Proposed.");
+    await alert(bench, 'Workflow "CI": failure', { source: "ci" }, { to: "app" });
+    await go("Changes");
+    await card('for ci, “Workflow "CI": failure”').waitFor();
+    await page.locator(".link-row", { hasText: /Other.*for ci/ }).waitFor();
+  });
+
+  test("a card that waits to be published stays hidden, and is not shown with another change", SLOW, async () => {
+    const { world, model, page, go, press, card, button, ended } = await start();
+    model.script.push(bash("touch one"), ourTool("publish", { title: "One" }), "Proposed.", bash("touch two"), "Made.");
+    await world.call("send", { text: "first" });
+    await ended(1);
+    await world.post("second");
+    await ended(2);
+    await go("Changes");
+    await card("publish change 1").waitFor();
+    await page.locator(".link-row", { hasText: "Change 2" }).click();
+    await button("Publish…").waitFor();
+    expect(await page.locator(".prompt").count()).toBe(0);
+
+    await go("Chat");
+    await press("Hide 1 open prompt");
+    await go("Changes");
+    await page.locator(".link-row", { hasText: "Change 1" }).click();
+    await card("publish change 1").waitFor();
+    await page.goBack();
+    await button("Show 1 open prompt").waitFor();
+  });
+
+  test("runs say who began them and are found by that, and Back returns to the same row", async () => {
+    const { site, page, go, sees } = await startBare();
+    const { db, runs } = site.hub;
+    await db.write((tx) => {
+      for (let i = 1; i <= 40; i++) {
+        const by = { id: "c", name: i === 1 ? "docs" : "app", project: "/app" };
+        const origin = { 2: { source: "web", person: "web:mia" }, 3: { source: "http" } }[i] ?? { source: "ci" };
+        runs.table.end(tx, runs.table.insert(tx, { by, subject: `Task ${i}` }, origin), "done", "Fine.");
+      }
+    });
+    await go("Runs");
+    const rows = page.locator(".link-row");
+    const mias = rows.filter({ hasText: "Run 2 · from mia on web" });
+    await mias.scrollIntoViewIfNeeded();
+    const { y } = await mias.boundingBox();
+    await mias.click();
+    await sees("Started by mia on web");
+    await page.goBack();
+    await expect.poll(async () => (await mias.boundingBox()).y).toBe(y);
+
+    const listed = () => rows.locator(".grow").allTextContents();
+    for (const [search, subject] of Object.entries({ docs: "Task 1", Mia: "Task 2" })) {
+      await page.getByLabel("Search").fill(search);
+      await expect.poll(listed).toEqual([subject]);
+    }
+    await page.getByLabel("Search").fill("");
+    await page.getByLabel("Source").selectOption("http");
+    await expect.poll(listed).toEqual(["Task 3"]);
   });
 
   test("a member gets their own change and four views, and cannot apply or approve", SLOW, async () => {

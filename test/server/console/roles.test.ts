@@ -42,7 +42,7 @@ const rows = ({ run, change, tree }) => [
 
   ["listChanges", SIGNED_IN, 200],
   ["showChange", OF_CHANGE, 200, { id: change }],
-  ["diffFiles", OF_CHANGE, 200, { id: change, tree, paths: ["secret.txt"] }],
+  ["diffFile", OF_CHANGE, 200, { id: change, tree, path: "secret.txt" }],
   ["actOnChange", OF_CHANGE, 409, { id: change, action: "restore" }],
   ["actOnChange", ["approver", "owner"], { approver: 200, owner: 409 }, { id: change, action: "apply" }],
 

@@ -40,10 +40,9 @@ export function FileDiff({ id, tree, since, file, isPointedOut, isEager }: Props
       observer.disconnect();
     };
   }, [isWanted]);
-  const { data, error } = useLoaded(JSON.stringify([id, tree, since, path, isWanted]), [], async () =>
-    isWanted ? call("diffFiles", { id, tree, since, paths: [path] }) : undefined,
+  const { data: patch, error } = useLoaded(JSON.stringify([id, tree, since, path, isWanted]), [], async () =>
+    isWanted ? call("diffFile", { id, tree, since, path }) : undefined,
   );
-  const patch = data?.[0];
   return (
     <details ref={box} class="file-diff" open>
       <summary>

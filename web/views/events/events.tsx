@@ -5,7 +5,7 @@ import { useLive } from "../../data/live.ts";
 import { numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
 import { Badge, Empty, ErrorText, Time, type Tone } from "../../parts/basics.tsx";
-import { Filter, PAGE_SIZE, Pager, Rows, Search } from "../../parts/records.tsx";
+import { Filter, PAGE_SIZE, Pager, Rows, Search, SourceFilter } from "../../parts/records.tsx";
 import { EventDetail } from "./event-detail.tsx";
 import { RefusedDeliveries } from "./refused.tsx";
 
@@ -33,7 +33,6 @@ export function Events({ overview }: { overview: Overview }): JSX.Element {
   const before = numberIn(query.before);
   const { data: events, error } = useLive("listEvents", { state, source, search, before, limit: PAGE_SIZE });
   const { data: counted } = useLive("countEvents", { source, search });
-  const sources = ["http", "cli", ...(overview.managed?.status.sources ?? []).map(({ name }) => name)];
   const countOf = (name: EventState): string =>
     counted ? ` (${counted.counts.find((each) => each.state === name)?.n}${counted.isPartial ? "+" : ""})` : "";
 
@@ -50,11 +49,7 @@ export function Events({ overview }: { overview: Overview }): JSX.Element {
               </option>
             ))}
           </Filter>
-          <Filter name="source" label="Source">
-            {[...new Set(source ? [...sources, source] : sources)].map((name) => (
-              <option key={name}>{name}</option>
-            ))}
-          </Filter>
+          <SourceFilter sources={overview.managed?.status.sources ?? []} />
         </div>
       </header>
       <ErrorText text={error} />

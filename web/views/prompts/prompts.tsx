@@ -3,19 +3,25 @@ import { useRef, useState } from "preact/hooks";
 import { count } from "../../../src/base/units.ts";
 import type { PromptView } from "../../../src/hub/approvals/prompt-view.ts";
 import { answerDraftOf } from "../../data/drafts.ts";
+import { numberIn, type Route } from "../../data/route.ts";
 import { useSteady } from "../../parts/steady.ts";
 import { Card, type Sending } from "./card.tsx";
 import { LeftOver } from "./left-over.tsx";
 
-/** The open prompts, above every view. One may wait hours for someone else, so they can be folded away until the next. */
-export function Prompts({ prompts, mayFold }: { prompts: PromptView[]; mayFold: boolean }): JSX.Element {
+/** The open prompts, above every view. One may wait days for someone else, so they can be folded away until the next. */
+export function Prompts({ all, view, query }: Route & { all: PromptView[] }): JSX.Element {
   const [foldedUpTo, foldUpTo] = useState(0);
+  // A change's page shows its own card. Another change's could be taken for it.
+  const isReview = view === "Changes" && numberIn(query.id) !== undefined;
+  const prompts = all.filter(({ card }) => !(card && isReview));
+  // Chat shows what holds up a turn, and what a notification leads to.
+  const mayFold = view !== "Chat" || (!query.prompt && prompts.every(({ card }) => card));
   const newest = Math.max(0, ...prompts.map(({ id }) => id));
   const canFold = mayFold && newest > 0;
   const isFolded = canFold && newest <= foldedUpTo;
   return (
     <>
-      {!isFolded && <Cards prompts={prompts} />}
+      {!isFolded && <Cards key={isReview} prompts={prompts} />}
       {canFold && (
         <button type="button" class="quiet fold" onClick={() => foldUpTo(isFolded ? 0 : newest)}>
           {isFolded ? "Show" : "Hide"} {count(prompts.length, "open prompt")}

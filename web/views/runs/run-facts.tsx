@@ -10,6 +10,12 @@ export function Outcome({ run: { outcome, waitsForPerson } }: { run: RunSummary 
   return <Badge tone={OUTCOMES[outcome].tone}>{OUTCOMES[outcome].name}</Badge>;
 }
 
+/** Someone who has no name of their own is known as `source:id`. */
+export function starterOf({ person, source }: RunSummary): string {
+  const name = person?.startsWith(`${source}:`) ? person.slice(person.indexOf(":") + 1) : person;
+  return [name, source].filter(Boolean).join(" on ") || "Claude";
+}
+
 /** Where and when it ran, and what it took. */
 export function Figures({ run: { session, startedAt, outcome, seconds, costUsd } }: { run: RunSummary }): JSX.Element {
   return (

@@ -7,7 +7,7 @@ import { ErrorText, Section, Warning } from "../../parts/basics.tsx";
 import { Code } from "../../parts/code.tsx";
 import { ActionButton } from "../../parts/confirm.tsx";
 import { Link, Markdown } from "../../parts/markdown.tsx";
-import { Figures, Outcome } from "./run-facts.tsx";
+import { Figures, Outcome, starterOf } from "./run-facts.tsx";
 import { Steps } from "./steps.tsx";
 
 export function RunPage({ id, isOwner }: { id: number; isOwner: boolean }): JSX.Element {
@@ -50,6 +50,7 @@ export function RunPage({ id, isOwner }: { id: number; isOwner: boolean }): JSX.
               </ActionButton>
             )}
             {run.change && <a href={linkTo("changes", { id: `${run.change}` })}>Review change {run.change}</a>}
+            {run.pullRequest && <Link url={run.pullRequest}>Open the pull request</Link>}
             {run.link && <Link url={run.link}>Open its subject</Link>}
           </div>
           <ErrorText text={action.error} />
@@ -60,7 +61,7 @@ export function RunPage({ id, isOwner }: { id: number; isOwner: boolean }): JSX.
               ))}
             </Section>
           )}
-          <Section title={`Started by ${[run.person, run.source].filter(Boolean).join(", through ") || "Claude"}`}>
+          <Section title={`Started by ${starterOf(run)}`}>
             <ul>
               {run.events.map(({ id, text = id, outcome, summary }) => (
                 <li key={id}>

@@ -8,10 +8,10 @@ import { useLoaded } from "../../data/live.ts";
 import { linkTo, numberIn, route } from "../../data/route.ts";
 import { useStore } from "../../data/store.ts";
 import { Empty, ErrorText, Section } from "../../parts/basics.tsx";
-import { Filter, PAGE_SIZE, Pager, Search } from "../../parts/records.tsx";
+import { Filter, PAGE_SIZE, Pager, Search, SourceFilter } from "../../parts/records.tsx";
 import { Chart } from "./chart.tsx";
 import { ENDINGS, OUTCOMES } from "./outcomes.ts";
-import { Figures, Outcome } from "./run-facts.tsx";
+import { Figures, Outcome, starterOf } from "./run-facts.tsx";
 import { RunPage } from "./run-page.tsx";
 
 /** A run that needs a person stays at the top for this long. */
@@ -38,13 +38,7 @@ export function Runs({ overview: { me, managed } }: { overview: Overview }): JSX
               </option>
             ))}
           </Filter>
-          {managed && (
-            <Filter name="source" label="Source">
-              {managed.status.sources.map(({ name }) => (
-                <option key={name}>{name}</option>
-              ))}
-            </Filter>
-          )}
+          {managed && <SourceFilter sources={managed.status.sources} />}
         </div>
       </header>
       <RunList key={JSON.stringify(filter)} filter={filter} hasChart={me.role === "owner"} />
@@ -97,7 +91,7 @@ function RunRows({ title, runs }: { title: string; runs: RunSummary[] }): JSX.El
             </span>
             {run.summary && <span class="soft">{run.summary}</span>}
             <span class="soft">
-              Run {run.id} · <Figures run={run} />
+              Run {run.id} · from {starterOf(run)} · <Figures run={run} />
             </span>
           </a>
         ))}

@@ -18,17 +18,13 @@ export function Status({ overview: { managed } }: { overview: Overview }): JSX.E
       <header>
         <h1>Status</h1>
       </header>
-      {managed ? (
+      {managed && (
         <>
           <Faults status={managed.status} />
           <Projects projects={managed.status.projects} />
           <Sessions sessions={managed.status.sessions} />
           <Sources status={managed.status} />
         </>
-      ) : (
-        <p class="warning">
-          Your account may only chat. <code>switchboard access allow</code> changes that.
-        </p>
       )}
       <Notifications />
     </>

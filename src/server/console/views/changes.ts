@@ -19,6 +19,7 @@ const WAITING_FIRST = "state = 'proposed' desc, state = 'open' desc, updated_at 
 
 const byId = z.object({ id: z.int() });
 const tree = z.string().regex(/^[\da-f]{40,64}$/);
+const diffParams = byId.extend({ tree, since: tree.optional(), path: z.string() });
 
 /** What the Changes view asks. An approver sees those of their projects, and a member those of their own conversations. */
 export function changeViewMethods(hub: Hub) {
@@ -85,21 +86,15 @@ export function changeViewMethods(hub: Hub) {
       };
     }),
 
-    /** A patch for each path, or null for one that is too large to show. */
-    diffFiles: method(
-      byId.extend({ tree, since: tree.optional(), paths: z.array(z.string()).min(1).max(20) }),
-      async ({ id, tree, since, paths }, by: Browser) => {
-        const { conversation, base } = find(id, by);
-        const workspace = workspaces.table.get(conversation);
-        if (!workspace) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
-        await workspaces.obtainCommit(workspace, base);
-        const { snapshots } = workspaces.filesOf(workspace);
-        const patches = await Promise.all(paths.map((path) => snapshots.readablePatch(since ?? base, tree, [path])));
-        return patches.map((patch) =>
-          patch.length > MIB ? null : revealExceptEmoji(maskTokens(settings.maskOurs(patch)).replace(/\r$/gm, "␍")),
-        );
-      },
-    ),
+    /** Null if the patch is too large to show. */
+    diffFile: method(diffParams, async ({ id, tree, since, path }, by: Browser) => {
+      const { conversation, base } = find(id, by);
+      const workspace = workspaces.table.get(conversation);
+      if (!workspace) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
+      await workspaces.obtainCommit(workspace, base);
+      const patch = await workspaces.filesOf(workspace).snapshots.readablePatch(since ?? base, tree, [path]);
+      return patch.length > MIB ? null : revealExceptEmoji(maskTokens(settings.maskOurs(patch)).replace(/\r$/gm, "␍"));
+    }),
 
     /** Publishing from here makes a card, so that rules and quorums apply, and the destination is seen first. */
     actOnChange: method(actOnChange.params, async (params, by: Browser) => {

@@ -23,11 +23,8 @@ export function recordMethods(hub: Hub) {
     showEvent: method(showEvent.params, async (params, by) => {
       const { payload, ...event } = await showEvent.run(params, by);
       const isPayloadCut = payload !== undefined && payload.length > MAX_PAYLOAD_SHOWN;
-      const payloadText =
-        !payload || isPayloadCut
-          ? payload?.text.slice(0, MAX_PAYLOAD_SHOWN)
-          : writePayload(readPayload(payload.text), 2);
-      return { ...event, payloadText, isPayloadCut };
+      const text = isPayloadCut ? payload.text.slice(0, MAX_PAYLOAD_SHOWN) : payload?.text;
+      return { ...event, payloadText: text && !isPayloadCut ? writePayload(readPayload(text), 2) : text, isPayloadCut };
     }),
     countEvents: method(z.object({ source: z.string().optional(), search: z.string().optional() }), (filter) => {
       const found = filter.search ? events.latest({ ...filter, limit: MAX_COUNTED }) : undefined;

@@ -43,22 +43,20 @@ export function runViewMethods(hub: Hub) {
     return roleOf(by.account) === "owner" ? run : { ...run, resume: undefined };
   };
   const conversationOf = (run: number): Conversation | undefined => conversations.get(runs.table.get(run)?.by.id ?? "");
+  const listParams = listRuns.params.extend({ search: z.string().optional() });
 
   const member = {
-    listRuns: method(
-      listRuns.params.extend({ search: z.string().optional() }),
-      async ({ search, ...filter }, by: Browser) => {
-        const role = roleOf(by.account);
-        const own = role === "member" && { person: accountOf(by.account) };
-        const limit = role === "owner" && !search ? filter.limit : MAX_SCANNED;
-        const found = await listRuns.run({ ...filter, ...own, limit }, by);
-        const shown = [];
-        for (const run of found)
-          if (shown.length < filter.limit && (!search || matches(run, search)) && maySee(by, run.id))
-            shown.push({ ...run, summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200) });
-        return shown;
-      },
-    ),
+    listRuns: method(listParams, async ({ search, ...filter }, by: Browser) => {
+      const role = roleOf(by.account);
+      const own = role === "member" && { person: accountOf(by.account) };
+      const limit = role === "owner" && !search ? filter.limit : MAX_SCANNED;
+      const found = await listRuns.run({ ...filter, ...own, limit }, by);
+      const shown = [];
+      for (const run of found)
+        if (shown.length < filter.limit && (!search || matches(run, search)) && maySee(by, run.id))
+          shown.push({ ...run, summary: run.summary && excerpt(await shownText(firstParagraph(run.summary)), 200) });
+      return shown;
+    }),
     showRun: method(showRun.params, async (params, by: Browser) => {
       const run = await show(params, by);
       const mayCarryOn = !run.hosted || mayJoin(by.account, conversationOf(run.id));
@@ -99,9 +97,10 @@ export function runViewMethods(hub: Hub) {
 }
 
 /** By its number, as in "12" or "run 12", or by words in any letter case. */
-function matches({ id, subject, summary = "" }: RunSummary, search: string): boolean {
+function matches({ id, subject, summary, session, person, source }: RunSummary, search: string): boolean {
   const fold = (text: string): string => text.normalize("NFKC").toUpperCase();
-  return search.replace(/^(?:run )?#?/i, "") === `${id}` || fold(`${subject}\n${summary}`).includes(fold(search));
+  const text = [subject, summary, session, person, source].join("\n");
+  return search.replace(/^(?:run )?#?/i, "") === `${id}` || fold(text).includes(fold(search));
 }
 
 function firstParagraph(markdown: string): string {
