@@ -210,7 +210,7 @@ describeAtBothWidths("reviewing in the console", ({ open, start: startBare, view
         runs.table.end(tx, run, "done", i === 1 ? "Die Straße" : "Fine.");
       }
       const change = { conversation: "c", project: "app", base: "0", tree: "1", files: [], updatedAt: 1 };
-      changes.table.add(tx, { ...change, state: "published", proposal });
+      changes.table.insert(tx, { ...change, state: "published", proposal });
     });
     await go("Runs");
     await page.getByRole("link", { name: "Older" }).click();
