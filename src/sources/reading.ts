@@ -7,6 +7,11 @@ export function maybe<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.Zo
 
 export const maybeText = maybe(z.string());
 
+/** The part of an object's shape in which each of these fields is a `maybeText`. */
+export function texts<Name extends string>(...names: Name[]): Record<Name, typeof maybeText> {
+  return Object.fromEntries(names.map((name) => [name, maybeText])) as Record<Name, typeof maybeText>;
+}
+
 /** The items that fit the schema. Anything but a list reads as an empty one. */
 export function listOf<Item>(schema: z.ZodType<Item>): z.ZodType<Item[]> {
   return z

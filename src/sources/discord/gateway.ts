@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { GatewayIntentBits, MessageFlags, MessageType } from "@discordjs/core";
 import { type SessionInfo, WebSocketManager, WebSocketShardEvents } from "@discordjs/ws";
 import { HOUR, SECOND } from "../../base/units.ts";
-import { type Connection, neverGiveUp } from "../connection.ts";
+import { type Connect, neverGiveUp } from "../connection.ts";
 import { Cursors } from "../cursors.ts";
 import { type LiveMessage, Receiver } from "../receiver.ts";
 import { type SourceContext, SourceError } from "../source.ts";
@@ -29,67 +29,13 @@ const FATAL: Record<number, string> = {
 };
 
 /** Receives from Discord: live, by resuming, and by asking for what a resume cannot replay. */
-export class Gateway {
-  readonly #cursors: Cursors;
-  readonly #messages: Messages;
-  #session: SessionInfo | null = null;
-  #identifiedAt: number[] = [];
+export function discordGateway(discord: Discord, token: string, context: SourceContext): Connect {
+  const cursors = new Cursors(context, idAt(Date.now()));
+  const messages = new Messages(discord, context);
+  let session: SessionInfo | null = null;
+  let identifiedAt: number[] = [];
 
-  constructor(
-    private readonly discord: Discord,
-    private readonly token: string,
-    private readonly context: SourceContext,
-  ) {
-    this.#cursors = new Cursors(context, idAt(Date.now()));
-    this.#messages = new Messages(discord, context);
-  }
-
-  async connect(connection: Connection, signal: AbortSignal): Promise<void> {
-    const me = await this.discord.api.users.getCurrent().catch(explain).catch(neverGiveUp);
-    this.#messages.botId = me.id;
-    const history = discordHistory(this.discord, this.#messages, connection.signal);
-    const receiver = new Receiver(this.context, connection, this.#cursors, history);
-    const manager = new WebSocketManager({
-      token: this.token,
-      intents: INTENTS,
-      rest: this.discord.rest,
-      shardCount: 1,
-      // The library would reconnect twice a second, for ever. It asks for the session first, so we stop it by never
-      // answering once the connection is over.
-      retrieveSessionInfo: () => (connection.isOver ? new Promise(() => {}) : this.#session),
-      updateSessionInfo: (_shard, session) => {
-        this.#session = session;
-      },
-    });
-    if (!this.#session) await this.#guardIdentify(manager, signal);
-
-    manager.on(WebSocketShardEvents.Closed, (code) => {
-      const fatal = FATAL[code] && `${FATAL[code]} (close code ${code}) Then run: switchboard restart`;
-      connection.end(fatal && new SourceError(fatal, "give-up"));
-    });
-    manager.on(WebSocketShardEvents.Error, (error) => connection.end(error));
-    manager.on(WebSocketShardEvents.SocketError, (error) => connection.end(error));
-    manager.on(WebSocketShardEvents.Dispatch, ({ t: type, d: data }) => {
-      this.#messages.observe(type, data);
-      if (type === "READY" || type === "RESUMED")
-        receiver.catchUp(me.username).catch((error: unknown) => connection.end(error));
-      if (type === "INTERACTION_CREATE") void this.#press(data);
-      if (type === "MESSAGE_CREATE" || type === "MESSAGE_UPDATE")
-        receiver.live(this.#event(data, type === "MESSAGE_UPDATE"));
-    });
-    manager.connect().catch((error: unknown) => connection.end(error));
-    try {
-      await connection.ended();
-    } finally {
-      // The library handles the close first, and decides there whether the session can be resumed.
-      await delay(0);
-      const session = this.#session;
-      await Promise.race([manager.destroy({ code: 4200 }), delay(SECOND)]);
-      this.#session = session;
-    }
-  }
-
-  async #guardIdentify(manager: WebSocketManager, signal: AbortSignal): Promise<void> {
+  const guardIdentify = async (manager: WebSocketManager, signal: AbortSignal): Promise<void> => {
     const information = await manager.fetchGatewayInformation().catch(explain).catch(neverGiveUp);
     const { remaining, reset_after } = information.session_start_limit;
     if (remaining <= SPARE_IDENTIFIES) {
@@ -98,35 +44,85 @@ export class Gateway {
         reset_after + SECOND,
       );
     }
-    this.#identifiedAt = this.#identifiedAt.filter((at) => Date.now() - at < HOUR);
-    await delay(this.#identifiedAt.length ** 2 * SECOND, undefined, { signal });
-    this.#identifiedAt.push(Date.now());
-  }
+    identifiedAt = identifiedAt.filter((at) => Date.now() - at < HOUR);
+    await delay(identifiedAt.length ** 2 * SECOND, undefined, { signal });
+    identifiedAt.push(Date.now());
+  };
 
-  async #event(data: unknown, isUpdate: boolean): Promise<LiveMessage | undefined> {
-    const { data: message } = messageSchema.safeParse(data);
-    if (!message || message.author.id === this.#messages.botId) return undefined;
-    const revision = isUpdate ? revisionOf(message) : undefined;
-    if (isUpdate && !revision) return undefined;
-    const place = await this.discord.placeOf(message.channel_id, message.author.id, message.guild_id !== undefined);
-    return { place, id: isUpdate ? undefined : message.id, read: () => this.#messages.read(message, place, revision) };
-  }
+  return async (connection) => {
+    const me = await discord.api.users.getCurrent().catch(explain).catch(neverGiveUp);
+    messages.botId = me.id;
+    const history = discordHistory(discord, messages, connection.signal);
+    const receiver = new Receiver(context, connection, cursors, history);
+    const manager = new WebSocketManager({
+      token,
+      intents: INTENTS,
+      rest: discord.rest,
+      shardCount: 1,
+      // The library would reconnect twice a second, for ever. It asks for the session first, so we stop it by never
+      // answering once the connection is over.
+      retrieveSessionInfo: () => (connection.isOver ? new Promise(() => {}) : session),
+      updateSessionInfo: (_shard, latest) => {
+        session = latest;
+      },
+    });
+    if (!session) await guardIdentify(manager, connection.signal);
 
-  /** Acknowledged at once and out of turn, as Discord allows three seconds. */
-  async #press(data: unknown): Promise<void> {
-    const { data: press } = pressSchema.safeParse(data);
-    const user = press?.user ?? press?.member?.user;
-    if (!press || !user) return;
-    const { interactions } = this.discord.api;
-    const acknowledged = interactions.deferMessageUpdate(press.id, press.token).then(
-      () => true,
-      () => false,
-    );
-    const content = await this.context.press(user.id, press.data.custom_id);
-    const answer = { content, flags: MessageFlags.Ephemeral, allowed_mentions: { parse: [] } };
-    // If this fails, the prompt itself still shows the outcome.
-    if (await acknowledged) await interactions.followUp(press.application_id, press.token, answer).catch(() => {});
-  }
+    manager.on(WebSocketShardEvents.Closed, (code) => {
+      const fatal = FATAL[code] && `${FATAL[code]} (close code ${code}) Then run: switchboard restart`;
+      connection.end(fatal && new SourceError(fatal, "give-up"));
+    });
+    manager.on(WebSocketShardEvents.Error, (error) => connection.end(error));
+    manager.on(WebSocketShardEvents.SocketError, (error) => connection.end(error));
+    manager.on(WebSocketShardEvents.Dispatch, ({ t: type, d: data }) => {
+      messages.observe(type, data);
+      if (type === "READY" || type === "RESUMED")
+        receiver.catchUp(me.username).catch((error: unknown) => connection.end(error));
+      if (type === "INTERACTION_CREATE") void reportPress(discord, context, data);
+      if (type === "MESSAGE_CREATE" || type === "MESSAGE_UPDATE")
+        receiver.live(toLive(discord, messages, data, type === "MESSAGE_UPDATE"));
+    });
+    manager.connect().catch((error: unknown) => connection.end(error));
+    try {
+      await connection.ended();
+    } finally {
+      // The library handles the close first, and decides there whether the session can be resumed.
+      await delay(0);
+      const resumable = session;
+      await Promise.race([manager.destroy({ code: 4200 }), delay(SECOND)]);
+      session = resumable;
+    }
+  };
+}
+
+async function toLive(
+  discord: Discord,
+  messages: Messages,
+  data: unknown,
+  isUpdate: boolean,
+): Promise<LiveMessage | undefined> {
+  const { data: message } = messageSchema.safeParse(data);
+  if (!message || message.author.id === messages.botId) return undefined;
+  const revision = isUpdate ? revisionOf(message) : undefined;
+  if (isUpdate && !revision) return undefined;
+  const place = await discord.placeOf(message.channel_id, message.author.id, message.guild_id !== undefined);
+  return { place, id: isUpdate ? undefined : message.id, read: () => messages.read(message, place, revision) };
+}
+
+/** Acknowledged at once and out of turn, as Discord allows three seconds. */
+async function reportPress(discord: Discord, context: SourceContext, data: unknown): Promise<void> {
+  const { data: press } = pressSchema.safeParse(data);
+  const user = press?.user ?? press?.member?.user;
+  if (!press || !user) return;
+  const { interactions } = discord.api;
+  const acknowledged = interactions.deferMessageUpdate(press.id, press.token).then(
+    () => true,
+    () => false,
+  );
+  const content = await context.press(user.id, press.data.custom_id);
+  const answer = { content, flags: MessageFlags.Ephemeral, allowed_mentions: { parse: [] } };
+  // If this fails, the prompt itself still shows the outcome.
+  if (await acknowledged) await interactions.followUp(press.application_id, press.token, answer).catch(() => {});
 }
 
 /** Undefined unless the sender changed the message. Discord also sends an update when it adds a link's preview. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { listOf, maybe, maybeText } from "../reading.ts";
+import { listOf, maybe, maybeText, texts } from "../reading.ts";
 
 const DISCORD_EPOCH = 1420070400000;
 
@@ -16,12 +16,7 @@ const pollText = z.object({ text: maybeText, emoji: maybe(named) });
 /** A part of an app's layout: a text, a button, a menu, a picture, or a box of further parts. */
 export const componentSchema = z.object({
   type: maybe(z.number()),
-  content: maybeText,
-  label: maybeText,
-  placeholder: maybeText,
-  description: maybeText,
-  name: maybeText,
-  url: maybeText,
+  ...texts("content", "label", "placeholder", "description", "name", "url"),
   emoji: maybe(named),
   media,
   file: media,
@@ -34,11 +29,8 @@ export const componentSchema = z.object({
 
 /** An app's card, or a link's preview. */
 const embedSchema = z.object({
-  type: maybeText,
+  ...texts("type", "title", "url", "description"),
   author: maybe(named),
-  title: maybeText,
-  url: maybeText,
-  description: maybeText,
   fields: listOf(z.object({ name: maybeText, value: maybeText })),
   image: media,
   thumbnail: media,
@@ -49,22 +41,19 @@ const embedSchema = z.object({
 });
 export type Embed = z.output<typeof embedSchema>;
 
+const fileSchema = z.object({
+  id: z.string(),
+  size: maybe(z.number()),
+  ...texts("filename", "description", "content_type", "url"),
+});
+
 /** What a message has in common with the copy that a forward holds. */
 const bodySchema = z.object({
   flags: z.number().catch(0),
   content: z.string().catch(""),
   mentions: listOf(user),
   mention_roles: listOf(z.string()),
-  attachments: listOf(
-    z.object({
-      id: z.string(),
-      filename: maybeText,
-      description: maybeText,
-      size: maybe(z.number()),
-      content_type: maybeText,
-      url: maybeText,
-    }),
-  ),
+  attachments: listOf(fileSchema),
   embeds: listOf(embedSchema),
   components: listOf(z.unknown()),
   sticker_items: listOf(named),
@@ -87,21 +76,14 @@ export type Earlier = z.output<typeof earlierSchema>;
 
 export const messageSchema = earlierSchema.extend({
   channel_id: z.string(),
-  guild_id: maybeText,
+  ...texts("guild_id", "timestamp", "edited_timestamp"),
   author: user,
-  timestamp: maybeText,
-  edited_timestamp: maybeText,
   message_reference: maybe(z.object({ message_id: maybeText, channel_id: maybeText, guild_id: maybeText })),
   referenced_message: maybe(earlierSchema),
 });
 export type Message = z.output<typeof messageSchema>;
 
-export const channelSchema = z.object({
-  type: maybe(z.number()),
-  name: maybeText,
-  guild_id: maybeText,
-  parent_id: maybeText,
-});
+export const channelSchema = z.object({ type: maybe(z.number()), ...texts("name", "guild_id", "parent_id") });
 export type Channel = z.output<typeof channelSchema>;
 
 export const threadsSchema = listOf(z.object({ id: z.string(), parent_id: z.string(), last_message_id: z.string() }));

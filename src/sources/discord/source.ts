@@ -9,7 +9,7 @@ import { type Button, defineSource, type Place } from "../source.ts";
 import { Discord, explain } from "./api.ts";
 import { bodiesOf } from "./content.ts";
 import { DISCORD_MARKDOWN } from "./format.ts";
-import { Gateway } from "./gateway.ts";
+import { discordGateway } from "./gateway.ts";
 import { earlierSchema } from "./payloads.ts";
 
 /** Left out, a message could ping users, roles and everyone. */
@@ -19,7 +19,7 @@ export default defineSource<BotOptions>({
   create({ tokenEnv = "DISCORD_BOT_TOKEN", apiRoot }, context) {
     const token = context.secret(tokenEnv);
     const discord = new Discord(token, apiRoot);
-    const gateway = new Gateway(discord, token, context);
+    const connect = discordGateway(discord, token, context);
     const { channels } = discord.api;
     const inChannel = <Result>(place: Place, call: (channel: string) => Promise<Result>): Promise<Result> =>
       discord.channelOf(place).then(call).catch(explain);
@@ -29,8 +29,7 @@ export default defineSource<BotOptions>({
       limits: { text: 2000, fileBytes: 10 * MIB, typingMs: 10 * SECOND },
       buttons: true,
 
-      run: (signal) =>
-        Connection.keep("Discord", signal, (connection) => gateway.connect(connection, signal)).catch(explain),
+      run: (signal) => Connection.keep("Discord", signal, connect).catch(explain),
 
       personId(given) {
         const id = /^(?:<@!?)?(\d{1,20})>?$/.exec(given)?.[1];

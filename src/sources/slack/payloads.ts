@@ -1,15 +1,10 @@
 import * as z from "zod";
-import { listOf, maybe, maybeText } from "../reading.ts";
+import { listOf, maybe, maybeText, texts } from "../reading.ts";
 
 const fileSchema = z.object({
   id: z.string(),
-  name: maybeText,
-  title: maybeText,
-  mimetype: maybeText,
+  ...texts("name", "title", "mimetype", "subtype", "mode", "url_private"),
   size: maybe(z.number()),
-  subtype: maybeText,
-  mode: maybeText,
-  url_private: maybeText,
 });
 export type File = z.output<typeof fileSchema>;
 
@@ -18,18 +13,9 @@ const cardSchema = z.object({
   is_share: maybe(z.boolean()),
   is_msg_unfurl: maybe(z.boolean()),
   is_app_unfurl: maybe(z.boolean()),
-  from_url: maybeText,
-  author_id: maybeText,
-  author_name: maybeText,
-  channel_name: maybeText,
-  pretext: maybeText,
-  title: maybeText,
-  title_link: maybeText,
-  text: maybeText,
+  ...texts("from_url", "author_id", "author_name", "channel_name"),
+  ...texts("pretext", "title", "title_link", "text", "image_url", "footer", "fallback"),
   fields: listOf(z.object({ title: maybeText, value: maybeText })),
-  image_url: maybeText,
-  footer: maybeText,
-  fallback: maybeText,
   actions: listOf(z.unknown()),
   blocks: listOf(z.unknown()),
   message_blocks: listOf(z.object({ message: z.object({ blocks: listOf(z.unknown()) }) })),
@@ -39,14 +25,9 @@ export type Card = z.output<typeof cardSchema>;
 
 export const messageSchema = z.object({
   ts: z.string(),
-  user: maybeText,
-  bot_id: maybeText,
-  username: maybeText,
-  subtype: maybeText,
+  ...texts("user", "bot_id", "username", "subtype"),
   text: z.string().catch(""),
-  thread_ts: maybeText,
-  latest_reply: maybeText,
-  parent_user_id: maybeText,
+  ...texts("thread_ts", "latest_reply", "parent_user_id"),
   edited: maybe(z.object({ ts: z.string() })),
   comment: maybe(z.object({ user: maybeText })),
   blocks: listOf(z.unknown()),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { maybe, maybeText as text } from "../reading.ts";
+import { maybe, maybeText as text, texts } from "../reading.ts";
 
 /** The parts of Telegram's updates that we read. */
 
@@ -8,12 +8,8 @@ const id = z.number().transform(String);
 /** A user, a group or a channel. */
 const party = z.object({
   id,
-  type: text,
+  ...texts("type", "username", "first_name", "last_name", "title"),
   is_bot: maybe(z.boolean()),
-  username: text,
-  first_name: text,
-  last_name: text,
-  title: text,
 });
 
 const file = z.object({ file_id: z.string(), file_size: maybe(z.number()), file_name: text, mime_type: text });
@@ -32,14 +28,9 @@ const media = z.object({
 });
 
 const richLeaf = media.extend({
-  type: text,
-  url: text,
-  username: text,
+  ...texts("type", "url", "username", "bot_command", "language", "label"),
   user: maybe(party),
-  bot_command: text,
-  language: text,
   size: maybe(z.number()),
-  label: text,
   has_checkbox: maybe(z.boolean()),
   is_checked: maybe(z.boolean()),
   location: maybe(z.object({ latitude: z.number(), longitude: z.number() })),
