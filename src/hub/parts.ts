@@ -11,11 +11,11 @@ import { createApprovals } from "./approvals/approvals.ts";
 import { Changes } from "./changes/changes.ts";
 import { followAccessChanges } from "./chat/access-changes.ts";
 import { approvalCommands } from "./chat/approval-commands.ts";
-import { Commands } from "./chat/commands.ts";
+import { commandReader } from "./chat/commands.ts";
 import { FileFetcher } from "./chat/file-fetcher.ts";
 import { Gateway } from "./chat/gateway.ts";
 import { Intake } from "./chat/intake.ts";
-import { Presence } from "./chat/presence.ts";
+import { showPresence } from "./chat/presence.ts";
 import { sessionCommands } from "./chat/session-commands.ts";
 import { Strangers } from "./chat/strangers.ts";
 import { Database } from "./db/database.ts";
@@ -144,15 +144,15 @@ export function createParts(home: Home, now: Clock) {
   const hostingParts = { ...toolParts, terminals, terminalTurns, hosting, conversations, publishing };
 
   // What people write to the hub: messages, commands and verdicts.
-  const commands = new Commands({
+  const readCommand = commandReader({
     ...sessionCommands({ ...workParts, joins }),
     ...hosting.commands,
     ...approvalCommands(approvals),
   });
-  const intake = new Intake({ ...workParts, commands, joins });
+  const intake = new Intake({ ...workParts, readCommand, joins });
   const strangers = new Strangers(messageParts);
   const gateway = new Gateway({ ...toolParts, intake, strangers });
-  new Presence(messageParts);
+  showPresence(messageParts);
   followAccessChanges(workParts);
 
   return { ...hostingParts, senders, signIns, progress, faults, intake, strangers, gateway };

@@ -40,8 +40,6 @@ export async function streamEvents(hub: Hub, exchange: Exchange): Promise<Respon
   outgoing.once("close", () => streams.delete(chat, outgoing));
   outgoing.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" });
   try {
-    // On a full disk the stream must still open, to give out what is stored.
-    await hub.db.write((tx) => hub.approvals.prompts.offerOpen(tx, chat)).catch(() => {});
     await hub.mailboxes.stream(chat, lastId ? Number(lastId) : undefined, {
       signal: connection.signal,
       begin: (id) => outgoing.write(`: connected as ${sender}\nid: ${id}\n\n`),

@@ -22,37 +22,19 @@ interface Uses {
   audit: AuditTable;
 }
 
-type RemovalListener = (tx: Tx, directChat: string) => void;
-
 /** Who may talk and who may approve. Only the CLI and the console reach the methods that change it. */
 export class Access {
   readonly changes = new Changes();
-  readonly #onAllow: ((tx: Tx, account: Person) => void)[] = [];
-  readonly #onRemoval: RemovalListener[] = [];
-  readonly #onNameFreed: RemovalListener[] = [];
-  readonly #onNewBot: ((tx: Tx, source: string) => void)[] = [];
+  /** Hears of an account that is admitted or changed. Like those below, a listener runs in the same transaction. */
+  readonly onAllow = new Set<(tx: Tx, account: Person) => void>();
+  /** Hears of a person or a group that is removed. */
+  readonly onRemoval = new Set<(tx: Tx, chat: string) => void>();
+  /** Hears next of an account whose name may go to someone else, and must leave nothing to inherit. */
+  readonly onNameFreed = new Set<(tx: Tx, chat: string) => void>();
+  /** Hears of a source that turns out to have another bot than before. */
+  readonly onNewBot = new Set<(tx: Tx, source: string) => void>();
 
   constructor(private readonly uses: Uses) {}
-
-  /** The listener runs in the transaction that admits an account or changes it. */
-  onAllow(listener: (tx: Tx, account: Person) => void): void {
-    this.#onAllow.push(listener);
-  }
-
-  /** The listener runs in the transaction that removes a person or a group. */
-  onRemoval(listener: RemovalListener): void {
-    this.#onRemoval.push(listener);
-  }
-
-  /** For an account whose name may go to someone else. The listener runs after those of `onRemoval`, and leaves nothing to inherit. */
-  onNameFreed(listener: RemovalListener): void {
-    this.#onNameFreed.push(listener);
-  }
-
-  /** The listener runs in the transaction in which a source turns out to have another bot than before. */
-  onNewBot(listener: (tx: Tx, source: string) => void): void {
-    this.#onNewBot.push(listener);
-  }
 
   policyOf(source: string): Policy {
     const sql = "select policy from source_access where source = ?";
@@ -123,7 +105,7 @@ export class Access {
     const before = this.uses.db.get<{ account: string }>("select account from chat_accounts where source = ?", source);
     if (before?.account === account) return;
     tx.run("replace into chat_accounts values (?, ?)", source, account);
-    if (before) for (const listener of this.#onNewBot) listener(tx, source);
+    if (before) for (const listener of this.onNewBot) listener(tx, source);
   }
 
   /** Replies to the old id still go out, for as long as the new one has access. */
@@ -139,7 +121,7 @@ export class Access {
     if (!before && this.#isGivenName(source, id)) this.#endChat(tx, source, id);
     people.save(tx, account, tokenHash);
     pairings.remove(tx, source, id);
-    for (const listener of this.#onAllow) listener(tx, account);
+    for (const listener of this.onAllow) listener(tx, account);
     this.record(tx, by, describeChange(before, people.find(source, id) ?? account, tokenHash !== undefined));
   }
 
@@ -175,7 +157,7 @@ export class Access {
   removeGroup(tx: Tx, source: string, id: string, by: Actor): void {
     if (!this.uses.groups.remove(tx, source, id))
       throw new Refusal("not-found", `${source} has no group ${id}. See: switchboard access list`);
-    for (const listener of this.#onRemoval) listener(tx, chatId(source, { kind: "group", id }));
+    for (const listener of this.onRemoval) listener(tx, chatId(source, { kind: "group", id }));
     this.record(tx, by, `Closed the group ${source}:${id}.`);
   }
 
@@ -186,7 +168,7 @@ export class Access {
   }
 
   #endChat(tx: Tx, source: string, id: string): void {
-    const listeners = [...this.#onRemoval, ...(this.#isGivenName(source, id) ? this.#onNameFreed : [])];
+    const listeners = [...this.onRemoval, ...(this.#isGivenName(source, id) ? this.onNameFreed : [])];
     for (const listener of listeners) listener(tx, directChatId(source, id));
   }
 

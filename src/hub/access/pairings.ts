@@ -33,11 +33,11 @@ export class PairingTable {
       "insert into pairings values (?, ?, ?, ?, 1, ?) on conflict (source, person) do update set asked = asked + 1",
       ...[randomBytes(3).toString("hex"), source, person, name, this.now() + HOUR],
     );
-    return this.db.all<Pairing>(`${SELECT} and source = ? and person = ?`, this.now(), source, person)[0];
+    return this.of(source, person);
   }
 
-  timesAsked(source: string, person: string): number {
-    return this.db.get<Pairing>(`${SELECT} and source = ? and person = ?`, this.now(), source, person)?.asked ?? 0;
+  of(source: string, person: string): Pairing | undefined {
+    return this.db.all<Pairing>(`${SELECT} and source = ? and person = ?`, this.now(), source, person)[0];
   }
 
   find(code: string): Pairing {

@@ -34,7 +34,7 @@ export class SignIns {
 
   constructor(private readonly uses: { db: Database; settings: Settings; access: Access; now: Clock }) {
     // Otherwise they would work again for whoever is next given that name.
-    uses.access.onRemoval((tx, chat) => {
+    uses.access.onRemoval.add((tx, chat) => {
       const { source, place } = parseChatId(chat);
       if (source !== uses.settings.webSource) return;
       tx.run("delete from sign_ins where account = ?", place.id);

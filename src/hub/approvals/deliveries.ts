@@ -53,7 +53,7 @@ export class Deliveries {
     const { id, request } = sent;
     this.#underWay.add(id);
     const answer = { requestId: request.requestId, behavior, ...(text && { text }) };
-    const recipient = this.prompts.recipientOf(sent);
+    const recipient = this.prompts.recipients.get(sent.recipient);
     const taking = recipient?.take(sent, answer).then(() => true);
     const isTaken = taking !== undefined && (await within(CONFIRM_VERDICT_MS, taking).catch(() => false));
     const storing = this.uses.db.write((tx) => {

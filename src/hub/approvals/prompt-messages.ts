@@ -19,7 +19,7 @@ export type MessageUses = Pick<RoutingParts, "lifecycle" | "outbox" | "registry"
 export class PromptMessages {
   constructor(private readonly uses: MessageUses) {
     // The platform may have refused something in the call's text, and may take a plain line.
-    uses.outbox.onFailure((tx, { kind, chat, prompt }) => {
+    uses.outbox.onFailure.add((tx, { kind, chat, prompt }) => {
       const passages = [{ text: "A permission prompt could not be sent here. Send /prompts to see it." }];
       if (kind === "prompt" && prompt !== null)
         uses.outbox.post(tx, { chat, kind: "notice", prompt, body: { passages } });
@@ -29,7 +29,8 @@ export class PromptMessages {
   /** Each one's direct chat: the thread in which they are talking to this session, if there is one. */
   chatsOf(approvers: readonly Person[], session: string): string[] {
     const talking = this.uses.lifecycle.events.heldBy(session, 100).flatMap(({ chat }) => chat ?? []);
-    return approvers.map(directChat).map((chat) => talking.findLast((open) => open.startsWith(`${chat}/`)) ?? chat);
+    const direct = approvers.map(({ source, id }) => directChatId(source, id));
+    return direct.map((chat) => talking.findLast((open) => open.startsWith(`${chat}/`)) ?? chat);
   }
 
   /** Gives each entitled approver one copy, and takes back what anyone else could still fetch or be sent. */
@@ -110,10 +111,6 @@ export class PromptMessages {
   }
 }
 
-function directChat({ source, id }: Person): string {
-  return directChatId(source, id);
-}
-
 function belongsTo(chat: string, people: readonly Person[]): boolean {
-  return people.some((person) => isWithin(chat, directChat(person)));
+  return people.some(({ source, id }) => isWithin(chat, directChatId(source, id)));
 }

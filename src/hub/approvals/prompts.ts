@@ -37,7 +37,7 @@ export interface Asked {
   /** Why Claude Code asks, and whether it wants a person to answer each time. */
   grounds?: { reasons: string[]; asksEachTime: boolean; leavesSandbox?: boolean };
   card?: Card;
-  /** Who gets the answer, by its name in `addRecipient`, and how long the prompt stays open. Default: the session, for 12 hours. */
+  /** Who gets the answer, by its name in `recipients`, and how long the prompt stays open. Default: the session, for 12 hours. */
   recipient?: { name: string; waitsMs: number };
   /** The ids of the events that the turn is about. Default: those that the session holds. */
   events?: readonly string[];
@@ -49,26 +49,19 @@ export class Prompts {
   readonly messages: PromptMessages;
   readonly deliveries: Deliveries;
   readonly grants: Grants;
-  readonly #recipients: Map<string, Recipient>;
+  /** Whatever waits for answers, by the name that its prompts give. */
+  readonly recipients = new Map<string, Recipient>();
 
   constructor(private readonly uses: PromptUses) {
-    this.#recipients = new Map([[SESSION.name, sessionRecipient(uses.registry, uses.now)]]);
+    this.recipients.set(SESSION.name, sessionRecipient(uses.registry, uses.now));
     this.table = new PromptTable(uses.db);
     this.messages = new PromptMessages(uses);
     this.deliveries = new Deliveries(uses, this);
     this.grants = new Grants(uses);
   }
 
-  addRecipient(name: string, recipient: Recipient): void {
-    this.#recipients.set(name, recipient);
-  }
-
-  recipientOf(prompt: Prompt): Recipient | undefined {
-    return this.#recipients.get(prompt.recipient);
-  }
-
   presenceOf(prompt: Prompt): ReturnType<Recipient["presence"]> {
-    return this.recipientOf(prompt)?.presence(prompt) ?? "gone";
+    return this.recipients.get(prompt.recipient)?.presence(prompt) ?? "gone";
   }
 
   /** Whether anybody could answer a prompt from this session. */
@@ -126,11 +119,6 @@ export class Prompts {
     const prompt = this.table.find(key);
     if (took && prompt?.decision?.behavior === took) this.deliveries.confirm(tx, prompt);
     else if (prompt && !prompt.outcome) this.close(tx, prompt, outcome);
-  }
-
-  /** For an approver who may have been admitted since the prompts opened. */
-  offerOpen(tx: Tx, chat: string): void {
-    if (this.uses.access.isApproverChat(chat)) for (const prompt of this.table.open()) this.review(tx, prompt);
   }
 
   /** The open prompts that this account may see. */

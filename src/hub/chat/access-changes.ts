@@ -10,7 +10,7 @@ export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties
   const { events, tallies } = lifecycle;
 
   // When a person or a group is removed, its open messages go too.
-  access.onRemoval((tx, removed) => {
+  access.onRemoval.add((tx, removed) => {
     const isTheirs = (chat?: string | null): boolean => Boolean(chat && isWithin(chat, removed));
     const open = OPEN_STATES.flatMap((state) => [...tallies.in(state)]).filter(({ address }) => isTheirs(address.chat));
     const queues = open.filter(({ holder }) => !holder);
@@ -20,7 +20,7 @@ export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties
     lifecycle.apply(tx, theirs, { type: "filter", reason: "Its sender was removed." });
   });
 
-  access.onNameFreed((tx, chat) => {
+  access.onNameFreed.add((tx, chat) => {
     const { source, place } = parseChatId(chat);
     outbox.forgetChat(tx, chat);
     history.forgetChat(tx, chat);
@@ -30,13 +30,13 @@ export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties
   });
 
   // A new bot's message 1 is not the old bot's, and must not pass for a repeat of it.
-  access.onNewBot((tx, source) => {
+  access.onNewBot.add((tx, source) => {
     knownKeys.forget(tx, source);
     history.forget(tx, source);
   });
 
   // A new `--sessions` also holds for what that person has already written and is still queued.
-  access.onAllow((tx, { source, id, sessions }) => {
+  access.onAllow.add((tx, { source, id, sessions }) => {
     const only = sessions ?? undefined;
     const queues = [...tallies.in("queued")].filter(({ address }) => {
       const from = address.chat && parseChatId(address.chat);

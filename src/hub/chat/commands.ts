@@ -41,45 +41,38 @@ export interface TypedCommand extends Pick<Command, "takes"> {
 /** Claude would take these for requests, and might claim to have done them. */
 const TERMINAL_ONLY = ["clear", "model", "resume", "exit", "login", "logout"];
 
-/** The chat commands that the hub answers itself. None of them changes access. */
-export class Commands {
-  readonly #commands = new Map<string, Command>();
+/** The command that `text` starts with, if any. */
+export type CommandReader = (text: string) => TypedCommand | undefined;
 
-  constructor(commands: Record<string, Command>) {
-    const lines = (forApprovers: boolean): string[] =>
-      Object.values(commands).flatMap(
-        (command) => (Boolean(command.forApprovers) === forApprovers && command.help) || [],
-      );
-    const help = [
-      "Write to me, and I pass it to Claude Code.",
-      ...lines(false),
-      "For approvers:",
-      ...lines(true),
-      '"yes ID", "always ID", "no ID" or "no ID REASON": answer a permission prompt',
-    ].join("\n");
-    this.#commands.set("start", { run: () => help }).set("help", { run: () => help });
-    for (const name of TERMINAL_ONLY)
-      this.#commands.set(name, { run: () => `/${name} is not possible from chat. Type it at the terminal.` });
-    for (const [name, command] of Object.entries(commands)) this.#commands.set(name, command);
-  }
+/** For the chat commands that the hub answers itself. None of them changes access. */
+export function commandReader(given: Record<string, Command>): CommandReader {
+  const help: Command = { run: () => helpFor(Object.values(given)) };
+  const commands = new Map(Object.entries({ start: help, help, ...given }));
+  for (const name of TERMINAL_ONLY)
+    commands.set(name, { run: () => `/${name} is not possible from chat. Type it at the terminal.` });
 
-  /** The command that `text` starts with, if any. */
-  parse(text: string): TypedCommand | undefined {
+  return (text) => {
     const [start = "", typed = ""] = /^\s*\/([a-z]{1,20})(?!\S)/i.exec(text) ?? [];
     const name = typed.toLowerCase();
-    const command = this.#commands.get(name);
+    const command = commands.get(name);
     if (!command) return undefined;
     const words = text.slice(start.length).trim();
     const unread = words && !command.takes ? `\nThe words after /${name} were not used, and did not go to Claude.` : "";
-    return {
-      name,
-      words,
-      takes: command.takes,
-      run(tx, asker) {
-        if (command.forApprovers && asker.role !== "approver") return "Only an approver can do that.";
-        const answer = command.run(tx, asker, words);
-        return typeof answer === "string" ? answer + unread : answer;
-      },
+    const run: TypedCommand["run"] = (tx, asker) => {
+      if (command.forApprovers && asker.role !== "approver") return "Only an approver can do that.";
+      const answer = command.run(tx, asker, words);
+      return typeof answer === "string" ? answer + unread : answer;
     };
-  }
+    return { name, words, takes: command.takes, run };
+  };
+}
+
+function helpFor(commands: Command[]): string {
+  return [
+    "Write to me, and I pass it to Claude Code.",
+    ...commands.flatMap(({ help, forApprovers }) => (help && !forApprovers ? help : [])),
+    "For approvers:",
+    ...commands.flatMap(({ help, forApprovers }) => (help && forApprovers ? help : [])),
+    '"yes ID", "always ID", "no ID" or "no ID REASON": answer a permission prompt',
+  ].join("\n");
 }

@@ -8,7 +8,7 @@ import type { Tx } from "../db/transaction.ts";
 import type { NewEvent } from "../events/accept.ts";
 import type { Address } from "../events/address.ts";
 import type { WorkParts } from "../faults/layer.ts";
-import type { Answer, Asker, Commands, TypedCommand } from "./commands.ts";
+import type { Answer, Asker, CommandReader, TypedCommand } from "./commands.ts";
 
 /** A message from someone who has passed the gate. */
 export interface Admitted {
@@ -32,7 +32,7 @@ type MessageDetails = Pick<NewEvent, "messageId" | "sentAt" | "keys" | "supersed
 };
 
 interface Uses extends Pick<WorkParts, "db" | "access" | "acceptor" | "outbox" | "verdicts"> {
-  commands: Commands;
+  readCommand: CommandReader;
   joins: {
     current(asker: Asker): Asker["joined"];
     follow(tx: Tx, address: Address, how: { isEdit: boolean; isQuoteRepeated?: boolean }): Address["quoted"];
@@ -110,7 +110,7 @@ export class Intake {
   }
 
   #commandIn({ text, isOnlyForClaude }: Admitted): TypedCommand | undefined {
-    return isOnlyForClaude ? undefined : this.uses.commands.parse(text);
+    return isOnlyForClaude ? undefined : this.uses.readCommand(text);
   }
 
   #askerOf({ speaker: { source, id, forgeable }, chat, to }: Admitted): Asker {

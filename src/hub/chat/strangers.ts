@@ -34,7 +34,7 @@ export class Strangers {
       `${name ?? "Someone"} wrote ${where}${policy === "disabled" ? " (the source is disabled)" : ""}.`,
     );
     if (group || historyOnly || sender.isBot || policy !== "pairing" || platform?.pairing === false) return;
-    const asked = pairings.timesAsked(source, sender.id);
+    const asked = pairings.of(source, sender.id)?.asked ?? 0;
     if (asked >= ANSWERS) return;
     if (asked === 0 && obtain(this.#codes, source, () => new PerMinute(now)).add() > CODES_PER_MINUTE) return;
 

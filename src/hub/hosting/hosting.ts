@@ -50,10 +50,10 @@ export function createHosting(uses: HostingUses) {
   let hasSettings = false;
   budget.onSpent = review;
   dispatcher.explainProject = (...asked) => supervisor.explain(...asked);
-  access.onRemoval((tx, chat) => {
+  access.onRemoval.add((tx, chat) => {
     for (const conversation of conversations.ofChat(chat)) endConversation(tx, conversation);
   });
-  access.onNameFreed((tx, chat) => {
+  access.onNameFreed.add((tx, chat) => {
     conversations.disown(tx, chat);
     parts.changes.table.stopTelling(tx, chat);
   });

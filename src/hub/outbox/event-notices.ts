@@ -40,7 +40,7 @@ export function linkEventsToOutbox(uses: Uses): void {
   });
 
   // A reply settles its events when it is stored. If it then cannot be sent, nobody has had an answer.
-  outbox.onFailure((tx, { id, kind, error }) => {
+  outbox.onFailure.add((tx, { id, kind, error }) => {
     if (kind !== "reply") return;
     const unanswered = lifecycle.events
       .findAll(outbox.eventsAnsweredBy(id))

@@ -5,7 +5,7 @@ import type { MessageParts } from "./layer.ts";
 /** Tells the events of someone who was removed from those of whoever has their name now, and so the same chat id. */
 export class FormerHolders {
   constructor(private readonly uses: Pick<MessageParts, "db" | "access" | "lifecycle" | "outbox">) {
-    uses.access.onNameFreed((tx, chat) => {
+    uses.access.onNameFreed.add((tx, chat) => {
       const [last] = uses.lifecycle.events.latest({ limit: 1 });
       if (last) tx.run("replace into closed_mailboxes values (?, ?, ?)", chat, last.seq, last.acceptedAt);
     });

@@ -61,7 +61,8 @@ const DAMAGED_BODY: OutboxBody = { passages: [{ text: "(A message for you was da
 export class Outbox {
   /** By chat, after a message for it was added or changed state. */
   readonly changes = new Changes();
-  readonly #onFailure: ((tx: Tx, row: OutboxRow) => void)[] = [];
+  /** A listener runs in the transaction that gives up on a message. */
+  readonly onFailure = new Set<(tx: Tx, row: OutboxRow) => void>();
 
   constructor(
     private readonly db: Database,
@@ -73,11 +74,6 @@ export class Outbox {
   takesNotices(chat: string): boolean {
     const entry = this.settings.sourceEntry(sourceOfChat(chat));
     return !(entry && manifestOf(entry).repliesOnly);
-  }
-
-  /** The listener runs in the transaction that gives up on a message. */
-  onFailure(listener: (tx: Tx, row: OutboxRow) => void): void {
-    this.#onFailure.push(listener);
   }
 
   post(tx: Tx, { key = randomUUID(), chat, kind, body, prompt, answers = [] }: NewMessage): void {
@@ -100,7 +96,7 @@ export class Outbox {
 
   mark(tx: Tx, row: OutboxRow, state: OutboxState, error: string | null = null): void {
     tx.run("update outbox set state = ?, error = ? where id = ?", state, error, row.id);
-    if (state === "failed") for (const listener of this.#onFailure) listener(tx, { ...row, state, error });
+    if (state === "failed") for (const listener of this.onFailure) listener(tx, { ...row, state, error });
     tx.afterCommit(() => this.changes.announce(row.chat));
   }
 

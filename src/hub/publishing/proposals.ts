@@ -36,7 +36,7 @@ export class Proposals {
     private readonly publisher: Publisher,
   ) {
     const { db, changes, prompts } = uses;
-    prompts.addRecipient(RECIPIENT.name, {
+    prompts.recipients.set(RECIPIENT.name, {
       presence: ({ card }) => (card && changes.table.get(card.change) ? "here" : "gone"),
       take: ({ key }, { behavior, text }) =>
         db.write((tx) => {

@@ -20,7 +20,15 @@ export class Sources {
   }
 
   sync(connect: Connect): Promise<void> {
-    return this.#inTurn(() => this.#apply(connect));
+    return this.#inTurn(async () => {
+      const { sources } = this.uses.settings.config;
+      const outdated = this.all.filter((running) => !running.isCurrent(sources[running.name]));
+      await Promise.all(outdated.map((running) => running.stop()));
+      for (const { name } of outdated) this.#running.delete(name.toLowerCase());
+      for (const [name, entry] of Object.entries(sources)) {
+        if (!this.get(name)) this.#running.set(name.toLowerCase(), new RunningSource(this.uses, name, entry, connect));
+      }
+    });
   }
 
   /** Waits, though not for long, until each source has been made or has failed. */
@@ -33,15 +41,5 @@ export class Sources {
 
   async stop(): Promise<void> {
     await Promise.all(this.all.map((running) => running.stop()));
-  }
-
-  async #apply(connect: Connect): Promise<void> {
-    const { sources } = this.uses.settings.config;
-    const outdated = this.all.filter((running) => !running.isCurrent(sources[running.name]));
-    await Promise.all(outdated.map((running) => running.stop()));
-    for (const { name } of outdated) this.#running.delete(name.toLowerCase());
-    for (const [name, entry] of Object.entries(sources)) {
-      if (!this.get(name)) this.#running.set(name.toLowerCase(), new RunningSource(this.uses, name, entry, connect));
-    }
   }
 }
