@@ -4,6 +4,7 @@ import { SetMap } from "../base/collections.ts";
 import { Refusal } from "../base/errors.ts";
 import { KIB, SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
+import type { Tx } from "../hub/db/transaction.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";
@@ -32,9 +33,10 @@ export async function streamEvents(hub: Hub, exchange: Exchange): Promise<Respon
   const render = exchange.req.query("format") === "json" ? (row: OutboxRow) => asJson(hub, row) : asText;
 
   const connection = whileConnected(exchange);
-  const unlisten = hub.access.changes.listen(() => {
-    if (!hub.access.roleOf(HTTP, sender)) connection.abort();
-  });
+  const endIfRemoved = (tx: Tx, removed: string): void => {
+    if (removed === chat) tx.afterCommit(() => connection.abort());
+  };
+  hub.access.onRemoval.add(endIfRemoved);
   const keepAlive = setInterval(() => outgoing.write(":\n\n"), KEEP_ALIVE_MS);
   streams.add(chat, outgoing);
   outgoing.once("close", () => streams.delete(chat, outgoing));
@@ -52,7 +54,7 @@ export async function streamEvents(hub: Hub, exchange: Exchange): Promise<Respon
     });
   } finally {
     clearInterval(keepAlive);
-    unlisten();
+    hub.access.onRemoval.delete(endIfRemoved);
     outgoing.end();
   }
   return RESPONSE_ALREADY_SENT;

@@ -261,3 +261,17 @@ test("whoever gets a removed sender's name gets none of their events, files or l
   await expect.poll(() => dataOf(reader)).toEqual(["for the heir"]);
   expect((await call(`/events/${own.id}`, undefined, heir)).replies).toMatchObject([{ text: "for the heir" }]);
 });
+
+test("a removed sender's stream ends, even if the name is given out again in the same commit", async () => {
+  const { bench, stream, reply } = await serve();
+  const reader = (await stream()).read();
+  await expect.poll(() => reader.text).toContain("connected as dev");
+  await Promise.all([
+    bench.control("removeSender", { name: "dev" }),
+    bench.control("addSender", { name: "dev", role: "member", token: "heir" }),
+  ]);
+  await reply("for the heir");
+  const heir = (await stream("X-Sender: heir")).read();
+  await expect.poll(() => dataOf(heir)).toEqual(["for the heir"]);
+  expect([dataOf(reader), reader.text.endsWith("0\r\n\r\n")]).toEqual([[], true]);
+});
