@@ -194,6 +194,20 @@ describe("word when work stops", () => {
     ]);
   });
 
+  test("a chat that knows of a fault by its own message is told once it concerns more, and no other is told again", async () => {
+    const { bench, model, asleep } = await startHostedBench(undefined, { reports: { to: ["c:ann", "c:bob"] } });
+    const times = (person) => bench.shown(person).filter((text) => text.startsWith("Work has stopped")).length;
+    model.script.push({ status: 529 });
+    await bench.say("bob", "hello");
+    await bench.sees("bob", "overloaded");
+    await asleep();
+    await told(bench, 1);
+    expect([times("ann"), times("bob")]).toEqual([1, 0]);
+    await alert(bench);
+    await told(bench, 1);
+    expect([times("ann"), times("bob")]).toEqual([1, 1]);
+  });
+
   test("a fault is not taken to be over while the process that met it is still being cleared away", async () => {
     const { bench, model, status } = await startHostedBench();
     let release;
