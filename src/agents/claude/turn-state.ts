@@ -17,7 +17,7 @@ export class TurnState {
   readonly sent = new Map<string, string[]>();
   #interrupted?: { why: Interruption; at: number };
   /** Events whose turn has ended while something works on in the background. */
-  #deferred: string[] = [];
+  #deferred: readonly string[] = [];
   /** The messages that the turn has taken up. A result names at most 64 of them. */
   readonly #started = new Set<string>();
   #backgroundTasks = 0;
@@ -173,7 +173,8 @@ export class TurnState {
   }
 
   #take(uuids: readonly string[]): string[] {
-    const ids = [...this.#deferred.splice(0), ...uuids.flatMap((uuid) => this.sent.get(uuid) ?? [])];
+    const ids = [...this.#deferred, ...uuids.flatMap((uuid) => this.sent.get(uuid) ?? [])];
+    this.#deferred = [];
     for (const uuid of uuids) this.sent.delete(uuid);
     return ids;
   }

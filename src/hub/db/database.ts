@@ -1,7 +1,8 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
 import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
+import { SECOND } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { DatabaseFile } from "./file.ts";
 import type { Job, Param, Tx } from "./transaction.ts";
@@ -70,6 +71,18 @@ export class Database {
     return new Promise((resolve, reject) => {
       if (this.#waiting.push({ job, resolve, reject }) === 1) setImmediate(() => this.#flush());
     });
+  }
+
+  /** A write that waits out a full disk, until `signal` fires. */
+  async writeWhenPossible(job: Job<void>, signal: AbortSignal): Promise<void> {
+    for (;;) {
+      try {
+        return await this.write(job);
+      } catch (error) {
+        if (!this.fault || this.#closed) throw error;
+        await delay(SECOND, undefined, { signal });
+      }
+    }
   }
 
   /** A write that nobody waits for. */

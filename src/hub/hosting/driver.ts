@@ -3,7 +3,7 @@ import type { AgentEvent, Interruption, ProcessFailure, ToolCall, TurnEnd } from
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
 import { realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
-import { KIB, MINUTE, SECOND } from "../../base/units.ts";
+import { KIB, MINUTE } from "../../base/units.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { type ChannelEvent, cleanEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
@@ -79,6 +79,7 @@ export class HostedDriver implements SessionDriver {
   /** Starts Claude Code, which gets no work before `onSpawn` resolves. Resolves once it has gone, with why if work was lost. */
   async run(launch: Launch, briefing: string[], onSpawn: () => Promise<void>): Promise<ProcessFailure | undefined> {
     if (this.ending.aborted) return undefined;
+    const serve = toolServer(this.uses, this, this.#permissions);
     const host: Host = {
       onEvent: (event) => this.#receive(event),
       screen: (call) => {
@@ -86,7 +87,8 @@ export class HostedDriver implements SessionDriver {
         return this.#permissions.screen(call);
       },
       decide: (ask, cancelled) => this.#permissions.decide(ask, cancelled),
-      serve: toolServer(this.uses, this, this.#permissions),
+      // What a tool stores must follow what Claude Code reported before the call.
+      serve: (message, cancelled) => this.#inOrder(() => {}).then(() => serve(message, cancelled)),
     };
     const { log, now } = this.uses;
     const about = { project: this.project.name };
@@ -202,27 +204,25 @@ export class HostedDriver implements SessionDriver {
     this.#updateBusy();
   }
 
-  /** Stores the end of a turn, which on a full disk takes several tries. */
+  /** Stores the end of a turn. On a full disk all that follows waits, since a later end would settle its events. */
   #store(end: TurnEnd): void {
-    const { db, turns, log } = this.uses;
+    const { db, turns, workplaces, log } = this.uses;
     this.session.activity = undefined;
     this.#unstored++;
-    const attempt = (): void => {
-      db.write((tx) => {
+    const storing = async (): Promise<void> => {
+      await workplaces.record(this, this.#check.take()).catch(log.warn);
+      await db.writeWhenPossible((tx) => {
         turns.ended(tx, this, end);
         assign(tx, this.session, "busy", this.#hasWork() || this.#unstored > 1);
-      }).then(
-        () => {
-          this.#unstored--;
-          this.#updateBusy();
-        },
-        (error: unknown) => {
-          log.warn(error);
-          if (this.session.connected) setTimeout(attempt, SECOND).unref();
-        },
-      );
+      }, this.ending);
+      this.#unstored--;
+      this.#updateBusy();
     };
-    void this.#inOrder(() => this.uses.workplaces.record(this, this.#check.take()).catch(log.warn).then(attempt));
+    this.#inOrder(storing).catch((error: unknown) => {
+      log.warn(error);
+      // Its events come again in a new process.
+      this.end();
+    });
   }
 
   #hasWork(): boolean {

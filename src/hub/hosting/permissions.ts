@@ -1,13 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 import type { ProposedCall, Screening } from "../../agents/claude/agent.ts";
 import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
 import { Refusal } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
-import { SECOND } from "../../base/units.ts";
 import { claudeConfigDir } from "../../config/home.ts";
 import { copyAttachments } from "../../confinement/own-folders.ts";
 import { SHELLS, screen } from "../../confinement/screen.ts";
@@ -173,14 +171,8 @@ export class HostedPermissions {
       db.writeLater((tx) => prompts.withdraw(tx, key, "Closed: Claude Code withdrew it."));
     });
     try {
-      const open = (): Promise<void> => db.write((tx) => prompts.open(tx, this.#session.ref, { ...asked, key }));
-      // On a full disk it waits, since Claude would otherwise go on without the call.
-      const retry = async (error: unknown): Promise<void> => {
-        if (!(error instanceof Refusal && error.kind === "unavailable")) throw error;
-        await delay(SECOND, undefined, { signal: cancelled });
-        return open().catch(retry);
-      };
-      await open().catch(retry);
+      // Claude would otherwise go on without the call.
+      await db.writeWhenPossible((tx) => prompts.open(tx, this.#session.ref, { ...asked, key }), cancelled);
       return await answered;
     } finally {
       this.#waiting.delete(key);

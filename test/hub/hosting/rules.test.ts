@@ -334,6 +334,31 @@ describe("when it goes wrong", () => {
     expect(bench.shown("ann").join()).not.toContain("never made");
   });
 
+  test("an answer that met a full disk reaches its chat, before what Claude says later", async () => {
+    const { bench, model, called, held, root } = await startHostedBench({ app: { allowedTools: "Bash" } });
+    const command = "until [ -e go ]; do sleep 0.05; done";
+    model.script.push({ tool: "Bash", input: { command, run_in_background: true } });
+    const answer = held("It is 42");
+    model.script.push("The job has ended");
+    await bench.say("bob", "start the job, and what is 6 times 7?");
+    await called(2);
+    const disk = { isFull: true, refused: 0 };
+    bench.hub.db.beforeCommit(() => {
+      if (disk.isFull && ++disk.refused) throw Object.assign(new Error("disk is full"), { code: "SQLITE_FULL" });
+    });
+    answer();
+    await bench.until(() => disk.refused).toBeGreaterThan(0);
+    disk.isFull = false;
+    writeFileSync(join(root, "app", "go"), "");
+    await bench.sees("bob", "The job has ended");
+    expect(
+      bench
+        .shown("bob")
+        .join()
+        .match(/It is 42|The job has ended/g),
+    ).toEqual(["It is 42", "The job has ended"]);
+  });
+
   test("a program that cannot be started leaves no session behind", async () => {
     const { bench } = await startHostedBench(undefined, { hosting: { command: "no-such-claude" } });
     await bench.say("bob", "hello");
