@@ -44,7 +44,6 @@ export function changeViewMethods(hub: Hub) {
       changes.table
         .select(`where ?1 is null or state = ?1 order by ${WAITING_FIRST}`, state ?? null)
         .filter((change) => maySee(by, change))
-        .slice(0, 200)
         .map((change) => ({
           ...list(change),
           files: change.files.slice(0, 3).map(({ path }) => revealExceptEmoji(path)),
