@@ -44,7 +44,8 @@ export async function prepareStory(home: Home): Promise<string> {
     projects: { [PROJECT]: { path, check: "node test.cjs", confine: false } },
     hosting: { command: [process.execPath, join(dirname(CLI_PATH), "stand-in-worker.js")] },
     sources: { ci: { type: "github", secretEnv: "DEMO_CI_SECRET" } },
-    routes: [{ source: "ci", to: PROJECT }],
+    // With no report of the run, the next news after the card is the publication.
+    routes: [{ source: "ci", to: PROJECT, report: false }],
   };
   writeText(home.config, JSON.stringify(config));
   writeText(home.secrets, `DEMO_CI_SECRET=${SECRET}\n`);
@@ -89,8 +90,9 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
   const verdict = `yes ${card.request_id}`;
   await sender.post(verdict);
   let outcome = await nextMessage();
-  while (/^Done|: Approved by/.test(outcome.text)) outcome = await nextMessage();
-  if (!outcome.text.includes("Published")) stop(outcome.text);
+  while (outcome.request_id) outcome = await nextMessage();
+  const [change] = await callHub("listChanges", { limit: 1 });
+  if (change?.state !== "published") stop(outcome.text);
   await show(`4. The demo approves for you, by answering "${verdict}".`, outcome.text);
   await show(
     `5. The fix is on the remote's branch "${BRANCH}". With a forge, you would also hear when CI passes.`,
