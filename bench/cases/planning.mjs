@@ -21,6 +21,8 @@ async function withBacklog({ createHub, createHome, findHome }, eventFor, conver
   writeFileSync(home.config, JSON.stringify({ projects: { app: { path: join(root, "app") } }, hosting: { command } }));
   const hub = createHub(home);
   await hub.applySettings();
+  // The first commit checks the whole queue against the routes, a page at a time.
+  await hub.db.write(() => {});
   await hub.db.write((tx) => {
     for (let i = 0; i < conversations * 10; i++)
       hub.acceptor.accept(tx, { text: "work", ...eventFor(i % conversations) });

@@ -20,12 +20,16 @@ export class Rerouting {
   readonly #pass: { at?: { routes: readonly Route[]; before: number } } = {};
   /** The events that have come back to the queue, and whether the owner sent them there. */
   readonly #returned = new Map<string, boolean>();
+  /** Events after this `seq` came under today's routes, and need no second look when they return. */
+  #lastOldSeq = Number.POSITIVE_INFINITY;
 
   constructor(private readonly uses: ReroutingUses) {
     uses.lifecycle.onMove((_tx, moves, { type }) => {
       const isAsked = type === "retry" || type === "release";
-      for (const { before, event } of moves)
-        if (event.state === "queued" && (isAsked || before.state !== "queued")) this.#returned.set(event.id, isAsked);
+      for (const { before, event } of moves) {
+        const mayBeOutdated = before.state !== "queued" && event.seq <= this.#lastOldSeq;
+        if (event.state === "queued" && (isAsked || mayBeOutdated)) this.#returned.set(event.id, isAsked);
+      }
     });
   }
 
@@ -44,6 +48,7 @@ export class Rerouting {
 
     let { before } = this.#pass.at?.routes === routes ? this.#pass.at : { before: Number.MAX_SAFE_INTEGER };
     if (before === 0) return true;
+    this.#lastOldSeq = lifecycle.events.lastSeq;
     if (JSON.stringify(sourceState.load(...APPLIED)) === JSON.stringify(routes)) before = 0;
     else {
       const page = lifecycle.events.latest({ state: "queued", before, limit: AT_ONCE });
