@@ -95,7 +95,9 @@ async function runShell(command, signal) {
   let output = "";
   for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding("utf8").on("data", (text) => (output += text));
   shells.add(shell);
-  const [code] = await once(shell, "close").catch(() => [1]);
+  const [code, killedBy] = await once(shell, "close").catch(() => [1]);
+  // The signal went to the whole group, so this process is about to end, and must not first tell the model.
+  if (killedBy === "SIGTERM") await new Promise(() => {});
   shells.delete(shell);
   return { code, output: output.trim() };
 }
