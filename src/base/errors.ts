@@ -11,6 +11,20 @@ export class Refusal extends Error {
   }
 }
 
+const refusalOf = (kind: RefusalKind) => (message: string) => new Refusal(kind, message);
+
+export const invalid = refusalOf("invalid");
+export const forbidden = refusalOf("forbidden");
+export const notFound = refusalOf("not-found");
+export const conflict = refusalOf("conflict");
+export const tooLarge = refusalOf("too-large");
+export const unavailable = refusalOf("unavailable");
+
+/** `throw` as an expression, as in `find(id) ?? raise(notFound("…"))`. */
+export function raise(error: Error): never {
+  throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

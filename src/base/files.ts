@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
-import { codeOf, Refusal } from "./errors.ts";
+import { codeOf, invalid } from "./errors.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -41,7 +41,7 @@ export function decodeText(bytes: Uint8Array, what: string): string {
   try {
     return utf8.decode(bytes);
   } catch {
-    throw new Refusal("invalid", `${what} is not UTF-8 text. Save or convert it as UTF-8.`);
+    throw invalid(`${what} is not UTF-8 text. Save or convert it as UTF-8.`);
   }
 }
 
@@ -52,7 +52,7 @@ export function readText(path: string): string | undefined {
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     // Node's own message for this leaves out the path.
-    if (codeOf(error) === "EISDIR") throw new Refusal("invalid", `${path} is a folder, where a file is needed.`);
+    if (codeOf(error) === "EISDIR") throw invalid(`${path} is a folder, where a file is needed.`);
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "./errors.ts";
+import { invalid, tooLarge } from "./errors.ts";
 
 /** Where a piece of the text starts and ends. */
 export type Span = [start: number, end: number];
@@ -33,10 +33,9 @@ export function scan(text: string, limits: { depth: number; items: number }): Sp
         changed.push([at, end]);
         items += KEPT_NUMBER_COST - 1;
       }
-      if (opens && ++depth > limits.depth)
-        throw new Refusal("invalid", `The JSON is nested more than ${limits.depth} levels deep.`);
+      if (opens && ++depth > limits.depth) throw invalid(`The JSON is nested more than ${limits.depth} levels deep.`);
       if (++items > limits.items)
-        throw new Refusal("too-large", `The JSON has more than ${limits.items} names and values. Send less at once.`);
+        throw tooLarge(`The JSON has more than ${limits.items} names and values. Send less at once.`);
       afterItem = !opens;
       at = end - 1;
     }

@@ -1,5 +1,5 @@
 import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, stripComments, visit } from "jsonc-parser";
-import { Refusal } from "./errors.ts";
+import { invalid } from "./errors.ts";
 import { readText, writeText } from "./files.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
@@ -7,7 +7,7 @@ const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 /** Parses JSON with comments. A syntax error or a repeated key is refused with its line. An empty file is `{}`. */
 export function parseJsonc(text: string, path: string): unknown {
   const refuse = (line: number, column: number, cause: string): never => {
-    throw new Refusal("invalid", `${path}, line ${line + 1}, column ${column + 1}: ${cause}`);
+    throw invalid(`${path}, line ${line + 1}, column ${column + 1}: ${cause}`);
   };
   const keysByObject: Set<string>[] = [];
   visit(

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { Refusal } from "./errors.ts";
+import { invalid } from "./errors.ts";
 
 export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
   return issues
@@ -14,6 +14,6 @@ export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): strin
 export function validate<Output>(schema: StandardSchemaV1<unknown, Output>, value: unknown, what: string): Output {
   const result = schema["~standard"].validate(value);
   if (result instanceof Promise) throw new TypeError(`The schema for ${what} must be synchronous.`);
-  if (result.issues) throw new Refusal("invalid", `${what}: ${describeIssues(result.issues)}`);
+  if (result.issues) throw invalid(`${what}: ${describeIssues(result.issues)}`);
   return result.value;
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { renderUnicodeCompact } from "uqr";
-import { Refusal } from "../base/errors.ts";
+import { forbidden, unavailable } from "../base/errors.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { publicOrigin } from "../config/origin.ts";
@@ -40,11 +40,11 @@ export async function makeLinks(person?: string): Promise<{ url: string; phoneUr
   }
   await callHub("reload", {});
   const { url, fault } = (await callHub("status", {})).http;
-  if (!url) throw new Refusal("unavailable", fault ?? "The HTTP port is not open. See: switchboard status");
+  if (!url) throw unavailable(fault ?? "The HTTP port is not open. See: switchboard status");
   const name = source ?? "web";
   const { policies } = await callHub("listAccess", {});
   if (policies.some((each) => each.source === name && each.policy === "disabled"))
-    throw new Refusal("forbidden", `The web chat is disabled. Run: switchboard access policy ${name} allowlist`);
+    throw forbidden(`The web chat is disabled. Run: switchboard access policy ${name} allowlist`);
   const link = async (origin: string): Promise<string> =>
     `${origin}/console/login?code=${await callHub("newSignInCode", { person })}`;
   const shared = publicOrigin(http.publicHosts, url);

@@ -1,4 +1,4 @@
-import { Refusal } from "../base/errors.ts";
+import { invalid } from "../base/errors.ts";
 import { oneOf } from "../base/fields.ts";
 import { readPayload, writePayload } from "../base/json.ts";
 import { count, DAY, describeDuration, HOUR, MINUTE, SECOND } from "../base/units.ts";
@@ -70,7 +70,7 @@ export async function change(
   options: JsonOption & { state?: "queued" | "parked"; source?: string },
 ): Promise<void> {
   const { state } = options;
-  if (ids.length === 0 && !state) throw new Refusal("invalid", `Name the events to ${action}, or give --state parked.`);
+  if (ids.length === 0 && !state) throw invalid(`Name the events to ${action}, or give --state parked.`);
   const result = await callHub(`${action}Events`, { ids, state, source: options.source });
   report(options, result, ({ changed }) => [`${action === "drop" ? "Dropped" : "Queued"} ${count(changed, "event")}.`]);
 }
@@ -91,8 +91,7 @@ function readDuration(text: string): number {
   const ms = Number(n) * (UNITS[unit.charAt(0).toLowerCase()] ?? Number.NaN);
   // A mute that is forgotten must end by itself.
   if (ms > 0 && ms <= 7 * DAY) return ms;
-  throw new Refusal(
-    "invalid",
+  throw invalid(
     `"${text}" is not a time of up to 7 days. Give a number and its unit, such as 30m, 2h or 1d, or else off.`,
   );
 }

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "dotenv";
 import * as z from "zod";
-import { messageOf, Refusal } from "../base/errors.ts";
+import { invalid, messageOf, notFound } from "../base/errors.ts";
 import { flag, identifier, listOf, oneOf } from "../base/fields.ts";
 import { expandPath, readText } from "../base/files.ts";
 import { readJsonc } from "../base/jsonc.ts";
@@ -53,15 +53,14 @@ interface Imported {
 export async function importPlugins(given: string | undefined, options: JsonOption & { from?: string }): Promise<void> {
   const only = validate(oneOf(...PLATFORMS).optional(), given, "PLATFORM");
   if (options.from && !only)
-    throw new Refusal("invalid", "With --from, name the platform too: switchboard import telegram --from FOLDER");
+    throw invalid("With --from, name the platform too: switchboard import telegram --from FOLDER");
   // All are read first, so that a broken file stops us before anything has changed.
   const found = (only ? [only] : PLATFORMS).flatMap((platform) => {
     const folder = findPluginFolder(platform, options.from);
     return folder ? { platform, state: readPluginState(folder) } : [];
   });
   if (found.length === 0)
-    throw new Refusal(
-      "not-found",
+    throw notFound(
       `No access.json or .env was found in ${options.from ?? "~/.claude/channels/"}. Name the folder with --from.`,
     );
 

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { Refusal } from "../base/errors.ts";
+import { unavailable } from "../base/errors.ts";
 import { writeText } from "../base/files.ts";
 import { parseJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
@@ -29,8 +29,7 @@ function launchFile(): string {
 /** `version` is that of Claude Code. */
 export function installPlugin(home: Home, version: string): string {
   if (isBelow(version, PLUGIN_NEEDS)) {
-    throw new Refusal(
-      "unavailable",
+    throw unavailable(
       `The plugin needs Claude Code ${PLUGIN_NEEDS}, and this is ${version}. Run: claude update\n${WITHOUT_PLUGIN}`,
     );
   }

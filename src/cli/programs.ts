@@ -1,5 +1,5 @@
 import spawn from "cross-spawn";
-import { Refusal } from "../base/errors.ts";
+import { unavailable } from "../base/errors.ts";
 import { MINUTE } from "../base/units.ts";
 
 /** Running other programs. Unlike Node, cross-spawn also starts Windows shims such as `claude.cmd`. */
@@ -21,8 +21,7 @@ export function mustRun(command: string, args: string[], remedy: string): void {
     stdio: ["ignore", "pipe", "pipe"],
   });
   if (status !== 0)
-    throw new Refusal(
-      "unavailable",
+    throw unavailable(
       `\`${[command, ...args].join(" ")}\` failed: ${error?.message ?? (stderr || stdout).trim()}\n${remedy}`,
     );
 }

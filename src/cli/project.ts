@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, parse } from "node:path";
 import { isSignedOut, isTooOld, versionOf } from "../agents/claude/client.ts";
 import { describeProcessFailure, describeWithCure } from "../agents/claude/failure-text.ts";
-import { messageOf, Refusal } from "../base/errors.ts";
+import { conflict, invalid, messageOf, notFound, unavailable } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
@@ -31,15 +31,11 @@ export async function add(given: string | undefined, options: JsonOption & { nam
       ([other, project]) => sameName(other, name) || realPath(expandPath(project.path)) === path,
     ) ?? [];
   if (taken)
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       `The project "${taken}" already has that name or folder. Give another with --name, or first run: switchboard project remove ${taken}`,
     );
   const repository = await readRepository(path).catch((error: unknown) => {
-    throw new Refusal(
-      "invalid",
-      `Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`,
-    );
+    throw invalid(`Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`);
   });
   const unsupported = repository && unsupportedFeature(repository.root, repository.gitFolder);
   const toolsets = findToolsets(path, repository?.root);
@@ -86,8 +82,7 @@ export async function remove(given: string): Promise<void> {
     listed.find(([each]) => sameName(each, given)) ??
     listed.find(([, { path }]) => expandPath(path) === expandPath(given)) ??
     [];
-  if (!name)
-    throw new Refusal("not-found", `There is no project named ${given}. See them with: switchboard project list`);
+  if (!name) throw notFound(`There is no project named ${given}. See them with: switchboard project list`);
   writeText(home.config, withValue(text, ["projects", name], undefined));
   await callRunningHub("reload");
   print(
@@ -103,11 +98,10 @@ function nameFor(path: string): string {
 function readFolder(given: string): string {
   const path = expandPath(given);
   if (!existsSync(path) || !statSync(path).isDirectory())
-    throw new Refusal("not-found", `${path} is not a folder. Give the folder of a project, or run this inside one.`);
+    throw notFound(`${path} is not a folder. Give the folder of a project, or run this inside one.`);
   const real = realpathSync(path);
   if (real === parse(real).root || (existsSync(homedir()) && real === realpathSync(homedir())))
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `${real} holds everything that you own, and Claude reads its project's files without asking. Give the folder of one project.`,
     );
   return real;
@@ -118,7 +112,7 @@ async function checkClaude(config: Config): Promise<string> {
   const command = commandOf(config.hosting);
   const [version, needsSignIn] = await Promise.all([versionOf(command), isSignedOut(command)]);
   const refuse = (why: string): never => {
-    throw new Refusal("unavailable", `${why} Nothing was saved.`);
+    throw unavailable(`${why} Nothing was saved.`);
   };
   if (!version) return refuse(describeProcessFailure({ code: "client-missing", program: command[0] }));
   if (isTooOld(version)) refuse(describeProcessFailure({ code: "client-too-old", version }));

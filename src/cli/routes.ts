@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { Refusal } from "../base/errors.ts";
+import { invalid, notFound } from "../base/errors.ts";
 import { decodeText, readText } from "../base/files.ts";
 import { isContainer, jsonOrText, readPayload } from "../base/json.ts";
 import { repositoryKey } from "../base/repository.ts";
@@ -27,7 +27,7 @@ interface Trial {
 /** Shows what would happen to a payload in a file, or to a stored event if it came now, and why. Nothing is stored. */
 export async function testRoutes(fileOrId: string, options: Options): Promise<void> {
   const { config, fault } = loadConfig(findHome());
-  if (fault) throw new Refusal("invalid", fault);
+  if (fault) throw invalid(fault);
   const text = fileOrId === "-" ? decodeText(readFileSync(0), "The input") : readText(fileOrId);
   const trial =
     text === undefined ? await tryStored(config, fileOrId, options) : tryFile(config, fileOrId, text, options);
@@ -39,13 +39,13 @@ function tryFile(config: Config, file: string, text: string, options: Options): 
   const source = pickSource(config, options.source);
   const payload = jsonOrText(text);
   if (!isContainer(payload))
-    throw new Refusal("invalid", `${file} is not JSON. Save the delivery's body by itself, without its headers.`);
+    throw invalid(`${file} is not JSON. Save the delivery's body by itself, without its headers.`);
   return trialOf(source, interpret(config.sources[source] ?? { type: "" }, payload, options.event ?? ""));
 }
 
 async function tryStored(config: Config, id: string, options: Options): Promise<Trial> {
   if (!/^[\w-]+$/.test(id))
-    throw new Refusal("not-found", `There is no file ${id}. Name one that holds a JSON body, or give an event's id.`);
+    throw notFound(`There is no file ${id}. Name one that holds a JSON body, or give an event's id.`);
   const stored = await fetchEvent(id);
   const source = options.source ? pickSource(config, options.source) : stored.source;
   const { content, meta, payloadText } = stored;
@@ -106,8 +106,7 @@ function pickSource({ sources }: Config, given: string | undefined): string {
   const webhooks = Object.keys(sources).filter((name) => (sources[name]?.type ?? "") in PROVIDERS);
   const name = given ? findSourceName(sources, given) : webhooks.length === 1 ? webhooks[0] : undefined;
   if (name) return name;
-  throw new Refusal(
-    "invalid",
+  throw invalid(
     webhooks.length > 0
       ? `${given ? `No source is named ${given}. ` : ""}Say which source with --source: ${webhooks.join(", ")}`
       : "No webhook source is configured. Add one with: switchboard source add TYPE",

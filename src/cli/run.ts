@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import spawn from "cross-spawn";
-import { codeOf, Refusal } from "../base/errors.ts";
+import { codeOf, invalid, notFound } from "../base/errors.ts";
 import { DEVELOPMENT_FLAG } from "../session/listening.ts";
 import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "./channel-availability.ts";
 import { findPlugin, findServerEntry, SERVER_NAME } from "./claude-files.ts";
@@ -20,8 +20,7 @@ export async function run(
   { name, allowlisted }: { name?: string; allowlisted?: boolean },
 ): Promise<void> {
   const plugin = findPlugin();
-  if (allowlisted && !plugin)
-    throw new Refusal("invalid", "Only a plugin can be allowlisted. Install it with: switchboard init");
+  if (allowlisted && !plugin) throw invalid("Only a plugin can be allowlisted. Install it with: switchboard init");
   const notes = plugin || findServerEntry() ? [] : [NOT_REGISTERED];
   const entry = plugin ? `plugin:${plugin}` : `server:${SERVER_NAME}`;
   const managed = readManagedSettings();
@@ -51,9 +50,6 @@ export async function run(
     process.exit(code ?? 128 + constants.signals[signal]);
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
-    throw new Refusal(
-      "not-found",
-      "The `claude` command is not on your PATH. Install Claude Code, or try: switchboard demo",
-    );
+    throw notFound("The `claude` command is not on your PATH. Install Claude Code, or try: switchboard demo");
   }
 }

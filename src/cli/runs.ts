@@ -1,4 +1,4 @@
-import { Refusal } from "../base/errors.ts";
+import { notFound } from "../base/errors.ts";
 import { oneOf, wholeNumber } from "../base/fields.ts";
 import { describeDuration, describeUsd, SECOND } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
@@ -46,7 +46,7 @@ export async function list(
 
 export async function show(given: string | undefined, options: JsonOption): Promise<void> {
   const id = given === undefined ? (await callHub("listRuns", { limit: 1 }))[0]?.id : idOf(given);
-  if (id === undefined) throw new Refusal("not-found", NO_RUNS);
+  if (id === undefined) throw notFound(NO_RUNS);
   report(options, await callHub("showRun", { id }), (run) => [
     ...table(
       [

@@ -1,4 +1,4 @@
-import { Refusal } from "../base/errors.ts";
+import { invalid, tooLarge } from "../base/errors.ts";
 import { decodeText } from "../base/files.ts";
 import { describeSize } from "../base/units.ts";
 import { findHome } from "../config/home.ts";
@@ -14,17 +14,14 @@ export async function send(words: string[], options: JsonOption & { to?: string 
 
 async function readInput(): Promise<string> {
   if (process.stdin.isTTY)
-    throw new Refusal("invalid", 'Give the message as an argument or pipe it in: switchboard send "build failed"');
+    throw invalid('Give the message as an argument or pipe it in: switchboard send "build failed"');
   const { messageBytes } = loadConfig(findHome()).config.limits;
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {
     size += chunk.length;
     if (size > messageBytes)
-      throw new Refusal(
-        "too-large",
-        `The input is over ${describeSize(messageBytes)}. Pipe it through tail, or send a file's path.`,
-      );
+      throw tooLarge(`The input is over ${describeSize(messageBytes)}. Pipe it through tail, or send a file's path.`);
     chunks.push(chunk);
   }
   return decodeText(Buffer.concat(chunks), "The input");

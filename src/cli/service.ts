@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal } from "../base/errors.ts";
+import { conflict } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
@@ -57,8 +57,7 @@ export async function restart(): Promise<void> {
   const { hub } = await callHub("status", {}).catch((error: unknown) => {
     if (!(hasService && error instanceof VersionSkew)) throw error;
     // The usual advice is to restart, which would start the same copy again.
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       "The login service starts another release of Switchboard. To have it start this one, run: switchboard service install",
     );
   });

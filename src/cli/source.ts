@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { messageOf, Refusal } from "../base/errors.ts";
+import { conflict, invalid, messageOf, notFound } from "../base/errors.ts";
 import { expandPath, isInside, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { parseJsonc, withValue } from "../base/jsonc.ts";
@@ -26,12 +26,11 @@ export async function add(
   const manifest = MANIFESTS.find(({ type }) => type === givenType.trim().toLowerCase());
   if (!manifest) {
     const guided = MANIFESTS.flatMap(({ type, setup }) => (typeof setup === "string" ? [] : type));
-    throw new Refusal("invalid", `"${givenType}" is not a type of source: give one of: ${guided.join(", ")}`);
+    throw invalid(`"${givenType}" is not a type of source: give one of: ${guided.join(", ")}`);
   }
   const { type, setup } = manifest;
-  if (typeof setup === "string") throw new Refusal("invalid", setup);
-  if (flags.fixCi && !manifest.flags?.["--fix-ci"])
-    throw new Refusal("invalid", "--fix-ci is for github, gitlab, gitea and forgejo.");
+  if (typeof setup === "string") throw invalid(setup);
+  if (flags.fixCi && !manifest.flags?.["--fix-ci"]) throw invalid("--fix-ci is for github, gitlab, gitea and forgejo.");
   const { config } = readForEditing(home);
   const name = findSourceName(config.sources, givenName ?? type) ?? givenName ?? type;
   if (!flags.fixCi) checkNameIsFree(home, name);
@@ -72,7 +71,7 @@ function setupTerminal(home: Home): Terminal {
       const known = given || process.env[variable] || readSecrets(home)[variable];
       if (known) return known.trim();
       if (!terminal.isInteractive)
-        throw new Refusal("invalid", `A token is needed. ${howToGet} Then set ${variable}, or run this in a terminal.`);
+        throw invalid(`A token is needed. ${howToGet} Then set ${variable}, or run this in a terminal.`);
       print(howToGet);
       return (await askSecret("Paste the token: ")) || terminal.findToken(given, variable, howToGet);
     },
@@ -85,11 +84,9 @@ function publishingProjectHere({ projects }: Config): { name: string; folder: st
     .map(([name, settings]) => ({ name, settings, folder: realPath(expandPath(settings.path)) }))
     .filter(({ folder }) => isInside(folder, realPath(process.cwd())))
     .sort((a, b) => b.folder.length - a.folder.length);
-  if (!found)
-    throw new Refusal("not-found", "Run this in a project's folder. To make this folder one: switchboard project add");
+  if (!found) throw notFound("Run this in a project's folder. To make this folder one: switchboard project add");
   if (found.settings.worktree !== false && found.settings.publish !== "off") return found;
-  throw new Refusal(
-    "conflict",
+  throw conflict(
     `The project "${found.name}" could publish no fix, as it has "worktree": false or "publish": "off". Take that out of the config.`,
   );
 }
@@ -108,7 +105,7 @@ export async function remove(given: string): Promise<void> {
   const home = findHome();
   const { text, config } = readForEditing(home);
   const name = findSourceName(config.sources, given);
-  if (!name) throw new Refusal("not-found", `There is no source named ${given}. See them with: switchboard status`);
+  if (!name) throw notFound(`There is no source named ${given}. See them with: switchboard status`);
   let rest = withValue(text, ["sources", name], undefined);
   // Routes that the owner has written or changed stay.
   const { fixCiRoutes } = await import("../sources/webhook/setup-fix-ci.ts");
@@ -125,8 +122,7 @@ export async function remove(given: string): Promise<void> {
 
 export function checkNameIsFree(home: Home, name: string): void {
   if (findSourceName(readForEditing(home).config.sources, name)) {
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       `There is already a source named ${name}. Give another name, or first run: switchboard source remove ${name}`,
     );
   }
@@ -161,15 +157,11 @@ function checkSecrets(home: Home, { sources }: Config, secrets: Record<string, s
   const bots = Object.entries(sources).filter(([, entry]) => manifestOf(entry).tools);
   for (const [variable, value] of Object.entries(secrets)) {
     if (process.env[variable] && process.env[variable].trim() !== value) {
-      throw new Refusal(
-        "conflict",
-        `${variable} is set to something else in your environment, which would win. Unset it first.`,
-      );
+      throw conflict(`${variable} is set to something else in your environment, which would win. Unset it first.`);
     }
     const usesIt = (entry: SourceEntry): boolean =>
       (manifestOf(entry).secrets?.(entry) ?? []).flat().some((each) => known[each] === value);
     const [rival] = bots.find(([, entry]) => usesIt(entry)) ?? [];
-    if (rival)
-      throw new Refusal("conflict", `The source "${rival}" already uses that token. Give another bot's with --token.`);
+    if (rival) throw conflict(`The source "${rival}" already uses that token. Give another bot's with --token.`);
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal } from "../base/errors.ts";
+import { unavailable } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { isLocked } from "../hub/db/lock.ts";
@@ -40,5 +40,5 @@ export async function stopHub(home: Home): Promise<boolean> {
   } finally {
     hub.close();
   }
-  throw new Refusal("unavailable", `The hub${pid ? ` (pid ${pid})` : ""} did not stop. ${remedyFor(home, pid)}`);
+  throw unavailable(`The hub${pid ? ` (pid ${pid})` : ""} did not stop. ${remedyFor(home, pid)}`);
 }

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { accessSync, appendFileSync, chmodSync, constants, existsSync, lstatSync, mkdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { codeOf, messageOf, Refusal } from "../base/errors.ts";
+import { codeOf, forbidden, invalid, messageOf, type Refusal, unavailable } from "../base/errors.ts";
 import { expandPath, readText } from "../base/files.ts";
 
 /** Where everything that Switchboard keeps lives. */
@@ -139,8 +139,7 @@ function checkLength({ root, database }: Home, platform: NodeJS.Platform): void 
   const journal = `${database}-journal`;
   const excess = platform === "win32" ? journal.length - 259 : Buffer.byteLength(journal) - 512;
   if (excess <= 0) return;
-  throw new Refusal(
-    "invalid",
+  throw invalid(
     `The path ${root} is too long for the database. Set SWITCHBOARD_HOME to a path that is shorter by ${excess} or more.`,
   );
 }
@@ -156,12 +155,12 @@ export function checkSocketFolder(home: Home, platform = process.platform): void
   const folder = dirname(home.socket);
   const found = folder === home.root ? undefined : lstatSync(folder, { throwIfNoEntry: false });
   if (found && found.uid !== process.getuid?.()) {
-    throw new Refusal("forbidden", `${folder} belongs to another user. Set SWITCHBOARD_HOME to a shorter path.`);
+    throw forbidden(`${folder} belongs to another user. Set SWITCHBOARD_HOME to a shorter path.`);
   }
 }
 
 function unusable(root: string, error: unknown): Refusal {
   const path = error instanceof Error && "path" in error ? error.path : root;
   const cause = CAUSES[codeOf(error) ?? ""] ?? `${messageOf(error)}. Fix that, or ${ELSEWHERE}`;
-  return new Refusal("unavailable", `Switchboard cannot keep its state in ${path}: ${cause}.`);
+  return unavailable(`Switchboard cannot keep its state in ${path}: ${cause}.`);
 }

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../base/errors.ts";
+import { invalid, messageOf, type Refusal } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { isBlank, parseJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
@@ -49,7 +49,7 @@ export function loadConfig(home: Home, inUse?: LoadedConfig): LoadedConfig {
 function emptied(home: Home, text: string | undefined): Refusal {
   const state = text === undefined ? "is missing" : text.trim() ? "holds only comments" : "is empty";
   const fix = loadLastGood(home) ? `Copy ${home.lastGoodConfig} to it` : "Save your settings in it";
-  return new Refusal("invalid", `${home.config} ${state}. ${fix}, or write {} there for the defaults.`);
+  return invalid(`${home.config} ${state}. ${fix}, or write {} there for the defaults.`);
 }
 
 function loadLastGood(home: Home): LoadedConfig | undefined {

@@ -1,5 +1,5 @@
 import { parse } from "dotenv";
-import { Refusal } from "../base/errors.ts";
+import { invalid } from "../base/errors.ts";
 import { readText, writeText } from "../base/files.ts";
 import type { Home } from "./home.ts";
 
@@ -14,8 +14,7 @@ export function addSecrets(home: Home, secrets: Record<string, string>): void {
     const line = ["", "'", "`"]
       .map((quote) => `${variable}=${quote}${value}${quote}`)
       .find((each) => parse(each)[variable] === value);
-    if (!line)
-      throw new Refusal("invalid", `The value for ${variable} cannot be written to .env. Set it in the environment.`);
+    if (!line) throw invalid(`The value for ${variable} cannot be written to .env. Set it in the environment.`);
     return `${line}\n`;
   });
   if (lines.length > 0)

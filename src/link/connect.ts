@@ -4,7 +4,7 @@ import { closeSync, openSync, readFileSync, statSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { codeOf, Refusal } from "../base/errors.ts";
+import { codeOf, unavailable } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 import { checkSocketFolder, createHome, type Home } from "../config/home.ts";
 import { notAnswering, readHubPid } from "./hub-link.ts";
@@ -46,7 +46,7 @@ export async function connectOrStart(home: Home): Promise<Socket> {
       launch?.withdrawIfBeaten();
       return socket;
     }
-    if (launch?.failure) throw new Refusal("unavailable", `The hub could not start. ${launch.failure}`);
+    if (launch?.failure) throw unavailable(`The hub could not start. ${launch.failure}`);
     // The hub that held the lock may have been on its way out.
     if (!launch || performance.now() - (launch.endedAt ?? Infinity) > RESPAWN_AFTER_MS) launch = launchHub(home);
     await delay(POLL_MS);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { Refusal } from "../base/errors.ts";
+import type { Refusal } from "../base/errors.ts";
+import { unavailable } from "../base/errors.ts";
 import { isRunning } from "../base/process.ts";
 import { describeDuration, MINUTE, SECOND } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
@@ -75,8 +76,7 @@ export function readHubPid(home: Home): number | undefined {
 
 export function notAnswering(home: Home, ms: number, caution = ""): Refusal {
   const pid = readHubPid(home);
-  return new Refusal(
-    "unavailable",
+  return unavailable(
     `The hub${pid ? ` (pid ${pid})` : ""} has not answered for ${describeDuration(ms)}.${caution} ${remedyFor(home, pid)}`,
   );
 }

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import * as z from "zod";
-import { messageOf, Refusal, type RefusalKind } from "../base/errors.ts";
+import { messageOf, notFound, Refusal, type RefusalKind } from "../base/errors.ts";
 import { readLines } from "../base/lines.ts";
 import { MIB } from "../base/units.ts";
 import { validate } from "../base/validate.ts";
@@ -41,7 +41,7 @@ export async function invoke<Caller>(
   by: Caller,
 ): Promise<unknown> {
   const found = Object.hasOwn(methods, name) ? methods[name] : undefined;
-  if (!found) throw new Refusal("not-found", `The running hub does not know "${name}". Run: switchboard restart`);
+  if (!found) throw notFound(`The running hub does not know "${name}". Run: switchboard restart`);
   return found.run(validate(found.params, params, name), by);
 }
 

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import { Refusal } from "../base/errors.ts";
+import type { Refusal } from "../base/errors.ts";
+import { invalid, tooLarge, unavailable } from "../base/errors.ts";
 import { takingTurns } from "../base/taking-turns.ts";
 import { describeSize, MIB, SECOND } from "../base/units.ts";
 import { ByteBudget, type Share } from "./byte-budget.ts";
@@ -34,7 +35,7 @@ export function readBody(
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const declared = Number(request.headers["content-length"]);
-    if (declared > maxBytes) throw tooLarge(maxBytes, setting);
+    if (declared > maxBytes) throw overLimit(maxBytes, setting);
     const decode = decoderFor(request.headers["content-encoding"]);
     let chunks: Buffer[] | undefined = [];
     let size = 0;
@@ -49,28 +50,28 @@ export function readBody(
     };
     const silence = setTimeout(() => finish(new HttpRefusal(408, WENT_SILENT)), SILENCE_MS);
     const take = (): Buffer => {
-      if (!chunks) throw new Refusal("unavailable", EVICTED);
+      if (!chunks) throw unavailable(EVICTED);
       return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
     };
 
     readInTurns(request, (chunk) => {
       if (!chunks) return;
       size += chunk.length;
-      if (size > maxBytes) return finish(tooLarge(maxBytes, setting));
+      if (size > maxBytes) return finish(overLimit(maxBytes, setting));
       chunks.push(chunk);
       // Most bodies come in one piece, and are never held.
       if (chunk.length === declared && !decode) return;
       silence.refresh();
-      share ??= BUDGETS[caller].open(2 * maxBytes, () => finish(new Refusal("unavailable", EVICTED)));
+      share ??= BUDGETS[caller].open(2 * maxBytes, () => finish(unavailable(EVICTED)));
       share.add(chunk.length + CHUNK_OVERHEAD);
     });
     request.on("end", () => {
       if (!chunks) return;
       if (!decode) return finish(take());
       clearTimeout(silence);
-      decode(take, maxBytes).then((body) => finish(body ?? tooLarge(maxBytes, setting)), finish);
+      decode(take, maxBytes).then((body) => finish(body ?? overLimit(maxBytes, setting)), finish);
     });
-    request.on("error", () => finish(new Refusal("invalid", "The connection ended before the body did.")));
+    request.on("error", () => finish(invalid("The connection ended before the body did.")));
   });
 }
 
@@ -96,6 +97,6 @@ function readInTurns(request: IncomingMessage, onChunk: (chunk: Buffer) => void)
   });
 }
 
-function tooLarge(maxBytes: number, setting: string): Refusal {
-  return new Refusal("too-large", `The body is over ${describeSize(maxBytes)}. Send less, or raise limits.${setting}.`);
+function overLimit(maxBytes: number, setting: string): Refusal {
+  return tooLarge(`The body is over ${describeSize(maxBytes)}. Send less, or raise limits.${setting}.`);
 }

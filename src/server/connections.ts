@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { setImmediate as endOfRound } from "node:timers/promises";
 import { SetMap } from "../base/collections.ts";
-import { Refusal } from "../base/errors.ts";
+import { unavailable } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
 import { MIB, SECOND } from "../base/units.ts";
 import { ByteBudget } from "./byte-budget.ts";
@@ -49,7 +49,7 @@ export function afterWaitingConnections(): Promise<void> {
 export function assignConnection(socket: Socket, sender: string): void {
   if (!unknown.has(socket)) return;
   if (bySender.get(sender).size >= MAX_PER_SENDER)
-    throw new Refusal("unavailable", `You have ${MAX_PER_SENDER} connections open. Close some, then try again.`);
+    throw unavailable(`You have ${MAX_PER_SENDER} connections open. Close some, then try again.`);
   unknown.delete(socket);
   bySender.add(sender, socket);
   socket.once("close", () => bySender.delete(sender, socket));

@@ -1,6 +1,6 @@
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
-import { codeOf, Refusal } from "../base/errors.ts";
+import { codeOf, invalid } from "../base/errors.ts";
 import { serially } from "../base/serial.ts";
 import { MIB } from "../base/units.ts";
 import { HttpRefusal } from "./exchange.ts";
@@ -32,7 +32,7 @@ export function decoderFor(header: string | undefined): Decoder | undefined {
   const expand = (body: Buffer, maxOutputLength: number): Promise<Buffer | undefined> =>
     decompress(body, { maxOutputLength, chunkSize: 64 * 1024 }).catch((error: unknown) => {
       if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") return undefined;
-      throw new Refusal("invalid", `The body is not valid ${name}. Compress it so, or leave out Content-Encoding.`);
+      throw invalid(`The body is not valid ${name}. Compress it so, or leave out Content-Encoding.`);
     });
   return async (take, maxBytes) =>
     (await queues.small(() => expand(take(), Math.min(maxBytes, SMALL_BYTES)))) ??

@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ReadableStream } from "node:stream/web";
 import { getMimeType } from "hono/utils/mime";
-import { Refusal } from "../base/errors.ts";
+import { notFound } from "../base/errors.ts";
 import type { Home } from "../config/home.ts";
 
 /** SVG is left out: it can carry scripts. */
@@ -15,7 +15,7 @@ export async function serveFile(home: Home, storedName: string, mayRead: () => b
   const path = join(home.files, storedName);
   const found = name ? await stat(path).catch(() => undefined) : undefined;
   if (!name || !found?.isFile() || !mayRead())
-    throw new Refusal("not-found", "There is no such file. Files are kept for a limited time.");
+    throw notFound("There is no such file. Files are kept for a limited time.");
   const image = PLAIN_IMAGE.test(name) ? getMimeType(name) : undefined;
   return new Response(ReadableStream.from(chunksOf(path)), {
     headers: {

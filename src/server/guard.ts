@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { Refusal } from "../base/errors.ts";
+import { forbidden, Refusal, unavailable } from "../base/errors.ts";
 import { ANONYMOUS } from "../hub/access/chat-id.ts";
 import type { Person } from "../hub/access/people.ts";
 import type { Hub } from "../hub/hub.ts";
@@ -45,7 +45,7 @@ function isFromOtherSite(headers: IncomingHttpHeaders, publicHosts: string[]): b
 
 function refuseStranger({ audit }: Hub, { socket }: IncomingMessage, reason: string, audited = reason): never {
   audit.addStranger(`http from ${socket.remoteAddress}`, audited);
-  throw new Refusal("forbidden", reason);
+  throw forbidden(reason);
 }
 
 function tokenOf({ authorization = "", "x-sender": sender }: IncomingHttpHeaders): string | undefined {
@@ -55,7 +55,7 @@ function tokenOf({ authorization = "", "x-sender": sender }: IncomingHttpHeaders
 /** Why the hub can store nothing is told with its figures and paths, which are not for an account with a limit. */
 export function refuseWithinLimit(account: Person | undefined, error: unknown): never {
   if (account?.sessions && error instanceof Refusal && error.kind === "unavailable")
-    throw new Refusal("unavailable", "The hub cannot take a message now. Try again later, or tell its owner.");
+    throw unavailable("The hub cannot take a message now. Try again later, or tell its owner.");
   throw error;
 }
 

@@ -1,4 +1,4 @@
-import { Refusal } from "../base/errors.ts";
+import { notFound, Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { excerpt } from "../protocol/event.ts";
 import { readBody } from "./body.ts";
@@ -23,9 +23,9 @@ export async function receiveWebhook({ settings, audit, sources }: Hub, exchange
   };
   try {
     if (!name || !(running?.source?.methods ?? ["POST"]).includes(method))
-      throw new Refusal("not-found", "A webhook is a POST to /hooks/SOURCE.");
+      throw notFound("A webhook is a POST to /hooks/SOURCE.");
     if (!running || (running.source && !running.source.receive))
-      throw new Refusal("not-found", "No webhook source has this name. Add one with: switchboard source add TYPE NAME");
+      throw notFound("No webhook source has this name. Add one with: switchboard source add TYPE NAME");
     // The fault itself may name local paths, and the caller is anyone.
     if (!running.source?.receive)
       throw new Refusal(

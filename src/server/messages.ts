@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { Refusal } from "../base/errors.ts";
+import { invalid, notFound } from "../base/errors.ts";
 import { decodeText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
@@ -41,8 +41,7 @@ export async function postMessage(hub: Hub, env: HttpBindings, path: string): Pr
   const { to, wait, meta } = readQuery(incoming.url ?? "");
   const body = await readBody(incoming, hub.settings.config.limits.messageBytes, "messageBytes");
   const text = decodeText(body, "The body");
-  if (!text.trim())
-    throw new Refusal("invalid", 'The body is empty. Put the message there, as in: curl -d "build failed" ...');
+  if (!text.trim()) throw invalid('The body is empty. Put the message there, as in: curl -d "build failed" ...');
 
   // Again, since the token may have been removed, or given to another name, while a slow body came in.
   const sender = authenticate(hub, incoming);
@@ -81,7 +80,7 @@ export async function getEventState(hub: Hub, exchange: Exchange): Promise<Respo
   const chat = directChatId(HTTP, authenticate(hub, exchange.env.incoming));
   const event = hub.lifecycle.events.find(exchange.req.param("id") ?? "");
   if (event?.chat !== chat || hub.formerHolders.sent(event))
-    throw new Refusal("not-found", "You sent no event with that id. Use the id from the answer to your POST.");
+    throw notFound("You sent no event with that id. Use the id from the answer to your POST.");
   const { outgoing } = exchange.env;
   const { signal } = whileConnected(exchange);
   const head = JSON.stringify({ id: event.id, state: event.state, reason: event.reason ?? undefined });

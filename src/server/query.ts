@@ -1,4 +1,4 @@
-import { Refusal } from "../base/errors.ts";
+import { invalid } from "../base/errors.ts";
 import { isOurMetaKey } from "../hub/events/presentation.ts";
 import { isMetaKey, type Meta } from "../protocol/event.ts";
 
@@ -20,13 +20,12 @@ export function readQuery(url: string): { to?: string; wait?: number; meta: Meta
   const query = new URLSearchParams(url.slice(start));
   const wait = query.has("wait") ? Number(query.get("wait") || Number.NaN) : 0;
   if (!(wait >= 0 && wait <= MAX_WAIT_SECONDS))
-    throw new Refusal("invalid", `wait takes a number of seconds, up to ${MAX_WAIT_SECONDS}.`);
+    throw invalid(`wait takes a number of seconds, up to ${MAX_WAIT_SECONDS}.`);
 
   // No session could have such a name, so the message would wait for ever.
   const to = query.get("to")?.trim() || undefined;
   if (to && (to.length > MAX_NAME_LENGTH || withoutControls(to) !== to))
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `to takes a session's name: up to ${MAX_NAME_LENGTH} characters, with no line break or control character.`,
     );
   return { to, wait, meta: readMeta(query) };
@@ -36,14 +35,11 @@ function readMeta(query: URLSearchParams): Meta {
   const pairs = [...query].flatMap(([name, value]) =>
     name.startsWith("meta.") ? [[name.slice(5), withoutControls(value)] as const] : [],
   );
-  if (pairs.length > MAX_META_KEYS) throw new Refusal("invalid", `A message takes at most ${MAX_META_KEYS} meta keys.`);
+  if (pairs.length > MAX_META_KEYS) throw invalid(`A message takes at most ${MAX_META_KEYS} meta keys.`);
   for (const [key] of pairs) {
-    if (isOurMetaKey(key)) throw new Refusal("invalid", `The hub sets meta.${key} itself. Choose another name.`);
+    if (isOurMetaKey(key)) throw invalid(`The hub sets meta.${key} itself. Choose another name.`);
     if (!isMetaKey(key))
-      throw new Refusal(
-        "invalid",
-        `Claude Code would drop meta.${key}. Use letters, digits and _, and no digit first.`,
-      );
+      throw invalid(`Claude Code would drop meta.${key}. Use letters, digits and _, and no digit first.`);
   }
   return Object.fromEntries(pairs);
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { SetMap } from "../base/collections.ts";
-import { Refusal } from "../base/errors.ts";
+import { invalid, unavailable } from "../base/errors.ts";
 import { KIB, SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Tx } from "../hub/db/transaction.ts";
@@ -27,9 +27,9 @@ export async function streamEvents(hub: Hub, exchange: Exchange): Promise<Respon
   const chat = directChatId(HTTP, sender);
   const lastId = exchange.req.header("last-event-id") || undefined;
   if (lastId && !/^\d{1,15}$/.test(lastId))
-    throw new Refusal("invalid", "Last-Event-ID must be a number from an `id:` line of this stream.");
+    throw invalid("Last-Event-ID must be a number from an `id:` line of this stream.");
   if (streams.get(chat).size >= MAX_STREAMS)
-    throw new Refusal("unavailable", `You have ${MAX_STREAMS} streams open. Close some, then try again.`);
+    throw unavailable(`You have ${MAX_STREAMS} streams open. Close some, then try again.`);
   const render = exchange.req.query("format") === "json" ? (row: OutboxRow) => asJson(hub, row) : asText;
 
   const connection = whileConnected(exchange);

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../base/errors.ts";
+import { invalid, messageOf } from "../base/errors.ts";
 import { maskKnown } from "../base/mask.ts";
 
 /** What `switchboard source add` and a platform's set-up say to each other. */
@@ -68,7 +68,7 @@ export async function checked<Result>(check: Promise<Result>, ...tokens: string[
     return await check;
   } catch (error) {
     const failure = maskKnown(messageOf(error), tokens);
-    throw new Refusal("invalid", `${failure} Nothing was saved, so run this command again.`);
+    throw invalid(`${failure} Nothing was saved, so run this command again.`);
   }
 }
 

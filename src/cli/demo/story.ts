@@ -2,7 +2,7 @@ import { createHmac, randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal } from "../../base/errors.ts";
+import { unavailable } from "../../base/errors.ts";
 import { writeText } from "../../base/files.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
@@ -60,7 +60,7 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
     if (process.stdout.isTTY) await delay(READING_MS, undefined, { signal });
   };
   const stop = (why = "Its hub has gone silent. Run it again."): never => {
-    throw new Refusal("unavailable", `The demo cannot go on. ${why}`);
+    throw unavailable(`The demo cannot go on. ${why}`);
   };
   // The hub reports a fault to a chat only after a while.
   const nextMessage = async (): Promise<Message> => {

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { notFound } from "../../base/errors.ts";
 import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
@@ -131,8 +131,7 @@ export class Access {
     const theirGroups = groups.all().filter((group) => group.source === source && group.allow.includes(id));
     for (const group of theirGroups) groups.save(tx, { ...group, allow: group.allow.filter((other) => other !== id) });
     if (!people.remove(tx, source, id) && theirGroups.length === 0) {
-      throw new Refusal(
-        "not-found",
+      throw notFound(
         `"${id}" has no access to ${source}. See who has with: switchboard ${source === HTTP ? "sender" : "access"} list`,
       );
     }
@@ -156,7 +155,7 @@ export class Access {
 
   removeGroup(tx: Tx, source: string, id: string, by: Actor): void {
     if (!this.uses.groups.remove(tx, source, id))
-      throw new Refusal("not-found", `${source} has no group ${id}. See: switchboard access list`);
+      throw notFound(`${source} has no group ${id}. See: switchboard access list`);
     for (const listener of this.onRemoval) listener(tx, chatId(source, { kind: "group", id }));
     this.record(tx, by, `Closed the group ${source}:${id}.`);
   }

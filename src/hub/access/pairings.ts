@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { notFound } from "../../base/errors.ts";
 import { type Clock, HOUR } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -43,10 +43,7 @@ export class PairingTable {
   find(code: string): Pairing {
     const [pairing] = this.db.all<Pairing>(`${SELECT} and code = ?`, this.now(), code.trim().toLowerCase());
     if (pairing) return pairing;
-    throw new Refusal(
-      "not-found",
-      `The code ${code} is not waiting. Codes last an hour; a new message to the bot gets a new one.`,
-    );
+    throw notFound(`The code ${code} is not waiting. Codes last an hour; a new message to the bot gets a new one.`);
   }
 
   latest(): Pairing[] {

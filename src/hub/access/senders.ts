@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict, invalid } from "../../base/errors.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
@@ -18,23 +18,19 @@ export class Senders {
   add(tx: Tx, account: Pick<Person, "id" | "role" | "person" | "sessions">, by: Principal, token = newToken()): string {
     const name = account.id;
     if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name) || name.toLowerCase() === ANONYMOUS) {
-      throw new Refusal("invalid", `A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);
+      throw invalid(`A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);
     }
     if (!/^[\x21-\x7e]{1,512}$/.test(token)) {
-      throw new Refusal(
-        "invalid",
-        "A token must fit in a header: ASCII, with no spaces. Leave out --token to get a random one.",
-      );
+      throw invalid("A token must fit in a header: ASCII, with no spaces. Leave out --token to get a random one.");
     }
     const owner = this.identify(token);
     if (owner !== undefined && owner !== name) {
-      throw new Refusal("conflict", `The sender "${owner}" has that token. Choose another, or leave out --token.`);
+      throw conflict(`The sender "${owner}" has that token. Choose another, or leave out --token.`);
     }
     const taken = this.list().find((sender) => sender.name.toLowerCase() === name.toLowerCase());
     // Running the same command again, or with another role, is harmless. Replacing a token unasked is not.
     if (taken && owner !== name) {
-      throw new Refusal(
-        "conflict",
+      throw conflict(
         `The sender "${taken.name}" exists. To replace its token, first run: switchboard sender remove ${taken.name}`,
       );
     }

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { notFound } from "../../base/errors.ts";
 import { type Clock, DAY, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { OWNER } from "../../sources/web/source.ts";
@@ -83,7 +83,7 @@ export class SignIns {
   revoke(tx: Tx, id: string, by: Actor): void {
     const signIn = this.find(id);
     if (id === "all") this.#links.clear();
-    else if (!signIn) throw new Refusal("not-found", `There is no sign-in ${id}. See: switchboard console list`);
+    else if (!signIn) throw notFound(`There is no sign-in ${id}. See: switchboard console list`);
     tx.run("delete from sign_ins where id = ?1 or ?1 = 'all'", id);
     this.uses.access.record(tx, by, `Signed out ${signIn ? describeSignIn(signIn) : "every browser"}.`);
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { invalid, notFound, unavailable } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
@@ -39,14 +39,13 @@ export function accessMethods(hub: Hub) {
     await running?.loaded;
     if (running && candidates().includes(running)) return running;
     const names = candidates().map((each) => each.name);
-    throw new Refusal(
-      "not-found",
+    throw notFound(
       `${name} is not a chat source${mayBeForge ? " or a forge" : ""} (there are: ${names.join(", ") || NO_SOURCES}). For HTTP, use \`switchboard sender\`.`,
     );
   };
   const idIn = ({ source, fault }: RunningSource, id: string, as?: Role): string => {
     // Without the source, a number or an address could be stored in a spelling that never matches.
-    if (!source && !/^\w+$/.test(id)) throw new Refusal("unavailable", `Fix the source first: ${fault}`);
+    if (!source && !/^\w+$/.test(id)) throw unavailable(`Fix the source first: ${fault}`);
     return source?.personId?.(id, as) ?? id;
   };
   const knownOn = (source: string, login: string): Person | undefined => {
@@ -57,21 +56,18 @@ export function accessMethods(hub: Hub) {
   /** It is stored by its id, since a login can pass to someone else. Digits are an id, as in `authors`. */
   const forgeAccount = async (source: string, login: string, as?: Role): Promise<Pick<Person, "id" | "name">> => {
     if (as === "approver")
-      throw new Refusal(
-        "invalid",
+      throw invalid(
         "Nobody approves from a forge, since others can read a thread and so no prompt is shown there. Leave out --approver, and let them approve in a chat.",
       );
     const known = knownOn(source, login);
     if (known || /^\d+$/.test(login)) return { id: known?.id ?? login, name: known?.name ?? null };
     const forge = forges.get(source);
     if (!forge)
-      throw new Refusal(
-        "invalid",
+      throw invalid(
         `${source} has no token with which to look up ${login}. Give their numeric id, or list them in its "authors".`,
       );
     const user = await checked(forge.user(login.replace(/^@/, "")));
-    if (!user)
-      throw new Refusal("not-found", `${source} has no user ${login}. Give the login from their profile's address.`);
+    if (!user) throw notFound(`${source} has no user ${login}. Give the login from their profile's address.`);
     return { id: user.id, name: user.login };
   };
   const toAccount = changedAccount.bind(null, hub);
@@ -86,8 +82,7 @@ export function accessMethods(hub: Hub) {
       token: senders.add(tx, toAccount(HTTP, name, given), by, token),
     })),
     changeSender: writing(sender, (tx, { name, ...given }, by) => {
-      if (!people.find(HTTP, name))
-        throw new Refusal("not-found", `There is no sender "${name}". See: switchboard sender list`);
+      if (!people.find(HTTP, name)) throw notFound(`There is no sender "${name}". See: switchboard sender list`);
       access.allow(tx, toAccount(HTTP, name, given), by);
     }),
     listSenders: method(noParams, () => senders.list()),

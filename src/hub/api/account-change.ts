@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
 import type { Person } from "../access/people.ts";
 import { personName } from "../approvals/rules.ts";
@@ -51,8 +51,7 @@ function refuseUnknownNames({ db, settings }: Hub, names: string[]): void {
   const known = [...projects, ...sessions];
   const unknown = names.find((name) => !name.includes("*") && !known.some((each) => sameName(each, name)));
   if (unknown)
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `No project or session is named "${unknown}". The projects are: ${projects.join(", ")}. ` +
         "For a terminal session, start it once first, or give a pattern with *.",
     );

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { notFound } from "../../base/errors.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import type { Principal } from "../access/principal.ts";
@@ -29,7 +29,7 @@ export function approvalMethods({ db, approvals: { prompts, grants } }: Hub) {
     forgetApprovals: method(z.object({ id: z.string().optional() }), async ({ id }, by: Principal) => {
       const forgotten = await db.write((tx) => grants.forget(tx, by, (grant) => isNamed(grant, id)));
       if (id !== undefined && forgotten === 0)
-        throw new Refusal("not-found", `No remembered approval has the number ${id}. See: switchboard approvals`);
+        throw notFound(`No remembered approval has the number ${id}. See: switchboard approvals`);
       return { forgotten };
     }),
   };

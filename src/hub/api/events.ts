@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { conflict, invalid, notFound, tooLarge } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
 import { describeDuration, describeSize, MIB } from "../../base/units.ts";
 import { BUILT_IN_SOURCES } from "../../config/sources.ts";
@@ -68,7 +68,7 @@ export function eventMethods(hub: Hub) {
   const { events, tallies } = lifecycle;
   const find = (id: string): EventRow => {
     const event = events.find(id);
-    if (!event) throw new Refusal("not-found", `There is no event ${id}. List them with: switchboard events`);
+    if (!event) throw notFound(`There is no event ${id}. List them with: switchboard events`);
     return event;
   };
   const payloadPage = (event: EventRow, offset: number): Page | undefined => {
@@ -93,7 +93,7 @@ export function eventMethods(hub: Hub) {
   });
   const drop = (tx: Tx, dropped: EventRow[]): void => {
     const settled = dropped.find((event) => !isOpen(event));
-    if (settled) throw new Refusal("conflict", `Event ${settled.id} is already ${settled.state}.`);
+    if (settled) throw conflict(`Event ${settled.id} is already ${settled.state}.`);
     lifecycle.apply(tx, dropped, { type: "filter", reason: "Dropped by the hub's owner." });
     const notice = (what: string): string => `The hub's owner dropped ${what}. It will not be answered.`;
     tellChats(tx, hub, dropped, notice);
@@ -124,12 +124,9 @@ export function eventMethods(hub: Hub) {
   return {
     send: method(z.object({ text: z.string(), to: z.string().optional() }), async ({ text, to }) => {
       const { messageBytes } = settings.config.limits;
-      if (!text.trim()) throw new Refusal("invalid", "The message is empty. Give it as an argument, or pipe it in.");
+      if (!text.trim()) throw invalid("The message is empty. Give it as an argument, or pipe it in.");
       if (Buffer.byteLength(text) > messageBytes)
-        throw new Refusal(
-          "too-large",
-          `The message is over ${describeSize(messageBytes)}. Send the path of a file instead.`,
-        );
+        throw tooLarge(`The message is over ${describeSize(messageBytes)}. Send the path of a file instead.`);
       const { id = "" } = await db.write((tx) =>
         acceptor.accept(tx, { source: CLI, text, address: { lane: "direct", to } }),
       );
@@ -155,7 +152,7 @@ export function eventMethods(hub: Hub) {
     }),
     readPayload: method(z.object({ id: z.string(), offset: z.int().min(0) }), ({ id, offset }) => {
       const page = payloadPage(find(id), offset);
-      if (!page?.text) throw new Refusal("not-found", `The payload of event ${id} ends before ${offset}.`);
+      if (!page?.text) throw notFound(`The payload of event ${id} ends before ${offset}.`);
       return page;
     }),
     retryEvents: changeEach("Retried", (tx, chosen) => held.retry(tx, chosen)),
@@ -166,7 +163,7 @@ export function eventMethods(hub: Hub) {
     mute: method(z.object({ source: z.string(), ms: z.number().min(0) }), ({ source: given, ms }, by: Principal) => {
       const names = [...Object.keys(settings.config.sources), ...BUILT_IN_SOURCES];
       const source = names.find((name) => sameName(name, given));
-      if (!source) throw new Refusal("not-found", `There is no source named ${given}. There are: ${names.join(", ")}.`);
+      if (!source) throw notFound(`There is no source named ${given}. There are: ${names.join(", ")}.`);
       const what = ms > 0 ? `Muted ${source} for ${describeDuration(ms)}.` : `Ended the mute of ${source}.`;
       return db.write((tx) => {
         mutes.set(tx, source, ms);

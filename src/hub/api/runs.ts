@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { conflict, notFound } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import { method } from "../../link/peer.ts";
@@ -51,7 +51,7 @@ export function runMethods(hub: Hub) {
   const { db, audit, runs, lifecycle, prompts, hosting, changes, now } = hub;
   const find = (id: number): Run => {
     const run = runs.table.get(id);
-    if (!run) throw new Refusal("not-found", `There is no run ${id}. List them with: switchboard runs`);
+    if (!run) throw notFound(`There is no run ${id}. List them with: switchboard runs`);
     return run;
   };
   const summarise = (run: Run): RunSummary => {
@@ -90,8 +90,7 @@ export function runMethods(hub: Hub) {
     dismissRun: method(z.object({ id: z.int() }), ({ id }, by: Principal) =>
       db.write((tx) => {
         const { outcome = "still running", dismissedAt = now() } = find(id);
-        if (outcome !== "needs-human")
-          throw new Refusal("conflict", `Run ${id} does not ask for a person: it is ${outcome}.`);
+        if (outcome !== "needs-human") throw conflict(`Run ${id} does not ask for a person: it is ${outcome}.`);
         runs.table.change(tx, id, { dismissedAt });
         audit.add(tx, "event", by, `Dismissed run ${id}.`);
         return summarise(find(id));

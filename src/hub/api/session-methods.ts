@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict, unavailable } from "../../base/errors.ts";
 import { method, type Peer } from "../../link/peer.ts";
 import { type HubApi, noParams, type SessionApi, toHub } from "../../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
@@ -14,7 +14,7 @@ export function sessionMethods(
   let driver: TerminalDriver | undefined;
   let refusal: string | undefined = "A session must greet the hub first.";
   const joined = (): TerminalDriver => {
-    if (!driver) throw new Refusal("unavailable", "This session has not joined the hub.");
+    if (!driver) throw unavailable("This session has not joined the hub.");
     return driver;
   };
 
@@ -28,7 +28,7 @@ export function sessionMethods(
         // Its user would otherwise just stop getting events. A session shows an id once, however often it tries again.
         const notice = { content: `Tell the user: ${refusal}`, meta: { event_id: "version-mismatch" } };
         if (info.listening && info.ready) peer.call("push", { events: [notice] }).catch(() => {});
-        throw new Refusal("conflict", refusal);
+        throw conflict(refusal);
       }
       const result = await terminals.join(info, peer, pushed);
       driver = result.driver;

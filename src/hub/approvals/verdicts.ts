@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict, forbidden, invalid, Refusal } from "../../base/errors.ts";
 import { accountOf, type Person } from "../access/people.ts";
 import { asAccount } from "../access/principal.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -23,9 +23,6 @@ export interface Speaker {
 type Counted = { prompt: Prompt; answer: string; delivery?: Promise<boolean> };
 
 const ONLY_APPROVERS = "Only an approver can answer permission prompts. The owner of this hub can make you one.";
-
-const conflict = (text: string): Refusal => new Refusal("conflict", text);
-const forbidden = (text: string): Refusal => new Refusal("forbidden", text);
 
 /** Takes what people say to prompts as votes. A refusal is thrown, once it is in the audit log. */
 export class Verdicts {
@@ -71,7 +68,7 @@ export class Verdicts {
 
   async pressed(speaker: Speaker, data: string): Promise<string> {
     const button = parseButton(data);
-    if (!button) throw new Refusal("invalid", "This button is not one of ours.");
+    if (!button) throw invalid("This button is not one of ours.");
     return this.give(speaker, button.said, button.promptId);
   }
 
@@ -121,12 +118,12 @@ export class Verdicts {
   #toVote(prompt: Prompt, approver: Person, said: Said, name?: string): Vote {
     const view = this.prompts.view(prompt);
     const answer = toAnswer(prompt, said);
-    if (!answer) throw new Refusal("invalid", `That does not answer ${said.requestId}. ${howToAnswer(view)}`);
+    if (!answer) throw invalid(`That does not answer ${said.requestId}. ${howToAnswer(view)}`);
     if (answer.always && !view.offersAlways) {
       const why = prompt.asksEachTime
         ? "Claude Code wants this call approved each time."
         : "It needs the real input of a tool call, and no rule that asks for more than one yes.";
-      throw new Refusal("invalid", `"always" is not offered for ${said.requestId}. ${why} ${howToAnswer(view)}`);
+      throw invalid(`"always" is not offered for ${said.requestId}. ${why} ${howToAnswer(view)}`);
     }
     const person = approver.person ?? undefined;
     const vote = { ...answer, account: accountOf(approver), person, name: person ?? name ?? approver.id };

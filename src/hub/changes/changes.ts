@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { conflict, messageOf, notFound, Refusal } from "../../base/errors.ts";
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
 import type { Principal } from "../access/principal.ts";
@@ -50,7 +50,7 @@ export class Changes {
 
   find(id: number): Change {
     const change = this.table.get(id);
-    if (!change) throw new Refusal("not-found", `There is no change ${id}. List them with: switchboard changes`);
+    if (!change) throw notFound(`There is no change ${id}. List them with: switchboard changes`);
     return change;
   }
 
@@ -81,9 +81,9 @@ export class Changes {
     const used = await using.catch((error: unknown) => {
       if (error instanceof Refusal) throw error;
       const why = `${error instanceof GitError ? "git" : "this"} failed: ${messageOf(error)}`;
-      throw Object.assign(new Refusal("conflict", `Change ${id} is kept, but ${why}`), { cause: error });
+      throw Object.assign(conflict(`Change ${id} is kept, but ${why}`), { cause: error });
     });
-    if (!used) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
+    if (!used) throw notFound(`Change ${id} is no longer kept.`);
     return used.result;
   }
 
@@ -98,11 +98,10 @@ export class Changes {
     return this.use(id, async (change, workspace) => {
       const { conversation } = change;
       if (registry.get(conversation)?.busy)
-        throw new Refusal("conflict", `Claude is working on change ${id}. Wait for the turn to end, or stop it.`);
-      if (change.state === "publishing")
-        throw new Refusal("conflict", `Change ${id} is being published. Wait for that.`);
+        throw conflict(`Claude is working on change ${id}. Wait for the turn to end, or stop it.`);
+      if (change.state === "publishing") throw conflict(`Change ${id} is being published. Wait for that.`);
       const histories = this.isCurrent(change, workspace) ? takeBack(how, workspace.row) : undefined;
-      if (!histories) throw new Refusal("conflict", `Change ${id} has ${impossible}.`);
+      if (!histories) throw conflict(`Change ${id} has ${impossible}.`);
       await workspace.rewind(histories);
       await this.follow(workspace);
       const paths = this.find(id).files.map(({ path }) => path);
@@ -122,7 +121,7 @@ export class Changes {
     return this.use(id, async ({ base, tree, files, appliedTree, state }, workspace) => {
       const { repository: root } = workspace.row;
       const refuse = (why: string): never => {
-        throw new Refusal("conflict", `Change ${id} was not applied, and nothing in ${root} was touched. ${why}`);
+        throw conflict(`Change ${id} was not applied, and nothing in ${root} was touched. ${why}`);
       };
       if (files.length === 0) refuse("It is empty.");
       const pathsOf = async (from: string, to: string): Promise<string[]> =>

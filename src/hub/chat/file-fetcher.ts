@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, tooLarge, unavailable } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { describeSize, MINUTE, SECOND } from "../../base/units.ts";
 import type { EventRow } from "../events/event.ts";
@@ -66,11 +66,10 @@ export class FileFetcher {
     const { uploadBytes } = this.uses.settings.config.limits;
     const checkSize = (size = 0): void => {
       if (size > uploadBytes)
-        throw new Refusal("too-large", `It is over ${describeSize(uploadBytes)}, which limits.uploadBytes allows.`);
+        throw tooLarge(`It is over ${describeSize(uploadBytes)}, which limits.uploadBytes allows.`);
     };
     await running?.loaded;
-    if (!running?.source?.download)
-      throw new Refusal("unavailable", `${running?.name ?? "Its source"} cannot download files now.`);
+    if (!running?.source?.download) throw unavailable(`${running?.name ?? "Its source"} cannot download files now.`);
     checkSize(attachment.size);
     const bytes = await within(2 * MINUTE, running.source.download(attachment));
     checkSize(bytes.length);

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, Refusal, tooLarge } from "../../base/errors.ts";
 import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
@@ -95,7 +95,7 @@ export class Gateway {
     if (original?.text === text && stored.map(likeness).join() === named.map(likeness).join()) return DROPPED;
     const { messageBytes } = settings.config.limits;
     if (Buffer.byteLength(text) > messageBytes)
-      throw new Refusal("too-large", `That is over ${describeSize(messageBytes)}. Send it as a file.`);
+      throw tooLarge(`That is over ${describeSize(messageBytes)}. Send it as a file.`);
     if (!text.trim() && named.length === 0) return DROPPED;
     // An edit need not repeat what the message quotes.
     const quote = message.quote ?? (original?.replyTo === undefined ? undefined : { id: original.replyTo });

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { conflict, forbidden, Refusal } from "../../base/errors.ts";
 import type { Receipt } from "../../sources/source.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
@@ -72,10 +72,7 @@ export class Intake {
     const { messageId = randomUUID().slice(-12), sentAt, keys, supersedes, code, isQuoteRepeated } = details;
     const only = access.find(source, speaker.id)?.sessions ?? undefined;
     if (to && !mayReach(only, to))
-      throw new Refusal(
-        "forbidden",
-        `You may talk only to: ${only?.join(", ")}. The owner of this hub can change that.`,
-      );
+      throw forbidden(`You may talk only to: ${only?.join(", ")}. The owner of this hub can change that.`);
     const command = this.#commandIn(admitted);
     const leading = command?.takes === "message" ? command : undefined;
     const isRepeat = acceptor.findDuplicate(source, keys ?? []);
@@ -105,7 +102,7 @@ export class Intake {
       command.run(tx, this.#askerOf(admitted));
     } catch (error) {
       if (!isDeclined(error)) throw error;
-      throw new Refusal("conflict", `${error.message}\nThe rest of your message did not go to Claude. Send it again.`);
+      throw conflict(`${error.message}\nThe rest of your message did not go to Claude. Send it again.`);
     }
   }
 

@@ -1,7 +1,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
-import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
+import { codeOf, messageOf, Refusal, unavailable } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { DatabaseFile } from "./file.ts";
@@ -67,7 +67,7 @@ export class Database {
 
   /** Resolves once the job's changes are on disk. If it throws, none of them is kept. */
   write<Result>(job: Job<Result>): Promise<Result> {
-    if (this.#closed) return Promise.reject(new Refusal("unavailable", "The hub is stopping. Try again in a moment."));
+    if (this.#closed) return Promise.reject(unavailable("The hub is stopping. Try again in a moment."));
     return new Promise((resolve, reject) => {
       if (this.#waiting.push({ job, resolve, reject }) === 1) setImmediate(() => this.#flush());
     });
@@ -234,7 +234,7 @@ export class Database {
     const fault = describeFault(this.path, error);
     if (fault !== this.fault) this.report(error);
     this.fault = fault;
-    return new Refusal("unavailable", fault);
+    return unavailable(fault);
   }
 }
 

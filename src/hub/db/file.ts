@@ -2,7 +2,7 @@ import { renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, type Refusal, unavailable } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import { syncToDisk } from "./durable.ts";
 import { FileIdentity } from "./identity.ts";
@@ -73,7 +73,7 @@ export class DatabaseFile {
   }
 
   #refuse(message: string, ms: number): never {
-    this.#refusal = { error: new Refusal("unavailable", message), until: performance.now() + ms };
+    this.#refusal = { error: unavailable(message), until: performance.now() + ms };
     throw this.#refusal.error;
   }
 

@@ -1,5 +1,5 @@
 import { rmSync, statSync } from "node:fs";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { conflict, invalid, messageOf, unavailable } from "../../base/errors.ts";
 import { MIB } from "../../base/units.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import { type Connection, openSqlite, readPragma } from "./sqlite.ts";
@@ -21,7 +21,7 @@ export function openMigrated(path: string, migrations = MIGRATIONS): Connection 
   } catch (error) {
     // The next start would take an empty file for lost data.
     if (version === undefined) rmSync(path, { force: true });
-    throw new Refusal("unavailable", `${path} cannot be written (${messageOf(error)}). Check that the disk has space.`);
+    throw unavailable(`${path} cannot be written (${messageOf(error)}). Check that the disk has space.`);
   }
   // FULL syncs each commit, so that what was accepted survives a power cut. macOS needs fullfsync for that.
   file.exec("pragma synchronous = full; pragma fullfsync = on");
@@ -42,19 +42,18 @@ export function readVersion(path: string, latest = MIGRATIONS.length): number | 
   const size = statSync(path, { throwIfNoEntry: false })?.size;
   if (size === undefined) return undefined;
   // SQLite would take it for a new database, and delete its write-ahead log.
-  if (size === 0) throw new Refusal("invalid", `${path} is empty (0 bytes), so what it held is gone. ${RECOVERY}`);
+  if (size === 0) throw invalid(`${path} is empty (0 bytes), so what it held is gone. ${RECOVERY}`);
   const file = openSqlite(path, "read");
   let version: number;
   try {
     version = readPragma(file, "user_version");
   } catch (error) {
-    throw new Refusal("invalid", `${path} cannot be read (${messageOf(error)}). ${RECOVERY}`);
+    throw invalid(`${path} cannot be read (${messageOf(error)}). ${RECOVERY}`);
   } finally {
     file.close();
   }
   if (version <= latest) return version;
-  throw new Refusal(
-    "conflict",
+  throw conflict(
     `${path} was written by a newer Switchboard (format ${version}; this release reads up to ${latest}). ` +
       "It has not been changed. Upgrade with: npm install --global switchboard-channel",
   );

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type Sqlite from "libsql";
 import type AsyncSqlite from "libsql/promise";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, unavailable } from "../../base/errors.ts";
 
 const SYNC_EVERY_MS = 10;
 
@@ -38,7 +38,7 @@ function loadDriver<Driver>(name: "libsql" | "libsql/promise"): Driver {
   try {
     return createRequire(import.meta.url)(name);
   } catch (error) {
-    throw new Refusal("unavailable", describeLoadFailure(error, process.platform, process.arch));
+    throw unavailable(describeLoadFailure(error, process.platform, process.arch));
   }
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { unavailable } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { describeSize } from "../../base/units.ts";
 import type { Route } from "../../config/sources.ts";
@@ -131,8 +131,7 @@ export class Acceptor {
     const remedies = (["queued", "parked"] as const).flatMap((state) =>
       tallies.in(state).size > 0 ? `switchboard events drop --state ${state}` : [],
     );
-    throw new Refusal(
-      "unavailable",
+    throw unavailable(
       `The inbox is full: ${n} open events, ${describeSize(bytes)}. Let a session work through them` +
         (remedies.length > 0 ? `, or clear some with: ${remedies.join(", and with: ")}` : "."),
     );

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { writePayload } from "../../base/json.ts";
 import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
@@ -111,10 +111,7 @@ export class Lifecycle {
     const since = this.now();
     const moves = events.map((before): Move => {
       if (!rule.from.includes(before.state))
-        throw new Refusal(
-          "conflict",
-          `Event ${before.id} is ${before.state}. To ${type} it, it must be ${rule.from.join(" or ")}.`,
-        );
+        throw conflict(`Event ${before.id} is ${before.state}. To ${type} it, it must be ${rule.from.join(" or ")}.`);
       const session = transition.session ?? before.session;
       const attempts = rule.attempts?.(before, session) ?? before.attempts;
       const address = readdress ? packAddress(readdress(unpackAddress(before.address), before)) : before.address;

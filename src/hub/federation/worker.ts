@@ -1,5 +1,5 @@
 import { total } from "../../base/collections.ts";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { SECOND } from "../../base/units.ts";
 import type { EndedClaim, ForwardedEvent, Ticket, WorkerSide } from "../../sources/federation.ts";
@@ -72,10 +72,7 @@ export function workerSide(uses: WorkerUses, name: string): WorkerSide {
       return db.write((tx) => {
         const known = events.find(id);
         if (known && known.source !== name)
-          throw new Refusal(
-            "invalid",
-            `This hub has its own event ${id}. A hub that forwards to a subject needs "consume": false.`,
-          );
+          throw invalid(`This hub has its own event ${id}. A hub that forwards to a subject needs "consume": false.`);
         if (!known) {
           const { address } = event;
           if (!hasTaker(address)) return { lacking: describeNeed(address) };

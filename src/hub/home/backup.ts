@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import * as z from "zod";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { conflict, invalid, messageOf, notFound, Refusal, unavailable } from "../../base/errors.ts";
 import { isInside, readText, writeText } from "../../base/files.ts";
 import { createHome, type Home, PIPE_KEY_FILE } from "../../config/home.ts";
 import { syncToDisk } from "../db/durable.ts";
@@ -26,15 +26,14 @@ export type Contents = Record<string, number>;
 /** It reads the database from this process, in one snapshot, so a running hub does not wait for it. */
 export async function makeBackup(home: Home, folder: string): Promise<Contents> {
   const database = basename(home.database);
-  if (dataIn(home).length === 0)
-    throw new Refusal("not-found", `There is nothing to back up in ${home.root}. Check SWITCHBOARD_HOME.`);
+  if (dataIn(home).length === 0) throw notFound(`There is nothing to back up in ${home.root}. Check SWITCHBOARD_HOME.`);
   if (isInside(realPath(home.root), realPath(folder)))
-    throw new Refusal("invalid", `${folder} is inside the home that it would copy. Give a folder elsewhere.`);
+    throw invalid(`${folder} is inside the home that it would copy. Give a folder elsewhere.`);
   const hasDatabase = readVersion(home.database, Infinity) !== undefined;
 
   return explained(`The backup to ${folder} failed`, async () => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (readdirSync(folder).length > 0) throw new Refusal("conflict", `${folder} is not empty. Give a new folder.`);
+    if (readdirSync(folder).length > 0) throw conflict(`${folder} is not empty. Give a new folder.`);
     chmodSync(folder, 0o700);
     // The database comes first, since a file is always stored before the row that names it.
     const draft = join(folder, `${database}.unfinished`);
@@ -57,13 +56,12 @@ export async function restoreBackup(folder: string, home: Home, aside?: string):
   const { filesFolder, contents } = readManifest(folder);
   createHome(home);
   const unlock = takeLock(home.lock);
-  if (!unlock) throw new Refusal("conflict", `A hub is running for ${home.root}. First run: switchboard stop`);
+  if (!unlock) throw conflict(`A hub is running for ${home.root}. First run: switchboard stop`);
   const staging = join(home.root, STAGING);
   try {
     const [present] = dataIn(home);
     if (present && !aside)
-      throw new Refusal(
-        "conflict",
+      throw conflict(
         `${home.root} already has data, such as ${present}, and nothing was changed. ` +
           "Add --replace, which saves a copy of it and keeps out whoever you have removed since.",
       );
@@ -104,15 +102,14 @@ function readManifest(folder: string): z.output<typeof manifestSchema> {
   const path = join(folder, MANIFEST);
   const { data: manifest } = manifestSchema.safeParse(readJson(existsSync(path) ? readText(path) : undefined));
   if (!manifest)
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `${folder} is not a finished backup: it has no readable ${MANIFEST}. Give a folder that \`switchboard backup\` completed.`,
     );
   // Only what a walk finds is accepted, so no name in the manifest can lead out of the folder.
   const found = new Set(listTree(folder, readdirSync(folder)));
   for (const [name, size] of Object.entries(manifest.contents)) {
     if (!found.has(name) || lstatSync(join(folder, name)).size !== size)
-      throw new Refusal("invalid", `The backup is damaged: ${join(folder, name)} is missing or changed. Use another.`);
+      throw invalid(`The backup is damaged: ${join(folder, name)} is missing or changed. Use another.`);
   }
   return manifest;
 }
@@ -158,6 +155,6 @@ async function explained<Result>(what: string, work: () => Result | Promise<Resu
   } catch (error) {
     if (error instanceof Refusal) throw error;
     const fix = "Check the folder's path, permissions and free space.";
-    throw new Refusal("unavailable", `${what} (${messageOf(error)}). ${fix}`);
+    throw unavailable(`${what} (${messageOf(error)}). ${fix}`);
   }
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Change } from "../changes/change-table.ts";
@@ -25,13 +25,12 @@ export function changeCommands(
   };
   const meant = (asker: Asker, argument: string): Change => {
     if (argument && !/^#?\d{1,15}$/.test(argument))
-      throw new Refusal("conflict", "Send the command by itself, or with a change's number.");
+      throw conflict("Send the command by itself, or with a change's number.");
     const change = argument
       ? changes.table.get(Number(argument.replace("#", "")))
       : changes.table.of(conversationOf(asker)?.id ?? "");
     if (change && mayUse(asker, change)) return change;
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       argument ? `You have no change ${argument}.` : "This conversation has changed nothing in a workspace.",
     );
   };

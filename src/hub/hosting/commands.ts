@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { Asker, Command } from "../chat/commands.ts";
@@ -38,7 +38,7 @@ export function conversationCommands(
   });
 
   const refuseNew = (why: string): never => {
-    throw new Refusal("conflict", why);
+    throw conflict(why);
   };
   const startAfresh: OnConversation = (tx, _asker, { name }, conversation) => {
     if (conversation && registry.get(conversation.id)?.busy)

@@ -4,7 +4,7 @@ import { dirname, join, sep } from "node:path";
 import type { ProposedCall, Screening } from "../../agents/claude/agent.ts";
 import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
 import { claudeConfigDir } from "../../config/home.ts";
 import { copyAttachments } from "../../confinement/own-folders.ts";
@@ -97,7 +97,7 @@ export class HostedPermissions {
   /** Throws if Claude Code no longer waits for it. */
   answer(key: string, answer: AnsweredPrompt): void {
     const settle = this.#waiting.get(key);
-    if (!settle) throw new Refusal("conflict", "Claude Code has withdrawn that prompt.");
+    if (!settle) throw conflict("Claude Code has withdrawn that prompt.");
     settle(answer);
   }
 

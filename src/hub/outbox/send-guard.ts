@@ -1,7 +1,7 @@
 import { open, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
-import { Refusal } from "../../base/errors.ts";
+import { forbidden } from "../../base/errors.ts";
 import { expandPath, isInside } from "../../base/files.ts";
 import { hasSecretName } from "../../base/secret-names.ts";
 import { describeSize } from "../../base/units.ts";
@@ -19,7 +19,7 @@ interface SendScope {
 /** The real path of a file that Claude may send. */
 export async function checkSendable(given: string, { home, project, roots, maxBytes }: SendScope): Promise<string> {
   const refuse = (why: string): never => {
-    throw new Refusal("forbidden", `${given} ${why} Nothing was sent.`);
+    throw forbidden(`${given} ${why} Nothing was sent.`);
   };
   const path = await realpath(resolve(project, given)).catch(() => refuse("does not exist."));
   const real = (folder: string): Promise<string> => realpath(folder).catch(() => folder);

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import type { PullRequest } from "../../forges/forge.ts";
 import type { Remote } from "../../git/repository.ts";
@@ -16,11 +16,10 @@ export function isOwnBranch(branch: string): boolean {
 
 export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<Remote> {
   const repository = await forges.readRepository(row.folder);
-  if (!repository) throw new Refusal("conflict", `${row.folder} is no git repository any more. Bring it back.`);
+  if (!repository) throw conflict(`${row.folder} is no git repository any more. Bring it back.`);
   const remote = chooseRemote(repository, undefined, row.remote);
   if (remote.pushUrl && (!remote.key || repositoryKey(remote.pushUrl) !== remote.key))
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       `The remote ${remote.name} is set to push to another place than it fetches from, so the hub pushes nothing. Use: switchboard changes apply`,
     );
   return remote;
@@ -47,7 +46,7 @@ export async function findDestination(
     mirror.fetchTip(remote, "HEAD"),
     api && row.pullRequest ? api.pullRequest(forge.repository, row.pullRequest) : undefined,
   ]);
-  if (!main?.branch && remote.name) throw new Refusal("conflict", "The remote has no default branch. Push one first.");
+  if (!main?.branch && remote.name) throw conflict("The remote has no default branch. Push one first.");
 
   const findBranch = async (): Promise<string | undefined> => {
     if (pull) return pull.state === "open" ? pull.branch : undefined;
@@ -62,8 +61,7 @@ export async function findDestination(
     ? pull.isFork && pull.state === "open"
     : row.pullRequest && row.ref && (await mirror.look(remote, row.ref))?.commit !== tip?.commit;
   if (isFork)
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       `Pull request ${row.pullRequest} comes from a fork, to which nothing is pushed. Show its author the diff instead.`,
     );
   if (branch && tip && (row.pullRequest || (await mirror.isAncestor(head, tip.commit)))) {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { DAY, describeSize } from "../../base/units.ts";
 import { newRequestId } from "../../link/dialogs.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -41,7 +41,7 @@ export class Proposals {
       take: ({ key }, { behavior, text }) =>
         db.write((tx) => {
           const [change] = changes.table.select("where state = 'proposed' and proposal ->> 'key' = ?", key);
-          if (!change) throw new Refusal("conflict", "That proposal has been withdrawn.");
+          if (!change) throw conflict("That proposal has been withdrawn.");
           return behavior === "allow" ? publisher.approve(tx, change) : this.#denied(tx, change, text);
         }),
     });
@@ -112,13 +112,13 @@ export class Proposals {
   async #commit(change: Change, workspace: OpenWorkspace, message: string): Promise<{ patch: string; commit: string }> {
     const { id, base, tree, updatedAt } = change;
     const { snapshots } = workspace.files;
-    const tooLarge: (why: string) => never = (why) =>
+    const refuseSize: (why: string) => never = (why) =>
       cannotPublish(id, `${why} Leave out generated files, or use: switchboard changes apply ${id}`);
     const patch = await showablePatch(snapshots, change);
-    if (patch === undefined) tooLarge(`Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`);
+    if (patch === undefined) refuseSize(`Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`);
     const whole = await snapshots.textPatch(base, tree, MAX_SCANNED_BYTES);
     if (whole === undefined)
-      tooLarge(
+      refuseSize(
         `With its binary files, its diff is over ${describeSize(MAX_SCANNED_BYTES)}, too much to scan for secrets.`,
       );
     const secret = findSecret(whole, message, workspace.row, this.uses.settings.maskOurs);
@@ -201,7 +201,7 @@ function cardOf(change: Change, proposal: Proposal, diff: Pick<Card, "passages" 
 }
 
 function cannotPublish(id: number, why: string): never {
-  throw new Refusal("conflict", `Change ${id} cannot be published. ${why}`);
+  throw conflict(`Change ${id} cannot be published. ${why}`);
 }
 
 function slugOf(title: string): string {

@@ -1,5 +1,5 @@
 import { obtain } from "../../base/collections.ts";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { conflict, messageOf } from "../../base/errors.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.ts";
 import { ForgeError } from "../../forges/api.ts";
 import { GitError } from "../../git/run.ts";
@@ -116,7 +116,7 @@ export class Publisher {
         tip?.commit !== (isNew ? undefined : base) &&
           `The branch ${branch} has ${tip ? "moved" : "been deleted"} meanwhile.`,
       ].find(Boolean);
-      if (why) throw new Refusal("conflict", why);
+      if (why) throw conflict(why);
       await snapshots.push(remote, commit, branch);
     }
     await mirror.fetch(remote, commit, ref);

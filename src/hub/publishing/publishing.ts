@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import type { Principal } from "../access/principal.ts";
@@ -38,8 +38,7 @@ export function createPublishing(uses: PublishingUses) {
         await proposals.propose(id, { by, title, isApproved: true });
       await publisher.advance(id);
       const { proposal } = changes.find(id);
-      if (!proposal || proposal.trouble)
-        throw new Refusal("conflict", proposal?.trouble ?? `Change ${id} was not published.`);
+      if (!proposal || proposal.trouble) throw conflict(proposal?.trouble ?? `Change ${id} was not published.`);
       return `Published change ${id} to ${describeDestination(proposal.destination)}.\n${proposal.destination.url ?? ""}`.trim();
     },
 

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { MINUTE } from "../../base/units.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import type { Address } from "../events/address.ts";
@@ -64,10 +64,7 @@ export class HeldEvents {
   retry(tx: Tx, events: readonly EventRow[]): void {
     const settled = events.find((event) => !isOpen(event));
     if (settled)
-      throw new Refusal(
-        "conflict",
-        `Event ${settled.id} is ${settled.state}, and a settled event never returns. Send it anew.`,
-      );
+      throw conflict(`Event ${settled.id} is ${settled.state}, and a settled event never returns. Send it anew.`);
     this.uses.lifecycle.apply(tx, events, {
       type: "retry",
       readdress: (address, event) => ({

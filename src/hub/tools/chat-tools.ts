@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { forbidden, invalid, notFound, unavailable } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { KIB, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
@@ -21,14 +21,14 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: T
     checkChat(access, session, chat);
     const { source: name, place } = parseChatId(chat);
     const running = sources.get(name);
-    if (!running?.source) throw new Refusal("unavailable", running?.fault ?? `${name} chats take only replies.`);
+    if (!running?.source) throw unavailable(running?.fault ?? `${name} chats take only replies.`);
     return { running, source: running.source, place };
   };
 
   return {
     react: async ({ chat_id: chat, message_id: id, emoji }, { session }) => {
       const { running, source, place } = platformOf(session, chat);
-      if (!source.react) throw new Refusal("invalid", `${running.name} has no reactions.`);
+      if (!source.react) throw invalid(`${running.name} has no reactions.`);
       await within(MINUTE, source.react(place, id, emoji));
       await db.write((tx) => history.find(chat, id) && history.save(tx, chat, id, null, { reaction: emoji }));
       return { text: "reacted" };
@@ -36,15 +36,14 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: T
 
     edit_message: async ({ chat_id: chat, message_id: id, text }, { session }) => {
       const { running, source, place } = platformOf(session, chat);
-      if (!source.edit) throw new Refusal("invalid", `${running.name} cannot edit. Send a new reply.`);
+      if (!source.edit) throw invalid(`${running.name} cannot edit. Send a new reply.`);
       const original = history.find(chat, id);
       // Least of all a prompt: Claude could make it show a harmless command.
       if (original?.sender !== null || original.byHub)
-        throw new Refusal("forbidden", "Only a message sent with reply can be edited. Use the id that reply returned.");
+        throw forbidden("Only a message sent with reply can be edited. Use the id that reply returned.");
       const [part, overflow] = await partsFor(source, [{ markdown: settings.maskOurs(text) }]);
       if (!part || overflow)
-        throw new Refusal(
-          "invalid",
+        throw invalid(
           `An edit must be one message, of 1 to ${source.limits?.text ?? "any number of"} characters. Use reply for more.`,
         );
       await withPlainFallback(part, async (rendered, plain) => source.edit?.(place, id, rendered, plain));
@@ -58,8 +57,7 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: T
         ? history.get(Number(/^m(\d+)$/.exec(file_id)?.[1] ?? 0))
         : history.find(chat_id, message_id);
       if (!message?.attachments?.length || !mayRead(message))
-        throw new Refusal(
-          "not-found",
+        throw notFound(
           "There is no such attachment. Pass an event's attachment_file_id, or its chat_id and message_id.",
         );
       const { running } = platformOf(session, message.chat);

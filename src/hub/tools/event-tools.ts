@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { forbidden, invalid, notFound, unavailable } from "../../base/errors.ts";
 import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json.ts";
 import { takingTurns } from "../../base/taking-turns.ts";
 import { count, KIB } from "../../base/units.ts";
@@ -37,14 +37,11 @@ export function getEventTool({ db, lifecycle, held }: ToolUses): ToolHandler<"ge
     if ((events.find(id)?.size ?? 0) > LARGE_BYTES) await nextTurn();
     const row = events.find(id);
     if (!row || !mayTouch(events, session, row))
-      throw new Refusal("not-found", `There is no event ${id}. Settled events are kept for a limited time.`);
+      throw notFound(`There is no event ${id}. Settled events are kept for a limited time.`);
     if (row.state === "filtered")
-      throw new Refusal(
-        "forbidden",
-        `Event ${id} was filtered, so its content is withheld. Only the hub's owner can release it.`,
-      );
+      throw forbidden(`Event ${id} was filtered, so its content is withheld. Only the hub's owner can release it.`);
     const event = events.content(row);
-    if (!event) throw new Refusal("unavailable", DAMAGED);
+    if (!event) throw unavailable(DAMAGED);
     if (row.session === session.id && row.state === "pushed")
       db.writeLater((tx) => {
         const stillHeld = events.findAll([id]).filter((current) => holderOf(current) === session.id);
@@ -55,7 +52,7 @@ export function getEventTool({ db, lifecycle, held }: ToolUses): ToolHandler<"ge
       ? fieldOf(events.payload(row), path)
       : (events.payloadText(row) ?? events.fullText(row) ?? event.content);
     const { length } = text;
-    if (offset > length) throw new Refusal("invalid", `offset is past the end, which is ${length}.`);
+    if (offset > length) throw invalid(`offset is past the end, which is ${length}.`);
     const page = cutToBytes(text.slice(offset, offset + PAGE_BYTES + 1), PAGE_BYTES);
     const end = offset + page.length;
     const { truncated: _cutInPush, ...meta } = event.meta;
@@ -66,12 +63,11 @@ export function getEventTool({ db, lifecycle, held }: ToolUses): ToolHandler<"ge
 }
 
 function fieldOf(payload: unknown, path: string): string {
-  if (payload === undefined)
-    throw new Refusal("invalid", "This event is plain text and has no fields. Leave out path.");
+  if (payload === undefined) throw invalid("This event is plain text and has no fields. Leave out path.");
   const value = valueAt(payload, path);
   if (value !== undefined) return typeof value === "string" ? value : writePayload(value);
   const parent = valueAt(payload, path.replace(/\.?[^.]*$/, ""));
   const near = isContainer(parent) ? parent : payload;
   const keys = isContainer(near) ? Object.keys(near).slice(0, 100) : [];
-  throw new Refusal("not-found", `The payload has no ${path}. Nearby fields: ${keys.join(", ").slice(0, 4 * KIB)}`);
+  throw notFound(`The payload has no ${path}. Nearby fields: ${keys.join(", ").slice(0, 4 * KIB)}`);
 }

@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { dirname, extname } from "node:path";
-import { Refusal } from "../../base/errors.ts";
+import { forbidden, invalid, notFound, tooLarge } from "../../base/errors.ts";
 import { count, SECOND } from "../../base/units.ts";
 import type { Source } from "../../sources/source.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
@@ -30,11 +30,10 @@ export function replyTool(uses: ToolUses): ToolHandler<"reply"> {
     await platform?.loaded;
     const limits = platform?.source && (platform.source.limits ?? {});
     if (limits && text.length > MAX_CHAT_TEXT)
-      throw new Refusal("too-large", `That is over ${MAX_CHAT_TEXT} characters. Send it as a file.`);
+      throw tooLarge(`That is over ${MAX_CHAT_TEXT} characters. Send it as a file.`);
     if (limits && files.length > 0 && !limits.fileBytes)
-      throw new Refusal("invalid", `${platform.name} takes no files. Nothing was sent.`);
-    if (!text.trim() && files.length === 0)
-      throw new Refusal("invalid", "Give text or files. To settle an event silently, use ack.");
+      throw invalid(`${platform.name} takes no files. Nothing was sent.`);
+    if (!text.trim() && files.length === 0) throw invalid("Give text or files. To settle an event silently, use ack.");
     const copies = await copyFiles(uses, session, files, limits);
     const isProgressNote = event_ids?.length === 0;
     if (!isProgressNote) await session.driver?.recordEdits?.();
@@ -49,8 +48,7 @@ export function replyTool(uses: ToolUses): ToolHandler<"reply"> {
         ? eventsOfChat(events, session, event_ids, chat)
         : heldForChat(session, chat).filter(({ state }) => state === "seen" || !session.driver?.reportsReading);
       if (uses.formerHolders.sentAll(covered.length > 0 ? covered : events.lastReadBy(session.id, chat)))
-        throw new Refusal(
-          "forbidden",
+        throw forbidden(
           `Whoever wrote to you from ${chat} was removed, and that chat is now someone else's. Nothing was sent. Write there only to answer a new message.`,
         );
       const passages = [
@@ -86,13 +84,9 @@ function eventsOfChat(events: Events, session: Session, ids: string[], chat: str
   const found = events.findAll(ids).filter((event) => mayTouch(events, session, event));
   const unknown = ids.find((id) => !found.some((event) => event.id === id));
   if (unknown !== undefined)
-    throw new Refusal(
-      "not-found",
-      `There is no event ${unknown}. Nothing was sent. Check the id, or leave out event_ids.`,
-    );
+    throw notFound(`There is no event ${unknown}. Nothing was sent. Check the id, or leave out event_ids.`);
   const stray = found.find((event) => event.chat && event.chat !== chat);
-  if (stray)
-    throw new Refusal("invalid", `Event ${stray.id} came from chat ${stray.chat}, not ${chat}. Nothing was sent.`);
+  if (stray) throw invalid(`Event ${stray.id} came from chat ${stray.chat}, not ${chat}. Nothing was sent.`);
   return found;
 }
 
@@ -107,8 +101,7 @@ async function copyFiles(
   const paths = await Promise.all(files.map((file) => checkSendable(file, { ...scope, maxBytes: limitOf(file) })));
   const attachments = paths.length > 0 && (await realpath(home.files));
   const foreign = paths.find((path) => dirname(path) === attachments && !mayOpen(history, session, path));
-  if (foreign)
-    throw new Refusal("forbidden", `${foreign} is no recent attachment of this conversation. Nothing was sent.`);
+  if (foreign) throw forbidden(`${foreign} is no recent attachment of this conversation. Nothing was sent.`);
   return Promise.all(paths.map((path) => keepCopy(home, path)));
 }
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { Refusal } from "../../base/errors.ts";
+import { forbidden } from "../../base/errors.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
 import type { Access } from "../access/access.ts";
@@ -36,10 +36,7 @@ export type ToolHandler<Name extends ToolName> = (
 export function checkChat(access: Access, { reach }: Session, chat: string, isReply = false): void {
   const isInReach = !reach || reach.chats.has(chat) || (isReply && reach.reportChats.has(chat));
   if (access.admitsChat(chat) && isInReach) return;
-  throw new Refusal(
-    "forbidden",
-    `"${chat}" is not a chat that has access. Use the chat_id of an event exactly as given.`,
-  );
+  throw forbidden(`"${chat}" is not a chat that has access. Use the chat_id of an event exactly as given.`);
 }
 
 /** Whether the session may read or settle this event. */

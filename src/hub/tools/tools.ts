@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, notFound } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
@@ -25,7 +25,7 @@ export class Tools {
   /** Whatever a tool says or throws passes here, so no secret of ours reaches Claude. */
   async run(name: string, input: unknown, call: Call): Promise<ToolResult> {
     if (!Object.hasOwn(this.#handlers, name))
-      throw new Refusal("not-found", `The running hub has no tool ${name}. Run: switchboard restart`);
+      throw notFound(`The running hub has no tool ${name}. Run: switchboard restart`);
     const { now, settings } = this.uses;
     call.session.lastActiveAt = now();
     const handler = this.#handlers[name as ToolName] as ToolHandler<ToolName>;

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { getMimeType } from "hono/utils/mime";
 import { builtFile } from "../../base/built.ts";
-import { Refusal } from "../../base/errors.ts";
+import { forbidden, notFound, Refusal } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { MIB, SECOND } from "../../base/units.ts";
@@ -81,7 +81,7 @@ export function createConsole(hub: Hub): Hono<Env> {
     const name = exchange.req.param("name");
     return serveFile(hub.home, name, () => {
       if (mayFetchFile(hub, requireSignIn(exchange).account, name)) return true;
-      throw new Refusal("forbidden", "That file is in no conversation that you may open.");
+      throw forbidden("That file is in no conversation that you may open.");
     });
   });
   app.get("/live", (exchange) => feed.stream(exchange, () => browserOf(hub, signInOf(exchange))));
@@ -98,7 +98,7 @@ export function createConsole(hub: Hub): Hono<Env> {
 async function serveAsset(name: string, status = 200): Promise<Response> {
   const type = getMimeType(name);
   const bytes = type && (await readFile(builtFile(`web/${name}`)).catch(() => undefined));
-  if (!type || !bytes) throw new Refusal("not-found", `The console has no file ${name}. Reload the page.`);
+  if (!type || !bytes) throw notFound(`The console has no file ${name}. Reload the page.`);
   // The page is at /console, just outside the folder that its service worker would cover by default.
   return new Response(bytes, { status, headers: { "content-type": type, "service-worker-allowed": "/console" } });
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { forbidden } from "../../base/errors.ts";
 import { chatId, isWithin, parseChatId } from "../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../hub/access/people.ts";
 import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";
@@ -32,8 +32,7 @@ export function roleOf({ id, role, sessions }: Person): ConsoleRole {
 export function requireRole({ account }: Browser, least: ConsoleRole): void {
   if (ROLES.indexOf(roleOf(account)) >= ROLES.indexOf(least)) return;
   const who = least === "owner" ? "the owner, as an approver with no limit on sessions," : "an approver";
-  throw new Refusal(
-    "forbidden",
+  throw forbidden(
     `Only ${who} can do that. You are ${account.source}:${account.id}, and roles are set with: switchboard access allow`,
   );
 }
@@ -55,7 +54,7 @@ export function mayOpen({ sessions }: Person, session?: string): boolean {
 
 export function requireConversation(account: Person, session?: string): void {
   if (!mayOpen(account, session))
-    throw new Refusal("forbidden", `You may talk only to: ${account.sessions?.join(", ")}. Pick one from the list.`);
+    throw forbidden(`You may talk only to: ${account.sessions?.join(", ")}. Pick one from the list.`);
 }
 
 /** Whether they could carry on this hosted conversation: it holds no other chat's words. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { invalid, tooLarge, unavailable } from "../../base/errors.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { describeSize } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
@@ -35,9 +35,9 @@ export async function say(
   const files = form?.getAll("file").filter((file) => typeof file !== "string") ?? [];
   // The gateway would answer these in the chat, and the page would take that as a reason to forget the draft.
   if (Buffer.byteLength(typed.text) > messageBytes)
-    throw new Refusal("too-large", `That is over ${describeSize(messageBytes)}. Send it as a file.`);
+    throw tooLarge(`That is over ${describeSize(messageBytes)}. Send it as a file.`);
   if (files.reduce((sum, { size }) => sum + size, 0) > uploadBytes)
-    throw new Refusal("too-large", `Files may come to ${describeSize(uploadBytes)} in one message.`);
+    throw tooLarge(`Files may come to ${describeSize(uploadBytes)} in one message.`);
 
   // The browser may have been signed out while its body arrived.
   const { account } = requireSignIn();
@@ -45,9 +45,9 @@ export async function say(
   requireConversation(account, session);
   const running = hub.sources.get(account.source);
   await running?.loaded;
-  if (!running?.source) throw new Refusal("unavailable", running?.fault ?? "The web chat is starting. Try again.");
+  if (!running?.source) throw unavailable(running?.fault ?? "The web chat is starting. Try again.");
   if (session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
-    throw new Refusal("invalid", `This conversation always goes to ${session}. Pick another from the list above it.`);
+    throw invalid(`This conversation always goes to ${session}. Pick another from the list above it.`);
   return (running.source as WebSource)
     .say({ ...typed, account: account.id, files })
     .catch((error: unknown) => refuseWithinLimit(account, error));

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { conflict } from "../../base/errors.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { deadline } from "../../base/time.ts";
 import { SECOND } from "../../base/units.ts";
@@ -49,8 +49,7 @@ export class Dialogs {
   /** Takes the hub's verdict. Returns the request if Claude Code must be sent it, and not one of our hooks. */
   answered(answer: AnsweredPrompt): PermissionRequest | undefined {
     const open = [...this.#open].findLast(({ request }) => request.requestId === answer.requestId);
-    if (!open || Date.now() > (answer.expiresAt ?? Infinity))
-      throw new Refusal("conflict", "The verdict came too late.");
+    if (!open || Date.now() > (answer.expiresAt ?? Infinity)) throw conflict("The verdict came too late.");
     this.#close(open, answer);
     this.hub.deliver("closePrompt", { key: open.key, outcome: "Answered.", took: answer.behavior });
     return open.byHook ? undefined : open.request;

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
+import { codeOf, invalid, messageOf } from "../../base/errors.ts";
 import { isContainer } from "../../base/json.ts";
 import { importFromHome } from "../import-from-home.ts";
 import { type Adapter, sentenceOf } from "./adapter.ts";
@@ -30,8 +30,7 @@ export async function loadFactory(entry: ChatSdkOptions, home: string): Promise<
       if (missing.length > 0) throw new Error(`It needs ${missing.join(" and ")}.`);
       return adapter;
     } catch (error) {
-      throw new Refusal(
-        "invalid",
+      throw invalid(
         `${entry.package} could not be set up: ${sentenceOf(error)} ` +
           'Its settings go in "options", and the variables for its secrets in "secretsEnv".',
       );
@@ -45,8 +44,7 @@ async function importAdapter(name: string, home: string): Promise<Record<string,
   } catch (error) {
     const failure = messageOf(error).split("\n")[0];
     const isMissing = codeOf(error) === "ERR_MODULE_NOT_FOUND" && failure?.includes(`package '${name}'`);
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       isMissing
         ? `${name} is not installed. Run: ${installCommand(name, home)} && switchboard restart`
         : `${name} could not be loaded: ${failure}. Repair or reinstall it, then run: switchboard restart`,
@@ -60,9 +58,9 @@ function chooseExport({ package: name, factory }: ChatSdkOptions, exported: Reco
   const [chosen, rival] = factory ? functions.filter((key) => key === factory) : usual;
   if (chosen && !rival) return chosen;
   const choices = (usual.length > 0 ? usual : functions).join(", ");
-  if (!choices) throw new Refusal("invalid", `${name} is not a Chat SDK adapter. Correct "package".`);
+  if (!choices) throw invalid(`${name} is not a Chat SDK adapter. Correct "package".`);
   const failure = factory ? `has no function named ${factory}` : "does not have exactly one create…Adapter function";
-  throw new Refusal("invalid", `${name} ${failure}. Set "factory" to one of: ${choices}`);
+  throw invalid(`${name} ${failure}. Set "factory" to one of: ${choices}`);
 }
 
 /** A key such as `credentials.private_key` names a nested setting. */

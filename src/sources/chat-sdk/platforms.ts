@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { valueAt } from "../../base/json.ts";
 import { MIB } from "../../base/units.ts";
 import { type Formatter, LIGHT_MARKUP, MARKDOWN, partFences } from "../../text/formatter.ts";
@@ -48,7 +48,7 @@ const whatsapp: Platform = {
   replyWindowHours: 24,
   personId(given) {
     const id = /^[+\d\s().-]+$/.test(given) ? given.replace(/\D/g, "") : given;
-    if (id.startsWith("0")) throw new Refusal("invalid", "Give the number with its country code, as in +15551234567.");
+    if (id.startsWith("0")) throw invalid("Give the number with its country code, as in +15551234567.");
     return id;
   },
   read: readWhatsApp,

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import spawn from "cross-spawn";
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { invalid, unavailable } from "../../base/errors.ts";
 import { expandPath, readText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { checked, pairingAdvice, type Setup, type SetupRequest, variableFor } from "../setup.ts";
@@ -75,7 +75,7 @@ async function choosePackage({ name, flags, terminal }: Request): Promise<string
   const packageName = guided(given) ?? given.trim();
   // npm would also take a flag, a path or an address here.
   if (/^(?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*$/.test(packageName)) return packageName;
-  throw new Refusal("invalid", `With --package, give ${choices}, with no version.`);
+  throw invalid(`With --package, give ${choices}, with no version.`);
 }
 
 async function install({ flags, home, terminal }: Request, packageName: string, { version }: Guide): Promise<void> {
@@ -83,27 +83,26 @@ async function install({ flags, home, terminal }: Request, packageName: string, 
   const command = installCommand(wanted, home.root);
   const notice = `${packageName} is not installed. ${RIGHTS}`;
   if (!flags.install && !/^\s*y/i.test(await terminal.ask(`${notice}\nInstall it in ${home.root}? [y/N] `)))
-    throw new Refusal("invalid", `${notice} To install it, add --install, or run: ${command}`);
+    throw invalid(`${notice} To install it, add --install, or run: ${command}`);
 
   mkdirSync(home.root, { recursive: true, mode: 0o700 });
   const args = ["install", "--prefix", home.root, "--ignore-scripts", "--save-exact", wanted];
   // npm's output goes to stderr, which keeps stdout clean for --json.
   const { status } = spawn.sync("npm", args, { cwd: home.root, stdio: ["ignore", 2, 2] });
-  if (status !== 0)
-    throw new Refusal("unavailable", `The install failed, and nothing was saved. Try it with: ${command}`);
+  if (status !== 0) throw unavailable(`The install failed, and nothing was saved. Try it with: ${command}`);
 }
 
 async function askForSettings({ flags, terminal }: Request, guide: Guide): Promise<Record<string, unknown>> {
   let settings: Record<string, unknown> = {};
   for (const pair of flags.setting ?? []) {
     const [, key, value] = /^([\w.]+)=(.*)$/s.exec(pair) ?? [];
-    if (!key) throw new Refusal("invalid", "Write each --setting as key=value, after the source's name.");
+    if (!key) throw invalid("Write each --setting as key=value, after the source's name.");
     // Digits stay text, since they are nearly always an id.
     settings = withSetting(settings, key, value === "true" || value === "false" ? value === "true" : value);
   }
   for (const [key, what] of Object.entries(guide.settings)) {
     settings[key] ||= (await terminal.ask(`Give ${what}: `)).trim();
-    if (!settings[key]) throw new Refusal("invalid", `With --setting ${key}=VALUE, give ${what}.`);
+    if (!settings[key]) throw invalid(`With --setting ${key}=VALUE, give ${what}.`);
   }
   return settings;
 }
@@ -111,7 +110,7 @@ async function askForSettings({ flags, terminal }: Request, guide: Guide): Promi
 async function askForSecrets({ name, flags, terminal }: Request, guide: Guide): Promise<Record<string, string>> {
   const secrets: Record<string, string> = {};
   for (const key of new Set([...Object.keys(guide.secrets), ...(flags.secretSetting ?? [])])) {
-    if (!/^[\w.]+$/.test(key)) throw new Refusal("invalid", "With --secret-setting, give only the setting's name.");
+    if (!/^[\w.]+$/.test(key)) throw invalid("With --secret-setting, give only the setting's name.");
     const howToGet = guide.secrets[key] ?? `The adapter's documentation says where to get its ${key}.`;
     secrets[key] = await terminal.findToken(undefined, variableOf(name, key), howToGet);
   }
@@ -122,6 +121,6 @@ async function readKeyFile({ flags, terminal }: Request): Promise<Record<string,
   const what = "the JSON key file of a service account in the Chat app's Google Cloud project";
   const path = flags.keyFile ?? (await terminal.ask(`Give the path of ${what}: `)).trim();
   const key = keyFileSchema.safeParse(jsonOrText((path && readText(expandPath(path))) ?? "")).data;
-  if (!key) throw new Refusal("invalid", `${path && `${path} holds no key. `}With --key-file, give ${what}.`);
+  if (!key) throw invalid(`${path && `${path} holds no key. `}With --key-file, give ${what}.`);
   return { "credentials.client_email": key.client_email, "credentials.private_key": key.private_key };
 }

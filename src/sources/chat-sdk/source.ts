@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { MINUTE } from "../../base/units.ts";
 import type { Source, SourceContext, SourceDefinition } from "../source.ts";
@@ -60,8 +60,7 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
 
     personId(given, role) {
       if (role !== "approver" || platform.trustSenders) return platform.personId?.(given.trim()) ?? given;
-      throw new Refusal(
-        "invalid",
+      throw invalid(
         `Nobody can approve from ${context.name}, since its senders may be forged. ` +
           `If ${adapter.name} proves who writes, set "trustSenders": true for this source.`,
       );

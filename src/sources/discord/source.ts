@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { ButtonStyle, ComponentType, MessageFlags, type RESTPostAPIChannelMessageJSONBody } from "@discordjs/core";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE, SECOND } from "../../base/units.ts";
 import { Connection } from "../connection.ts";
@@ -34,8 +34,7 @@ export default defineSource<BotOptions>({
       personId(given) {
         const id = /^(?:<@!?)?(\d{1,20})>?$/.exec(given)?.[1];
         if (id) return id;
-        throw new Refusal(
-          "invalid",
+        throw invalid(
           `${given} is not a Discord user's id, which is a long number. Have them write to the bot, and use \`switchboard pair\`.`,
         );
       },
@@ -64,7 +63,7 @@ export default defineSource<BotOptions>({
 
       async react(place, id, emoji) {
         // Both become part of a URL's path.
-        if (!/^\d+$/.test(id) || /^\.+$/.test(emoji)) throw new Refusal("invalid", "Give a message_id and an emoji.");
+        if (!/^\d+$/.test(id) || /^\.+$/.test(emoji)) throw invalid("Give a message_id and an emoji.");
         await inChannel(place, (channel) => channels.addMessageReaction(channel, id, emoji));
       },
 

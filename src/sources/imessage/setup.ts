@@ -1,10 +1,10 @@
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import type { Setup } from "../setup.ts";
 import { ChatDb, DEFAULT_DB_PATH } from "./chat-db.ts";
 
 export const setUp: Setup = async ({ name }) => {
-  if (process.platform !== "darwin") throw new Refusal("invalid", "iMessage works only on macOS.");
+  if (process.platform !== "darwin") throw invalid("iMessage works only on macOS.");
   const accounts = new ChatDb(expandPath(DEFAULT_DB_PATH))
     .ownAccounts()
     .map((account) => account.replace(/^[ep]:/i, ""));

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { forbidden, invalid } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { MIB } from "../../base/units.ts";
 import { defineSource, type Place } from "../source.ts";
@@ -14,7 +14,7 @@ import { Watcher } from "./watch.ts";
 export default defineSource<ImessageOptions>({
   create({ dbPath, allowSms, owners = [] }, context) {
     if (process.platform !== "darwin" && !dbPath)
-      throw new Refusal("invalid", "iMessage works only on macOS. Remove this source here.");
+      throw invalid("iMessage works only on macOS. Remove this source here.");
     const db = new ChatDb(expandPath(dbPath ?? DEFAULT_DB_PATH));
     const accounts = [...db.ownAccounts(), ...owners];
     const region = guessRegion(accounts.flatMap((account) => normaliseHandle(account) ?? []));
@@ -60,16 +60,12 @@ export default defineSource<ImessageOptions>({
       personId(given, role) {
         const handle = given === OWNER ? OWNER : handleOf(given);
         if (!handle)
-          throw new Refusal(
-            "invalid",
+          throw invalid(
             `${given} is not an address or a phone number. Write a number with its country code, as in +15551234567.`,
           );
         const id = own.includes(handle) ? OWNER : handle;
         if (role === "approver" && id !== OWNER)
-          throw new Refusal(
-            "forbidden",
-            'On iMessage only the owner approves. If this is you, list it in the source\'s "owners".',
-          );
+          throw forbidden('On iMessage only the owner approves. If this is you, list it in the source\'s "owners".');
         return id;
       },
 

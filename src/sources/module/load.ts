@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
+import { codeOf, invalid, messageOf } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { validate } from "../../base/validate.ts";
 import { importFromHome } from "../import-from-home.ts";
@@ -21,13 +21,12 @@ export async function loadCustomSource(name: string, root: string): Promise<{ de
     const file = existsSync(path) ? path : findAsRequireWould(name, root);
     definition = (await (file ? import(pathToFileURL(file).href) : importFromHome(name, root))).default;
   } catch (error) {
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `The module ${name} could not be loaded from ${root}: ${messageOf(error).split("\n")[0]}. Fix it, then run: switchboard restart`,
     );
   }
   if (typeof definition?.create !== "function")
-    throw new Refusal("invalid", `${name} must have \`export default defineSource({ create })\`.`);
+    throw invalid(`${name} must have \`export default defineSource({ create })\`.`);
   const { options, create } = definition;
 
   const createGuarded = (entry: unknown, context: SourceContext): Source => {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { validate } from "../../base/validate.ts";
 import { checked, type Setup, variableFor } from "../setup.ts";
@@ -10,7 +10,7 @@ type Flags = Partial<Record<"url" | "subject" | "user" | "creds" | "ca", string>
 
 export const setUp: Setup<Flags> = async ({ name, flags }) => {
   const { url, subject = "switchboard.events", edge, token, user, creds, ca } = flags;
-  if (!url) throw new Refusal("invalid", "Give the server with --url, as in --url nats://nats.example:4222");
+  if (!url) throw invalid("Give the server with --url, as in --url nats://nats.example:4222");
   const variable = variableFor(name, user ? "NATS_PASSWORD" : "NATS_TOKEN");
   const entry = {
     type: "nats",

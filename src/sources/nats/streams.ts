@@ -11,7 +11,7 @@ import {
 } from "@nats-io/jetstream";
 import { type ObjectStore, Objm } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection, nanos } from "@nats-io/transport-node";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { invalid, messageOf, Refusal, tooLarge } from "../../base/errors.ts";
 import { expandPath } from "../../base/files.ts";
 import { writePayload } from "../../base/json.ts";
 import { DAY, describeSize, KIB, MIB, SECOND } from "../../base/units.ts";
@@ -116,7 +116,7 @@ export class Streams {
     const refuseOn = (error: unknown, ...codes: number[]): never => {
       if (!hasCode(error, ...codes)) throw error;
       const advice = `Raise the limits of its stream or of the bucket ${this.name}.`;
-      throw new Refusal("too-large", `NATS refused it as too large (${messageOf(error)}). ${advice}`);
+      throw tooLarge(`NATS refused it as too large (${messageOf(error)}). ${advice}`);
     };
     await this.#objectStore()
       .then((store) => store.putBlob({ name: object, options }, bytes))
@@ -128,8 +128,7 @@ export class Streams {
   /** Throws a Refusal if it is missing, damaged or too large. */
   async getObject(name: string, maxBytes: number): Promise<Uint8Array> {
     const object = /^[\w-]+$/.test(name) && (await (await this.#objectStore()).info(name));
-    if (!object || object.deleted)
-      throw new Refusal("invalid", `The object ${name} is not in the bucket ${this.name}.`);
+    if (!object || object.deleted) throw invalid(`The object ${name} is not in the bucket ${this.name}.`);
     if (object.size > maxBytes) throw new ObjectTooLarge("too-large", `The object is ${describeSize(object.size)}.`);
     // Not the client's `getBlob`, which waits for chunks that are missing. An object's chunks have a subject of their own.
     const { bucket, nuid, size, digest } = object;
@@ -144,7 +143,7 @@ export class Streams {
       seq = chunk.seq + 1;
     }
     if (hash.digest().equals(Buffer.from(digest.replace("SHA-256=", ""), "base64url"))) return bytes;
-    throw new Refusal("invalid", `The object ${name} is damaged or incomplete.`);
+    throw invalid(`The object ${name} is damaged or incomplete.`);
   }
 
   /** Leaves room for the headers. */

@@ -1,5 +1,5 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
-import { Refusal } from "../../base/errors.ts";
+import { invalid, Refusal } from "../../base/errors.ts";
 import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
 import type { EndedClaim } from "../federation.ts";
@@ -43,7 +43,7 @@ async function take({ streams, federation, context, status }: Run, message: JsMs
     const prefix = streams.resultsPrefix;
     // Otherwise a publisher could have this hub publish wherever its credentials allow.
     if (results !== undefined && !(results.startsWith(prefix) && /^[\w-]+$/.test(results.slice(prefix.length))))
-      throw new Refusal("invalid", `The envelope: results must be ${prefix}NAME`);
+      throw invalid(`The envelope: results must be ${prefix}NAME`);
     const sentAt = ts ? Date.parse(ts) : message.time.getTime();
     const ticket = { ack: (message as JsMsg & { reply: string }).reply, results };
     const { lacking } = await federation.take({ ...event, id, sentAt }, ticket, message.redelivered);

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import type { Setup } from "../setup.ts";
 import type { ScheduleOptions } from "./manifest.ts";
 import { readTimetable } from "./timetable.ts";
@@ -8,7 +8,7 @@ export const setUp: Setup<Partial<ScheduleOptions>> = async ({ name, flags, term
     const value = (flags[flag] ?? (await terminal.ask(question))).trim();
     if (value) return value;
     const example = `switchboard source add schedule ${name} --cron "0 2 * * *" --text "Update the dependencies."`;
-    throw new Refusal("invalid", `Give --${flag}, as in: ${example}`);
+    throw invalid(`Give --${flag}, as in: ${example}`);
   };
   const cron = await need("cron", "When, as a cron expression (0 2 * * * is 02:00 each day): ");
   const timezone = flags.timezone?.trim();

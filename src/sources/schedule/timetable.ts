@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { invalid, messageOf } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 
 /** The times that a cron expression names, in epoch milliseconds. It never reads the clock. */
@@ -35,7 +35,7 @@ function clockIn(timeZone?: string): Intl.DateTimeFormat {
     // Swedish dates are written as 2030-12-31 23:59:00.
     return new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "medium" });
   } catch {
-    throw new Refusal("invalid", `"${timeZone}" is not a time zone. Give a name such as Europe/Paris or UTC.`);
+    throw invalid(`"${timeZone}" is not a time zone. Give a name such as Europe/Paris or UTC.`);
   }
 }
 
@@ -48,8 +48,7 @@ function parse(expression: string, timezone: string): Cron {
     return cron;
   } catch (error) {
     const cause = messageOf(error).replace(/^Cron\w*: |\.$/g, "");
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `The cron expression "${expression}" cannot be used: ${cause}. ` +
         'Give the minute, hour, day, month and weekday, as in "0 2 * * *" for 02:00 each day.',
     );

@@ -1,5 +1,5 @@
 import type { KnownBlock } from "@slack/web-api";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { escapeHtml } from "../../text/formatter.ts";
@@ -53,8 +53,7 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
         if (/^[UW][A-Z\d]*\d[A-Z\d]*$/i.test(given) || /^[UW][A-Z]+$/.test(given)) return given.toUpperCase();
         // An app that posts with no member id, as an incoming webhook does, is known by its bot id.
         if (/^B[A-Z]*\d[A-Z\d]*$/.test(given)) return given;
-        throw new Refusal(
-          "invalid",
+        throw invalid(
           `${given} is not a Slack member id, such as U012AB3CD. Their profile's menu has "Copy member ID".`,
         );
       },
@@ -81,7 +80,7 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
 
       async react(place, timestamp, emoji) {
         const name = /^:?([\w+-]+):?$/.exec(emoji)?.[1] ?? EMOJI_NAMES[emoji.replaceAll("\ufe0f", "")];
-        if (!name) throw new Refusal("invalid", "On Slack, give this emoji by its name, such as :sparkles:.");
+        if (!name) throw invalid("On Slack, give this emoji by its name, such as :sparkles:.");
         await inChannel(place, (channel) =>
           web.reactions
             .add({ channel, timestamp, name })

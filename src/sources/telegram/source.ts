@@ -2,7 +2,7 @@ import { readFile, realpath } from "node:fs/promises";
 import { isAbsolute, sep } from "node:path";
 import { type Api, GrammyError, InputFile } from "grammy";
 import type { Message, ReactionTypeEmoji } from "grammy/types";
-import { codeOf, messageOf, Refusal } from "../../base/errors.ts";
+import { codeOf, invalid, messageOf } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { neverGiveUp } from "../connection.ts";
@@ -54,8 +54,7 @@ export default defineSource<BotOptions>({
 
       personId(given) {
         if (/^[1-9]\d*$/.test(given) && !SHARED_IDS.includes(given)) return given;
-        throw new Refusal(
-          "invalid",
+        throw invalid(
           `${given} is not a Telegram user's id, which is a number. Have them write to the bot, and use \`switchboard pair\`.`,
         );
       },

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { MIB } from "../../base/units.ts";
 import { defineSource, type IncomingMessage, type Receipt, type Source } from "../source.ts";
 
@@ -10,7 +10,7 @@ export const OWNER = "owner";
 export function webAccountId(given: string): string {
   const id = given.normalize("NFKC").trim().toLowerCase();
   if (/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(id)) return id;
-  throw new Refusal("invalid", "A person's name in the console is up to 64 letters, digits and _.@-");
+  throw invalid("A person's name in the console is up to 64 letters, digits and _.@-");
 }
 
 export interface Typed extends Partial<Pick<IncomingMessage, "id" | "revision" | "quote">> {

@@ -1,4 +1,4 @@
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { matchesKind, sameName } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { gitea, github } from "./forges/github/provider.ts";
@@ -31,7 +31,7 @@ export const PROVIDERS: Record<string, Provider> = {
 
 export function providerOf(type: string): Provider {
   const provider = PROVIDERS[type];
-  if (!provider) throw new Refusal("invalid", `A ${type} source takes no webhooks.`);
+  if (!provider) throw invalid(`A ${type} source takes no webhooks.`);
   return provider;
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { conflict, forbidden, invalid, messageOf } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
 import { validate } from "../../base/validate.ts";
 import { ForgeApi, ignoring } from "../../forges/api.ts";
@@ -51,8 +51,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
   const publicUrl = validate(address.optional(), flags.publicUrl ?? current.publicUrl, "--public-url");
   const { apiRoot, repository } = await locate(request, project.folder, before?.apiRoot);
   if (before && !(before.type === type && before.repos?.some((each) => sameName(each, repository))))
-    throw new Refusal(
-      "conflict",
+    throw conflict(
       `The source "${name}" is set up for something else. Give another name: switchboard source add ${type} ${project.name}-ci --fix-ci`,
     );
 
@@ -66,7 +65,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
     `Make an access token for ${repository} on ${host}, with ${scopes}.`,
   );
   const forge = createForge({ type, apiRoot, token });
-  if (!forge) throw new Refusal("invalid", `${type} is no forge.`);
+  if (!forge) throw invalid(`${type} is no forge.`);
   const { login, administerHooks, ...rights } = await checked(forge.rights(repository), token);
   const missing = [
     !rights.push && "push",
@@ -75,8 +74,7 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
     !login && "read its own account",
   ].filter(Boolean);
   if (missing.length > 0)
-    throw new Refusal(
-      "forbidden",
+    throw forbidden(
       `On ${repository}, the token may not ${missing.join(", nor ")}. It needs ${scopes}, and an account that may write there. Nothing was saved.`,
     );
 
@@ -141,7 +139,7 @@ async function locate(
 ): Promise<{ apiRoot: string; repository: string }> {
   const remotes = (await readRepository(folder))?.remotes.filter(({ key }) => key) ?? [];
   if (remotes.length === 0)
-    throw new Refusal("invalid", `${folder} has no remote on a forge. Add one with: git remote add origin URL`);
+    throw invalid(`${folder} has no remote on a forge. Add one with: git remote add origin URL`);
   const listed = `The project's remotes are ${remotes.map(({ key }) => key).join(", ")}`;
   const example = `https://HOST/${apiPathOf(type)}`;
   const urls = remotes.map(({ url }) => url);
@@ -151,16 +149,14 @@ async function locate(
     (await checked(findApiRoot(type, urls))) ??
     (await terminal.ask(`${listed}. The address of ${type}'s API, such as ${example}: `));
   if (!given)
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `${listed}, from which the address of ${type}'s API cannot be told. Check the type, or give it: --api-root ${example}`,
     );
   const apiRoot = validate(address, given, "--api-root");
   const repositories = urls.flatMap((url) => createForge({ type, apiRoot })?.repositoryAt(url) ?? []);
   const repository = repositories.find((each) => sameName(each, flags.repo ?? each));
   if (repository) return { apiRoot, repository };
-  throw new Refusal(
-    "invalid",
+  throw invalid(
     `${listed}, and none is ${flags.repo ?? "a repository"} at ${apiRoot}. Correct --api-root, or for another forge give the source another name.`,
   );
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Refusal } from "../../base/errors.ts";
+import { invalid } from "../../base/errors.ts";
 import { GITHUB_API, hostOf, otherGitHubIn } from "../../forges/hosts.ts";
 import { type Plan, type Setup, type SetupRequest, variableFor } from "../setup.ts";
 import { type FixCiFlags, setUpFixCi } from "./setup-fix-ci.ts";
@@ -62,23 +62,20 @@ export const setUp: Setup<Flags> = async (request) => {
   const { type, name, home, flags, terminal } = request;
   const authors = flags.authors?.split(/[\s,]+/).filter(Boolean);
   if (flags.fixCi) return setUpFixCi(request, authors);
-  if (flags.publicUrl) throw new Refusal("invalid", "--public-url goes with --fix-ci.");
-  if (flags.poll && !["github", "gitea"].includes(type))
-    throw new Refusal("invalid", "--poll is for github and gitea only.");
+  if (flags.publicUrl) throw invalid("--public-url goes with --fix-ci.");
+  if (flags.poll && !["github", "gitea"].includes(type)) throw invalid("--poll is for github and gitea only.");
   const lacksApi = (flags.poll || flags.replyToken) && !flags.apiRoot;
   if (lacksApi && type !== "github")
-    throw new Refusal("invalid", "Give the forge's API with --api-root. It ends in /api/v1, or in /api/v4 on GitLab.");
+    throw invalid("Give the forge's API with --api-root. It ends in /api/v1, or in /api/v4 on GitLab.");
   const otherGitHub = otherGitHubIn(process.env);
   if (lacksApi && otherGitHub)
-    throw new Refusal(
-      "invalid",
+    throw invalid(
       `Your environment names ${otherGitHub} as GitHub, so say with --api-root which API the token is for. It ends in /api/v3 on GitHub Enterprise Server, and is ${GITHUB_API} for github.com.`,
     );
   if (flags.poll && flags.mention)
-    throw new Refusal("invalid", "Mentions come by webhook. Leave out --poll, and see docs/forges.md to have both.");
+    throw invalid("Mentions come by webhook. Leave out --poll, and see docs/forges.md to have both.");
   if (flags.poll) return polling(request, authors);
-  if (flags.repo)
-    throw new Refusal("invalid", "--repo goes with --poll. A webhook serves every repository that you add it to.");
+  if (flags.repo) throw invalid("--repo goes with --poll. A webhook serves every repository that you add it to.");
 
   const variable = variableFor(name, "WEBHOOK_SECRET");
   const paste = WE_ISSUE[type];
@@ -111,7 +108,7 @@ export const setUp: Setup<Flags> = async (request) => {
 
 async function polling({ type, name, flags, terminal }: SetupRequest<Flags>, authors?: string[]): Promise<Plan> {
   const { repo, token, apiRoot } = flags;
-  if (!repo) throw new Refusal("invalid", "--poll needs --repo OWNER/NAME.");
+  if (!repo) throw invalid("--poll needs --repo OWNER/NAME.");
   const api = apiRoot ?? GITHUB_API;
   // The variable does not say which GitHub it is for, so it is taken only where that can be none but github.com.
   const isGitHubCom = type === "github" && api.replace(/\/+$/, "") === GITHUB_API && !otherGitHubIn(process.env);

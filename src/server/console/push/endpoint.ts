@@ -1,7 +1,7 @@
 import { lookup } from "node:dns";
 import { request } from "node:https";
 import { BlockList, isIP, type LookupFunction } from "node:net";
-import { Refusal } from "../../../base/errors.ts";
+import { forbidden, invalid } from "../../../base/errors.ts";
 import { deadline } from "../../../base/time.ts";
 import { SECOND } from "../../../base/units.ts";
 
@@ -35,7 +35,7 @@ export function checkEndpoint(endpoint: string): void {
   const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
   const host = url?.hostname.replace(/\.$/, "") ?? "";
   if (url?.protocol !== "https:" || url.username || isIP(host) || !host.includes(".") || host.endsWith(".localhost"))
-    throw new Refusal("invalid", "A push endpoint must be an https address with a public name. Try another browser.");
+    throw invalid("A push endpoint must be an https address with a public name. Try another browser.");
 }
 
 /** With no proxy, the connection uses the very addresses that were checked, so a name cannot change its answer in between. */
@@ -44,7 +44,7 @@ export const lookUpPublic: LookupFunction = (host, options, done) =>
     if (error) return done(error, found, family);
     const addresses = typeof found === "string" ? [found] : found.map(({ address }) => address);
     if (addresses.every(isPublicAddress)) done(null, found, family);
-    else done(new Refusal("forbidden", `${host} leads to a private address, so nothing is sent there.`), found, family);
+    else done(forbidden(`${host} leads to a private address, so nothing is sent there.`), found, family);
   });
 
 /** Follows no redirect, and reads no body. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../../base/errors.ts";
+import { notFound } from "../../../base/errors.ts";
 import { publicOrigin } from "../../../config/origin.ts";
 import { nameBrowser } from "../../../hub/access/browser-name.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
@@ -38,7 +38,7 @@ export function accessViewMethods(hub: Hub) {
     }),
     changeAccount: method(namedChange, ({ source, id, ...change }, by: Browser) =>
       db.write((tx) => {
-        if (!people.find(source, id)) throw new Refusal("not-found", `${source}:${id} no longer has access.`);
+        if (!people.find(source, id)) throw notFound(`${source}:${id} no longer has access.`);
         // A source may refuse a role to an account, as iMessage does for SMS.
         if (change.role) hub.sources.get(source)?.source?.personId?.(id, change.role);
         access.allow(tx, changedAccount(hub, source, id, change), by);

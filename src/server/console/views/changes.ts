@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../../base/errors.ts";
+import { forbidden, notFound } from "../../../base/errors.ts";
 import { maskTokens } from "../../../base/mask.ts";
 import { MIB } from "../../../base/units.ts";
 import { isWithin } from "../../../hub/access/chat-id.ts";
@@ -31,7 +31,7 @@ export function changeViewMethods(hub: Hub) {
   };
   const find = (id: number, by: Browser): Change => {
     const change = changes.find(id);
-    if (!maySee(by, change)) throw new Refusal("forbidden", `Change ${id} is not yours.`);
+    if (!maySee(by, change)) throw forbidden(`Change ${id} is not yours.`);
     return change;
   };
   const list = (change: Change) => {
@@ -89,7 +89,7 @@ export function changeViewMethods(hub: Hub) {
     diffFile: method(diffParams, async ({ id, tree, since, path }, by: Browser) => {
       const { conversation, base } = find(id, by);
       const workspace = workspaces.table.get(conversation);
-      if (!workspace) throw new Refusal("not-found", `Change ${id} is no longer kept.`);
+      if (!workspace) throw notFound(`Change ${id} is no longer kept.`);
       await workspaces.obtainCommit(workspace, base);
       const patch = await workspaces.filesOf(workspace).snapshots.readablePatch(since ?? base, tree, [path]);
       return patch.length > MIB ? null : revealExceptEmoji(maskTokens(settings.maskOurs(patch)).replace(/\r$/gm, "␍"));

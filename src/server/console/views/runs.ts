@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Refusal } from "../../../base/errors.ts";
+import { conflict, forbidden } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/units.ts";
 import { isWithin } from "../../../hub/access/chat-id.ts";
 import { accountOf, mayReach } from "../../../hub/access/people.ts";
@@ -38,7 +38,7 @@ export function runViewMethods(hub: Hub) {
     return isTheirs && !(isMixed && account.role === "member") && mayReach(account.sessions, run.by.name);
   };
   const show = async (params: { id: number }, by: Browser): Promise<RunDetail> => {
-    if (!maySee(by, params.id)) throw new Refusal("forbidden", `Run ${params.id} is not yours.`);
+    if (!maySee(by, params.id)) throw forbidden(`Run ${params.id} is not yours.`);
     const run = await showRun.run(params, by);
     return roleOf(by.account) === "owner" ? run : { ...run, resume: undefined };
   };
@@ -71,7 +71,7 @@ export function runViewMethods(hub: Hub) {
       const { id, subject, summary = "", hosted, session: name } = await show(params, by);
       const conversation = conversationOf(id);
       if (hosted && !mayJoin(by.account, conversation))
-        throw new Refusal("conflict", "That conversation has ended, or belongs to another chat. Write in a new one.");
+        throw conflict("That conversation has ended, or belongs to another chat. Write in a new one.");
       const chat = conversation?.chat ?? conversation?.joinedBy ?? chatOf(by.account, name);
       const quote = { id: `run-${id}`, text: `Run ${id}: ${subject}` };
       const [from, text] = [runs.table.get(id)?.by, `${asMarkdown(quote.text)}\n\n${summary}`];
@@ -89,7 +89,7 @@ export function runViewMethods(hub: Hub) {
     stopSession: method(z.object({ id: z.string() }), async ({ id }, by: Browser) => {
       const session = registry.get(id);
       const { isStopping, text } = session?.driver?.interrupt() ?? { text: "That turn has already ended." };
-      if (!isStopping) throw new Refusal("conflict", text);
+      if (!isStopping) throw conflict(text);
       await db.write((tx) => audit.add(tx, "verdict", by, `Stop for session ${session?.name}.`));
     }),
   };

@@ -1,4 +1,4 @@
-import { Refusal } from "../../../base/errors.ts";
+import { invalid, tooLarge } from "../../../base/errors.ts";
 import { jsonOrText, LARGE_BYTES } from "../../../base/json.ts";
 
 const MAX_FORM_FIELDS = 1000;
@@ -8,9 +8,9 @@ const [PERCENT, PLUS, SPACE, TAB, LF, CR] = Buffer.from("%+ \t\n\r");
 /** A body is told by its content, since curl calls everything a form. Call this only once the request is verified. */
 export function parseBody(raw: Buffer, contentType: string, hasTemplate: boolean): unknown {
   if (raw.length > LARGE_BYTES && isBinary(raw))
-    throw new Refusal("too-large", "The body is large, and much of it is not text. Send JSON or UTF-8 text.");
+    throw tooLarge("The body is large, and much of it is not text. Send JSON or UTF-8 text.");
   const text = new TextDecoder().decode(formPayload(raw) ?? raw);
-  if (!text.trim()) throw new Refusal("invalid", "The body is empty.");
+  if (!text.trim()) throw invalid("The body is empty.");
   // A line such as `level=error msg="disk full"` is text, unless a template expects fields.
   const isForm =
     /^application\/x-www-form-urlencoded/i.test(contentType) &&
@@ -39,7 +39,7 @@ export function formPayload(raw: Buffer): Buffer | undefined {
 function parseForm(text: string): Record<string, string | string[]> {
   const entries = text.split("&", MAX_FORM_FIELDS + 1);
   if (entries.length > MAX_FORM_FIELDS)
-    throw new Refusal("too-large", `The form has more than ${MAX_FORM_FIELDS} fields. Send JSON instead.`);
+    throw tooLarge(`The form has more than ${MAX_FORM_FIELDS} fields. Send JSON instead.`);
   const fields = new Map<string, string | string[]>();
   for (const entry of entries.filter(Boolean)) {
     const [encodedName = ""] = entry.split("=", 1);
