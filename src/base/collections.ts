@@ -43,3 +43,14 @@ export class SetMap<Key, Value> {
     if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
   }
 }
+
+/** Something that a condition may have left out, as in `isLate && "It is late."`. */
+export type Optional<Item> = Item | false | null | undefined | "" | 0;
+
+export function compact<Item>(items: readonly Optional<Item>[]): Item[] {
+  return items.filter((item): item is Item => Boolean(item));
+}
+
+export function joinLines(lines: readonly Optional<string>[]): string {
+  return compact(lines).join("\n");
+}

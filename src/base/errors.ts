@@ -33,3 +33,17 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
 }
+
+/** For what answers by failing or not, as many git commands do. */
+export function succeeds(running: Promise<unknown>): Promise<boolean> {
+  return running.then(() => true).catch(() => false);
+}
+
+/** Undefined if `read` throws. For where every cause of that has the same remedy. */
+export function attempt<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,3 +1,5 @@
+export type Mask = (text: string) => string;
+
 const MASK = "[REDACTED]";
 
 const CREDENTIALS: readonly [pattern: RegExp, replacement: string][] = [

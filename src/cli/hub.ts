@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { rmSync, writeFile } from "node:fs";
 import { makeNewFilesPrivate, withUsersUmask } from "../base/umask.ts";
 import { createHome, findHome } from "../config/home.ts";
+import { proxyVariables } from "../config/secrets.ts";
 import { takeLock } from "../hub/db/lock.ts";
-import { proxyVariables } from "../hub/home/proxy.ts";
 import { CLI_PATH, DETACHED_VARIABLE, EXIT_ALREADY_RUNNING, launchHub } from "../link/connect.ts";
 import { readHubPid } from "../link/hub-link.ts";
 

@@ -1,5 +1,5 @@
 import { parse } from "dotenv";
-import { invalid } from "../base/errors.ts";
+import { attempt, invalid } from "../base/errors.ts";
 import { readText, writeText } from "../base/files.ts";
 import type { Home } from "./home.ts";
 
@@ -19,4 +19,17 @@ export function addSecrets(home: Home, secrets: Record<string, string>): void {
   });
   if (lines.length > 0)
     writeText(home.secrets, (readText(home.secrets) ?? "").replace(/[^\n]$/, "$&\n") + lines.join(""));
+}
+
+/** The proxy settings in the home's .env that `env` lacks. Programs read these names in either letter case. */
+export function proxyVariables(home: Home, env: NodeJS.ProcessEnv): Record<string, string> {
+  // The hub shows an unreadable .env as a fault once it runs.
+  const file = attempt(() => readSecrets(home)) ?? {};
+  return Object.fromEntries(
+    ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => {
+      const spellings = [name, name.toLowerCase()];
+      const value = spellings.map((each) => file[each]).find(Boolean);
+      return value && !spellings.some((each) => env[each]) ? spellings.map((each) => [each, value]) : [];
+    }),
+  );
 }

@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { cp, lstat, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { git, succeeds } from "./run.ts";
+import { succeeds } from "../base/errors.ts";
+import { git } from "./run.ts";
 
 /** Putting a patch into the owner's own checkout, whose root each of these takes. */
 

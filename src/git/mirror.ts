@@ -2,10 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { succeeds } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import type { Remote } from "./repository.ts";
-import { GitError, type GitOptions, git, succeeds } from "./run.ts";
+import { GitError, type GitOptions, git } from "./run.ts";
 
 /** A transfer that is under way prints its progress every second or so. */
 const NETWORK_QUIET_MS = 30 * SECOND;

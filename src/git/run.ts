@@ -58,11 +58,6 @@ export async function git(args: readonly string[], options: GitOptions): Promise
   return (await gitBytes(args, options)).toString().replace(/\r?\n$/, "");
 }
 
-/** For what answers by failing or not, as many git commands do. */
-export function succeeds(running: Promise<unknown>): Promise<boolean> {
-  return running.then(() => true).catch(() => false);
-}
-
 export function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
   const { cwd, input, quietMs = 10 * MINUTE, maxBytes = Infinity, signal } = options;
   signal?.throwIfAborted();

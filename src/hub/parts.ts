@@ -5,7 +5,6 @@ import { AuditTable } from "./access/audit.ts";
 import { GroupTable } from "./access/groups.ts";
 import { PairingTable } from "./access/pairings.ts";
 import { PeopleTable } from "./access/people.ts";
-import { Senders } from "./access/senders.ts";
 import { SignIns } from "./access/sign-ins.ts";
 import { createApprovals } from "./approvals/approvals.ts";
 import { Changes } from "./changes/changes.ts";
@@ -50,7 +49,7 @@ import { SourceState } from "./sources/source-state.ts";
 import { Sources } from "./sources/sources.ts";
 import { TerminalSessions } from "./terminals/sessions.ts";
 import { TerminalTurns } from "./terminals/turns.ts";
-import { Tools } from "./tools/tools.ts";
+import { toolRunner } from "./tools/tools.ts";
 import { Workspaces } from "./workspaces/workspaces.ts";
 
 export type Parts = ReturnType<typeof createParts>;
@@ -65,7 +64,7 @@ export interface HttpAddress {
 export function createParts(home: Home, now: Clock) {
   const settings = new Settings(home);
   const log = openLog(home.log, settings.mask);
-  const db = new Database(home.database, log.error);
+  const db = new Database(home.database, log.error, now);
   const base = { db, home, settings, log, now };
   const sourceState = new SourceState(db, now);
   const sources = new Sources({ ...base, sourceState });
@@ -75,20 +74,19 @@ export function createParts(home: Home, now: Clock) {
 
   // Who may send, approve and sign in.
   const audit = new AuditTable(db, now, settings.mask);
-  const people = new PeopleTable(db, now);
+  const people = new PeopleTable(db);
   const groups = new GroupTable(db);
   const pairings = new PairingTable(db, now);
   const access = new Access({ db, settings, people, groups, pairings, audit });
-  const senders = new Senders({ people, access });
   const signIns = new SignIns({ ...base, access });
   const accessParts = { ...base, sourceState, sources, forges, http, audit, people, groups, pairings, access };
 
   // Events on their way in, and messages on their way out.
-  const lifecycle = new Lifecycle(db, now);
+  const lifecycle = new Lifecycle(db);
   const knownKeys = new KnownKeyTable(db, now);
   const acceptor = new Acceptor({ ...base, lifecycle, knownKeys });
-  const outbox = new Outbox(db, settings, now);
-  const history = new HistoryTable(db, now);
+  const outbox = new Outbox(base);
+  const history = new HistoryTable(db);
   const formerHolders = new FormerHolders({ db, access, lifecycle, outbox });
   const storedParts = { ...accessParts, lifecycle, knownKeys, acceptor, outbox, history, formerHolders };
   const openPrompts = (): number[] => prompts.table.open().map(({ id }) => id);
@@ -97,11 +95,11 @@ export function createParts(home: Home, now: Clock) {
   linkEventsToOutbox(messageParts);
 
   // Which session gets what.
-  const registry = new Registry(db, now);
+  const registry = new Registry(db);
   const ties = new ChatTies(db);
   const held = new HeldEvents({ ...messageParts, registry, ties });
   const away = new Away({ db, registry, access });
-  const projects = new Projects(settings, forges);
+  const projects = new Projects({ settings, forges });
   const sessionParts = { ...messageParts, registry, ties, held, away, projects };
   const mutes = new Mutes(db, now);
   const routing = new Routing({ ...sessionParts, mutes });
@@ -125,11 +123,11 @@ export function createParts(home: Home, now: Clock) {
       ...(withSources ? sources.all : []).map(({ name, fault }) => fault && `Source ${name}: ${fault}`),
       ...projectFaults().map(([name, text]) => `Project ${name}: ${text}`),
     ].filter((fault) => fault !== undefined);
-  const workspaces = new Workspaces({ db, home, forges, now });
-  const changes = new Changes({ db, home, audit, registry, runs: runs.table, workspaces, now });
+  const workspaces = new Workspaces(accessParts);
+  const changes = new Changes({ ...workParts, runs: runs.table, workspaces });
   const fetcher = new FileFetcher(messageParts);
-  const tools = new Tools({ ...workParts, fetcher, faults });
-  const toolParts = { ...workParts, workspaces, changes, fetcher, tools };
+  const runTool = toolRunner({ ...workParts, fetcher, faults });
+  const toolParts = { ...workParts, workspaces, changes, fetcher, runTool };
 
   // The two kinds of session.
   const terminals = new TerminalSessions(routingParts);
@@ -155,5 +153,5 @@ export function createParts(home: Home, now: Clock) {
   showPresence(messageParts);
   followAccessChanges(workParts);
 
-  return { ...hostingParts, senders, signIns, progress, faults, intake, strangers, gateway };
+  return { ...hostingParts, signIns, progress, faults, intake, strangers, gateway };
 }

@@ -86,5 +86,7 @@ function identify(hub: Hub, request: IncomingMessage): string {
       `Tokens under ${MIN_PUBLIC_TOKEN} characters work ${ONLY_ON_LOOPBACK}. Make a long one with \`switchboard sender add NAME\`.`,
     );
   }
-  return hub.senders.identify(token) ?? refuse("That token is not known. Make one with `switchboard sender add NAME`.");
+  return (
+    hub.people.idWithToken(token) ?? refuse("That token is not known. Make one with `switchboard sender add NAME`.")
+  );
 }

@@ -12,7 +12,7 @@ export class Metrics {
   readonly #latency = { buckets: LATENCY_BUCKETS.map((le) => ({ le, n: 0 })), sum: 0, n: 0 };
 
   constructor(private readonly hub: Hub) {
-    hub.lifecycle.onMove((tx, moves) =>
+    hub.lifecycle.onMove.add((tx, moves) =>
       tx.afterCommit(() => {
         for (const { event, before } of moves)
           if (holderOf(event) && before.attempts === 0)

@@ -75,7 +75,7 @@ export class Bench {
   }
 
   async tool(client, name, input = {}, key = `call ${++this.#made}`) {
-    const result = await this.hub.tools.run(name, input, { session: client.session, key });
+    const result = await this.hub.runTool(name, input, { session: client.session, key });
     await this.settle();
     return result;
   }

@@ -8,8 +8,7 @@ import { unknownRouteSources, unknownRouteTargets } from "../../config/routes.ts
 import type { Config } from "../../config/schema.ts";
 import { readSecrets } from "../../config/secrets.ts";
 import type { SessionStatus, Status } from "../../hub/api/status.ts";
-import { MIGRATIONS } from "../../hub/db/migrations/index.ts";
-import { readVersion } from "../../hub/db/open.ts";
+import { MIGRATIONS, readVersion } from "../../hub/db/open.ts";
 import { openSqlite } from "../../hub/db/sqlite.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import { callRunningHub, VersionSkew } from "../client.ts";

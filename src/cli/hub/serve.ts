@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
+import { listSenders } from "../../hub/access/senders.ts";
 import { controlMethods } from "../../hub/api/control.ts";
 import { serveLink } from "../../hub/api/link-server.ts";
 import { inodeOf } from "../../hub/db/identity.ts";
@@ -60,10 +61,10 @@ export async function serve(home: Home, { background }: { background?: boolean }
 
 /** Logs what goes wrong outside any request, and shows it in `status` until the next start. */
 function showProcessFaults({ home, log, settings, db }: Hub): void {
-  db.onPutBack((notice) => {
+  db.onPutBack = (notice) => {
     settings.setProcessFault("database", notice);
     log.warn(notice);
-  });
+  };
 
   // Going on is safe, since a transaction never spans a turn of the event loop. The usual cause is a custom source's timer.
   const onUncaught = (error: unknown): void => {
@@ -84,7 +85,7 @@ function greet({ http: { address: http }, ...hub }: Hub): void {
     "",
     "Next, in another terminal:",
     `  ${command} demo     try the whole loop with no Claude Code`,
-    `  ${command} init     ${hub.senders.list().length > 0 ? "register with Claude Code" : "register with Claude Code and get a token"}`,
+    `  ${command} init     ${listSenders(hub.people).length > 0 ? "register with Claude Code" : "register with Claude Code and get a token"}`,
     `  ${command} run      start Claude Code with the channel on`,
     `  ${command} status   see sessions, events and faults`,
   );

@@ -3,9 +3,8 @@ import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
 import { OWNER } from "../../sources/web/source.ts";
-import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { AuditTable } from "./audit.ts";
 import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOfChat } from "./chat-id.ts";
 import type { Group, GroupTable } from "./groups.ts";
@@ -13,9 +12,7 @@ import type { PairingTable, Policy } from "./pairings.ts";
 import type { PeopleTable, Person, Role } from "./people.ts";
 import { type Actor, hubFor } from "./principal.ts";
 
-interface Uses {
-  db: Database;
-  settings: Settings;
+interface Uses extends Pick<HomeParts, "db" | "settings"> {
   people: PeopleTable;
   groups: GroupTable;
   pairings: PairingTable;
@@ -37,8 +34,7 @@ export class Access {
   constructor(private readonly uses: Uses) {}
 
   policyOf(source: string): Policy {
-    const sql = "select policy from source_access where source = ?";
-    return this.uses.db.get<{ policy: Policy | null }>(sql, source)?.policy ?? "pairing";
+    return this.uses.db.value<Policy>("select policy from source_access where source = ?", source) ?? "pairing";
   }
 
   /** The account, if it has access now. */
@@ -102,8 +98,8 @@ export class Access {
 
   /** Records the bot account that the source is signed in as. */
   useBot(tx: Tx, source: string, account: string): void {
-    const before = this.uses.db.get<{ account: string }>("select account from chat_accounts where source = ?", source);
-    if (before?.account === account) return;
+    const before = this.uses.db.value<string>("select account from chat_accounts where source = ?", source);
+    if (before === account) return;
     tx.run("replace into chat_accounts values (?, ?)", source, account);
     if (before) for (const listener of this.onNewBot) listener(tx, source);
   }
@@ -130,11 +126,9 @@ export class Access {
     const { people, groups } = this.uses;
     const theirGroups = groups.all().filter((group) => group.source === source && group.allow.includes(id));
     for (const group of theirGroups) groups.save(tx, { ...group, allow: group.allow.filter((other) => other !== id) });
-    if (!people.remove(tx, source, id) && theirGroups.length === 0) {
-      throw notFound(
-        `"${id}" has no access to ${source}. See who has with: switchboard ${source === HTTP ? "sender" : "access"} list`,
-      );
-    }
+    const list = `switchboard ${source === HTTP ? "sender" : "access"} list`;
+    if (!people.remove(tx, source, id) && theirGroups.length === 0)
+      throw notFound(`"${id}" has no access to ${source}. See who has with: ${list}`);
     this.#endChat(tx, source, id);
     this.record(tx, by, `Removed ${source}:${id}.`);
   }

@@ -4,8 +4,8 @@ import type { Clock } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import { type Actor, hubFor, nameOf } from "./principal.ts";
 
@@ -16,8 +16,10 @@ export interface AuditEntry {
   who: string;
   detail: string;
   /** Set on a prompt that release 0.1.0 recorded, whose `detail` ends in raw JSON. */
-  request?: Pick<PermissionRequest, "requestId" | "toolName" | "description" | "preview">;
+  request?: PermissionRequest;
 }
+
+type Stored = Omit<AuditEntry, "id" | "at">;
 
 const MAX_DETAIL_BYTES = 16 * 1024;
 const MAX_ENTRIES = 100_000;
@@ -58,13 +60,12 @@ export class AuditTable {
     const { limit, search, before = Number.MAX_SAFE_INTEGER } = query;
     const sql = `select id, at, entry from audit where id < ?1 and (?2 is null or ${hasValueMatching("entry", "?2")})
       order by id desc limit ?3`;
-    return this.db
-      .all<{ id: number; at: number; entry: string }>(sql, before, searchPatterns(search), limit)
-      .map(({ id, at, entry }) => ({
-        id,
-        at: new Date(at).toISOString(),
-        ...(readJson<Omit<AuditEntry, "id" | "at">>(entry) ?? DAMAGED),
-      }));
+    const rows = this.db.all<{ id: number; at: number; entry: string }>(sql, before, searchPatterns(search), limit);
+    return rows.map(({ id, at, entry }) => ({
+      id,
+      at: new Date(at).toJSON(),
+      ...(readJson<Stored>(entry) ?? DAMAGED),
+    }));
   }
 
   /** Only refusals are ever dropped. */

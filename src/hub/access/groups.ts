@@ -1,5 +1,5 @@
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 
 export interface Group {
@@ -18,14 +18,12 @@ export class GroupTable {
   }
 
   find(source: string, id: string): Group | undefined {
-    const row = this.db.get<{ rules: string }>("select rules from groups where source = ? and id = ?", source, id);
-    return readJson(row?.rules);
+    return readJson(this.db.value<string>("select rules from groups where source = ? and id = ?", source, id));
   }
 
   all(): Group[] {
-    return this.db
-      .all<{ rules: string }>("select rules from groups order by source, id")
-      .flatMap(({ rules }) => readJson<Group>(rules) ?? []);
+    const rows = this.db.all<{ rules: string }>("select rules from groups order by source, id");
+    return rows.flatMap(({ rules }) => readJson<Group>(rules) ?? []);
   }
 
   /** Follows a group to the new id that its platform gave it. False if the group has no access. */
@@ -39,8 +37,7 @@ export class GroupTable {
   }
 
   currentId(source: string, id: string): string {
-    const sql = "select new_id as id from moved_groups where source = ? and old_id = ?";
-    return this.db.get<{ id: string }>(sql, source, id)?.id ?? id;
+    return this.db.value<string>("select new_id from moved_groups where source = ? and old_id = ?", source, id) ?? id;
   }
 
   remove(tx: Tx, source: string, id: string): boolean {

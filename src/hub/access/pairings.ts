@@ -29,10 +29,9 @@ export class PairingTable {
 
   ask(tx: Tx, source: string, person: string, name: string | null): Pairing | undefined {
     tx.run("delete from pairings where expires_at <= ?", this.now());
-    tx.run(
-      "insert into pairings values (?, ?, ?, ?, 1, ?) on conflict (source, person) do update set asked = asked + 1",
-      ...[randomBytes(3).toString("hex"), source, person, name, this.now() + HOUR],
-    );
+    const sql =
+      "insert into pairings values (?, ?, ?, ?, 1, ?) on conflict (source, person) do update set asked = asked + 1";
+    tx.run(sql, randomBytes(3).toString("hex"), source, person, name, this.now() + HOUR);
     return this.of(source, person);
   }
 

@@ -1,8 +1,8 @@
 import { matchesGlob } from "../../base/glob.ts";
-import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
+import { hashToken } from "./tokens.ts";
 
 export type Role = "member" | "approver";
 
@@ -34,10 +34,7 @@ type Cache = { people: Map<string, Person>; byToken: Map<string, string> };
 export class PeopleTable {
   #cache?: Cache;
 
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {}
+  constructor(private readonly db: Database) {}
 
   /** A name, token, person or limit that is left out stays as it was. Null removes a person or a limit. */
   save(tx: Tx, given: Person, tokenHash: string | null = null): void {
@@ -47,7 +44,7 @@ export class PeopleTable {
       `insert into people (source, id, name, role, token_hash, added_at, person, sessions)
        values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) on conflict (source, id)
        do update set name = coalesce(?3, name), role = ?4, token_hash = coalesce(?5, token_hash), person = ?7, sessions = ?8`,
-      ...[source, id, name, role, tokenHash, this.now(), person ?? null, sessions ? JSON.stringify(sessions) : null],
+      ...[source, id, name, role, tokenHash, tx.now(), person ?? null, sessions ? JSON.stringify(sessions) : null],
     );
     this.#changed(tx);
   }
@@ -61,8 +58,8 @@ export class PeopleTable {
   }
 
   /** Looking up a hash tells a guesser nothing about the token, so this need not take constant time. */
-  idWithToken(tokenHash: string): string | undefined {
-    return this.#load().byToken.get(tokenHash);
+  idWithToken(token: string): string | undefined {
+    return this.#load().byToken.get(hashToken(token));
   }
 
   remove(tx: Tx, source: string, id: string): boolean {

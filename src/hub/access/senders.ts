@@ -1,4 +1,7 @@
+/** The people who come in over HTTP, known by their tokens. */
+
 import { conflict, invalid } from "../../base/errors.ts";
+import { sameName } from "../../base/glob.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
@@ -6,40 +9,34 @@ import type { PeopleTable, Person } from "./people.ts";
 import type { Principal } from "./principal.ts";
 import { hashToken, newToken } from "./tokens.ts";
 
-/** The people who come in over HTTP, known by their tokens. */
-export class Senders {
-  constructor(private readonly uses: { people: PeopleTable; access: Access }) {}
+type Uses = { people: PeopleTable; access: Access };
+type Sender = Pick<Person, "role" | "person" | "sessions">;
 
-  identify(token: string): string | undefined {
-    return this.uses.people.idWithToken(hashToken(token));
-  }
+/** Returns the token. The checks run in the transaction, so of two calls for one name only the first succeeds. */
+export function addSender(
+  tx: Tx,
+  { people, access }: Uses,
+  account: Person,
+  by: Principal,
+  token = newToken(),
+): string {
+  const name = account.id;
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name) || sameName(name, ANONYMOUS))
+    throw invalid(`A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);
+  if (!/^[\x21-\x7e]{1,512}$/.test(token))
+    throw invalid("A token must fit in a header: ASCII, with no spaces. Leave out --token to get a random one.");
+  const owner = people.idWithToken(token);
+  if (owner !== undefined && owner !== name)
+    throw conflict(`The sender "${owner}" has that token. Choose another, or leave out --token.`);
+  const taken = listSenders(people).find((sender) => sameName(sender.name, name))?.name;
+  // Running the same command again, or with another role, is harmless. Replacing a token unasked is not.
+  if (taken && owner !== name)
+    throw conflict(`The sender "${taken}" exists. To replace its token, first run: switchboard sender remove ${taken}`);
+  access.allow(tx, account, by, hashToken(token));
+  return token;
+}
 
-  /** Returns the token. The checks run in the transaction, so of two calls for one name only the first succeeds. */
-  add(tx: Tx, account: Pick<Person, "id" | "role" | "person" | "sessions">, by: Principal, token = newToken()): string {
-    const name = account.id;
-    if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name) || name.toLowerCase() === ANONYMOUS) {
-      throw invalid(`A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);
-    }
-    if (!/^[\x21-\x7e]{1,512}$/.test(token)) {
-      throw invalid("A token must fit in a header: ASCII, with no spaces. Leave out --token to get a random one.");
-    }
-    const owner = this.identify(token);
-    if (owner !== undefined && owner !== name) {
-      throw conflict(`The sender "${owner}" has that token. Choose another, or leave out --token.`);
-    }
-    const taken = this.list().find((sender) => sender.name.toLowerCase() === name.toLowerCase());
-    // Running the same command again, or with another role, is harmless. Replacing a token unasked is not.
-    if (taken && owner !== name) {
-      throw conflict(
-        `The sender "${taken.name}" exists. To replace its token, first run: switchboard sender remove ${taken.name}`,
-      );
-    }
-    this.uses.access.allow(tx, { ...account, source: HTTP, name: null }, by, hashToken(token));
-    return token;
-  }
-
-  list(): ({ name: string } & Pick<Person, "role" | "person" | "sessions">)[] {
-    const senders = this.uses.people.all().filter(({ source }) => source === HTTP);
-    return senders.map(({ id, role, person, sessions }) => ({ name: id, role, person, sessions }));
-  }
+export function listSenders(people: PeopleTable): (Sender & { name: string })[] {
+  const senders = people.all().filter(({ source }) => source === HTTP);
+  return senders.map(({ id, role, person, sessions }) => ({ name: id, role, person, sessions }));
 }

@@ -1,11 +1,10 @@
 import { notFound } from "../../base/errors.ts";
-import { type Clock, DAY, MINUTE } from "../../base/units.ts";
+import { DAY, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { OWNER } from "../../sources/web/source.ts";
-import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { Access } from "./access.ts";
 import { nameBrowser } from "./browser-name.ts";
 import { parseChatId } from "./chat-id.ts";
@@ -32,7 +31,7 @@ export class SignIns {
   /** The unused links, by the hashes of their codes. */
   readonly #links = new Map<string, { account: string; expiresAt: number }>();
 
-  constructor(private readonly uses: { db: Database; settings: Settings; access: Access; now: Clock }) {
+  constructor(private readonly uses: Pick<HomeParts, "db" | "settings" | "now"> & { access: Access }) {
     // Otherwise they would work again for whoever is next given that name.
     uses.access.onRemoval.add((tx, chat) => {
       const { source, place } = parseChatId(chat);
@@ -91,9 +90,9 @@ export class SignIns {
   /** By it the page knows whose drafts to open before it has reached the hub. Each holder of a name has their own. */
   #keyEnding(account: string): string {
     if (account === OWNER) return "";
-    const sql = "select added_at as at from people where source = ? and id = ?";
-    const added = this.uses.db.get<{ at: number }>(sql, this.uses.settings.webSource ?? "", account);
-    return `.${Buffer.from(`${account} ${added?.at}`).toString("base64url")}`;
+    const sql = "select added_at from people where source = ? and id = ?";
+    const addedAt = this.uses.db.value<number>(sql, this.uses.settings.webSource ?? "", account);
+    return `.${Buffer.from(`${account} ${addedAt}`).toString("base64url")}`;
   }
 
   #current(rest: string, ...params: string[]): SignIn[] {

@@ -10,12 +10,16 @@ import { HTTP } from "../access/chat-id.ts";
 import { POLICIES } from "../access/pairings.ts";
 import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
+import { addSender, listSenders } from "../access/senders.ts";
 import type { Job, Tx } from "../db/transaction.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { accountChange, changedAccount, role } from "./account-change.ts";
 
 const NO_SOURCES = "none yet; see `switchboard source add`";
+
+const NO_APPROVERS_ON_FORGES =
+  "Nobody approves from a forge, since others can read a thread and so no prompt is shown there. Leave out --approver, and let them approve in a chat.";
 
 const named = z.object({ source: z.string(), id: z.string().trim().min(1) });
 const sender = accountChange.extend({ name: z.string() });
@@ -26,7 +30,7 @@ const code = z.object({ code: z.string() });
 
 /** Changing who may talk. */
 export function accessMethods(hub: Hub) {
-  const { db, settings, people, groups, pairings, access, senders, sources, signIns, strangers, forges } = hub;
+  const { db, settings, people, groups, pairings, access, sources, signIns, strangers, forges } = hub;
   const chatSources = (): RunningSource[] => sources.all.filter(({ isChat }) => isChat);
   const isForge = ({ entry }: RunningSource): boolean => "authors" in manifestOf(entry).options;
   const find = async (name: string, mayBeForge = false): Promise<RunningSource> => {
@@ -38,10 +42,12 @@ export function accessMethods(hub: Hub) {
     const running = sources.get(name) ?? (byType.length === 1 ? byType[0] : undefined);
     await running?.loaded;
     if (running && candidates().includes(running)) return running;
-    const names = candidates().map((each) => each.name);
-    throw notFound(
-      `${name} is not a chat source${mayBeForge ? " or a forge" : ""} (there are: ${names.join(", ") || NO_SOURCES}). For HTTP, use \`switchboard sender\`.`,
-    );
+    const names =
+      candidates()
+        .map((each) => each.name)
+        .join(", ") || NO_SOURCES;
+    const kind = mayBeForge ? "a chat source or a forge" : "a chat source";
+    throw notFound(`${name} is not ${kind} (there are: ${names}). For HTTP, use \`switchboard sender\`.`);
   };
   const idIn = ({ source, fault }: RunningSource, id: string, as?: Role): string => {
     // Without the source, a number or an address could be stored in a spelling that never matches.
@@ -55,17 +61,12 @@ export function accessMethods(hub: Hub) {
   };
   /** It is stored by its id, since a login can pass to someone else. Digits are an id, as in `authors`. */
   const forgeAccount = async (source: string, login: string, as?: Role): Promise<Pick<Person, "id" | "name">> => {
-    if (as === "approver")
-      throw invalid(
-        "Nobody approves from a forge, since others can read a thread and so no prompt is shown there. Leave out --approver, and let them approve in a chat.",
-      );
+    if (as === "approver") throw invalid(NO_APPROVERS_ON_FORGES);
     const known = knownOn(source, login);
     if (known || /^\d+$/.test(login)) return { id: known?.id ?? login, name: known?.name ?? null };
     const forge = forges.get(source);
-    if (!forge)
-      throw invalid(
-        `${source} has no token with which to look up ${login}. Give their numeric id, or list them in its "authors".`,
-      );
+    const instead = 'Give their numeric id, or list them in its "authors".';
+    if (!forge) throw invalid(`${source} has no token with which to look up ${login}. ${instead}`);
     const user = await checked(forge.user(login.replace(/^@/, "")));
     if (!user) throw notFound(`${source} has no user ${login}. Give the login from their profile's address.`);
     return { id: user.id, name: user.login };
@@ -79,13 +80,13 @@ export function accessMethods(hub: Hub) {
 
   return {
     addSender: writing(newSender, (tx, { name, token, ...given }, by) => ({
-      token: senders.add(tx, toAccount(HTTP, name, given), by, token),
+      token: addSender(tx, hub, toAccount(HTTP, name, given), by, token),
     })),
     changeSender: writing(sender, (tx, { name, ...given }, by) => {
       if (!people.find(HTTP, name)) throw notFound(`There is no sender "${name}". See: switchboard sender list`);
       access.allow(tx, toAccount(HTTP, name, given), by);
     }),
-    listSenders: method(noParams, () => senders.list()),
+    listSenders: method(noParams, () => listSenders(people)),
     removeSender: writing(z.object({ name: z.string() }), (tx, { name }, by) => access.remove(tx, HTTP, name, by)),
 
     /** Admits the account if it is new: the owner as an approver, and anyone else as a member. */

@@ -50,9 +50,7 @@ function refuseUnknownNames({ db, settings }: Hub, names: string[]): void {
   const sessions = db.all<{ name: string }>("select distinct name from sessions").map(({ name }) => name);
   const known = [...projects, ...sessions];
   const unknown = names.find((name) => !name.includes("*") && !known.some((each) => sameName(each, name)));
+  const fix = "For a terminal session, start it once first, or give a pattern with *.";
   if (unknown)
-    throw invalid(
-      `No project or session is named "${unknown}". The projects are: ${projects.join(", ")}. ` +
-        "For a terminal session, start it once first, or give a pattern with *.",
-    );
+    throw invalid(`No project or session is named "${unknown}". The projects are: ${projects.join(", ")}. ${fix}`);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { conflict, invalid, notFound, tooLarge } from "../../base/errors.ts";
+import { conflict, invalid, notFound, raise, tooLarge } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
 import { describeDuration, describeSize, MIB } from "../../base/units.ts";
 import { BUILT_IN_SOURCES } from "../../config/sources.ts";
@@ -66,11 +66,8 @@ const selection = z.object({
 export function eventMethods(hub: Hub) {
   const { db, settings, audit, lifecycle, acceptor, outbox, registry, held, dispatcher, mutes, runs } = hub;
   const { events, tallies } = lifecycle;
-  const find = (id: string): EventRow => {
-    const event = events.find(id);
-    if (!event) throw notFound(`There is no event ${id}. List them with: switchboard events`);
-    return event;
-  };
+  const find = (id: string): EventRow =>
+    events.find(id) ?? raise(notFound(`There is no event ${id}. List them with: switchboard events`));
   const payloadPage = (event: EventRow, offset: number): Page | undefined => {
     const whole = events.payloadText(event);
     return whole ? { text: whole.slice(offset, offset + PAGE_LENGTH), length: whole.length } : undefined;
@@ -95,8 +92,7 @@ export function eventMethods(hub: Hub) {
     const settled = dropped.find((event) => !isOpen(event));
     if (settled) throw conflict(`Event ${settled.id} is already ${settled.state}.`);
     lifecycle.apply(tx, dropped, { type: "filter", reason: "Dropped by the hub's owner." });
-    const notice = (what: string): string => `The hub's owner dropped ${what}. It will not be answered.`;
-    tellChats(tx, hub, dropped, notice);
+    tellChats(tx, hub, dropped, (what) => `The hub's owner dropped ${what}. It will not be answered.`);
   };
 
   /** Applies `change` to the events with these ids, all or none, or else to every event in a state. */
@@ -127,9 +123,8 @@ export function eventMethods(hub: Hub) {
       if (!text.trim()) throw invalid("The message is empty. Give it as an argument, or pipe it in.");
       if (Buffer.byteLength(text) > messageBytes)
         throw tooLarge(`The message is over ${describeSize(messageBytes)}. Send the path of a file instead.`);
-      const { id = "" } = await db.write((tx) =>
-        acceptor.accept(tx, { source: CLI, text, address: { lane: "direct", to } }),
-      );
+      const address = { lane: "direct", to } as const;
+      const { id = "" } = await db.write((tx) => acceptor.accept(tx, { source: CLI, text, address }));
       const event = find(id);
       return { id, state: event.state, note: whyItWaits(event) };
     }),

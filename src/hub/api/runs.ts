@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { conflict, notFound } from "../../base/errors.ts";
+import { conflict, notFound, raise } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import { method } from "../../link/peer.ts";
@@ -49,11 +49,8 @@ const CHART_DAYS = 14;
 /** What Claude has done, turn by turn. */
 export function runMethods(hub: Hub) {
   const { db, audit, runs, lifecycle, prompts, hosting, changes, now } = hub;
-  const find = (id: number): Run => {
-    const run = runs.table.get(id);
-    if (!run) throw notFound(`There is no run ${id}. List them with: switchboard runs`);
-    return run;
-  };
+  const find = (id: number): Run =>
+    runs.table.get(id) ?? raise(notFound(`There is no run ${id}. List them with: switchboard runs`));
   const summarise = (run: Run): RunSummary => {
     const { id, by, subject, link, source, person, outcome, summary, startedAt, endedAt = now(), costUsd } = run;
     const isPrompting = !outcome && prompts.table.open().some(({ session, card }) => session === by.id && !card);

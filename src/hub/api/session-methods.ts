@@ -1,4 +1,4 @@
-import { conflict, unavailable } from "../../base/errors.ts";
+import { conflict, raise, unavailable } from "../../base/errors.ts";
 import { method, type Peer } from "../../link/peer.ts";
 import { type HubApi, noParams, type SessionApi, toHub } from "../../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";
@@ -7,16 +7,13 @@ import type { TerminalDriver } from "../terminals/driver.ts";
 
 /** What `switchboard mcp` may ask of the hub, on one connection. */
 export function sessionMethods(
-  { db, now, terminals, terminalTurns, tools, approvals, isStopping }: Hub,
+  { db, now, terminals, terminalTurns, runTool, approvals, isStopping }: Hub,
   peer: Peer<SessionApi>,
 ): HubApi {
   const { prompts } = approvals;
   let driver: TerminalDriver | undefined;
   let refusal: string | undefined = "A session must greet the hub first.";
-  const joined = (): TerminalDriver => {
-    if (!driver) throw unavailable("This session has not joined the hub.");
-    return driver;
-  };
+  const joined = (): TerminalDriver => driver ?? raise(unavailable("This session has not joined the hub."));
 
   return {
     greet: method(toHub.greet, ({ versions }) => {
@@ -40,7 +37,7 @@ export function sessionMethods(
       joined().update(state, now());
       db.writeLater(() => {});
     }),
-    tool: method(toHub.tool, ({ key, name, input }) => tools.run(name, input, { session: joined().session, key })),
+    tool: method(toHub.tool, ({ key, name, input }) => runTool(name, input, { session: joined().session, key })),
     prompt: method(toHub.prompt, (asked) => db.write((tx) => prompts.open(tx, joined().session.ref, asked))),
     closePrompt: method(toHub.closePrompt, ({ key, outcome, took }) =>
       db.write((tx) => prompts.withdraw(tx, key, outcome, took)),

@@ -68,10 +68,8 @@ const TROUBLES: Record<string, SourceStatus["trouble"]> = {
 export function readStatus(hub: Hub): Status {
   const { lifecycle, settings, registry } = hub;
   const counts = EVENT_STATES.map((state) => [state, total(lifecycle.tallies.in(state))]);
-  const parked = groupBy(
-    lifecycle.events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1000),
-    ({ reason }) => reason ?? "",
-  );
+  const oldestParked = lifecycle.events.longestIn("parked", Number.MAX_SAFE_INTEGER, 1000);
+  const parked = groupBy(oldestParked, ({ reason }) => reason ?? "");
   const { config } = settings;
   const sessionNames = registry.listeners.map(({ name }) => name);
   const startedAt = new Date(hub.startedAt).toJSON();
@@ -107,12 +105,11 @@ function readSession({ lifecycle: { tallies } }: Hub, session: Session): Session
 
 function readOutbox({ outbox, now }: Hub): Status["outbox"] {
   const pending = outbox.pendingChats();
-  const problems = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)]
-    .filter(({ error, state, createdAt }) => error && (state === "pending" || now() - createdAt < DAY))
-    .map(
-      ({ kind, chat, state, error }) =>
-        `A ${kind} to ${chat} ${state === "failed" ? "failed" : "is being retried"}: ${error}`,
-    );
+  const rows = [...pending.flatMap(({ chat }) => outbox.pending(chat, 1)), ...outbox.latestIn("failed", 5)];
+  const problems = rows.flatMap(({ kind, chat, state, error, createdAt }) => {
+    if (!error || (state === "failed" && now() - createdAt >= DAY)) return [];
+    return `A ${kind} to ${chat} ${state === "failed" ? "failed" : "is being retried"}: ${error}`;
+  });
   return { pending: total(pending), problems };
 }
 
@@ -132,10 +129,6 @@ function lastResult({ sourceState, lifecycle, runs, now }: Hub, name: string): S
   const { run, outcome = "done", summary } = runs.table.lastOn(ended.id) ?? {};
   const [result, why] = ended.state === "done" ? [outcome, summary] : [ended.state, ended.reason];
   const where = `${describeDuration(Math.max(0, now() - ended.since))} ago, ${run ? `run ${run}` : `event ${ended.id}`}`;
-  return {
-    event: ended.id,
-    run,
-    result,
-    text: `last result: ${result} (${where})${why ? `: ${excerpt(why, 200)}` : ""}`,
-  };
+  const text = `last result: ${result} (${where})${why ? `: ${excerpt(why, 200)}` : ""}`;
+  return { event: ended.id, run, result, text };
 }

@@ -54,9 +54,8 @@ export function parseButton(data: string): { promptId: number; said: Said } | un
 
 /** A yes or a no, with at most two more words. */
 export function looksLikeAnswer(text: string): boolean {
-  return (
-    text.length < 60 && /^(?:y|yes|n|no|ok|okay|allow|always|approve|deny)[.,!。]*(?:\s+\S+){0,2}$/.test(fold(text))
-  );
+  const pattern = /^(?:y|yes|n|no|ok|okay|allow|always|approve|deny)[.,!。]*(?:\s+\S+){0,2}$/;
+  return text.length < 60 && pattern.test(fold(text));
 }
 
 export type Answer = Pick<Vote, "behavior" | "always" | "text">;

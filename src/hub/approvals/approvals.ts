@@ -37,7 +37,7 @@ export function createApprovals(uses: PromptUses) {
     }
   };
 
-  registry.onEnd((tx, session) => (can(session).resumes ? closeOrphans(tx) : conversationEnded(tx, session.id)));
+  registry.onEnd.add((tx, session) => (can(session).resumes ? closeOrphans(tx) : conversationEnded(tx, session.id)));
   access.changes.listen(() => db.writeLater(tick));
 
   return {

@@ -1,4 +1,5 @@
 import { diffLines } from "diff";
+import { attempt } from "../../base/errors.ts";
 import { isContainer, jsonOrText, writePayload } from "../../base/json.ts";
 import { restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 
@@ -16,11 +17,7 @@ const MAX_CHANGED_LINES = 500;
 
 /** The input's value, or its text if it is not JSON, as a preview need not be. */
 export function readInput(input: string): unknown {
-  try {
-    return jsonOrText(restoreHidden(input));
-  } catch {
-    return input;
-  }
+  return attempt(() => jsonOrText(restoreHidden(input))) ?? input;
 }
 
 /** The input as what it is: a command, an edit, a file, and then every other argument. Nothing is left out. */
@@ -67,14 +64,10 @@ function diffOf(before: string, after: string): string {
     { value: old, added: false, removed: true },
     { value: fresh, added: true, removed: false },
   ];
-  return changes
-    .flatMap(({ value, added, removed }) =>
-      value
-        .slice(0, -1)
-        .split("\n")
-        .map((line) => (added ? "+" : removed ? "-" : " ") + line),
-    )
-    .join("\n");
+  const marked = changes.map(({ value, added, removed }) =>
+    value.replace(/[^\n]*\n/g, `${added ? "+" : removed ? "-" : " "}$&`),
+  );
+  return marked.join("").slice(0, -1);
 }
 
 function onOneLine(text: string): string {

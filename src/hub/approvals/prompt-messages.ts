@@ -20,9 +20,8 @@ export class PromptMessages {
   constructor(private readonly uses: MessageUses) {
     // The platform may have refused something in the call's text, and may take a plain line.
     uses.outbox.onFailure.add((tx, { kind, chat, prompt }) => {
-      const passages = [{ text: "A permission prompt could not be sent here. Send /prompts to see it." }];
-      if (kind === "prompt" && prompt !== null)
-        uses.outbox.post(tx, { chat, kind: "notice", prompt, body: { passages } });
+      const text = "A permission prompt could not be sent here. Send /prompts to see it.";
+      if (kind === "prompt" && prompt !== null) uses.outbox.notify(tx, chat, text, { prompt });
     });
   }
 
@@ -60,10 +59,9 @@ export class PromptMessages {
 
   /** It is a message of its own, because editing a copy would remove its buttons. */
   announce(tx: Tx, prompt: Prompt, news: string, to: readonly Person[]): void {
-    const passages = [{ text: `${promptTitle(prompt)}: ${news}` }];
     for (const { chat } of this.#copies(prompt.id))
       if (belongsTo(chat, to))
-        this.uses.outbox.post(tx, { chat, kind: "notice", prompt: prompt.id, body: { passages } });
+        this.uses.outbox.notify(tx, chat, `${promptTitle(prompt)}: ${news}`, { prompt: prompt.id });
   }
 
   /** Every copy that went out shows the outcome, and whatever did not go out is withdrawn. */
@@ -100,10 +98,9 @@ export class PromptMessages {
   /** Tells the senders who get no copy that their message waits: once for each message, and without the input. */
   tellAskers(tx: Tx, { sessionName }: Prompt, events: readonly EventRow[], entitled: readonly Person[]): void {
     const from = entitled.length > 0 ? "from an approver" : "at the terminal";
-    const passages = [{ text: `Session ${sessionName} is working on your message, and awaits approval ${from}.` }];
+    const text = `Session ${sessionName} is working on your message, and awaits approval ${from}.`;
     for (const [chat, id] of new Map(events.map(({ chat, id }) => [chat, id])))
-      if (chat && !belongsTo(chat, entitled))
-        this.uses.outbox.post(tx, { key: `awaits approval ${id}`, chat, kind: "notice", body: { passages } });
+      if (chat && !belongsTo(chat, entitled)) this.uses.outbox.notify(tx, chat, text, { key: `awaits approval ${id}` });
   }
 
   #copies(prompt: number): OutboxRow[] {

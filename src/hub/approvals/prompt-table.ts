@@ -1,7 +1,7 @@
 import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Ruling, Vote } from "./policy.ts";
@@ -65,10 +65,10 @@ export class PromptTable {
   insert(tx: Tx, row: NewRow, body: PromptBody): Prompt {
     const { key, session, input, openedAt, recipient, deadline } = row;
     this.#isKnownEmpty = false;
-    const { rowId } = tx.run(
-      "insert into prompts (key, session, code, body, input, opened_at, recipient, deadline) values (?, ?, ?, ?, ?, ?, ?, ?)",
-      ...[key, session, body.request.requestId, JSON.stringify(body), input, openedAt, recipient, deadline],
-    );
+    const sql = `insert into prompts (key, session, code, body, input, opened_at, recipient, deadline)
+      values (?, ?, ?, ?, ?, ?, ?, ?)`;
+    const values = [key, session, body.request.requestId, JSON.stringify(body), input, openedAt, recipient, deadline];
+    const { rowId } = tx.run(sql, ...values);
     return { ...body, ...row, id: rowId, delivery: null, outcome: null };
   }
 

@@ -34,7 +34,7 @@ export function describeCall(prompt: Prompt): string {
 
 /** The audit log's entry for a prompt that has opened. */
 export function describeOpening(
-  { requestId, description }: Pick<PermissionRequest, "requestId" | "description">,
+  { requestId, description }: PermissionRequest,
   call: string,
   askedBy: string[] = [],
 ): string {
@@ -87,7 +87,8 @@ function blockPassages(block: InputBlock): Passage[] {
     case "command":
       return [{ code: block.text, language: "sh" }];
     case "diff":
-      return [{ text: `Edit ${block.path}` }, { code: block.text, language: "diff" }];
+      // A card's diff has no one path.
+      return [...(block.path ? [{ text: `Edit ${block.path}` }] : []), { code: block.text, language: "diff" }];
     case "file":
       return [{ text: `Write ${block.path}` }, block.text ? { code: block.text } : { text: "(an empty file)" }];
     case "fields":

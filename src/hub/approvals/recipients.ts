@@ -19,7 +19,7 @@ export interface Recipient {
 /** For a prompt that Claude Code itself waits on. */
 export function sessionRecipient(registry: Registry, now: Clock): Recipient {
   const dropped = new Map<string, { pid: number; at: number }>();
-  registry.onEnd((_tx, session) => {
+  registry.onEnd.add((_tx, session) => {
     if (!can(session).resumes) dropped.set(session.id, { pid: session.pid, at: now() });
   });
   return {

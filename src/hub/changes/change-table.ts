@@ -80,10 +80,6 @@ export class ChangeTable extends Table<Change> {
     super(db, "changes", { json: ["files", "proposal"] });
   }
 
-  get(id: number): Change | undefined {
-    return this.select("where id = ?", id)[0];
-  }
-
   /** The latest, which is the only one that can still grow. */
   of(conversation: string): Change | undefined {
     return this.select("where conversation = ? order by id desc limit 1", conversation)[0];
@@ -95,10 +91,6 @@ export class ChangeTable extends Table<Change> {
 
   latestOn(pull: string): Change | undefined {
     return this.select("where pull = ? order by id desc limit 1", pull)[0];
-  }
-
-  change(tx: Tx, id: number, change: Partial<Change>): void {
-    this.update(tx, change, "where id = ?", id);
   }
 
   /** The chat and its threads no longer hear what becomes of any change. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { conflict, messageOf, notFound, Refusal } from "../../base/errors.ts";
+import { conflict, messageOf, notFound, Refusal, raise } from "../../base/errors.ts";
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
 import type { Principal } from "../access/principal.ts";
@@ -49,9 +49,7 @@ export class Changes {
   }
 
   find(id: number): Change {
-    const change = this.table.get(id);
-    if (!change) throw notFound(`There is no change ${id}. List them with: switchboard changes`);
-    return change;
+    return this.table.get(id) ?? raise(notFound(`There is no change ${id}. List them with: switchboard changes`));
   }
 
   /** Takes a snapshot. If the conversation's open run has changed anything, that run is told. */
@@ -120,9 +118,8 @@ export class Changes {
     const { db, audit } = this.uses;
     return this.use(id, async ({ base, tree, files, appliedTree, state }, workspace) => {
       const { repository: root } = workspace.row;
-      const refuse = (why: string): never => {
-        throw conflict(`Change ${id} was not applied, and nothing in ${root} was touched. ${why}`);
-      };
+      const refuse = (why: string): never =>
+        raise(conflict(`Change ${id} was not applied, and nothing in ${root} was touched. ${why}`));
       if (files.length === 0) refuse("It is empty.");
       const pathsOf = async (from: string, to: string): Promise<string[]> =>
         (await workspace.files.snapshots.changedFiles(from, to)).map(({ path }) => path);

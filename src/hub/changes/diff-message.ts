@@ -1,11 +1,10 @@
 import { maskTokens } from "../../base/mask.ts";
 import { KIB, MIB } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
 import type { SnapshotRepository } from "../../git/snapshots.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import { revealExceptEmoji } from "../../protocol/permission.ts";
 import { keepBytes } from "../home/file-folder.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import { summaryOf } from "../runs/change-line.ts";
 import type { Change } from "./change-table.ts";
@@ -25,7 +24,7 @@ export async function showablePatch(snapshots: SnapshotRepository, change: Chang
 
 /** A diff for a chat: whole if it is short, and otherwise its start, with all of it as a file. */
 export async function diffMessage(
-  { home, settings }: { home: Home; settings: Settings },
+  { home, settings }: Pick<HomeParts, "home" | "settings">,
   patch: string | undefined,
   id: number,
 ): Promise<Pick<OutboxBody, "passages" | "files">> {
@@ -34,16 +33,15 @@ export async function diffMessage(
     return { passages: [{ text: `The diff is too large for a chat. Read it with: ${elsewhere}` }] };
   const whole = maskTokens(settings.maskOurs(patch));
   // Hashes say nothing to a reader, and a phone has little room.
-  const shown = revealExceptEmoji(
-    whole.replace(/^(?:index [\da-f]+\.\.[\da-f]+.*)\n/gm, "").replace(/\r$/gm, "␍"),
-  ).trimEnd();
+  const shown = visiblePatch(whole.replace(/^index [\da-f]+\.\.[\da-f]+.*\n/gm, "")).trimEnd();
   if (Buffer.byteLength(shown) <= SHOWN_BYTES) return { passages: [{ code: shown, language: "diff" }] };
   const start = cutToBytes(shown, SHOWN_BYTES).replace(/\n.*$/, "");
-  return {
-    passages: [
-      { code: start, language: "diff" },
-      { text: `That is only its start. All of it is in the file, and in: ${elsewhere}` },
-    ],
-    files: [await keepBytes(home, `change-${id}.diff`, Buffer.from(whole))],
-  };
+  const note = { text: `That is only its start. All of it is in the file, and in: ${elsewhere}` };
+  const file = await keepBytes(home, `change-${id}.diff`, Buffer.from(whole));
+  return { passages: [{ code: start, language: "diff" }, note], files: [file] };
+}
+
+/** With nothing in it that a reader could not see. */
+export function visiblePatch(patch: string): string {
+  return revealExceptEmoji(patch.replace(/\r$/gm, "␍"));
 }

@@ -81,9 +81,7 @@ export class MessageContext {
     const seq =
       history.find(chat, earlier.id)?.seq ??
       history.save(tx, chat, earlier.id, author, { text, attachments, name: known?.name, from: known?.from });
-    return {
-      text: excerpt(settings.maskOurs(text), QUOTE_BYTES),
-      fileId: attachments.length > 0 ? `m${seq}` : undefined,
-    };
+    const fileId = attachments.length > 0 ? `m${seq}` : undefined;
+    return { text: excerpt(settings.maskOurs(text), QUOTE_BYTES), fileId };
   }
 }

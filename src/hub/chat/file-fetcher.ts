@@ -6,6 +6,7 @@ import { messageOf, tooLarge, unavailable } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import { describeSize, MINUTE, SECOND } from "../../base/units.ts";
 import type { EventRow } from "../events/event.ts";
+import type { Tally } from "../events/tallies.ts";
 import { keepBytes } from "../home/file-folder.ts";
 import type { KeptAttachment } from "../outbox/history.ts";
 import type { MessageParts } from "../outbox/layer.ts";
@@ -34,10 +35,8 @@ export class FileFetcher {
 
   fetchFor(chat: string): void {
     const { lifecycle, log } = this.uses;
-    const queues = [...lifecycle.tallies.inChat(chat)].filter(
-      ({ state, address }) => state === "queued" && address.fetching,
-    );
-    const [event] = lifecycle.events.oldestIn(queues, 1);
+    const isFetching = ({ state, address }: Tally): boolean => state === "queued" && Boolean(address.fetching);
+    const [event] = lifecycle.events.oldestIn([...lifecycle.tallies.inChat(chat)].filter(isFetching), 1);
     if (!event || this.#busy.has(chat) || this.#busy.size >= CHATS_AT_ONCE) return;
     this.#busy.add(chat);
     void this.#complete(chat, event)
@@ -88,9 +87,8 @@ export class FileFetcher {
         attachment.path = await this.download(running, attachment);
         if (attachment.kind === "voice") notes.push(await this.#transcribe(running, attachment.path));
       } catch (error) {
-        notes.push(
-          `(The ${attachment.kind} could not be fetched: ${messageOf(error)} download_attachment tries again.)`,
-        );
+        const why = messageOf(error);
+        notes.push(`(The ${attachment.kind} could not be fetched: ${why} download_attachment tries again.)`);
       }
     }
     await db.write((tx) => {

@@ -118,10 +118,8 @@ export class Gateway {
     return this.#write(admitted, (tx) => {
       const isQuoteRepeated = quote && quote.id === message.thread && history.find(chat, quote.id) !== undefined;
       const context = this.#context.describe(tx, chat, whole);
-      const seq = history.save(tx, chat, id, speaker.id, {
-        ...remembered,
-        ...(attachments.length > 0 && { attachments }),
-      });
+      const files = attachments.length > 0 && { attachments };
+      const seq = history.save(tx, chat, id, speaker.id, { ...remembered, ...files });
       const fetching = attachments.some(needsFetching) || undefined;
       const receipt = intake.store(tx, admitted, {
         hasCommandRun: Boolean(original?.eventId && intake.hasLeadingCommand({ ...admitted, text: original.text })),

@@ -79,10 +79,8 @@ export class Intake {
     if (leading && !details.hasCommandRun && !isRepeat) this.#runLeading(tx, admitted, leading);
     const words = leading?.words ?? admitted.text;
     const text = words.trim() ? words : `(${files.join(", ")})`;
-    const meta = Object.assign(
-      { message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id },
-      details.meta,
-    );
+    const sender = { message_id: messageId, user: speaker.name ?? speaker.id, user_id: speaker.id };
+    const meta = Object.assign(sender, details.meta);
     const address: Address = Object.assign({ lane: "direct", chat, only, to } as const, details.address);
     // A quote would lead back to the conversation that has just been left.
     if (leading && !details.hasCommandRun) address.quoted = undefined;

@@ -42,7 +42,7 @@ export function showPresence({ lifecycle, sources, history, log, now }: Uses): v
     if (until.size > 0 && !typing.has(chat)) keepTyping(chat, source, until).catch(log.warn);
   };
 
-  lifecycle.onMove((tx, moves) => {
+  lifecycle.onMove.add((tx, moves) => {
     for (const { event, before } of moves) {
       const { chat, state } = event;
       if (!chat || !sources.get(event.source)) continue;

@@ -5,6 +5,7 @@ import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import { promptTitle } from "../approvals/prompt-view.ts";
 import type { Tx } from "../db/transaction.ts";
+import { hostedRef } from "../events/address.ts";
 import type { EventState } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { RoutingParts } from "../routing/layer.ts";
@@ -73,7 +74,7 @@ export function sessionCommands(uses: Uses): Record<string, Command> {
     const project = projectsOf(asker).find((each) => sameName(each.name, name));
     const picked =
       terminalsOf(asker).find((each) => each.listening && sameName(each.name, name))?.ref ??
-      (project && { id: "", name: project.name, project: project.folder, hosted: true });
+      (project && hostedRef("", project));
     if (!picked && !sameName(name, "auto"))
       return `${name ? `No listening session or project is named "${name}".\n` : ""}${list(asker)}`;
     joins.leave(tx, asker.chat);

@@ -29,10 +29,8 @@ export class Strangers {
     const { db, access, audit, pairings, outbox, now } = this.uses;
     const policy = access.policyOf(source);
     const where = group ? `in the group ${group}, where they have no access` : "directly, and has no access";
-    audit.addStranger(
-      `${source}:${sender.id}`,
-      `${name ?? "Someone"} wrote ${where}${policy === "disabled" ? " (the source is disabled)" : ""}.`,
-    );
+    const note = policy === "disabled" ? " (the source is disabled)" : "";
+    audit.addStranger(`${source}:${sender.id}`, `${name ?? "Someone"} wrote ${where}${note}.`);
     if (group || historyOnly || sender.isBot || policy !== "pairing" || platform?.pairing === false) return;
     const asked = pairings.of(source, sender.id)?.asked ?? 0;
     if (asked >= ANSWERS) return;

@@ -1,7 +1,8 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
-import { codeOf, messageOf, Refusal, unavailable } from "../../base/errors.ts";
+import { codeOf, messageOf, Refusal, raise, unavailable } from "../../base/errors.ts";
+import type { Clock } from "../../base/units.ts";
 import { SECOND } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { DatabaseFile } from "./file.ts";
@@ -23,6 +24,8 @@ export class Database {
   /** Why each job of `withEachCommit` last failed, until it succeeds. */
   readonly stepFaults = new Map<string, string>();
   readonly commits = new Changes();
+  /** Hears when the file was deleted and has been written again. */
+  onPutBack: (notice: string) => void = () => {};
   readonly #file: DatabaseFile;
   /** By a query's text, the text that is run for it. */
   readonly #gets = new Map<string, string>();
@@ -39,8 +42,9 @@ export class Database {
   constructor(
     readonly path: string,
     private readonly report: (error: unknown) => void,
+    private readonly now: Clock = Date.now,
   ) {
-    this.#file = new DatabaseFile(path);
+    this.#file = new DatabaseFile(path, (notice) => this.onPutBack(notice));
   }
 
   /** The job that is running, for a table that must write out what it has buffered before it can answer a read. */
@@ -53,16 +57,18 @@ export class Database {
     return this.#file.prepared(obtain(this.#gets, sql, () => `select * from (${sql})`)).get(params) as Row | undefined;
   }
 
+  /** The only column of the first row, unless there is none or it is null. */
+  value<Value>(sql: string, ...params: Param[]): Value | undefined {
+    return Object.values(this.get<Record<string, Value>>(sql, ...params) ?? {})[0] ?? undefined;
+  }
+
   /** SQLite packs the rows as JSON, because the driver's own `all` holds native memory until a garbage collection. */
   all<Row>(sql: string, ...params: Param[]): Row[] {
     const list = obtain(this.#lists, sql, () => {
-      const fields = this.#file.connection
-        .prepare(sql)
-        .columns()
-        .map(({ name }) => `'${name}', "${name}"`);
-      return `select json_group_array(json_object(${fields.join()})) as rows from (${sql})`;
+      const columns = this.#file.connection.prepare(sql).columns();
+      return `select json_group_array(json_object(${columns.map(({ name }) => `'${name}', "${name}"`)})) from (${sql})`;
     });
-    return JSON.parse((this.#file.prepared(list).get(params) as { rows: string }).rows);
+    return JSON.parse(this.value<string>(list, ...params) ?? "[]");
   }
 
   /** Resolves once the job's changes are on disk. If it throws, none of them is kept. */
@@ -107,11 +113,6 @@ export class Database {
   /** Adds a step without which no transaction may commit. These run last, in the order in which they were added. */
   beforeCommit(step: (tx: Tx) => void): void {
     this.#lastSteps.push(step);
-  }
-
-  /** Names the one listener that hears when the file was deleted and has been written again. */
-  onPutBack(listener: (notice: string) => void): void {
-    this.#file.onPutBack = listener;
   }
 
   /** Gives the space of deleted rows back to the file system, in steps between which other work goes on. */
@@ -186,24 +187,17 @@ export class Database {
   }
 
   #runJob(job: (tx: Tx) => unknown, beforeWrite: () => void): unknown {
-    const checkIsCurrent = (): void => {
-      if (this.#tx !== tx) throw new TypeError("This transaction has ended.");
-    };
+    const current = (): this => (this.#tx === tx ? this : raise(new TypeError("This transaction has ended.")));
     const tx: Tx = {
+      now: this.now,
       run: (sql, ...params) => {
-        checkIsCurrent();
+        current();
         beforeWrite();
         const { changes, lastInsertRowid } = this.#run(sql, params);
         return { changes, rowId: Number(lastInsertRowid) };
       },
-      afterCommit: (effect) => {
-        checkIsCurrent();
-        this.#effects.push(effect);
-      },
-      onRollback: (undo) => {
-        checkIsCurrent();
-        this.#undos.push(undo);
-      },
+      afterCommit: (effect) => void current().#effects.push(effect),
+      onRollback: (undo) => void current().#undos.push(undo),
     };
     this.#tx = tx;
     try {

@@ -3,8 +3,8 @@ import { dirname } from "node:path";
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
 import { messageOf, type Refusal, unavailable } from "../../base/errors.ts";
+import { syncToDisk } from "../../base/files.ts";
 import { SECOND } from "../../base/units.ts";
-import { syncToDisk } from "./durable.ts";
 import { FileIdentity } from "./identity.ts";
 import { openMigrated } from "./open.ts";
 import { type Connection, readPragma } from "./sqlite.ts";
@@ -15,14 +15,15 @@ const PAGES_AT_ONCE = 256;
 
 /** The open database file. It saves what it can when the file is deleted or replaced. */
 export class DatabaseFile {
-  /** Hears that the file was deleted and has been written again. */
-  onPutBack: (notice: string) => void = () => {};
   connection: Connection;
   #identity: FileIdentity;
   readonly #statements = new Map<string, Sqlite.Statement>();
   #refusal?: { error: Refusal; until: number };
 
-  constructor(private readonly path: string) {
+  constructor(
+    private readonly path: string,
+    private readonly onPutBack: (notice: string) => void,
+  ) {
     this.connection = openMigrated(path);
     this.#identity = new FileIdentity(this.connection, path);
   }

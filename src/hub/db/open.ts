@@ -1,7 +1,9 @@
 import { rmSync, statSync } from "node:fs";
 import { conflict, invalid, messageOf, unavailable } from "../../base/errors.ts";
 import { MIB } from "../../base/units.ts";
-import { MIGRATIONS } from "./migrations/index.ts";
+import { FORMAT_1 } from "./migrations/format-1.ts";
+import { FORMAT_2 } from "./migrations/format-2.ts";
+import { FORMAT_3 } from "./migrations/format-3.ts";
 import { type Connection, openSqlite, readPragma } from "./sqlite.ts";
 
 const RECOVERY = "Put a backup in its place, or move it away to start anew.";
@@ -70,3 +72,6 @@ function makeShrinkable(file: Connection): void {
     // The disk has no room for the copy. The file works as it is, and the next start tries again.
   }
 }
+
+/** Entry N takes a database from version N to N + 1. A released entry never changes: add another. */
+export const MIGRATIONS: readonly string[] = [FORMAT_1, FORMAT_2, FORMAT_3];

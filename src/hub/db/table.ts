@@ -1,6 +1,11 @@
+import { attempt } from "../../base/errors.ts";
 import type { Database } from "./database.ts";
-import { readJson } from "./json.ts";
 import type { Param, Tx } from "./transaction.ts";
+
+/** The value of a JSON column, or undefined if the column is empty or damaged. */
+export function readJson<Value>(text: string | null | undefined): Value | undefined {
+  return text ? (attempt(() => JSON.parse(text)) ?? undefined) : undefined;
+}
 
 /** For a field that is not stored as it is. Whatever users or Claude wrote is "json", as the driver cuts text at a NUL. */
 type Encoding = "flag" | "json";
@@ -9,9 +14,10 @@ type Encoding = "flag" | "json";
 export class Table<Row extends object> {
   readonly #columns: { column: string; field: keyof Row & string; encoding?: Encoding }[];
   readonly #select: string;
+  readonly #byKey: string;
 
   constructor(
-    private readonly db: Database,
+    protected readonly db: Database,
     private readonly name: string,
     encoded: Partial<Record<Encoding, (keyof Row)[]>> = {},
   ) {
@@ -19,6 +25,7 @@ export class Table<Row extends object> {
       const field = column.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()) as keyof Row & string;
       return { column, field, encoding: (["flag", "json"] as const).find((each) => encoded[each]?.includes(field)) };
     });
+    this.#byKey = `where ${db.value("select name from pragma_table_info(?) where pk", name)} = ?`;
     this.#select = `select ${this.#columns.map(({ column, field }) => `${column} as "${field}"`)} from ${name}`;
   }
 
@@ -26,6 +33,15 @@ export class Table<Row extends object> {
     const rows = this.db.all<Record<keyof Row, unknown>>(`${this.#select} ${where}`, ...params);
     for (const row of rows) for (const { field, encoding } of this.#columns) row[field] = decode(row[field], encoding);
     return rows as Row[];
+  }
+
+  /** This and `change` are for a table whose key is one column. */
+  get(key: Param): Row | undefined {
+    return this.select(this.#byKey, key)[0];
+  }
+
+  change(tx: Tx, key: Param, change: Partial<Row>): void {
+    this.update(tx, change, this.#byKey, key);
   }
 
   /** It takes the place of a row with the same key. Returns its row id. */

@@ -1,7 +1,11 @@
+import type { Clock } from "../../base/units.ts";
+
 export type Param = string | number | Uint8Array | null;
 
 /** The right to change what is stored. `Database.write` hands one out, and it is void once that job returns. */
 export interface Tx {
+  /** The hub's clock, for the times that are stored. */
+  now: Clock;
   run(sql: string, ...params: Param[]): { changes: number; rowId: number };
   /** For whatever tells the outside. It runs once the change is on disk, and never if the change is undone. */
   afterCommit(effect: () => void): void;

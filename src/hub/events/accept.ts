@@ -34,7 +34,7 @@ export class Acceptor {
   constructor(private readonly uses: Uses) {
     const { lifecycle } = uses;
     // An event that comes back from a session may have been outdated while that session held it.
-    lifecycle.onMove((tx, moves, { type }) => {
+    lifecycle.onMove.add((tx, moves, { type }) => {
       if (type !== "requeue" && type !== "refund") return;
       for (const { before, event } of moves) {
         if (!holderOf(before) || !event.supersedes) continue;
@@ -128,13 +128,10 @@ export class Acceptor {
     const { openEvents, openBytes } = this.uses.settings.config.limits;
     const { n, bytes } = tallies.open;
     if (n < openEvents && bytes < openBytes) return;
-    const remedies = (["queued", "parked"] as const).flatMap((state) =>
-      tallies.in(state).size > 0 ? `switchboard events drop --state ${state}` : [],
-    );
-    throw unavailable(
-      `The inbox is full: ${n} open events, ${describeSize(bytes)}. Let a session work through them` +
-        (remedies.length > 0 ? `, or clear some with: ${remedies.join(", and with: ")}` : "."),
-    );
+    const states = (["queued", "parked"] as const).filter((state) => tallies.in(state).size > 0);
+    const drops = states.map((state) => `switchboard events drop --state ${state}`).join(", and with: ");
+    const remedy = `Let a session work through them${drops ? `, or clear some with: ${drops}` : "."}`;
+    throw unavailable(`The inbox is full: ${n} open events, ${describeSize(bytes)}. ${remedy}`);
   }
 }
 

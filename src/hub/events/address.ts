@@ -1,4 +1,4 @@
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 
 /** People's messages and webhooks are paced apart, so that an alert storm never delays a person. */
 export type Lane = "direct" | "webhook";
@@ -11,6 +11,10 @@ export interface SessionRef {
   project: string;
   /** It is a conversation that the hub can resume. */
   hosted?: boolean;
+}
+
+export function hostedRef(conversation: string, { name, folder }: { name: string; folder: string }): SessionRef {
+  return { id: conversation, name, project: folder, hosted: true };
 }
 
 /** All that routing needs to know about an event. A source's events with the same address form one queue. */

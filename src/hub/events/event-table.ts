@@ -1,7 +1,7 @@
 import { isContainer, readPayload } from "../../base/json.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
+import { readJson } from "../db/table.ts";
 import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
 import { cameAsDelivery } from "./known-keys.ts";
@@ -47,7 +47,7 @@ export class EventTable {
   #justSaved = new Map<string, Unsaved>();
 
   constructor(private readonly db: Database) {
-    this.#lastSeq = db.get<{ seq: number | null }>("select max(seq) as seq from events")?.seq ?? 0;
+    this.#lastSeq = db.value<number>("select max(seq) from events") ?? 0;
   }
 
   get lastSeq(): number {
@@ -134,14 +134,14 @@ export class EventTable {
   content({ id, seq }: EventRow): EventContent | undefined {
     const fresh = this.#unsaved.get(id)?.content;
     if (fresh) return fresh;
-    const stored = readJson<EventContent>(this.#bodyColumn("event", seq));
+    const stored = readJson<EventContent>(this.db.value("select event from bodies where seq = ?", seq));
     return typeof stored?.content === "string" && isContainer(stored.meta) ? stored : undefined;
   }
 
   /** The whole text, where the content had to be cut. */
   fullText({ seq }: EventRow): string | undefined {
     this.#saveForReading();
-    return readJson(this.#bodyColumn("full_text", seq));
+    return readJson(this.db.value("select full_text from bodies where seq = ?", seq));
   }
 
   payload(event: EventRow): unknown {
@@ -152,8 +152,7 @@ export class EventTable {
   /** The payload as JSON. */
   payloadText({ seq }: EventRow): string | undefined {
     this.#saveForReading();
-    const sql = "select payload from bodies where seq = ? and json_valid(payload)";
-    return this.db.get<{ payload: string }>(sql, seq)?.payload;
+    return this.db.value("select payload from bodies where seq = ? and json_valid(payload)", seq);
   }
 
   /** The oldest events of these queues, in the order in which they came. */
@@ -221,7 +220,7 @@ export class EventTable {
       select (select accepted_at from events indexed by events_queued
         where state = 'queued' and address = tallies.address and source = tallies.source order by seq limit 1)
       from tallies where state = 'queued' and instr(address, '"chat":'))`;
-    return this.db.get<{ at: number | null }>(sql)?.at ?? undefined;
+    return this.db.value(sql);
   }
 
   #read({ state, source, packed, n }: Queue, limit: number): EventRow[] {
@@ -236,10 +235,6 @@ export class EventTable {
   #select(rest: string, ...params: Param[]): EventRow[] {
     this.#saveForReading();
     return this.db.all(`${SELECT} ${rest}`, ...params);
-  }
-
-  #bodyColumn(column: "event" | "full_text", seq: number): string | null | undefined {
-    return this.db.get<{ json: string | null }>(`select ${column} as json from bodies where seq = ?`, seq)?.json;
   }
 
   #saveForReading(): void {

@@ -1,6 +1,5 @@
 import { conflict } from "../../base/errors.ts";
 import { writePayload } from "../../base/json.ts";
-import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { cleanEvent } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
@@ -68,35 +67,26 @@ type NewRow = Omit<EventRow, "seq" | "kind" | "session" | "size" | "acceptedAt" 
   state: "queued" | "filtered" | "superseded";
 };
 
-type Subscriber = (tx: Tx, moves: readonly Move[], transition: Transition) => void;
-
 /** The only writer of events. */
 export class Lifecycle {
   /** By event id, after each commit that moves it. */
   readonly changes = new Changes();
+  /** A listener runs inside the transaction, so what it stores is kept or lost together with the move. */
+  readonly onMove = new Set<(tx: Tx, moves: readonly Move[], transition: Transition) => void>();
   readonly events: Events;
   readonly tallies: Tallies;
   readonly #table: EventTable;
-  readonly #subscribers: Subscriber[] = [];
 
-  constructor(
-    db: Database,
-    private readonly now: Clock,
-  ) {
+  constructor(db: Database) {
     this.events = this.#table = new EventTable(db);
     this.tallies = new Tallies(db);
-  }
-
-  /** The subscriber runs inside the transaction, so what it stores is kept or lost together with the move. */
-  onMove(subscriber: Subscriber): void {
-    this.#subscribers.push(subscriber);
   }
 
   add(tx: Tx, given: NewRow, body: Body, payload: unknown): EventRow {
     const { content, columns, size } = toStored(body, payload === undefined ? null : writePayload(payload));
     const seq = this.#table.lastSeq + 1;
     const kind = content.meta.event ?? null;
-    const at = this.now();
+    const at = tx.now();
     const row = Object.assign(given, { seq, kind, session: "", size, acceptedAt: at, since: at });
     this.#table.insert(tx, row, content, columns);
     this.tallies.move(tx, undefined, row);
@@ -108,7 +98,7 @@ export class Lifecycle {
     if (events.length === 0) return [];
     const { type, readdress, reason = null } = transition;
     const rule: Rule = TRANSITIONS[type];
-    const since = this.now();
+    const since = tx.now();
     const moves = events.map((before): Move => {
       if (!rule.from.includes(before.state))
         throw conflict(`Event ${before.id} is ${before.state}. To ${type} it, it must be ${rule.from.join(" or ")}.`);
@@ -123,7 +113,7 @@ export class Lifecycle {
     tx.afterCommit(() => {
       for (const { id } of events) this.changes.announce(id);
     });
-    for (const subscriber of this.#subscribers) subscriber(tx, moves, transition);
+    for (const listener of this.onMove) listener(tx, moves, transition);
     return moves.map(({ event }) => event);
   }
 

@@ -9,11 +9,10 @@ const OUR_KEYS = new Set(
   "source event_id via ts next notice attempt age truncated chat_id message_id user user_id path method".split(" "),
 );
 
+const OUR_PREFIXES = /^(?:attachment|image_path|file_path|reply_to|thread_root_(?:text|file_id)$|edited|forwarded)/i;
+
 export function isOurMetaKey(key: string): boolean {
-  return (
-    OUR_KEYS.has(key.toLowerCase()) ||
-    /^(?:attachment|image_path|file_path|reply_to|thread_root_(?:text|file_id)$|edited|forwarded)/i.test(key)
-  );
+  return OUR_KEYS.has(key.toLowerCase()) || OUR_PREFIXES.test(key);
 }
 
 export const DAMAGED = "Its text is damaged in the database. Have it sent again, or restore a backup.";

@@ -48,6 +48,9 @@ export function soleChat(chats: Iterable<string | null | undefined>): string | u
   return others.length === 0 ? (first ?? undefined) : undefined;
 }
 
+const soleChatOf = (queues: Iterable<Queue>): string | undefined =>
+  soleChat([...queues].map(({ address }) => address.chat));
+
 function longWaits({ settings, lifecycle, mutes, dispatcher, projectFaults, now }: FaultSources): CurrentFault[] {
   const limit = settings.config.reports.waitMinutes * MINUTE;
   const late = [...lifecycle.tallies.in("queued")].filter((queue) => {
@@ -59,9 +62,8 @@ function longWaits({ settings, lifecycle, mutes, dispatcher, projectFaults, now 
   const isHeldUp = (queue: Queue): boolean =>
     dispatcher.forProjects.some(({ taker, queues }) => faulty.has(taker.name) && queues.has(queue));
   // Each destination is a fault of its own, so that an event for a name that nobody runs does not hide the next wait.
-  const byDestination = [
-    ...groupBy(late, ({ address: { to, repository, project } }) => to ?? repository ?? project ?? ""),
-  ];
+  const destinationOf = ({ address: { to, repository, project } }: Queue): string => to ?? repository ?? project ?? "";
+  const byDestination = [...groupBy(late, destinationOf)];
   const others = byDestination.splice(MAX_DESTINATIONS).flatMap(([, queues]) => queues);
   return [...byDestination, ["other destinations", others] as const].flatMap(([destination, queues]) => {
     const [first] = queues;
@@ -71,7 +73,7 @@ function longWaits({ settings, lifecycle, mutes, dispatcher, projectFaults, now 
       text: `${count(total(queues), "event")} waiting, some for over ${describeDuration(limit)}. ${dispatcher.explain(first.address, first.source)}`,
       over: `Events ${destination && `for ${destination} `}no longer wait in the queue.`,
       graceMs: 5 * SECOND,
-      chat: soleChat(queues.map(({ address }) => address.chat)),
+      chat: soleChatOf(queues),
       size: queues === others ? others.length : undefined,
       isConsequence: queues.every(isHeldUp),
     };
@@ -84,7 +86,7 @@ function parked({ lifecycle: { tallies, events } }: FaultSources): CurrentFault[
   if (!oldest) return [];
   const text = `${count(total(queues), "event")} parked, such as ${quoteLine(events, oldest)}. ${oldest.reason} See: switchboard events --state parked`;
   // A chat is told when its message is parked, but cannot be told that its reply did not get through.
-  const chat = soleChat([...queues].map(({ address }) => address.chat));
+  const chat = soleChatOf(queues);
   const logText = `${count(total(queues), "event")} parked. See: switchboard events --state parked`;
   return [{ key: "parked", text, logText, over: "No event is parked any more.", chat, size: total(queues) }];
 }
@@ -94,13 +96,8 @@ function deafSessions({ registry, lifecycle }: FaultSources): CurrentFault[] {
     const pushed = [...lifecycle.tallies.heldBy(id, "pushed")];
     if (!isUnresponsive || busy || pushed.length === 0) return [];
     const text = `Session ${name} does not seem to hear its events, and holds ${total(pushed)}. Look at its terminal, or run: switchboard doctor`;
-    return {
-      key: `deaf ${id}`,
-      text,
-      over: `Session ${name} no longer holds anything unheard.`,
-      graceMs: TAKE_OVER_MS,
-      chat: soleChat(pushed.map(({ address }) => address.chat)),
-    };
+    const over = `Session ${name} no longer holds anything unheard.`;
+    return { key: `deaf ${id}`, text, over, graceMs: TAKE_OVER_MS, chat: soleChatOf(pushed) };
   });
 }
 
@@ -121,8 +118,6 @@ function faultyProjects({ projectFaults, lifecycle: { tallies } }: FaultSources)
     key: `project ${name}`,
     text: `Work in the project ${name} is held up. ${text}`,
     over: `The project ${name} is no longer held up.`,
-    chat: soleChat(
-      [...tallies.in("queued"), ...tallies.in("pushed"), ...tallies.in("seen")].map(({ address }) => address.chat),
-    ),
+    chat: soleChatOf([...tallies.in("queued"), ...tallies.in("pushed"), ...tallies.in("seen")]),
   }));
 }

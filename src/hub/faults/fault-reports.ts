@@ -1,5 +1,6 @@
+import { joinLines } from "../../base/collections.ts";
 import { count, HOUR, SECOND } from "../../base/units.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import { assign, type Tx } from "../db/transaction.ts";
 import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
@@ -45,8 +46,8 @@ export class FaultReports {
     const reports = rows.flatMap(({ body }) => readJson<FaultReport>(body) ?? []);
     this.#stored = { reports: new Map(reports.map((report) => [report.key, report])) };
     this.#startedAt = uses.now();
-    uses.digests.onStorm((tx, source, n) => this.#storm(tx, source, n));
-    uses.lifecycle.onMove((tx, moves, { type }) => {
+    uses.digests.onStorm.add((tx, source, n) => this.#storm(tx, source, n));
+    uses.lifecycle.onMove.add((tx, moves, { type }) => {
       const holder = type === "requeue" && moves[0] ? holderOf(moves[0].before) : "";
       if (!holder || uses.registry.get(holder)) return;
       const events = moves.map(({ event }) => event);
@@ -89,9 +90,8 @@ export class FaultReports {
       } else if (!before || size < leastSize) this.#save(tx, { ...report, leastSize: size });
     }
     const isSettled = Math.abs(now() - this.#startedAt) >= SETTLE_AFTER_START_MS;
-    const ended = [...known.values()].filter(
-      ({ key, isSlowToShow }) => !current.has(key) && (isSettled || !isSlowToShow),
-    );
+    const isOver = ({ key, isSlowToShow }: FaultReport): boolean => !current.has(key) && (isSettled || !isSlowToShow);
+    const ended = [...known.values()].filter(isOver);
     for (const { key } of ended) this.#delete(tx, key);
     this.#tell(tx, "Work has stopped.", due);
     const mended = ended.flatMap(({ isTold, over, chat }) => (isTold ? { text: over, chat } : []));
@@ -164,9 +164,7 @@ export class FaultReports {
       const lines = items
         .filter((item) => item.chat !== chat && (item.onlyFor ?? chat) === chat)
         .map(({ text }) => settings.maskOurs(text));
-      const text = [heading, ...(lines.length > 1 ? lines.map((line) => `- ${line}`) : lines)]
-        .filter(Boolean)
-        .join("\n");
+      const text = joinLines([heading, ...(lines.length > 1 ? lines.map((line) => `- ${line}`) : lines)]);
       if (lines.length > 0) outbox.post(tx, { chat, kind: "report", body: { passages: [{ text }], silent } });
     }
   }

@@ -1,3 +1,4 @@
+import { withDeadline } from "../../base/time.ts";
 import type { Federation } from "../../sources/federation.ts";
 import { edgeSide } from "./edge.ts";
 import { type WorkerUses, workerSide } from "./worker.ts";
@@ -9,11 +10,6 @@ export function federationFor(uses: WorkerUses, source: string): Federation {
     ...workerSide(uses, source),
     // Escapes can double a body's size on its way into an envelope.
     maxBytes: () => 2 * uses.settings.config.limits.uploadBytes,
-    async changed(ms) {
-      const waiting = new AbortController();
-      const timer = setTimeout(() => waiting.abort(), ms).unref();
-      await uses.db.commits.next("", waiting.signal);
-      clearTimeout(timer);
-    },
+    changed: (ms) => withDeadline(ms, (signal) => uses.db.commits.next("", signal)).catch(() => {}),
   };
 }

@@ -132,9 +132,8 @@ function toEvent(name: string, forwarded: ForwardedEvent, { results }: Ticket, i
     origin && results && chatId(name, { kind: "person", id: results.split(".").at(-1) ?? "", thread: origin });
   const key = repository && (repository.includes(":") ? repositoryKey(repository) : repository.toLowerCase());
   const place = { to, repository: key, branch };
-  const passed = Object.entries(meta).filter(
-    ([each]) => !isOurMetaKey(each.replace(/\W/g, "_")) || FROM_EDGE.includes(each),
-  );
+  const mayPass = (key: string): boolean => !isOurMetaKey(key.replace(/\W/g, "_")) || FROM_EDGE.includes(key);
+  const passed = Object.entries(meta).filter(([key]) => mayPass(key));
   return {
     ...{ id, text, payload, code, sentAt },
     attempts: Number(isRedelivery),

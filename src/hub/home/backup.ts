@@ -2,13 +2,12 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync,
 import { basename, dirname, join, sep } from "node:path";
 import * as z from "zod";
 import { conflict, invalid, messageOf, notFound, Refusal, unavailable } from "../../base/errors.ts";
-import { isInside, readText, writeText } from "../../base/files.ts";
+import { isInside, readText, syncToDisk, writeText } from "../../base/files.ts";
 import { createHome, type Home, PIPE_KEY_FILE } from "../../config/home.ts";
-import { syncToDisk } from "../db/durable.ts";
-import { readJson } from "../db/json.ts";
 import { takeLock } from "../db/lock.ts";
 import { openMigrated, readVersion } from "../db/open.ts";
 import { openSqlite, snapshot } from "../db/sqlite.ts";
+import { readJson } from "../db/table.ts";
 import { copyTree, listTree } from "./copy-tree.ts";
 
 /** Written last, so a backup that was cut short has none. */
@@ -60,11 +59,9 @@ export async function restoreBackup(folder: string, home: Home, aside?: string):
   const staging = join(home.root, STAGING);
   try {
     const [present] = dataIn(home);
+    const fix = "Add --replace, which saves a copy of it and keeps out whoever you have removed since.";
     if (present && !aside)
-      throw conflict(
-        `${home.root} already has data, such as ${present}, and nothing was changed. ` +
-          "Add --replace, which saves a copy of it and keeps out whoever you have removed since.",
-      );
+      throw conflict(`${home.root} already has data, such as ${present}, and nothing was changed. ${fix}`);
     if (present && aside) await makeBackup(home, aside);
     await explained(`The restore from ${folder} failed`, () => {
       rmSync(staging, { recursive: true, force: true });
@@ -101,10 +98,8 @@ function dataIn({ root, lock, pid, socket, log, configSchema, database }: Home):
 function readManifest(folder: string): z.output<typeof manifestSchema> {
   const path = join(folder, MANIFEST);
   const { data: manifest } = manifestSchema.safeParse(readJson(existsSync(path) ? readText(path) : undefined));
-  if (!manifest)
-    throw invalid(
-      `${folder} is not a finished backup: it has no readable ${MANIFEST}. Give a folder that \`switchboard backup\` completed.`,
-    );
+  const fix = "Give a folder that `switchboard backup` completed.";
+  if (!manifest) throw invalid(`${folder} is not a finished backup: it has no readable ${MANIFEST}. ${fix}`);
   // Only what a walk finds is accepted, so no name in the manifest can lead out of the folder.
   const found = new Set(listTree(folder, readdirSync(folder)));
   for (const [name, size] of Object.entries(manifest.contents)) {

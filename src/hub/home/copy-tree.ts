@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
-import { syncToDisk } from "../db/durable.ts";
+import { syncToDisk } from "../../base/files.ts";
 
 /**
  * The files and links under `names` in `root`, as paths from there with "/" between their parts. A link among `names`

@@ -61,9 +61,8 @@ export class Settings {
   watch(): void {
     this.#keep(this.home.configSchema, JSON.stringify(z.toJSONSchema(configSchema, { io: "input" }), null, 2));
     // Polled, since a watch on the folder would wake for each database write and miss edits behind a symlink.
-    for (const path of [this.home.config, this.home.secrets]) {
+    for (const path of [this.home.config, this.home.secrets])
       watchFile(path, { interval: WATCH_MS, persistent: false }, () => void this.reload());
-    }
   }
 
   close(): void {

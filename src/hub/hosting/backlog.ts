@@ -27,19 +27,13 @@ export interface WaitingWork extends Work {
  * The front of the backlog, by conversation: people first, and then whoever has waited longest. From each group it
  * reads the first `depth` queues, those that have just come, and those of `chatsAtWork`, so a long backlog costs no more.
  */
-export function readBacklog(
-  uses: HostingParts,
-  groups: readonly Group[],
-  depth: number,
-  chatsAtWork: readonly string[],
-): WaitingWork[] {
-  const { lifecycle, projects, conversations } = uses;
-  const front = groups.flatMap((group) => {
-    const listed = projects.all.find(({ name }) => name === group.taker.name);
+export function readBacklog(uses: HostingParts, depth: number, chatsAtWork: readonly string[]): WaitingWork[] {
+  const { lifecycle, dispatcher, projects, conversations } = uses;
+  const front = dispatcher.forProjects.flatMap((group) => {
+    const listed = projects.named(group.taker.name);
+    if (!listed) return [];
     const rank = (event: EventRow): number => (group.lane === "webhook" ? 2 : event.chat ? 0 : 1);
-    return listed
-      ? frontOf(lifecycle, group, depth, chatsAtWork).map((event) => ({ event, listed, rank: rank(event) }))
-      : [];
+    return frontOf(lifecycle, group, depth, chatsAtWork).map((event) => ({ event, listed, rank: rank(event) }));
   });
   front.sort((a, b) => a.rank - b.rank || a.event.seq - b.event.seq);
 
@@ -57,20 +51,15 @@ export function readBacklog(
   for (const { event, listed } of front) {
     const { topic, found } = findConversation(uses, event, listed.folder, chatIn);
     const known = quotedBy(event, listed.folder) ?? found;
-    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () =>
-      known
-        ? emptyWork(listed, known)
-        : emptyWork(listed, newConversation(listed.folder, event.chat ?? undefined), topic),
-    );
+    const stored = known ?? newConversation(listed.folder, event.chat ?? undefined);
+    const newTopic = known ? undefined : topic;
+    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => emptyWork(listed, stored, newTopic));
     work.events.push(event);
     work.isFromPerson ||= event.chat !== null;
     work.lastSeq = Math.max(work.lastSeq, event.seq);
   }
-  return [...works.values()].map((work) => ({
-    ...work,
-    ...withinBudget(uses, work),
-    needsFetch: namesOtherCode(uses, work),
-  }));
+  const all = [...works.values()];
+  return all.map((work) => ({ ...work, ...withinBudget(uses, work), needsFetch: namesOtherCode(uses, work) }));
 }
 
 function emptyWork(listed: ListedProject, stored: Conversation, newTopic?: string): WaitingWork {
@@ -123,24 +112,15 @@ function namesOtherCode({ lifecycle, workspaces }: HostingParts, { stored, event
   return workspace ? code.commit !== latest(workspace).head : code !== undefined && stored.phase === "preparing";
 }
 
-function frontOf(
-  { events, tallies }: Lifecycle,
-  group: Group,
-  depth: number,
-  chatsAtWork: readonly string[],
-): EventRow[] {
+function frontOf({ events, tallies }: Lifecycle, group: Group, depth: number, atWork: readonly string[]): EventRow[] {
   const queues = new Set<Queue>();
   for (const queue of group.queues) if (queues.add(queue).size >= depth) break;
   for (const queue of group.arrivals) queues.add(queue);
   group.arrivals.clear();
-  const chats = new Set([...chatsAtWork, ...[...queues].flatMap(({ address }) => address.chat ?? [])]);
+  const chats = new Set([...atWork, ...[...queues].flatMap(({ address }) => address.chat ?? [])]);
   const ofChat = (chat: string): Queue[] => [...tallies.inChat(chat)].filter((queue) => group.queues.has(queue));
-  return [
-    // One more than a turn takes, to show whether anything newer waits behind a turn that overran.
-    ...[...chats].flatMap((chat) => events.oldestIn(ofChat(chat), EVENTS_PER_TURN + 1)),
-    ...events.oldestIn(
-      [...queues].filter(({ address }) => !address.chat),
-      ONE_WAY_EVENTS + depth,
-    ),
-  ];
+  // One more than a turn takes, to show whether anything newer waits behind a turn that overran.
+  const messages = [...chats].flatMap((chat) => events.oldestIn(ofChat(chat), EVENTS_PER_TURN + 1));
+  const oneWay = [...queues].filter(({ address }) => !address.chat);
+  return [...messages, ...events.oldestIn(oneWay, ONE_WAY_EVENTS + depth)];
 }

@@ -1,3 +1,4 @@
+import { compact } from "../../base/collections.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { Bounds } from "../../confinement/bounds.ts";
 import type { Prepared } from "../workspaces/prepare.ts";
@@ -6,7 +7,7 @@ import type { Prepared } from "../workspaces/prepare.ts";
 
 export function describeWorkspace(prepared: Prepared, formerFolder?: string): string[] {
   const { root, head, branch, movedFrom, behind, whyStale, isRemade } = prepared;
-  return [
+  return compact([
     `You work in ${root}, a clone that is this conversation's own, based on commit ${head}${branch ? ` of the branch ${branch}` : ""}.`,
     "It has no remote. Whatever you leave in its files, committed or not, is kept as this conversation's change, which people can see.",
     formerFolder && `You have moved there from ${formerFolder}. What you left in that folder did not come along.`,
@@ -16,14 +17,14 @@ export function describeWorkspace(prepared: Prepared, formerFolder?: string): st
     whyStale && "The remote could not be reached, so this is the state that was last fetched.",
     isRemade &&
       "Its files have been made again from your last edits, which are uncommitted now. What git ignores is gone.",
-  ].flatMap((line) => line || []);
+  ]);
 }
 
 export function describeCommands({ setup, check }: ProjectSettings): string[] {
-  return [
+  return compact([
     setup && `Before you first build or test, and only then, install what the project needs with: ${setup}`,
     check && `To check a change, run exactly this, by itself, after your last edit: ${check}`,
-  ].flatMap((line) => line || []);
+  ]);
 }
 
 export function describeConfinement(bounds: Bounds | undefined): string[] {

@@ -45,10 +45,8 @@ export class Budget {
   ofPerson({ source = "", account = "", person }: Origin): { spentUsd: number; dailyUsd?: number } {
     const { settings, access } = this.uses;
     const isLimited = person && access.roleOf(source, account.slice(source.length + 1)) !== "approver";
-    return {
-      spentUsd: person ? this.#spent(keyOf(person)) : 0,
-      dailyUsd: isLimited ? settings.config.hosting.personDailyUsd : undefined,
-    };
+    const dailyUsd = isLimited ? settings.config.hosting.personDailyUsd : undefined;
+    return { spentUsd: person ? this.#spent(keyOf(person)) : 0, dailyUsd };
   }
 
   hasSpentAll(payer: Origin): boolean {
@@ -65,8 +63,8 @@ export class Budget {
     const known = this.#known.get(key);
     if (known?.day === day) return known.usd;
     // Not an exact match, as a change of time zone moves midnight.
-    const sql = "select total(usd) as usd from spending where folder = ? and abs(day - ?) < ?";
-    const usd = this.uses.db.get<{ usd: number }>(sql, key, day, DAY / 2)?.usd ?? 0;
+    const sql = "select total(usd) from spending where folder = ? and abs(day - ?) < ?";
+    const usd = this.uses.db.value<number>(sql, key, day, DAY / 2) ?? 0;
     this.#known.set(key, { day, usd });
     return usd;
   }

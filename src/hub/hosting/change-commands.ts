@@ -9,12 +9,10 @@ import type { Conversation } from "./conversations.ts";
 import type { HostingParts } from "./layer.ts";
 
 type Uses = Pick<HostingParts, "home" | "settings" | "changes" | "conversations" | "propose">;
+type ConversationOf = (asker: Asker) => Conversation | undefined;
 
 /** The chat commands that act on a change: this conversation's, or the one with the number given. */
-export function changeCommands(
-  uses: Uses,
-  conversationOf: (asker: Asker) => Conversation | undefined,
-): Record<string, Command> {
+export function changeCommands(uses: Uses, conversationOf: ConversationOf): Record<string, Command> {
   const { changes, conversations } = uses;
 
   /** Another's change is for approvers, and not in a group, where others would read the answer. */
@@ -47,10 +45,8 @@ export function changeCommands(
     changes.use(id, async (change, { files }) => {
       if (change.files.length === 0) return `Change ${id} is empty.`;
       const { passages, files: attached } = await diffMessage(uses, await showablePatch(files.snapshots, change), id);
-      return {
-        passages: [{ text: `Change ${id}: ${describeFiles(summaryOf(change))}` }, ...passages],
-        files: attached,
-      };
+      const heading = { text: `Change ${id}: ${describeFiles(summaryOf(change))}` };
+      return { passages: [heading, ...passages], files: attached };
     });
 
   return {

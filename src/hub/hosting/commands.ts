@@ -1,8 +1,9 @@
-import { conflict } from "../../base/errors.ts";
+import { conflict, raise } from "../../base/errors.ts";
 import { describeUsd } from "../../base/units.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { Asker, Command } from "../chat/commands.ts";
 import type { Tx } from "../db/transaction.ts";
+import { hostedRef } from "../events/address.ts";
 import { changeCommands } from "./change-commands.ts";
 import { type Conversation, topicOf } from "./conversations.ts";
 import type { HostingParts } from "./layer.ts";
@@ -37,9 +38,7 @@ export function conversationCommands(
     },
   });
 
-  const refuseNew = (why: string): never => {
-    throw conflict(why);
-  };
+  const refuseNew = (why: string): never => raise(conflict(why));
   const startAfresh: OnConversation = (tx, _asker, { name }, conversation) => {
     if (conversation && registry.get(conversation.id)?.busy)
       refuseNew(`${name} is still working. Wait for it or send /stop, and then /new.`);
@@ -64,12 +63,9 @@ export function conversationCommands(
       if (!conversation?.isStarted) return `This chat has no conversation in ${name} yet.`;
       if ([...lifecycle.tallies.inChat(chat)].some(({ state }) => state !== "parked"))
         return `${name} still has work from this chat. Send /compact once it has answered.`;
-      const quoted = { id: conversation.id, name, project: conversation.folder, hosted: true };
-      acceptor.store(tx, {
-        source: sourceOfChat(chat),
-        text: "/compact",
-        address: { lane: "direct", chat, only, quoted, own: "compaction" },
-      });
+      const quoted = hostedRef(conversation.id, { name, folder: conversation.folder });
+      const address = { lane: "direct", chat, only, quoted, own: "compaction" } as const;
+      acceptor.store(tx, { source: sourceOfChat(chat), text: "/compact", address });
       return "Compacting the conversation.";
     }),
 

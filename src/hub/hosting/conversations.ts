@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Clock } from "../../base/units.ts";
 import type { Repository } from "../../git/repository.ts";
 import { asRemoved, sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
@@ -53,55 +52,40 @@ export function oldWorktreeOf({ folder, worktree }: Conversation, repository?: R
   return checkouts.map((each) => join(each, ".claude", "worktrees", worktree)).find(existsSync);
 }
 
-export class Conversations {
-  readonly #table: Table<Conversation>;
-
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {
-    this.#table = new Table<Conversation>(db, "conversations", { flag: ["isStarted"] });
-  }
-
-  /** Also one that has ended. */
-  get(id: string): Conversation | undefined {
-    return this.#table.select("where id = ?", id)[0];
+export class Conversations extends Table<Conversation> {
+  constructor(db: Database) {
+    super(db, "conversations", { flag: ["isStarted"] });
   }
 
   find(folder: string, topic: string): Conversation | undefined {
-    const where = "where id = (select conversation from topics where folder = ? and topic = ?)";
-    return this.#table.select(where, folder, topic)[0];
+    return this.select("where id = (select conversation from topics where folder = ? and topic = ?)", folder, topic)[0];
   }
 
   /** What one that no chat began is about, until it ends: its pull request, or else the source of its events. */
   about(id: string): string | undefined {
     const sql = `select topic ->> 0 as name from topics join conversations on id = conversation
       where id = ? and chat is null and json_valid(topic) order by json_array_length(topic)`;
-    return this.db.get<{ name: string }>(sql, id)?.name;
+    return this.db.value(sql, id);
   }
 
   /** Those that have not ended and were last used before `time`, newest first. */
   usedBefore(time: number, limit: number, folder: string | null = null): Conversation[] {
     const where =
       "where ended_at is null and used_at < ?1 and (?3 is null or folder = ?3) order by used_at desc limit ?2";
-    return this.#table.select(where, time, limit, folder);
+    return this.select(where, time, limit, folder);
   }
 
   /** Those that hold words from this chat or its threads. */
   ofChat(chat: string): Conversation[] {
-    return this.#table.select("where ended_at is null and instr(ifnull(chat, joined_by) || '/', ? || '/') = 1", chat);
+    return this.select("where ended_at is null and instr(ifnull(chat, joined_by) || '/', ? || '/') = 1", chat);
   }
 
   awake(): Conversation[] {
-    return this.#table.select("where phase != 'asleep'");
+    return this.select("where phase != 'asleep'");
   }
 
   withOldWorktrees(folder: string): Conversation[] {
-    return this.#table.select("where worktree is not null and folder = ?", folder);
-  }
-
-  add(tx: Tx, conversation: Conversation): void {
-    this.#table.insert(tx, conversation);
+    return this.select("where worktree is not null and folder = ?", folder);
   }
 
   /** From now on, events on this topic go to it. */
@@ -109,12 +93,8 @@ export class Conversations {
     tx.run("replace into topics values (?, ?, ?)", folder, topic, id);
   }
 
-  change(tx: Tx, id: string, change: Partial<Conversation>): void {
-    this.#table.update(tx, change, "where id = ?", id);
-  }
-
   end(tx: Tx, id: string): void {
-    this.change(tx, id, { endedAt: this.now() });
+    this.change(tx, id, { endedAt: tx.now() });
     this.dropTopics(tx, id);
   }
 

@@ -23,7 +23,7 @@ export class Failures {
 
   constructor(private readonly uses: Uses) {
     // As when the hub is stopped or killed, or the project is removed.
-    uses.registry.onEnd((tx, session) => {
+    uses.registry.onEnd.add((tx, session) => {
       if (session.kind === "hosted") this.#endRun(tx, session, ENDED_MID_TURN);
     });
   }

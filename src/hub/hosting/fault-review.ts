@@ -37,7 +37,7 @@ export function evidentFault(project: ListedProject, { home, settings, budget }:
 function isOver(fault: Fault, uses: Uses, startedAt: number): boolean {
   const { lifecycle, registry, dispatcher, projects, now } = uses;
   const { detail } = fault;
-  const project = projects.all.find(({ name }) => name === fault.project);
+  const project = projects.named(fault.project);
   if (!project) return true;
   if (["folder-gone", "opens-hub", "budget"].includes(detail.code))
     return evidentFault(project, uses)?.code !== detail.code;

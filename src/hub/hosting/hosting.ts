@@ -31,6 +31,7 @@ export function createHosting(uses: HostingUses) {
   const supervisor = new Supervisor(parts, processes);
 
   const startedAt = now();
+  const refresh = (): Promise<void> => projects.refresh().then(() => sandbox.refresh(projects.all));
   const review = (tx: Tx): void => reviewFaults(tx, parts, startedAt);
   const planAgain = (tx: Tx): void => {
     review(tx);
@@ -57,7 +58,7 @@ export function createHosting(uses: HostingUses) {
     conversations.disown(tx, chat);
     parts.changes.table.stopTelling(tx, chat);
   });
-  lifecycle.onMove((tx, moves, { type }) => {
+  lifecycle.onMove.add((tx, moves, { type }) => {
     if (type !== "retry") return;
     // The owner asks for it now, whatever stood in its way.
     faults.retryNow(tx);
@@ -73,8 +74,7 @@ export function createHosting(uses: HostingUses) {
     stop: (): Promise<void> => processes.stop().then(() => workspaces.idle()),
 
     async applySettings(): Promise<void> {
-      await projects.refresh();
-      await sandbox.refresh(projects.all);
+      await refresh();
       const isEdit = hasSettings;
       hasSettings = true;
       void workplaces.adoptOldWorktrees();
@@ -88,10 +88,7 @@ export function createHosting(uses: HostingUses) {
     /** Runs every few seconds. */
     tick(): void {
       if (!hasSettings) return;
-      projects
-        .refresh()
-        .then(() => sandbox.refresh(projects.all))
-        .catch(log.warn);
+      refresh().catch(log.warn);
       db.writeLater(planAgain);
       db.writeLater((tx) => reminders.fire(tx));
       for (const driver of processes.drivers) {
@@ -121,7 +118,7 @@ export function createHosting(uses: HostingUses) {
     /** Whether a turn could start in the project of this name. */
     canWork(name: string): boolean {
       const fault = faults.find(name);
-      return projects.all.some((each) => each.name === name) && !(fault && isPaused(fault, now()));
+      return projects.named(name) !== undefined && !(fault && isPaused(fault, now()));
     },
 
     status: (): ProjectStatus[] => projects.all.map((project) => projectStatus(parts, project)),
@@ -132,7 +129,7 @@ export function createHosting(uses: HostingUses) {
 function createHostingParts(uses: HostingUses): HostingParts {
   const first = {
     ...uses,
-    conversations: new Conversations(uses.db, uses.now),
+    conversations: new Conversations(uses.db),
     budget: new Budget(uses),
     faults: new Faults(uses),
     sandbox: new SandboxCheck(uses.now),

@@ -8,7 +8,7 @@ import type { HostingParts } from "./layer.ts";
 
 type Uses = Pick<HostingParts, "db" | "lifecycle" | "outbox" | "ties" | "conversations">;
 
-const FIRST_EVENT = "select event_id as id from run_events where run = (select min(id) from runs where session = ?)";
+const FIRST_EVENT = "select event_id from run_events where run = (select min(id) from runs where session = ?)";
 
 /** A chat that quotes a report stays in the conversation that did the work, until it leaves. */
 export class Joins {
@@ -38,7 +38,7 @@ export class Joins {
       outbox.notify(tx, chat, `That conversation ${why}. Your message goes to your own, with the quote.`);
       return quoted;
     }
-    const first = lifecycle.events.find(db.get<{ id: string }>(FIRST_EVENT, found.id)?.id ?? "");
+    const first = lifecycle.events.find(db.value<string>(FIRST_EVENT, found.id) ?? "");
     const title = `${quoted.name}'s conversation about ${first ? nameEvents(lifecycle.events, [first]) : "that report"}`;
     conversations.change(tx, found.id, { joinedBy: chat });
     ties.set(tx, chat, "joined", { ref: quoted, title });

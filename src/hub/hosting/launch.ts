@@ -1,6 +1,7 @@
 import { homedir, networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
+import { compact } from "../../base/collections.ts";
 import { messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { isContainer } from "../../base/json.ts";
@@ -91,19 +92,15 @@ export function planLaunch(
   const env = clientEnvironment({ ...inherited, ...owner.env }, owner.hasSignInProgram ? "all" : wanted);
   const userHome = realPath(homedir());
   const toolchains = findToolchains({ ...inherited, ...owner.env }, userHome);
-  const bounds = boundsOf(placeOf(home, project, workplace, own), confine, {
-    ...{ hasSandbox, userHome, toolchains, closed: closedFolders(home), private: privateFolders(uses) },
-    addresses: Object.values(networkInterfaces()).flatMap((each = []) =>
-      each.map(({ address, family }) => (family === "IPv6" ? `[${address}]` : address)),
-    ),
-    variables: Object.keys(env).filter((name) => env[name] !== undefined),
-  });
+  const machine = { hasSandbox, userHome, toolchains, closed: closedFolders(home), private: privateFolders(uses) };
+  const names = Object.keys(env).filter((name) => env[name] !== undefined);
+  const place = placeOf(home, project, workplace, own);
+  const bounds = boundsOf(place, confine, { ...machine, addresses: ownAddresses(), variables: names });
 
   const packages = readPackageSettings(inherited, userHome);
   const variables = { ...packages.variables, ...commandVariables(own.home) };
-  const mcpServers = Object.fromEntries(
-    servers.map(([name, server]) => [name, startedIn(workplace.root ? project.folder : userHome, server)]),
-  );
+  const serversFolder = workplace.root ? project.folder : userHome;
+  const mcpServers = Object.fromEntries(servers.map(([name, server]) => [name, startedIn(serversFolder, server)]));
   const linked = [...toolchains, ...confine.read, ...confine.write].filter((path) => bounds.readable.includes(path));
   fillOwnFolders(own, { workFolder: workplace.folder, userHome, toolchains: linked, packages, variables, mcpServers });
 
@@ -150,18 +147,22 @@ function resolved({ settings, folder }: ListedProject): ConfineSettings | undefi
 }
 
 function placeOf(home: Home, { repository }: ListedProject, { folder, root }: Workplace, own: OwnFolders): Place {
-  const gitFolders =
-    repository &&
-    (root ? [join(mirrorPathOf(home, repository.root), "objects")] : [repository.root, repository.gitFolder]);
+  const mirror = repository && root && join(mirrorPathOf(home, repository.root), "objects");
+  const gitFolders = compact(mirror ? [mirror] : [repository?.root, repository?.gitFolder]);
   return {
     folder: realPath(folder),
     workspace: root && realPath(root),
-    gitFolders: gitFolders?.map(realPath) ?? [],
+    gitFolders: gitFolders.map(realPath),
     home: own.home,
     // Claude Code's sockets to its proxy are in `temp`. Commands need them, and must not swap them for links to others.
     temp: join(own.temp, TEMP_NAME),
     readOnly: [own.config, own.attachments, own.temp],
   };
+}
+
+function ownAddresses(): string[] {
+  const all = Object.values(networkInterfaces()).flatMap((each = []) => each);
+  return all.map(({ address, family }) => (family === "IPv6" ? `[${address}]` : address));
 }
 
 function closedFolders({ root, workspaces }: Home): string[] {
@@ -180,8 +181,9 @@ function withoutOurSecrets(home: Home, settings: Settings): NodeJS.ProcessEnv {
     ...Object.values(settings.config.sources).flatMap(secretVariablesOf),
     ...Object.keys(readSecrets(home)).filter((name) => !CLAUDES_OWN.test(name)),
   ]);
+  const isOurs = (name: string, value = ""): boolean => named.has(name) || settings.isSecret(name, value);
   const kept = Object.entries(process.env).filter(
-    ([name, value = ""]) => !named.has(name) && !settings.isSecret(name, value) && !OF_ANOTHER_SESSION.test(name),
+    ([name, value]) => !isOurs(name, value) && !OF_ANOTHER_SESSION.test(name),
   );
   return { ...Object.fromEntries(kept), [HOSTED_VARIABLE]: "1" };
 }

@@ -3,7 +3,7 @@ import type { Changes } from "../changes/changes.ts";
 import type { Asker } from "../chat/commands.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Tools } from "../tools/tools.ts";
+import type { RunTool } from "../tools/tools.ts";
 import type { Workspaces } from "../workspaces/workspaces.ts";
 import type { Budget } from "./budget.ts";
 import type { Conversations } from "./conversations.ts";
@@ -21,7 +21,7 @@ export interface HostingUses extends WorkParts {
   projects: Projects;
   workspaces: Workspaces;
   changes: Changes;
-  tools: Tools;
+  runTool: RunTool;
   publishTool(session: Session): Tool;
   propose(id: number, asker: Asker): Promise<string>;
 }

@@ -4,7 +4,8 @@ import { dirname, join, sep } from "node:path";
 import type { ProposedCall, Screening } from "../../agents/claude/agent.ts";
 import type { Ask } from "../../agents/claude/events.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
-import { conflict } from "../../base/errors.ts";
+import { compact } from "../../base/collections.ts";
+import { conflict, raise } from "../../base/errors.ts";
 import { realPath } from "../../base/files.ts";
 import { claudeConfigDir } from "../../config/home.ts";
 import { copyAttachments } from "../../confinement/own-folders.ts";
@@ -81,23 +82,19 @@ export class HostedPermissions {
     // There is no terminal at which to read the rest.
     if (json.length > MAX_INPUT_LENGTH) return { behavior: "deny", message: TOO_LONG };
     const unanswered: Decision = { behavior: "deny", message: "Nobody answered the permission prompt." };
+    const prompt = (asked: Omit<Asked, "key">) => this.#ask(ask.id, { ...asked, grounds }, cancelled);
     if (DIALOG_TOOLS.includes(toolName))
-      return (
-        (await askDialog(toolName, input, (request, details) =>
-          this.#ask(ask.id, { request, details, grounds }, cancelled),
-        )) ?? unanswered
-      );
+      return (await askDialog(toolName, input, (request, details) => prompt({ request, details }))) ?? unanswered;
 
     const request = { requestId: newRequestId(), toolName: revealHidden(toolName), description, preview: json };
-    const answer = await this.#ask(ask.id, { request, input: json, grounds }, cancelled);
+    const answer = await prompt({ request, input: json });
     if (answer?.behavior === "allow") return { behavior: "allow", updatedInput: input };
     return answer ? { behavior: "deny", message: `Permission was denied. ${answer.text ?? ""}`.trim() } : unanswered;
   }
 
   /** Throws if Claude Code no longer waits for it. */
   answer(key: string, answer: AnsweredPrompt): void {
-    const settle = this.#waiting.get(key);
-    if (!settle) throw conflict("Claude Code has withdrawn that prompt.");
+    const settle = this.#waiting.get(key) ?? raise(conflict("Claude Code has withdrawn that prompt."));
     settle(answer);
   }
 
@@ -123,24 +120,19 @@ export class HostedPermissions {
 
     // In these modes the owner has chosen not to be asked about commands.
     const isUnasked = ["auto", "bypassPermissions"].includes(call.permissionMode ?? "");
-    const screening = screen(call, {
-      ...{ folder: this.#session.workFolder ?? this.#session.project, isOwn, bounds },
-      sharedFolders: [
-        attachments,
-        ...[join(claudeConfigDir(), "projects"), ...(confinement ? [] : [output])].map(realPath),
-      ],
-      allowRules: isUnasked ? [call.tool] : call.allowRules,
-    });
+    const transcripts = join(claudeConfigDir(), "projects");
+    const sharedFolders = [attachments, ...compact([transcripts, !confinement && output]).map(realPath)];
+    const folder = this.#session.workFolder ?? this.#session.project;
+    const allowRules = isUnasked ? [call.tool] : call.allowRules;
+    const screening = screen(call, { folder, isOwn, bounds, sharedFolders, allowRules });
     // The owner's rules see only prompts, so a call that one forbids, or singles out by its input, has to become a prompt.
     const rules = settings.config.permissions.rules.filter((rule) => rule.deny || rule.input);
     const asRuled = { sessionName: this.#session.name, toolName: call.tool, input: JSON.stringify(call.input) };
     const { deny, quorum, people } = demandOf(rules, { ...asRuled, isPreview: false });
     const isFree = screening?.decision === "allow";
     const isRuled = isFree && (deny || quorum > 1 || people !== undefined);
-    this.#screened.set(call.id, {
-      isFree: isFree && !isRuled,
-      leavesSandbox: isShell && bounds?.hasSandbox === false,
-    });
+    const leavesSandbox = isShell && bounds?.hasSandbox === false;
+    this.#screened.set(call.id, { isFree: isFree && !isRuled, leavesSandbox });
     return isRuled ? { decision: "ask", reason: "A rule in Switchboard's config matches." } : screening;
   }
 
@@ -189,9 +181,7 @@ export class HostedPermissions {
     if (!this.#hasToldWhyNot)
       db.writeLater((tx) => tellChats(tx, this.uses, lifecycle.events.heldBy(this.#session.id), () => text));
     this.#hasToldWhyNot = true;
-    return {
-      behavior: "deny",
-      message: `Nobody can approve this, because ${why}. Do not try it again; say what you needed.`,
-    };
+    const message = `Nobody can approve this, because ${why}. Do not try it again; say what you needed.`;
+    return { behavior: "deny", message };
   }
 }

@@ -139,10 +139,7 @@ export class Processes {
     const project = projects.inFolder(launched.folder);
     if (!project || !launchKey) return false;
     const budgetUsd = budget.leftToday(project);
-    return (
-      leftUsd > budgetUsd * BUDGET_SLACK ||
-      budgetUsd > leftUsd * BUDGET_SLACK ||
-      launchKey !== launchKeyOf(settings.config, project)
-    );
+    const isBudgetOff = leftUsd > budgetUsd * BUDGET_SLACK || budgetUsd > leftUsd * BUDGET_SLACK;
+    return isBudgetOff || launchKey !== launchKeyOf(settings.config, project);
   }
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { attempt, messageOf } from "../../base/errors.ts";
 import { expandPath, realPath } from "../../base/files.ts";
 import { serially } from "../../base/serial.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
@@ -32,19 +32,20 @@ export class Projects {
   readonly #readFrom = new WeakMap<ListedProject, string>();
   readonly #inTurn = serially();
 
-  constructor(
-    private readonly settings: Settings,
-    private readonly forges: Forges,
-  ) {}
+  constructor(private readonly uses: { settings: Settings; forges: Forges }) {}
 
   inFolder(folder: string): ListedProject | undefined {
     return this.all.find((project) => project.folder === folder);
   }
 
+  named(name: string): ListedProject | undefined {
+    return this.all.find((project) => project.name === name);
+  }
+
   /** Follows the config, and each checkout's remotes. It runs git only when one of them has changed. */
   refresh(): Promise<void> {
     return this.#inTurn(async () => {
-      const listed = Object.entries(this.settings.config.projects).map(([name, settings]) => ({
+      const listed = Object.entries(this.uses.settings.config.projects).map(([name, settings]) => ({
         name,
         settings,
         // As a terminal session reports its folder, so that the two can be compared.
@@ -56,9 +57,8 @@ export class Projects {
         ({ name, folder }) =>
           `The project ${name} is not used: its path leads to ${folder}, which is the project ${firstIn(folder)}. Run: switchboard project remove ${name}`,
       );
-      this.all = await Promise.all(
-        listed.filter((project) => !twins.includes(project)).map((project) => this.#read(project)),
-      );
+      const used = listed.filter((project) => !twins.includes(project));
+      this.all = await Promise.all(used.map((project) => this.#read(project)));
     });
   }
 
@@ -66,32 +66,17 @@ export class Projects {
     const known = this.inFolder(listed.folder);
     const entry = findGitEntry(listed.folder);
     const gitFolder = known?.repository?.gitFolder ?? entry;
-    const readFrom = JSON.stringify([
-      listed,
-      entry,
-      this.forges.fingerprint,
-      gitFolder && ["config", "shallow"].map((name) => changedAt(join(gitFolder, name))),
-    ]);
+    const changedTimes =
+      gitFolder && ["config", "shallow"].map((name) => attempt(() => statSync(join(gitFolder, name)).mtimeMs));
+    const readFrom = JSON.stringify([listed, entry, this.uses.forges.fingerprint, changedTimes]);
     if (known && !known.whyUnreadable && this.#readFrom.get(known) === readFrom) return known;
-    const found = await this.forges.readRepository(listed.folder).then(
+    const found = await this.uses.forges.readRepository(listed.folder).then(
       (repository) => ({ repository }),
       (error: unknown) => ({ repository: undefined, whyUnreadable: messageOf(error) }),
     );
-    const project = {
-      ...listed,
-      ...found,
-      isDefault: listed.settings.default,
-      repositories: remoteKeys(found.repository),
-    };
+    const repositories = remoteKeys(found.repository);
+    const project = { ...listed, ...found, isDefault: listed.settings.default, repositories };
     this.#readFrom.set(project, readFrom);
     return project;
-  }
-}
-
-function changedAt(path: string): number {
-  try {
-    return statSync(path).mtimeMs;
-  } catch {
-    return 0;
   }
 }

@@ -4,7 +4,7 @@ import { defineTool, type Tool } from "../../channel/tool.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
-import { type Address, unpackAddress } from "../events/address.ts";
+import { type Address, hostedRef, unpackAddress } from "../events/address.ts";
 import { REMINDER } from "../events/event.ts";
 import type { Session } from "../sessions/session.ts";
 import type { HostingParts } from "./layer.ts";
@@ -14,6 +14,7 @@ const MAX_MINUTES = 10_000;
 const MAX_WAITING = 5;
 /** So that Claude cannot keep itself awake for ever. */
 const MAX_A_DAY = 24;
+const TOO_MANY = `A conversation may have ${MAX_WAITING} reminders waiting, and ${MAX_A_DAY} in a day. Say what is left to do.`;
 
 interface Reminder {
   id: number;
@@ -51,10 +52,8 @@ export class Reminders {
       run: ({ minutes, text }) =>
         db.write((tx) => {
           const recent = this.#table.select("where conversation = ?", conversation);
-          if (recent.length >= MAX_A_DAY || recent.filter(({ isDone }) => !isDone).length >= MAX_WAITING)
-            throw new Error(
-              `A conversation may have ${MAX_WAITING} reminders waiting, and ${MAX_A_DAY} in a day. Say what is left to do.`,
-            );
+          const waiting = recent.filter(({ isDone }) => !isDone);
+          if (recent.length >= MAX_A_DAY || waiting.length >= MAX_WAITING) throw new Error(TOO_MANY);
           const [{ id = 0, source, account } = {}] = runs.table.open(conversation);
           const first = lifecycle.events.find(runs.table.eventsOf(id)[0]?.eventId ?? "");
           const report = first && unpackAddress(first.address).report;
@@ -70,10 +69,10 @@ export class Reminders {
     const { acceptor, conversations, now } = this.uses;
     const due = this.#table.select("where not is_done and due_at <= ?", now());
     for (const { id, conversation, project, text, source = REMINDER, account, report } of due) {
-      this.#table.update(tx, { isDone: true }, "where id = ?", id);
+      this.#table.change(tx, id, { isDone: true });
       const { folder, joinedBy, chat = joinedBy } = conversations.get(conversation) ?? {};
       if (!folder) continue;
-      const quoted = { id: conversation, name: project, project: folder, hosted: true };
+      const quoted = hostedRef(conversation, { name: project, folder });
       acceptor.store(tx, {
         source: chat ? sourceOfChat(chat) : source,
         kind: REMINDER,

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import * as z from "zod";
+import type { Mask } from "../../base/mask.ts";
 import { signalGroup } from "../../base/process.ts";
 import { withUsersUmask } from "../../base/umask.ts";
 import { KIB } from "../../base/units.ts";
@@ -9,30 +10,25 @@ import type { HostedPermissions } from "./permissions.ts";
 
 const OUTPUT_LENGTH = 24 * KIB;
 
+type Exit = { code: number | string; output: string };
+
 const input = z.object({
   command: z.string().min(1),
   reason: z.string().max(500).describe("Why the sandbox will not do."),
 });
 
 /** The only way out of the sandbox. Claude Code's own would be open to an allow rule, and to a project's settings. */
-export function runOutsideTool(
-  hosted: HostedProcess,
-  permissions: HostedPermissions,
-  mask: (text: string) => string,
-): Tool {
+export function runOutsideTool(hosted: HostedProcess, permissions: HostedPermissions, mask: Mask): Tool {
   return defineTool({
     description:
       "Ask an approver to have one shell command run outside the sandbox, as for tests that listen on a unix socket. " +
       "Each call interrupts a person, so try in the sandbox first.",
     input,
     async run({ command, reason }, { signal }) {
-      const { folder, commandEnv } = hosted.confinement ?? {};
-      const decision = await permissions.askApprovers(
-        { tool: "Bash", input: { command }, description: reason, reasons: [], asksEachTime: true, leavesSandbox: true },
-        signal,
-      );
+      const call = { tool: "Bash", input: { command }, description: reason, reasons: [] };
+      const decision = await permissions.askApprovers({ ...call, asksEachTime: true, leavesSandbox: true }, signal);
       if (decision.behavior === "deny") throw new Error(decision.message);
-      const { code, output } = await runShell(command, folder, commandEnv, signal);
+      const { code, output } = await runShell(command, hosted, signal);
       if (code !== 0) throw new Error(mask(`Exit code ${code}\n${output}`));
       return mask(output) || "It printed nothing.";
     },
@@ -40,12 +36,8 @@ export function runOutsideTool(
 }
 
 /** Whatever it has started ends with it, so that nothing stays outside for longer than was approved. */
-function runShell(
-  command: string,
-  cwd: string | undefined,
-  env: NodeJS.ProcessEnv | undefined,
-  signal: AbortSignal,
-): Promise<{ code: number | string; output: string }> {
+function runShell(command: string, { confinement }: HostedProcess, signal: AbortSignal): Promise<Exit> {
+  const { folder: cwd, commandEnv: env } = confinement ?? {};
   signal.throwIfAborted();
   const isPosix = process.platform !== "win32";
   const child = withUsersUmask(() =>

@@ -1,3 +1,4 @@
+import { compact } from "../../base/collections.ts";
 import { confineOf } from "../../config/projects.ts";
 import { describeSwitchedOff } from "../../confinement/owner-settings.ts";
 import { oldWorktreeOf } from "./conversations.ts";
@@ -47,6 +48,10 @@ export function projectStatus(parts: HostingParts, project: ListedProject): Proj
   const latest = conversations
     .usedBefore(Number.MAX_SAFE_INTEGER, LISTED_CONVERSATIONS, folder)
     .filter(({ id }) => !registry.get(id));
+  const switchedOff = settings.confine === undefined && describeSwitchedOff(name, folder);
+  const worktrees = compact(
+    conversations.withOldWorktrees(folder).map((each) => oldWorktreeOf(each, project.repository)),
+  );
   return {
     name,
     path: folder,
@@ -56,10 +61,7 @@ export function projectStatus(parts: HostingParts, project: ListedProject): Proj
     dailyUsd: settings.dailyUsd,
     trouble: faultOfProject(faults, name),
     remark: failures.lastHarmless.get(name),
-    notes: [
-      confineOf(settings) && sandbox.trouble,
-      settings.confine === undefined && describeSwitchedOff(name, folder),
-    ].flatMap((note) => note || []),
+    notes: compact([confineOf(settings) && sandbox.trouble, switchedOff]),
     conversations: [...running, ...latest].map((conversation) => {
       const { id, chat, costUsd } = conversation;
       const { pid, busy = false, activity } = registry.get(id) ?? {};
@@ -68,9 +70,7 @@ export function projectStatus(parts: HostingParts, project: ListedProject): Proj
     }),
     reminders: reminders.waiting(name).map(({ dueAt, text }) => ({ at: new Date(dueAt).toJSON(), text })),
     workspaces: workspaces.table.usage(folder),
-    keptWorktrees: conversations
-      .withOldWorktrees(folder)
-      .flatMap((each) => oldWorktreeOf(each, project.repository) ?? []),
+    keptWorktrees: worktrees,
   };
 }
 

@@ -51,12 +51,12 @@ export class Supervisor {
   }
 
   plan(): Step<WaitingWork>[] {
-    const { settings, dispatcher, faults, now } = this.uses;
+    const { settings, faults, now } = this.uses;
     const { maxSessions } = settings.config.hosting;
     const depth =
       maxSessions + faults.all.length + this.#waits.filter(({ why }) => why.wait === "person").length + SPARE_DEPTH;
     const chatsAtWork = this.processes.drivers.flatMap(({ conversation }) => conversation.chat ?? []);
-    const waiting = readBacklog(this.uses, dispatcher.forProjects, depth, chatsAtWork);
+    const waiting = readBacklog(this.uses, depth, chatsAtWork);
     const steps = plan({ now: now(), maxSessions, faults: faults.all, running: this.processes.running(), waiting });
     this.#waits = steps.filter((step) => step.step === "wait");
     return steps;
@@ -106,8 +106,8 @@ export class Supervisor {
       await db.write((tx) => faults.tell(tx, why.fault, events));
     } else if (why.wait === "person") {
       const key = `spent ${events.at(-1)?.id}`;
-      const passages = [{ text: `${describeWait(project, why)} Your message is kept.` }];
-      if (!outbox.find(key)) await db.write((tx) => outbox.post(tx, { key, chat, kind: "notice", body: { passages } }));
+      const text = `${describeWait(project, why)} Your message is kept.`;
+      if (!outbox.find(key)) await db.write((tx) => outbox.notify(tx, chat, text, { key }));
     } else if (isShared(why) && ties.get(chat).noted !== "turn") {
       await db.write((tx) => {
         ties.set(tx, chat, "noted", "turn");
@@ -131,7 +131,7 @@ export class Supervisor {
   #start(tx: Tx, { listed, stored, newTopic }: WaitingWork): HostedDriver {
     const { conversations, now } = this.uses;
     if (newTopic) {
-      conversations.add(tx, stored);
+      conversations.insert(tx, stored);
       conversations.addTopic(tx, stored, newTopic);
     }
     // Claude Code refuses an id that it has met before, even from a process that stored nothing.

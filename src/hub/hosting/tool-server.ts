@@ -17,12 +17,12 @@ import { runOutsideTool } from "./run-outside.ts";
 
 /** Answers the MCP messages that a hosted Claude Code sends through its own pipes. */
 export function toolServer(uses: HostingParts, hosted: HostedProcess, permissions: HostedPermissions): Host["serve"] {
-  const { tools, settings, reminders } = uses;
+  const { runTool, settings, reminders } = uses;
   const { session, project } = hosted;
   const forward = (name: ToolName): Tool => ({
     ...toolListing(name),
     async run(input) {
-      const { text, failed } = await tools.run(name, input, { session, key: randomUUID() });
+      const { text, failed } = await runTool(name, input, { session, key: randomUUID() });
       if (failed) throw new Error(text);
       return text;
     },

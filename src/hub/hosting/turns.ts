@@ -48,10 +48,8 @@ export class HostedTurns {
     const [run] = runs.table.open(session.id);
     if (!run) return;
     runs.steps.end(tx, run.id, call, approvedBy);
-    const blocked = (confinement ? findBlocked(call, confinement) : []).map((each) => ({
-      ...each,
-      what: excerpt(settings.mask(each.what), 200),
-    }));
+    const found = confinement ? findBlocked(call, confinement) : [];
+    const blocked = found.map((each) => ({ ...each, what: excerpt(settings.mask(each.what), 200) }));
     if (blocked.length > 0) runs.table.addBlocked(tx, run, blocked);
   }
 
@@ -64,7 +62,7 @@ export class HostedTurns {
     const { outbox, reports } = this.uses;
     const text = `Claude is near its subscription's usage limit, which starts afresh ${describeTime(resetsAt)}. Past it, work waits until then.`;
     for (const chat of reports.defaultTargets(project.name))
-      outbox.post(tx, { key: `limit ${resetsAt} ${chat}`, chat, kind: "report", body: { passages: [{ text }] } });
+      outbox.notify(tx, chat, text, { key: `limit ${resetsAt} ${chat}`, kind: "report" });
   }
 
   ended(tx: Tx, hosted: HostedProcess, end: TurnEnd): void {
@@ -117,12 +115,8 @@ export class HostedTurns {
       session.refusals.length > 0
         ? `Claude was refused ${session.refusals.join("\n\nAnd ")}`
         : this.#whyUnfixed(hosted, covered);
-    runs.end(tx, session.id, {
-      how: "finished",
-      text: isMixed ? undefined : end.text,
-      isLastWord: wasInterim,
-      needsPerson,
-    });
+    const lastWord = isMixed ? undefined : end.text;
+    runs.end(tx, session.id, { how: "finished", text: lastWord, isLastWord: wasInterim, needsPerson });
     const mended = [faults.find(project.name), faults.find(project.name, conversation.id)];
     faults.clear(tx, (fault) => mended.includes(fault) && fault.retryAt !== undefined);
   }
@@ -138,7 +132,7 @@ export class HostedTurns {
         const notice = ofChat.every(({ address }) => unpackAddress(address).own === "compaction")
           ? "The conversation is compacted."
           : `${session.name} finished, and had nothing more to say.`;
-        this.uses.outbox.notify(tx, chat, notice, answers);
+        this.uses.outbox.notify(tx, chat, notice, { answers });
       }
       if (chat === conversation.chat) this.uses.ties.set(tx, chat, "last", session.ref);
     }
@@ -188,9 +182,7 @@ export class HostedTurns {
     lifecycle.apply(tx, canBeTold, { type: "filter", reason: "The turn was stopped before Claude saw this." });
     const untold = unseen.filter((event) => !canBeTold.includes(event));
     lifecycle.apply(tx, untold, { type: "refund" });
-    runs.end(tx, session.id, {
-      how: "stopped",
-      needsPerson: session.hasBackground ? "The turn was stopped while work still ran in the background." : undefined,
-    });
+    const why = session.hasBackground ? "The turn was stopped while work still ran in the background." : undefined;
+    runs.end(tx, session.id, { how: "stopped", needsPerson: why });
   }
 }

@@ -60,10 +60,8 @@ export class Workplaces {
     failures.lastHarmless.delete(name);
     for (const text of notices) if (text) db.writeLater((tx) => failures.harmless(tx, hosted, text));
     this.#trim();
-    return {
-      ...prepared,
-      briefing: [...describeWorkspace(prepared, hasLeftFolder ? folder : undefined), ...describeCommands(settings)],
-    };
+    const where = describeWorkspace(prepared, hasLeftFolder ? folder : undefined);
+    return { ...prepared, briefing: [...where, ...describeCommands(settings)] };
   }
 
   /** Takes a snapshot. If that fails, the files stay where they are, and whoever waits is told. */

@@ -7,33 +7,21 @@ import type { MessageParts } from "./layer.ts";
 type Uses = Pick<MessageParts, "outbox" | "lifecycle">;
 
 /** Sends each chat one notice about its events among these. `say` is given their names. */
-export function tellChats(
-  tx: Tx,
-  { outbox, lifecycle }: Uses,
-  events: readonly EventRow[],
-  say: (what: string) => string,
-): void {
+export function tellChats(tx: Tx, uses: Uses, events: readonly EventRow[], say: (what: string) => string): void {
   for (const [chat, ofChat] of groupBy(events, (event) => event.chat))
-    if (chat) outbox.notify(tx, chat, say(nameEvents(lifecycle.events, ofChat)));
+    if (chat) uses.outbox.notify(tx, chat, say(nameEvents(uses.lifecycle.events, ofChat)));
 }
 
 /** Sends each chat one notice that stands as the answer to its events among these. */
-export function answerWithNotice(
-  tx: Tx,
-  { outbox }: Pick<Uses, "outbox">,
-  events: readonly EventRow[],
-  text: string,
-): void {
-  for (const [chat, ofChat] of groupBy(events, (event) => event.chat)) {
-    const ids = ofChat.map(({ id }) => id);
-    if (chat) outbox.notify(tx, chat, text, ids);
-  }
+export function answerWithNotice(tx: Tx, { outbox }: Uses, events: readonly EventRow[], text: string): void {
+  for (const [chat, ofChat] of groupBy(events, (event) => event.chat))
+    if (chat) outbox.notify(tx, chat, text, { answers: ofChat.map(({ id }) => id) });
 }
 
 /** Keeps the outbox and the events in step, so that no sender is left without a word. */
 export function linkEventsToOutbox(uses: Uses): void {
   const { outbox, lifecycle } = uses;
-  lifecycle.onMove((tx, moves, { type, reason }) => {
+  lifecycle.onMove.add((tx, moves, { type, reason }) => {
     if (type !== "park") return;
     const parked = moves.map(({ event }) => event);
     tellChats(tx, uses, parked, (what) => `Parked ${what}. ${reason} \`switchboard events retry\` delivers it again.`);

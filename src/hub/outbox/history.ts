@@ -1,9 +1,8 @@
-import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import type { Attachment } from "../../sources/source.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 
@@ -46,18 +45,15 @@ export class HistoryTable {
   /** By chat. */
   readonly changes = new Changes();
 
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {}
+  constructor(private readonly db: Database) {}
 
   /** Adds a message, or changes the given fields of one that is there. Returns its `seq`. */
   save(tx: Tx, chat: string, id: string, sender: string | null, change: Partial<MessageBody>): number {
     const sql = `insert into messages (chat, id, sender, body, at) values (?1, ?2, ?3, ?4, ?5)
       on conflict (chat, id) do update set body = ?4`;
-    const before = this.db.get<{ body: string }>("select body from messages where chat = ? and id = ?", chat, id);
-    const body = { text: "", ...readJson<MessageBody>(before?.body), ...change };
-    tx.run(sql, chat, id, sender, JSON.stringify(body), this.now());
+    const before = this.db.value<string>("select body from messages where chat = ? and id = ?", chat, id);
+    const body = { text: "", ...readJson<MessageBody>(before), ...change };
+    tx.run(sql, chat, id, sender, JSON.stringify(body), tx.now());
     tx.afterCommit(() => this.changes.announce(chat));
     return this.find(chat, id)?.seq ?? 0;
   }

@@ -40,8 +40,8 @@ export class Mailboxes {
     // The end of the path is compared, as another file's name may contain this one's.
     const sql = `select outbox.id from outbox, json_each(iif(json_valid(body), body, '{}'), '$.files') as file
       where chat = ?1 and substr(file.value ->> 'path', -length(?2)) = ?2 order by outbox.id desc limit 1`;
-    const row = this.uses.db.get<{ id: number }>(sql, chat, sep + storedName);
-    return row !== undefined && !this.uses.formerHolders.areAnsweredBy(row.id);
+    const id = this.uses.db.value<number>(sql, chat, sep + storedName);
+    return id !== undefined && !this.uses.formerHolders.areAnsweredBy(id);
   }
 
   /** Replays from `afterId`, or else starts with what is unread or open. Then follows until the reader has gone. */
@@ -105,7 +105,7 @@ export class Mailboxes {
       select id from outbox indexed by outbox_by_prompt
         where prompt in (select value from json_each(?3)) and chat = ?1 and id > ?2)`;
     const prompts = JSON.stringify(this.uses.openPrompts());
-    return this.uses.db.get<{ id: number | null }>(sql, chat, afterId, prompts)?.id ?? Infinity;
+    return this.uses.db.value<number>(sql, chat, afterId, prompts) ?? Infinity;
   }
 
   #mayShow({ id, chat, kind, state, prompt }: OutboxRow): boolean {

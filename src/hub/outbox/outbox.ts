@@ -1,16 +1,14 @@
 import { randomUUID } from "node:crypto";
-import type { Clock } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Button } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";
 import { isMailbox, sourceOfChat, sqlIsWithin } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 import type { StoredFile } from "../home/file-folder.ts";
-import type { Settings } from "../home/settings.ts";
+import type { HomeParts } from "../home/layer.ts";
 
 type OutboxKind = "reply" | "notice" | "report" | "progress" | "pairing" | "prompt" | "closing";
 type OutboxState = "pending" | "sent" | "failed" | "cancelled";
@@ -64,15 +62,11 @@ export class Outbox {
   /** A listener runs in the transaction that gives up on a message. */
   readonly onFailure = new Set<(tx: Tx, row: OutboxRow) => void>();
 
-  constructor(
-    private readonly db: Database,
-    private readonly settings: Settings,
-    private readonly now: Clock,
-  ) {}
+  constructor(private readonly uses: Pick<HomeParts, "db" | "settings">) {}
 
   /** Whether the hub's own words reach this chat. A thread on a forge gets only Claude's replies. */
   takesNotices(chat: string): boolean {
-    const entry = this.settings.sourceEntry(sourceOfChat(chat));
+    const entry = this.uses.settings.sourceEntry(sourceOfChat(chat));
     return !(entry && manifestOf(entry).repliesOnly);
   }
 
@@ -82,7 +76,7 @@ export class Outbox {
     tx.run(
       `insert or ignore into outbox (key, chat, kind, state, body, prompt, is_fetched, created_at)
        values (?, ?, ?, 'pending', ?, ?, ?, ?)`,
-      ...[key, chat, kind, JSON.stringify(body), prompt ?? null, Number(isMailbox(chat)), this.now()],
+      ...[key, chat, kind, JSON.stringify(body), prompt ?? null, Number(isMailbox(chat)), tx.now()],
     );
     const link = "insert or ignore into answers select value, outbox.id from json_each(?), outbox where outbox.key = ?";
     if (answers.length > 0) tx.run(link, JSON.stringify(answers), key);
@@ -90,8 +84,8 @@ export class Outbox {
   }
 
   /** Posts a word from the hub itself. */
-  notify(tx: Tx, chat: string, text: string, answers?: readonly string[]): void {
-    this.post(tx, { chat, kind: "notice", body: { passages: [{ text }] }, answers });
+  notify(tx: Tx, chat: string, text: string, more?: Partial<Omit<NewMessage, "chat" | "body">>): void {
+    this.post(tx, { chat, kind: "notice", body: { passages: [{ text }] }, ...more });
   }
 
   mark(tx: Tx, row: OutboxRow, state: OutboxState, error: string | null = null): void {
@@ -134,7 +128,7 @@ export class Outbox {
 
   eventsAnsweredBy(id: number): string[] {
     const sql = "select event_id as id from answers where outbox_id = ?";
-    return this.db.all<{ id: string }>(sql, id).map((row) => row.id);
+    return this.uses.db.all<{ id: string }>(sql, id).map((row) => row.id);
   }
 
   latestIn(state: OutboxState, limit: number): OutboxRow[] {
@@ -142,19 +136,18 @@ export class Outbox {
   }
 
   lastId(): number {
-    return this.db.get<{ id: number | null }>("select max(id) as id from outbox")?.id ?? 0;
+    return this.uses.db.value<number>("select max(id) from outbox") ?? 0;
   }
 
   pendingChats(): { chat: string; n: number }[] {
     const sql =
       "select chat, count(*) as n from outbox indexed by outbox_pending where state = 'pending' group by chat";
-    return this.db.all(sql);
+    return this.uses.db.all(sql);
   }
 
   /** When the oldest message was made that a platform has yet to take. */
   oldestUnsent(): number | undefined {
-    const sql = "select min(created_at) as at from outbox where state = 'pending' and not is_fetched";
-    return this.db.get<{ at: number | null }>(sql)?.at ?? undefined;
+    return this.uses.db.value("select min(created_at) from outbox where state = 'pending' and not is_fetched");
   }
 
   /** What a platform has yet to take stays until it is sent or has failed. What lies unread in a mailbox does not. */
@@ -167,7 +160,7 @@ export class Outbox {
   #select(where: string, ...params: (string | number)[]): OutboxRow[] {
     type Stored = Omit<OutboxRow, "body" | "sent"> & { body: string; sent: string | null };
     const columns = "id, key, chat, kind, state, body, prompt, progress as sent, error, created_at as createdAt";
-    return this.db.all<Stored>(`select ${columns} from outbox ${where}`, ...params).map((row) => ({
+    return this.uses.db.all<Stored>(`select ${columns} from outbox ${where}`, ...params).map((row) => ({
       ...row,
       body: readJson<OutboxBody>(row.body) ?? DAMAGED_BODY,
       sent: readJson<OutboxRow["sent"]>(row.sent) ?? [],

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, succeeds } from "../../base/errors.ts";
 import { withDeadline } from "../../base/time.ts";
 import { DAY, MINUTE, SECOND } from "../../base/units.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
@@ -18,6 +18,7 @@ import { partsFor, withPlainFallback } from "./parts.ts";
 const GIVE_UP_MS = 7 * DAY;
 /** For an error that shows a fault in the source's code, which waiting will not mend. */
 const TRIES_AFTER_A_BUG = 5;
+const BUGS = [TypeError, RangeError, ReferenceError, SyntaxError];
 
 type Uses = Pick<
   MessageParts,
@@ -190,22 +191,14 @@ export class OutboxSender {
 
   /** Waits out a full disk here, since going round again would send the part twice. */
   async #record(job: (tx: Tx) => unknown): Promise<void> {
-    for (;;) {
-      try {
-        return await this.uses.db.write((tx) => void job(tx));
-      } catch {
-        if (this.#stopping.signal.aborted) return;
-        await delay(SECOND);
-      }
-    }
+    const isStored = (): Promise<boolean> => succeeds(this.uses.db.write((tx) => void job(tx)));
+    while (!(await isStored()) && !this.#stopping.signal.aborted) await delay(SECOND);
   }
 }
 
 function isHopeless(error: unknown, failures: number): boolean {
   const next = nextStepOf(error);
   // fetch reports a network fault as a TypeError, with the fault as its cause.
-  const isBug = [TypeError, RangeError, ReferenceError, SyntaxError].some(
-    (kind) => error instanceof kind && !error.cause,
-  );
+  const isBug = BUGS.some((kind) => error instanceof kind && !error.cause);
   return next === "give-up" || next === "as-plain" || (isBug && failures >= TRIES_AFTER_A_BUG);
 }

@@ -60,20 +60,17 @@ export async function findDestination(
   const isFork = pull
     ? pull.isFork && pull.state === "open"
     : row.pullRequest && row.ref && (await mirror.look(remote, row.ref))?.commit !== tip?.commit;
+  const instead = "Show its author the diff instead.";
   if (isFork)
-    throw conflict(
-      `Pull request ${row.pullRequest} comes from a fork, to which nothing is pushed. Show its author the diff instead.`,
-    );
+    throw conflict(`Pull request ${row.pullRequest} comes from a fork, to which nothing is pushed. ${instead}`);
   if (branch && tip && (row.pullRequest || (await mirror.isAncestor(head, tip.commit)))) {
     const open = pull ?? (await api?.findPullRequest(forge?.repository ?? "", branch));
     return { destination: { ...place, branch, pullRequest: row.pullRequest, ...linkTo(open) }, parent: tip.commit };
   }
   // Commits that the remote's default branch lacks were not shown, so they must not leave with the change.
   const isPublic = !remote.name || !main || (await mirror.isAncestor(head, main.commit));
-  return {
-    destination: { ...place, branch: OWN_PREFIX + newName, isNew: true, base: main?.branch },
-    parent: isPublic ? head : main.commit,
-  };
+  const destination = { ...place, branch: OWN_PREFIX + newName, isNew: true, base: main?.branch };
+  return { destination, parent: isPublic ? head : main.commit };
 }
 
 export function linkTo(pull: PullRequest | undefined): Pick<Destination, "pullRequest" | "url"> {

@@ -1,3 +1,4 @@
+import { joinLines } from "../../base/collections.ts";
 import { repositoryKey } from "../../base/repository.ts";
 import { count } from "../../base/units.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
@@ -31,7 +32,7 @@ export async function screenFollowUp(
 
   const later = changes.table.select("where base = ? and state = 'published'", own.commitId ?? "")[0];
   if (later) return `Change ${later.id} has been pushed on top of the commit that failed.`;
-  const { followUps = 0 } = projects.all.find(({ name }) => name === own.project)?.settings ?? {};
+  const { followUps = 0 } = projects.named(own.project)?.settings ?? {};
   if (unattended < followUps || (conversations.get(own.conversation)?.heardAt ?? 0) > approvedAt) return undefined;
   const tried: Change[] = [];
   for (let each: Change | undefined = own; each && tried.length < 10; each = changes.table.pushedAs(each.base))
@@ -39,13 +40,8 @@ export async function screenFollowUp(
   const { pullRequest: number, branch, url } = destination;
   const subject = number ? `Pull request ${number}` : `The branch ${branch}`;
   const why = `${subject} needs a person: CI still fails after ${count(unattended, "turn")} with no word from one.`;
-  const lines = [
-    why,
-    "What was tried:",
-    ...tried.map(({ id, proposal }) => `- ${proposal?.title} (change ${id})`),
-    url,
-    "A comment or a push by a person has Claude go on.",
-  ];
-  await db.write((tx) => publisher.tell(tx, own, lines.filter(Boolean).join("\n")));
+  const attempts = tried.map(({ id, proposal }) => `- ${proposal?.title} (change ${id})`);
+  const lines = [why, "What was tried:", ...attempts, url, "A comment or a push by a person has Claude go on."];
+  await db.write((tx) => publisher.tell(tx, own, joinLines(lines)));
   return why;
 }

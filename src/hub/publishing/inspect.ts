@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { Mask } from "../../base/mask.ts";
 import { holdsToken } from "../../base/mask.ts";
 import { MIB } from "../../base/units.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
@@ -33,13 +34,8 @@ function secretsIn(path: string, isTop = true): string[] {
 }
 
 /** Where a secret is, if the change adds one: a token by its shape, one of the hub's, or one from a copied file. */
-export function findSecret(
-  patch: string,
-  message: string,
-  { repository, copied }: Workspace,
-  maskOurs: (text: string) => string,
-): string | undefined {
-  const values = copied.flatMap((path) => secretsIn(join(repository, path)));
+export function findSecret(patch: string, message: string, workspace: Workspace, maskOurs: Mask): string | undefined {
+  const values = workspace.copied.flatMap((path) => secretsIn(join(workspace.repository, path)));
   const isSecret = (text: string): boolean =>
     holdsToken(text) || maskOurs(text) !== text || values.some((value) => text.includes(value));
   if (isSecret(message)) return "its title or description";

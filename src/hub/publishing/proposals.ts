@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { joinLines } from "../../base/collections.ts";
 import { conflict } from "../../base/errors.ts";
 import { DAY, describeSize } from "../../base/units.ts";
 import { newRequestId } from "../../link/dialogs.ts";
@@ -10,8 +11,9 @@ import { demandOf } from "../approvals/rules.ts";
 import { type Change, type Destination, type Proposal, pullKey } from "../changes/change-table.ts";
 import { diffMessage, MAX_PATCH_BYTES, showablePatch } from "../changes/diff-message.ts";
 import type { Tx } from "../db/transaction.ts";
+import { hostedRef } from "../events/address.ts";
 import { describeFiles, listFiles, summaryOf } from "../runs/change-line.ts";
-import { latest, unedited } from "../workspaces/workspace-table.ts";
+import { checkOf, latest, unedited } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace } from "../workspaces/workspaces.ts";
 import { describeDestination, findDestination, isOwnBranch } from "./destination.ts";
 import { findSecret, MAX_SCANNED_BYTES, pointedOut } from "./inspect.ts";
@@ -54,7 +56,7 @@ export class Proposals {
     return changes.use(id, async (found, workspace) => {
       const refuse = (why: string): never => cannotPublish(id, why);
       const project = projects.inFolder(workspace.row.folder) ?? refuse("Its project has been removed.");
-      const session = { id: found.conversation, name: project.name, project: project.folder, hosted: true };
+      const session = hostedRef(found.conversation, project);
       if (project.settings.publish === "off") refuse(`projects.${project.name}.publish is "off".`);
       if (found.files.length === 0) refuse("It is empty.");
       if (found.state === "publishing" || !changes.isCurrent(found, workspace)) refuse(`It is ${found.state} already.`);
@@ -76,10 +78,7 @@ export class Proposals {
 
       const { patch, commit } = await this.#commit(change, workspace, `${title}\n\n${body}`.trim());
 
-      const { check: command } = project.settings;
-      const { checked } = workspace.row;
-      const isSeen = checked?.tree === tree && checked.command === command;
-      const check = command ? { command, result: isSeen ? checked.result : ("unseen" as const) } : undefined;
+      const check = checkOf(project.settings.check, workspace.row, tree);
       const facts = { destination, check, pointedOut: pointedOut(files) };
       const proposal = { key: randomUUID(), title, body, ...facts, ...this.#history(change, destination, wish) };
       const input = JSON.stringify({ title, body, branch: destination.branch, files: files.map(({ path }) => path) });
@@ -112,12 +111,13 @@ export class Proposals {
   async #commit(change: Change, workspace: OpenWorkspace, message: string): Promise<{ patch: string; commit: string }> {
     const { id, base, tree, updatedAt } = change;
     const { snapshots } = workspace.files;
-    const refuseSize: (why: string) => never = (why) =>
-      cannotPublish(id, `${why} Leave out generated files, or use: switchboard changes apply ${id}`);
-    const patch = await showablePatch(snapshots, change);
-    if (patch === undefined) refuseSize(`Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`);
-    const whole = await snapshots.textPatch(base, tree, MAX_SCANNED_BYTES);
-    if (whole === undefined)
+    const refuseSize = (what: string): never =>
+      cannotPublish(id, `${what} Leave out generated files, or use: switchboard changes apply ${id}`);
+    const patch =
+      (await showablePatch(snapshots, change)) ??
+      refuseSize(`Its diff is over ${describeSize(MAX_PATCH_BYTES)}, which nobody can review.`);
+    const whole =
+      (await snapshots.textPatch(base, tree, MAX_SCANNED_BYTES)) ??
       refuseSize(
         `With its binary files, its diff is over ${describeSize(MAX_SCANNED_BYTES)}, too much to scan for secrets.`,
       );
@@ -134,10 +134,9 @@ export class Proposals {
     const { chat, joinedBy, heardAt = 0 } = conversations.get(conversation) ?? {};
     const { chats = [], unattended = 0, approvedAt = 0 } = changes.table.pushedAs(base)?.proposal ?? {};
     const onPull = changes.table.latestOn(pullKey(to.where, to.pullRequest ?? 0))?.proposal?.chats ?? [];
-    const all = [...chats, ...onPull, chat, joinedBy, wish.chat].flatMap((each) =>
-      each && outbox.takesNotices(each) ? each : [],
-    );
-    return { chats: [...new Set(all)], unattended: wish.by || heardAt > approvedAt ? 0 : unattended + 1 };
+    const turns = wish.by || heardAt > approvedAt ? 0 : unattended + 1;
+    const all = [...chats, ...onPull, chat, joinedBy, wish.chat].filter((each) => each !== undefined);
+    return { chats: [...new Set(all)].filter((each) => outbox.takesNotices(each)), unattended: turns };
   }
 
   /** Only Claude can mend a conflict or run the check again, so only for it does the wish end here. */
@@ -193,11 +192,8 @@ function cardOf(change: Change, proposal: Proposal, diff: Pick<Card, "passages" 
       `Look closely, as CI or an agent will run these, or no diff shows them: ${listFiles(pointedOut, 20)}`,
   ];
   const words = { code: revealExceptEmoji(`${title}\n\n${body}`.trim()) };
-  return {
-    change: change.id,
-    passages: [words, { text: facts.filter(Boolean).join("\n") }, ...diff.passages],
-    files: diff.files,
-  };
+  const passages = [words, { text: joinLines(facts) }, ...diff.passages];
+  return { change: change.id, passages, files: diff.files };
 }
 
 function cannotPublish(id: number, why: string): never {

@@ -6,6 +6,7 @@ import { GitError } from "../../git/run.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";
 import type { Changes } from "../changes/changes.ts";
 import type { Tx } from "../db/transaction.ts";
+import { hostedRef } from "../events/address.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import { type Conversations, topicOf } from "../hosting/conversations.ts";
 import type { Projects } from "../hosting/projects.ts";
@@ -85,7 +86,7 @@ export class Publisher {
   tell(tx: Tx, { id, project, conversation, proposal }: Change, text: string): void {
     const { outbox, reports, prompts, workspaces } = this.uses;
     const folder = workspaces.table.get(conversation)?.folder ?? "";
-    const session = { id: conversation, name: project, project: folder, hosted: true };
+    const session = hostedRef(conversation, { name: project, folder });
     const chats = [...(proposal?.chats ?? []), ...prompts.approverChats(session), ...reports.defaultTargets(project)];
     const body = { passages: [{ text }], from: session };
     for (const chat of new Set(chats))

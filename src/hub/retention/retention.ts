@@ -1,6 +1,7 @@
 import { count, DAY, HOUR, MIB } from "../../base/units.ts";
 import type { Tx } from "../db/transaction.ts";
 import { EVENT_STATES, type EventRow, isOpen } from "../events/event.ts";
+import type { Queue } from "../events/tallies.ts";
 import { pruneFiles } from "../home/file-folder.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 
@@ -19,9 +20,8 @@ export function expireEvents(tx: Tx, { lifecycle, settings, mutes, now }: Uses):
   const { events, tallies } = lifecycle;
   const { keepDays, filteredBytes } = settings.config.limits;
   const cutOff = now() - MAX_WAIT_MS;
-  const late = [...tallies.in("queued")].filter(
-    (queue) => mutes.waitingSince(queue, events.headOf(queue).since) <= cutOff,
-  );
+  const isLate = (queue: Queue): boolean => mutes.waitingSince(queue, events.headOf(queue).since) <= cutOff;
+  const late = [...tallies.in("queued")].filter(isLate);
   const untaken = events.oldestIn(late, AT_ONCE.moved).filter(({ since }) => since <= cutOff);
   lifecycle.apply(tx, untaken, { type: "park", reason: "No session took it in 7 days." });
 

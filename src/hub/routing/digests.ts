@@ -13,34 +13,29 @@ const MAX_KINDS = 12;
 /** A batch was asked for, so Claude gets more of it than of a storm. */
 const SHOWN = { batch: 40, storm: 5 };
 
-type StormListener = (tx: Tx, source: string, n: number) => void;
-
 /**
  * A digest is one event that stands for many from one source. Its members stay queued and can be claimed one by one,
  * but none is pushed, and those that are left are settled when the digest is.
  */
 export class Digests {
-  readonly #onStorm: StormListener[] = [];
+  readonly onStorm = new Set<(tx: Tx, source: string, n: number) => void>();
 
   constructor(private readonly uses: Pick<MessageParts, "lifecycle" | "acceptor">) {
     const { lifecycle } = uses;
-    lifecycle.onMove((tx, moves, { type, reason }) => {
+    lifecycle.onMove.add((tx, moves, { type, reason }) => {
       const events = moves.map(({ event }) => event);
       if (type === "settle" || type === "filter") {
-        for (const digest of events.filter(isDigest)) {
-          const settledWith = `Settled with the digest ${digest.id}.`;
-          lifecycle.apply(tx, this.membersOf(digest), { type, reason: reason ?? settledWith });
-        }
+        for (const digest of events.filter(isDigest))
+          lifecycle.apply(tx, this.membersOf(digest), {
+            type,
+            reason: reason ?? `Settled with the digest ${digest.id}.`,
+          });
       } else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, events.filter(isDigest));
       else if (type === "supersede") {
         const ids = new Set(events.flatMap(({ address }) => unpackAddress(address).digest ?? []));
         if (ids.size > 0) this.#retireEmpty(tx, lifecycle.events.findAll(ids));
       }
     });
-  }
-
-  onStorm(listener: StormListener): void {
-    this.#onStorm.push(listener);
   }
 
   make(tx: Tx, queues: ReadonlySet<Queue>, why: "batch" | "storm"): void {
@@ -62,7 +57,7 @@ export class Digests {
       address: { ...shared, avoid: undefined, batchSeconds: undefined, urgent: true, own: "digest" },
     });
     lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: id }) });
-    if (why === "storm") for (const listener of this.#onStorm) listener(tx, source, members.length);
+    if (why === "storm") for (const listener of this.onStorm) listener(tx, source, members.length);
   }
 
   membersOf(event: EventRow): EventRow[] {
@@ -79,9 +74,8 @@ export class Digests {
 
   /** A waiting digest whose members have all gone would only bring stale news. */
   #retireEmpty(tx: Tx, digests: EventRow[]): void {
-    const empty = digests.filter(
-      (digest) => ["queued", "parked"].includes(digest.state) && this.#queuesOf(digest).length === 0,
-    );
+    const waiting = digests.filter(({ state }) => state === "queued" || state === "parked");
+    const empty = waiting.filter((digest) => this.#queuesOf(digest).length === 0);
     this.uses.lifecycle.apply(tx, empty, { type: "supersede", reason: "None of its events is waiting any more." });
   }
 

@@ -62,11 +62,10 @@ export class Dispatcher {
     const decision = this.uses.routing.decide(address, source);
     if ("wait" in decision) return describeWait(decision);
     if (address.batchSeconds) return `This is kept for up to ${address.batchSeconds} s, to be pushed in a batch.`;
-    if ("project" in decision)
-      return (
-        this.explainProject(decision.project.name, address, event) ??
-        `This is kept until its turn in the project ${decision.project.name}.`
-      );
+    if ("project" in decision) {
+      const { name } = decision.project;
+      return this.explainProject(name, address, event) ?? `This is kept until its turn in the project ${name}.`;
+    }
     const { name, id, driver } = decision.session;
     if (address.avoid?.includes(id))
       return `Session ${name} has had this once. It is kept for another session, or until that one calls inbox.`;

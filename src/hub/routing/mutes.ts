@@ -1,6 +1,7 @@
 import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import type { Tx } from "../db/transaction.ts";
+import { assign } from "../db/transaction.ts";
 import type { Queue } from "../events/tallies.ts";
 
 interface Mute {
@@ -11,39 +12,35 @@ interface Mute {
 
 /** The sources whose events are stored, for now, without waking Claude. */
 export class Mutes {
-  #mutes: ReadonlyMap<string, Mute>;
+  bySource: ReadonlyMap<string, Mute>;
 
   constructor(
     db: Database,
     private readonly now: Clock,
   ) {
     const sql = "select source, until, is_lifted as isLifted from mutes";
-    this.#mutes = new Map(db.all<Mute & { source: string }>(sql).map((mute) => [mute.source, mute]));
+    this.bySource = new Map(db.all<Mute & { source: string }>(sql).map((mute) => [mute.source, mute]));
   }
 
   has(source: string): boolean {
-    const mute = this.#mutes.get(source);
+    const mute = this.bySource.get(source);
     return mute !== undefined && !mute.isLifted && mute.until > this.now();
   }
 
   list(): { source: string; until: number }[] {
-    return [...this.#mutes].flatMap(([source, { until }]) => (this.has(source) ? { source, until } : []));
+    return [...this.bySource].flatMap(([source, { until }]) => (this.has(source) ? { source, until } : []));
   }
 
   /** When an event that joined this queue at `since` began to wait for a session. A mute's time does not count. */
   waitingSince({ source, address }: Queue, since: number): number {
-    return address.urgent ? since : Math.max(since, this.#mutes.get(source)?.until ?? 0);
+    return address.urgent ? since : Math.max(since, this.bySource.get(source)?.until ?? 0);
   }
 
   /** 0 ends a mute. */
   set(tx: Tx, source: string, ms: number): void {
     if (ms === 0 && !this.has(source)) return;
-    const before = this.#mutes;
     const mute: Mute = { until: this.now() + ms, isLifted: ms === 0 ? 1 : 0 };
     tx.run("replace into mutes values (?, ?, ?)", source, mute.until, mute.isLifted);
-    this.#mutes = new Map(before).set(source, mute);
-    tx.onRollback(() => {
-      this.#mutes = before;
-    });
+    assign<Mutes, "bySource">(tx, this, "bySource", new Map(this.bySource).set(source, mute));
   }
 }

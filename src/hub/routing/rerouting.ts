@@ -24,7 +24,7 @@ export class Rerouting {
   #lastOldSeq = Number.POSITIVE_INFINITY;
 
   constructor(private readonly uses: ReroutingUses) {
-    uses.lifecycle.onMove((_tx, moves, { type }) => {
+    uses.lifecycle.onMove.add((_tx, moves, { type }) => {
       const isAsked = type === "retry" || type === "release";
       for (const { before, event } of moves) {
         const mayBeOutdated = before.state !== "queued" && event.seq <= this.#lastOldSeq;
@@ -113,11 +113,8 @@ export class Rerouting {
     const entry = this.uses.settings.sourceEntry(source);
     const senderMayChoose =
       !entry || manifestOf(entry).federates || (rest.chat && ["web", "module"].includes(entry.type));
-    return {
-      ...rest,
-      to: senderMayChoose && !isToRouted ? to : undefined,
-      urgent: isUrgentRouted ? undefined : urgent,
-    };
+    const isSendersChoice = senderMayChoose && !isToRouted;
+    return { ...rest, to: isSendersChoice ? to : undefined, urgent: isUrgentRouted ? undefined : urgent };
   }
 }
 

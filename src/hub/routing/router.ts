@@ -38,16 +38,11 @@ export function takerIn(decision: Decision): Session | Project | undefined {
  * Picks the session for a queue, or the project in which to start one, or says what it waits for.
  * `sessions` are in the order in which they joined.
  */
-export function route(
-  address: Address,
-  ties: Ties,
-  sessions: readonly Session[],
-  allProjects: readonly Project[],
-): Decision {
+export function route(address: Address, ties: Ties, sessions: readonly Session[], all: readonly Project[]): Decision {
   if (address.digest) return { wait: "digest", on: address.digest };
   const reachable = ({ name }: { name: string }): boolean => mayReach(address.only, name);
   const listeners = sessions.filter((session) => session.listening && reachable(session));
-  const projects = allProjects.filter(reachable);
+  const projects = all.filter(reachable);
   const allowed = narrow(address, ties, listeners);
   const project = projectFor(allowed.otherwise, projects);
   // A quote goes on with the conversation that it quotes, and a conversation that is at work keeps its chat.
@@ -61,7 +56,7 @@ export function route(
   const { otherwise } = allowed;
   // With no chat, there is nobody who could pick a session.
   if (otherwise.wait === "nobody" && projects.length > 0) return { wait: address.chat ? "choice" : "route" };
-  if (otherwise.wait === "name" && address.isToRouted && allProjects.length > 0 && !projectFor(otherwise, allProjects))
+  if (otherwise.wait === "name" && address.isToRouted && all.length > 0 && !projectFor(otherwise, all))
     return { ...otherwise, wait: "routed name" };
   if (otherwise.wait !== "project") return otherwise;
   if (listeners.length + projects.length === 0) return { wait: "nobody" };
@@ -70,9 +65,7 @@ export function route(
 
 /** Whether a session that asks for its inbox may claim from this queue. It need not be listening. */
 export function mayClaim(address: Address, ties: Ties, asker: Session, sessions: readonly Session[]): boolean {
-  const rivals = sessions.filter(
-    (session) => (session.listening || session === asker) && mayReach(address.only, session.name),
-  );
+  const rivals = sessions.filter((each) => (each.listening || each === asker) && mayReach(address.only, each.name));
   return narrow({ ...address, avoid: undefined }, ties, rivals).sessions.includes(asker);
 }
 
@@ -106,18 +99,11 @@ function narrow(
 
 /** The listed project in which a new session would end this wait. */
 function projectFor(wait: Wait, projects: readonly Project[]): Project | undefined {
-  switch (wait.wait) {
-    case "name":
-      return projects.find(({ name }) => sameName(name, wait.on));
-    case "repository":
-      return projects.find(({ repositories }) => hasRepository(repositories, wait.on));
-    case "project":
-      return projects.find(({ folder }) => folder === wait.on);
-    case "nobody":
-      return projects.length === 1 ? projects[0] : projects.find(({ isDefault }) => isDefault);
-    default:
-      return undefined;
-  }
+  if (wait.wait === "name") return projects.find(({ name }) => sameName(name, wait.on));
+  if (wait.wait === "repository") return projects.find(({ repositories }) => hasRepository(repositories, wait.on));
+  if (wait.wait === "project") return projects.find(({ folder }) => folder === wait.on);
+  if (wait.wait !== "nobody") return undefined;
+  return projects.length === 1 ? projects[0] : projects.find(({ isDefault }) => isDefault);
 }
 
 /** Best first. */

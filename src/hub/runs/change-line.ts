@@ -14,10 +14,7 @@ export interface ChangeSummary {
   removed: number;
 }
 
-export function summaryOf(
-  { id, files }: { id: number; files: readonly ChangedFile[] },
-  named = NAMED_FILES,
-): ChangeSummary {
+export function summaryOf({ id, files }: { id: number; files: ChangedFile[] }, named = NAMED_FILES): ChangeSummary {
   const sum = (field: "added" | "removed"): number => files.reduce((total, file) => total + file[field], 0);
   const firstFiles = files.slice(0, named).map(({ path }) => path);
   return { id, fileCount: files.length, firstFiles, added: sum("added"), removed: sum("removed") };

@@ -3,6 +3,7 @@ import { publicOrigin } from "../../config/origin.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";
+import type { Person } from "../access/people.ts";
 import { mayReach } from "../access/people.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -21,6 +22,8 @@ const HEADINGS: Record<Outcome, string> = {
   "needs-human": "Needs a person",
 };
 
+const NO_SUCH_CHAT =
+  "which is no chat with access, so it gets no reports. Write SOURCE:ID, or SOURCE:#ID for a group, as `switchboard access list` shows them.";
 const NOBODY_TOLD =
   "Every approver is limited to some sessions, so nobody would hear that work has stopped. Name a chat in reports.to.";
 
@@ -36,12 +39,10 @@ export class Reports {
   /** The chats that hear of outcomes and faults unless a route names others. */
   defaultTargets(sessionName?: string): string[] {
     const { settings, access } = this.uses;
-    const approvers = access
-      .approvers()
-      .filter(({ sessions }) => (sessionName === undefined ? !sessions : mayReach(sessions, sessionName)));
-    return (settings.config.reports.to ?? approvers.map(({ source, id }) => directChatId(source, id))).filter((chat) =>
-      this.#mayBeTold(chat),
-    );
+    const hears = ({ sessions }: Person): boolean => (sessionName ? mayReach(sessions, sessionName) : !sessions);
+    const approvers = access.approvers().filter(hears);
+    const chats = settings.config.reports.to ?? approvers.map(({ source, id }) => directChatId(source, id));
+    return chats.filter((chat) => this.#mayBeTold(chat));
   }
 
   targetsOf({ address }: EventRow, sessionName: string): string[] {
@@ -83,12 +84,7 @@ export class Reports {
     ];
     const isNobodyTold = !reports.to && this.uses.access.approvers().length > 0 && this.defaultTargets().length === 0;
     const unreachable = named.flatMap(([where, chats]) =>
-      chats
-        .filter((chat) => !this.#mayBeTold(chat))
-        .map(
-          (chat) =>
-            `${where} names "${chat}", which is no chat with access, so it gets no reports. Write SOURCE:ID, or SOURCE:#ID for a group, as \`switchboard access list\` shows them.`,
-        ),
+      chats.flatMap((chat) => (this.#mayBeTold(chat) ? [] : `${where} names "${chat}", ${NO_SUCH_CHAT}`)),
     );
     return isNobodyTold ? [...unreachable, NOBODY_TOLD] : unreachable;
   }

@@ -1,10 +1,10 @@
-import type { Clock } from "../../base/units.ts";
 import type { Blocked } from "../../confinement/blocked.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
 import { asRemoved } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import { assign, type Param, type Tx } from "../db/transaction.ts";
+import type { Param, Tx } from "../db/transaction.ts";
+import { assign } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 import type { ChangeSummary } from "./change-line.ts";
 
@@ -88,24 +88,21 @@ export class RunTable {
   /** Kept in memory, so that an idle hub need not ask. */
   readonly #open: { n: number };
 
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {
+  constructor(private readonly db: Database) {
+    this.#open = { n: db.value<number>("select count(*) from runs indexed by runs_open where ended_at is null") ?? 0 };
     this.#table = new Table<Stored>(db, "runs", { json: ["body", "change", "blocked"], flag: ["hasBackground"] });
     this.#events = new Table(db, "run_events", { json: ["summary"], flag: ["awaitsReport"] });
-    this.#open = { n: this.#select("indexed by runs_open where ended_at is null").length };
   }
 
   insert(tx: Tx, body: RunBody, origin: Origin): Run {
-    const columns = { ...origin, startedAt: this.now() };
+    const columns = { ...origin, startedAt: tx.now() };
     const id = this.#table.insert(tx, { ...columns, body, session: body.by.id, folder: body.by.project });
     assign(tx, this.#open, "n", this.#open.n + 1);
     return { ...body, ...columns, id };
   }
 
   change(tx: Tx, id: number, change: Partial<RunColumns>): void {
-    this.#table.update(tx, change, "where id = ?", id);
+    this.#table.change(tx, id, change);
   }
 
   /** With no outcome, adds events that are not there yet. With one, also replaces what was said of them before. */
@@ -116,7 +113,7 @@ export class RunTable {
   }
 
   end(tx: Tx, { id, by, subject, link }: Run, outcome: RunOutcome, summary: string | undefined): void {
-    this.#table.update(tx, { body: { by, subject, link, summary }, outcome, endedAt: this.now() }, "where id = ?", id);
+    this.#table.change(tx, id, { body: { by, subject, link, summary }, outcome, endedAt: tx.now() });
     assign(tx, this.#open, "n", this.#open.n - 1);
   }
 
@@ -183,8 +180,7 @@ export class RunTable {
   }
 
   #select(where: string, ...params: Param[]): Run[] {
-    return this.#table
-      .select(where, ...params)
-      .flatMap(({ body, ...columns }) => (body ? { ...body, ...columns } : []));
+    const rows = this.#table.select(where, ...params);
+    return rows.flatMap(({ body, ...columns }) => (body ? { ...body, ...columns } : []));
   }
 }

@@ -47,14 +47,14 @@ export class Runs {
   readonly #changeLines = new Map<string, Map<string, string>>();
 
   constructor(private readonly uses: Uses) {
-    this.table = new RunTable(uses.db, uses.now);
-    this.steps = new Steps(uses.db, uses.settings.mask, uses.now);
-    uses.lifecycle.onMove((tx, moves, { type }) => {
+    this.table = new RunTable(uses.db);
+    this.steps = new Steps(uses.db, uses.settings.mask);
+    uses.lifecycle.onMove.add((tx, moves, { type }) => {
       // No further try will come.
       for (const { run, outcome } of type === "park" ? moves.flatMap(({ event }) => this.table.on(event.id)) : [])
         if (outcome === "retried") this.table.change(tx, run, { outcome: "failed" });
     });
-    uses.registry.onEnd((tx, session) => {
+    uses.registry.onEnd.add((tx, session) => {
       if (!can(session).reportsTurns) this.end(tx, session.id, { how: "failed", text: ENDED_MID_TURN });
     });
   }

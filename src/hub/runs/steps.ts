@@ -1,5 +1,6 @@
 import type { ToolCall, ToolResult } from "../../agents/claude/events.ts";
-import { type Clock, KIB } from "../../base/units.ts";
+import type { Mask } from "../../base/mask.ts";
+import { KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
@@ -27,37 +28,32 @@ export interface Step {
   approvedBy?: string;
 }
 
-export class Steps {
-  readonly #table: Table<Step>;
-
+export class Steps extends Table<Step> {
   constructor(
-    private readonly db: Database,
-    private readonly mask: (text: string) => string,
-    private readonly now: Clock,
+    db: Database,
+    private readonly mask: Mask,
   ) {
-    this.#table = new Table<Step>(db, "steps", { json: ["input", "result", "approvedBy"], flag: ["isError"] });
+    super(db, "steps", { json: ["input", "result", "approvedBy"], flag: ["isError"] });
   }
 
   of(run: number): Step[] {
-    return this.#table.select("where run = ? order by n", run);
+    return this.select("where run = ? order by n", run);
   }
 
   begin(tx: Tx, run: number, { id: call, parent, tool, input }: ToolCall): void {
-    const n = (this.db.get<{ n: number }>("select max(n) as n from steps where run = ?", run)?.n ?? 0) + 1;
+    const n = (this.db.value<number>("select max(n) from steps where run = ?", run) ?? 0) + 1;
     const short = { tool: excerpt(tool, 100), input: this.describe(input) };
-    this.#table.insert(tx, { run, n, call, parent, ...short, startedAt: this.now() });
+    this.insert(tx, { run, n, call, parent, ...short, startedAt: tx.now() });
     if (n > FIRST_STEPS + LATEST_STEPS) tx.run("delete from steps where run = ? and n = ?", run, n - LATEST_STEPS);
   }
 
   end(tx: Tx, run: number, { id, result, isError }: ToolResult, approvedBy?: string): void {
     // A command's last lines say how it went.
-    const tail =
-      result.length > 2 * TEXT_BYTES
-        ? ` ${excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES)}`
-        : "";
+    const lastLines = excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES);
+    const tail = result.length > 2 * TEXT_BYTES ? ` ${lastLines}` : "";
     const short = excerpt(this.mask(result.slice(0, 8 * KIB)), tail ? TEXT_BYTES : 2 * TEXT_BYTES) + tail;
-    const ended = { isError, approvedBy, result: short, endedAt: this.now() };
-    this.#table.update(tx, ended, "where run = ? and call = ?", run, id);
+    const ended = { isError, approvedBy, result: short, endedAt: tx.now() };
+    this.update(tx, ended, "where run = ? and call = ?", run, id);
   }
 
   /** It is masked before it is cut, since half a secret would not be recognized. */

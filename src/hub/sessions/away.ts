@@ -1,14 +1,14 @@
-import type { Access } from "../access/access.ts";
-import type { Database } from "../db/database.ts";
+import { joinLines } from "../../base/collections.ts";
 import type { Tx } from "../db/transaction.ts";
+import type { MessageParts } from "../outbox/layer.ts";
 import type { Registry } from "./registry.ts";
 
 /** Whether the owner has left the terminal, and so wants to hear about what happens there. */
 export class Away {
-  constructor(private readonly uses: { db: Database; registry: Registry; access: Access }) {}
+  constructor(private readonly uses: Pick<MessageParts, "db" | "access"> & { registry: Registry }) {}
 
   get isOn(): boolean {
-    return this.uses.db.get<{ isOn: number }>("select is_on as isOn from away")?.isOn === 1;
+    return this.uses.db.value("select is_on from away") === 1;
   }
 
   /** Returns what to tell whoever asked. */
@@ -19,10 +19,11 @@ export class Away {
       const blindSpot = driver ? driver.describe().blindSpot : "it has not reconnected since the hub restarted";
       return blindSpot ? `- ${name}: ${blindSpot}` : [];
     });
-    return [
+    return joinLines([
       "Away is on. Approvers also hear when a turn that began at the terminal finishes or fails.",
-      ...(this.uses.access.approvers().length === 0 ? ["There is no approver yet, so nobody will hear."] : []),
-      ...(blindSpots.length > 0 ? ["These sessions cannot be reached, or not fully:", ...blindSpots] : []),
-    ].join("\n");
+      this.uses.access.approvers().length === 0 && "There is no approver yet, so nobody will hear.",
+      blindSpots.length > 0 && "These sessions cannot be reached, or not fully:",
+      ...blindSpots,
+    ]);
   }
 }

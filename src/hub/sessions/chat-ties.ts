@@ -1,7 +1,7 @@
 import { obtain } from "../../base/collections.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database } from "../db/database.ts";
-import { readJson } from "../db/json.ts";
+import { readJson } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
 import type { SessionRef } from "../events/address.ts";
 

@@ -21,7 +21,7 @@ interface Uses extends Pick<MessageParts, "lifecycle" | "outbox" | "now"> {
 /** The rules for an event from its push until it is settled or comes back. */
 export class HeldEvents {
   constructor(private readonly uses: Uses) {
-    uses.registry.onEnd((tx, session) => this.#giveBack(tx, session));
+    uses.registry.onEnd.add((tx, session) => this.#giveBack(tx, session));
   }
 
   /** The sessions that are in a turn for this chat. A hosted turn goes on after an early reply has settled its message. */

@@ -1,5 +1,4 @@
 import { sameName } from "../../base/glob.ts";
-import type { Clock } from "../../base/units.ts";
 import type { Database } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { Tx } from "../db/transaction.ts";
@@ -9,17 +8,15 @@ import { Session, type SessionRow } from "./session.ts";
 
 /** The sessions that are running, or that may yet come back after a restart of the hub. */
 export class Registry {
+  /** A listener runs in the transaction that records a session's end. */
+  readonly onEnd = new Set<(tx: Tx, session: Session) => void>();
   readonly #sessions = new Map<string, Session>();
   /** A row outlasts its process, so that what a session did can still be traced to its name and folder. */
   readonly #table: Table<SessionRow>;
-  readonly #onEnd: ((tx: Tx, session: Session) => void)[] = [];
   /** Sessions that have gone, until their end is stored. On a full disk that can take a while. */
   readonly #gone = new Set<Session>();
 
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {
+  constructor(private readonly db: Database) {
     this.#table = new Table(db, "sessions", { flag: ["listening", "confirmed"] });
     for (const row of this.#table.select("where ended_at is null")) this.#sessions.set(row.id, new Session(row));
   }
@@ -48,13 +45,8 @@ export class Registry {
 
   /** Also for a session that has ended. */
   refOf(id: string): SessionRef | undefined {
-    const row = this.get(id) ?? this.#table.select("where id = ?", id)[0];
+    const row = this.get(id) ?? this.#table.get(id);
     return row && new Session(row).ref;
-  }
-
-  /** The listener runs in the transaction that records a session's end. */
-  onEnd(listener: (tx: Tx, session: Session) => void): void {
-    this.#onEnd.push(listener);
   }
 
   /** Adds a session, or stores what has changed about one. */
@@ -79,8 +71,8 @@ export class Registry {
     for (const session of this.#gone) {
       this.#gone.delete(session);
       tx.onRollback(() => this.#gone.add(session));
-      tx.run("update sessions set ended_at = ? where id = ?", this.now(), session.id);
-      for (const listener of this.#onEnd) listener(tx, session);
+      tx.run("update sessions set ended_at = ? where id = ?", tx.now(), session.id);
+      for (const listener of this.onEnd) listener(tx, session);
     }
   }
 

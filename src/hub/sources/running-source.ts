@@ -56,9 +56,7 @@ export class RunningSource {
 
   /** Whether it would be made the same way today. */
   isCurrent(entry: SourceEntry | undefined): boolean {
-    const sameSecrets = [...this.#secretsRead].every(
-      ([variable, value]) => this.uses.settings.peek(variable) === value,
-    );
+    const sameSecrets = [...this.#secretsRead].every(([name, value]) => this.uses.settings.peek(name) === value);
     // A hub that begins to forward must also begin to collect results.
     const sameRole = this.#forwardedTo === this.#isForwardedTo();
     return sameSecrets && sameRole && JSON.stringify(entry) === JSON.stringify(this.entry);

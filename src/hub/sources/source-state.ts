@@ -10,10 +10,9 @@ export class SourceState {
   ) {}
 
   load(source: string, key: string): unknown {
-    const sql =
-      "select value from source_state where source = ? and key = ? and (expires_at is null or expires_at > ?)";
-    const row = this.db.get<{ value: string }>(sql, source, key, this.now());
-    return row && JSON.parse(row.value);
+    const sql = "select value from source_state where source = ? and key = ? and ifnull(expires_at > ?, true)";
+    const json = this.db.value<string>(sql, source, key, this.now());
+    return json && JSON.parse(json);
   }
 
   /** Undefined removes it. */

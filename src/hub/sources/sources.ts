@@ -25,18 +25,15 @@ export class Sources {
       const outdated = this.all.filter((running) => !running.isCurrent(sources[running.name]));
       await Promise.all(outdated.map((running) => running.stop()));
       for (const { name } of outdated) this.#running.delete(name.toLowerCase());
-      for (const [name, entry] of Object.entries(sources)) {
+      for (const [name, entry] of Object.entries(sources))
         if (!this.get(name)) this.#running.set(name.toLowerCase(), new RunningSource(this.uses, name, entry, connect));
-      }
     });
   }
 
   /** Waits, though not for long, until each source has been made or has failed. */
   async loaded(): Promise<void> {
-    await Promise.race([
-      Promise.all(this.all.map(({ loaded }) => loaded)),
-      delay(2 * SECOND, undefined, { ref: false }),
-    ]);
+    const loading = Promise.all(this.all.map(({ loaded }) => loaded));
+    await Promise.race([loading, delay(2 * SECOND, undefined, { ref: false })]);
   }
 
   async stop(): Promise<void> {

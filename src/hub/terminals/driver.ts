@@ -3,8 +3,7 @@ import type { Peer } from "../../link/peer.ts";
 import type { AnsweredPrompt, SessionApi, SessionInfo, SessionState } from "../../link/session-messages.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
-import type { DriverStatus, SessionDriver } from "../sessions/driver.ts";
-import type { Session } from "../sessions/session.ts";
+import type { DriverStatus, Session, SessionDriver } from "../sessions/session.ts";
 
 /** Bounds what waits in memory for a client that has stopped reading. */
 const MAX_UNWRITTEN = 256;
@@ -65,11 +64,8 @@ export class TerminalDriver implements SessionDriver {
 
   interrupt(): { isStopping: boolean; text: string } {
     const { name, busy } = this.session;
-    if (this.state.hooks === "none" || !this.state.engaged)
-      return {
-        isStopping: false,
-        text: `${name} can be stopped only at the terminal: /stop needs the plugin, in a session that has had a message.`,
-      };
+    const text = `${name} can be stopped only at the terminal: /stop needs the plugin, in a session that has had a message.`;
+    if (this.state.hooks === "none" || !this.state.engaged) return { isStopping: false, text };
     if (!busy) return { isStopping: false, text: `${name} is not working on anything.` };
     this.link.call("halt", {}).catch(() => {});
     return { isStopping: true, text: `${name} will stop at its next tool call.` };

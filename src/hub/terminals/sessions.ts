@@ -2,6 +2,7 @@ import { isRunning } from "../../base/process.ts";
 import { SECOND } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
 import { assign, type Tx } from "../db/transaction.ts";
+import type { Address } from "../events/address.ts";
 import { unpackAddress } from "../events/address.ts";
 import { type EventRow, isOpen } from "../events/event.ts";
 import type { RoutingParts } from "../routing/layer.ts";
@@ -14,6 +15,7 @@ const RECONNECT_MS = 30 * SECOND;
 const BEGIN_TURN_MS = 10 * SECOND;
 
 type Uses = Pick<RoutingParts, "db" | "registry" | "lifecycle" | "held" | "routing" | "now">;
+type Joining = { driver: TerminalDriver; settled: string[] };
 
 /** Tracks the sessions that people started in a terminal, as they join and leave. */
 export class TerminalSessions {
@@ -29,11 +31,7 @@ export class TerminalSessions {
   }
 
   /** `pushed` lists the events that the session has passed to Claude. Resolves with those of them that are settled. */
-  async join(
-    info: SessionInfo,
-    link: SessionLink,
-    pushed: readonly string[],
-  ): Promise<{ driver: TerminalDriver; settled: string[] }> {
+  async join(info: SessionInfo, link: SessionLink, pushed: readonly string[]): Promise<Joining> {
     const { db, registry, now } = this.uses;
     this.dropAbsent();
     return db.write((tx) => {
@@ -92,14 +90,10 @@ export class TerminalSessions {
     lifecycle.apply(tx, neverSent, { type: "refund" });
     const open = lifecycle.events.findAll(pushed).filter(isOpen);
     // These were requeued while the session was away. No other has taken them, so it gets them back.
-    const untaken = open.filter(
-      ({ state, address }) => state === "queued" && !unpackAddress(address).avoid?.includes(session.id),
-    );
-    lifecycle.apply(tx, untaken, {
-      type: "resume",
-      session: session.id,
-      readdress: (address) => ({ ...address, digest: undefined }),
-    });
+    const isAvoided = ({ address }: EventRow): boolean => Boolean(unpackAddress(address).avoid?.includes(session.id));
+    const untaken = open.filter((event) => event.state === "queued" && !isAvoided(event));
+    const readdress = (address: Address): Address => ({ ...address, digest: undefined });
+    lifecycle.apply(tx, untaken, { type: "resume", session: session.id, readdress });
     for (const { id } of open) had.delete(id);
     return [...had];
   }

@@ -42,10 +42,8 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: T
       if (original?.sender !== null || original.byHub)
         throw forbidden("Only a message sent with reply can be edited. Use the id that reply returned.");
       const [part, overflow] = await partsFor(source, [{ markdown: settings.maskOurs(text) }]);
-      if (!part || overflow)
-        throw invalid(
-          `An edit must be one message, of 1 to ${source.limits?.text ?? "any number of"} characters. Use reply for more.`,
-        );
+      const length = `1 to ${source.limits?.text ?? "any number of"} characters`;
+      if (!part || overflow) throw invalid(`An edit must be one message, of ${length}. Use reply for more.`);
       await withPlainFallback(part, async (rendered, plain) => source.edit?.(place, id, rendered, plain));
       const edit = { text: settings.maskOurs(text), edited: true, isLabelled: false };
       await db.write((tx) => history.save(tx, chat, id, null, edit));
@@ -53,9 +51,8 @@ export function chatTools({ db, settings, access, sources, history, fetcher }: T
     },
 
     download_attachment: async ({ file_id, chat_id = "", message_id = "" }, { session }) => {
-      const message = file_id
-        ? history.get(Number(/^m(\d+)$/.exec(file_id)?.[1] ?? 0))
-        : history.find(chat_id, message_id);
+      const seq = Number(/^m(\d+)$/.exec(file_id ?? "")?.[1] ?? 0);
+      const message = file_id ? history.get(seq) : history.find(chat_id, message_id);
       if (!message?.attachments?.length || !mayRead(message))
         throw notFound(
           "There is no such attachment. Pass an event's attachment_file_id, or its chat_id and message_id.",

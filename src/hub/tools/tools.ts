@@ -1,34 +1,30 @@
 import { messageOf, notFound } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
-import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
+import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
+import { toolInputs } from "../../link/tool-inputs.ts";
 import { chatTools } from "./chat-tools.ts";
 import { ackTool, getEventTool } from "./event-tools.ts";
 import { inboxTool } from "./inbox.ts";
 import { replyTool } from "./reply.ts";
 import type { Call, ToolHandler, ToolUses } from "./tool.ts";
 
-/** Claude's tools, the same for every kind of session. */
-export class Tools {
-  readonly #handlers: { [Name in ToolName]: ToolHandler<Name> };
+export type RunTool = (name: string, input: unknown, call: Call) => Promise<ToolResult>;
 
-  constructor(private readonly uses: ToolUses) {
-    this.#handlers = {
-      reply: replyTool(uses),
-      ack: ackTool(uses),
-      inbox: inboxTool(uses),
-      get_event: getEventTool(uses),
-      ...chatTools(uses),
-    };
-  }
-
-  /** Whatever a tool says or throws passes here, so no secret of ours reaches Claude. */
-  async run(name: string, input: unknown, call: Call): Promise<ToolResult> {
-    if (!Object.hasOwn(this.#handlers, name))
-      throw notFound(`The running hub has no tool ${name}. Run: switchboard restart`);
-    const { now, settings } = this.uses;
+/** Runs Claude's tools, for every kind of session. Whatever one says or throws passes here, so no secret of ours reaches Claude. */
+export function toolRunner(uses: ToolUses): RunTool {
+  const { now, settings } = uses;
+  const handlers: { [Name in ToolName]: ToolHandler<Name> } = {
+    reply: replyTool(uses),
+    ack: ackTool(uses),
+    inbox: inboxTool(uses),
+    get_event: getEventTool(uses),
+    ...chatTools(uses),
+  };
+  return async (name, input, call) => {
+    if (!Object.hasOwn(handlers, name)) throw notFound(`The running hub has no tool ${name}. Run: switchboard restart`);
     call.session.lastActiveAt = now();
-    const handler = this.#handlers[name as ToolName] as ToolHandler<ToolName>;
+    const handler = handlers[name as ToolName] as ToolHandler<ToolName>;
     try {
       const checked = validate<ToolInput<ToolName>>(toolInputs[name as ToolName], input, `Bad arguments for ${name}`);
       const result = await handler(checked, call);
@@ -36,5 +32,5 @@ export class Tools {
     } catch (error) {
       return { text: settings.maskOurs(messageOf(error)), failed: true };
     }
-  }
+  };
 }

@@ -83,7 +83,7 @@ async function prepare({ workspaces, now }: Uses, request: Request): Promise<Pre
   if (feature) throw new CannotPrepare({ code: "unsupported", feature });
   for (const tip of [main, start]) if (tip) showRemoteBranch(files.root, remote, tip);
 
-  const copied = await copyIn(workspace, project, isRemade);
+  const copied = await copyIn(workspace, request, isRemade);
   await workspace.save({ state: "ready", project: project.name, copied, usedAt: now(), ...named });
   await workspaces.afterJob(workspace);
   return {
@@ -104,11 +104,8 @@ async function findStart(fetcher: Fetcher, wanted: Wanted | undefined, before: W
   if (!before) return fetcher.defaultBranch();
   const { ref, branch } = before;
   if (ref && /^[\da-f]{40}$/.test(ref)) return { commit: ref, branch };
-  return (ref ? fetcher.named({ ref, branch }) : fetcher.defaultBranch()).catch((error: unknown) => ({
-    commit: latest(before).head,
-    branch,
-    whyStale: messageOf(error),
-  }));
+  const fetching = ref ? fetcher.named({ ref, branch }) : fetcher.defaultBranch();
+  return fetching.catch((error: unknown) => ({ commit: latest(before).head, branch, whyStale: messageOf(error) }));
 }
 
 /** So that `git diff origin/main...` works as it would in any clone. */
@@ -116,11 +113,8 @@ function showRemoteBranch(root: string, { name }: Remote, { commit, branch }: St
   if (branch) setRef(root, `refs/remotes/${name || "origin"}/${branch}`, commit);
 }
 
-async function copyIn(
-  { files, row }: OpenWorkspace,
-  { repository, copy }: Request["project"],
-  isRemade: boolean,
-): Promise<string[]> {
+async function copyIn({ files, row }: OpenWorkspace, { project }: Request, isRemade: boolean): Promise<string[]> {
+  const { repository, copy } = project;
   const copied = isRemade ? [] : [...row.copied];
   for (const named of copy) {
     const path = posix.join(repository.subfolder, named.replaceAll("\\", "/")).replace(/\/$/, "");

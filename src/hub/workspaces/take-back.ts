@@ -26,8 +26,6 @@ export function takeBack(how: TakeBack, { history, takenBack }: Histories): Hist
   if (!earlier) return undefined;
   // Edits that were made since stay one undo away.
   const hasNewEdits = now.tree !== now.headTree && !earlier.some(({ tree }) => tree === now.tree);
-  return {
-    history: hasNewEdits ? [...history, latest({ history: earlier })] : earlier,
-    takenBack: takenBack.slice(0, -1),
-  };
+  const restored = hasNewEdits ? [...history, latest({ history: earlier })] : earlier;
+  return { history: restored, takenBack: takenBack.slice(0, -1) };
 }

@@ -50,27 +50,26 @@ export function unedited({ head, headTree }: Pick<Snapshot, "head" | "headTree">
   return { head, headTree, tree: headTree };
 }
 
-export class WorkspaceTable extends Table<Workspace> {
-  readonly #db: Database;
+/** What the project's check, if it has one, was seen to say of exactly these files. */
+export function checkOf(
+  command: string | undefined,
+  row: Workspace | undefined,
+  tree: string,
+): CheckResult | undefined {
+  const seen = row?.checked?.tree === tree && row.checked.command === command ? row.checked : undefined;
+  return command ? { command, result: seen?.result ?? "unseen" } : undefined;
+}
 
+export class WorkspaceTable extends Table<Workspace> {
   constructor(db: Database) {
     super(db, "workspaces", { json: ["history", "takenBack", "copied", "checked", "notes"] });
-    this.#db = db;
-  }
-
-  get(conversation: string): Workspace | undefined {
-    return this.select("where conversation = ?", conversation)[0];
   }
 
   /** How many of a project's workspaces are on disk, and what they take. */
   usage(folder: string): { n: number; bytes: number } {
     const sql = "select count(*) as n, total(bytes) as bytes from workspaces where state = 'ready' and folder = ?";
-    const { n = 0, bytes = 0 } = this.#db.get<{ n: number; bytes: number }>(sql, folder) ?? {};
+    const { n = 0, bytes = 0 } = this.db.get<{ n: number; bytes: number }>(sql, folder) ?? {};
     return { n, bytes };
-  }
-
-  change(tx: Tx, conversation: string, change: Partial<Workspace>): void {
-    this.update(tx, change, "where conversation = ?", conversation);
   }
 
   /** Claude is told this before its next message. */

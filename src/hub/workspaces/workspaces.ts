@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import { obtain } from "../../base/collections.ts";
 import { serially } from "../../base/serial.ts";
-import type { Clock } from "../../base/units.ts";
-import type { Home } from "../../config/home.ts";
 import { isStub } from "../../confinement/stubs.ts";
 import { Mirror } from "../../git/mirror.ts";
-import type { Database } from "../db/database.ts";
+import type { HomeParts } from "../home/layer.ts";
 import type { Forges } from "../sources/forges.ts";
 import { conversationFolder, mirrorPathOf, type Place, removeFolder, WorkspaceFiles } from "./files.ts";
 import { chooseRemote, Fetcher } from "./start.ts";
@@ -60,7 +58,7 @@ export class Workspaces {
   readonly #files = new Map<string, WorkspaceFiles>();
   readonly #mirrors = new Map<string, Mirror>();
 
-  constructor(private readonly uses: { db: Database; home: Home; forges: Forges; now: Clock }) {
+  constructor(private readonly uses: Pick<HomeParts, "db" | "home" | "now"> & { forges: Forges }) {
     this.table = new WorkspaceTable(uses.db);
   }
 
@@ -115,10 +113,8 @@ export class Workspaces {
     const { mirror } = this.filesOf(row);
     if (mirror.has(commit)) return;
     const repository = await this.uses.forges.readRepository(folder);
-    if (!repository)
-      throw new Error(
-        `Commit ${commit.slice(0, 12)} has to be fetched again, and ${folder} is no git repository any more. Bring it back.`,
-      );
+    const need = `Commit ${commit.slice(0, 12)} has to be fetched again`;
+    if (!repository) throw new Error(`${need}, and ${folder} is no git repository any more. Bring it back.`);
     await new Fetcher(mirror, repository, chooseRemote(repository, undefined, remote)).commit(commit);
   }
 

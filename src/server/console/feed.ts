@@ -22,7 +22,7 @@ export class Feed {
     hub.db.commits.listen(() => this.#changes.announce("records"));
     hub.history.changes.listen(noteChat);
     hub.outbox.changes.listen(noteChat);
-    hub.lifecycle.onMove((tx, moves) => {
+    hub.lifecycle.onMove.add((tx, moves) => {
       for (const chat of new Set(moves.map(({ event }) => event.chat))) tx.afterCommit(() => noteChat(chat));
     });
   }

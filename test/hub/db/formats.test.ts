@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { MIGRATIONS } from "../../../src/hub/db/migrations/index.ts";
+import { MIGRATIONS } from "../../../src/hub/db/open.ts";
 import { openSqlite } from "../../../src/hub/db/sqlite.ts";
 import { SourceState } from "../../../src/hub/sources/source-state.ts";
 import { Bench } from "../../support/in-process.ts";
@@ -32,7 +32,7 @@ test("format 1 opens whole", async () => {
   const bench = new Bench({}, (home) => cpSync("test/fixtures/format-1", home.root, { recursive: true }));
   onTestFinished(() => bench.close());
   const { hub } = bench;
-  const { senders, access } = hub;
+  const { people, access } = hub;
   bench.time = Date.UTC(2030, 0, 8);
   expect([hub.settings.faults, Object.keys(hub.settings.config.sources).length]).toEqual([[], 11]);
   expect((await bench.control("status")).events).toMatchObject({
@@ -44,7 +44,7 @@ test("format 1 opens whole", async () => {
     filtered: 1,
     superseded: 1,
   });
-  expect([senders.identify("fixture-token"), access.policyOf("tg"), access.admits("tg:#-100", "1")]).toEqual([
+  expect([people.idWithToken("fixture-token"), access.policyOf("tg"), access.admits("tg:#-100", "1")]).toEqual([
     "dev",
     "allowlist",
     true,
@@ -70,7 +70,7 @@ test("format 2 opens whole", async () => {
   bench.time += 10_000;
   expect([hub.settings.faults, hub.settings.config.projects.site.dailyUsd]).toEqual([[], 7]);
   expect([
-    hub.senders.identify("fixture-ann"),
+    hub.people.idWithToken("fixture-ann"),
     hub.access.find("http", "ann").person,
     hub.access.find("http", "guest").sessions,
   ]).toEqual(["ann", "ann", ["site"]]);

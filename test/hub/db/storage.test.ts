@@ -49,7 +49,7 @@ test("after a close, the main file alone holds everything", async () => {
 test.each([[[""]], [["-wal"]], [["", "-wal", "-shm"]]])("with %j deleted, all is written again", async (suffixes) => {
   const { db, path, put } = openDatabase();
   const notices = [];
-  db.onPutBack((notice) => notices.push(notice));
+  db.onPutBack = (notice) => notices.push(notice);
   await put("a");
   for (const suffix of suffixes) rmSync(path + suffix);
   await put("b");

@@ -34,7 +34,7 @@ const federationOf = ({ hub }, source) => federationFor({ canWork: () => true, .
 
 test("a home of the first release opens whole", async () => {
   const bench = openReleasedHome();
-  const { access, db, now, outbox, senders, signIns } = bench.hub;
+  const { access, db, now, outbox, people, signIns } = bench.hub;
   expect(await bench.control("status")).toMatchObject({
     events: { queued: 1, pushed: 2, parked: 1, forwarded: 1, done: 2, filtered: 1 },
     outbox: { pending: 7 },
@@ -43,7 +43,7 @@ test("a home of the first release opens whole", async () => {
     away: true,
     faults: [],
   });
-  expect([senders.identify("dev"), signIns.identify(COOKIE), signIns.list()]).toMatchObject([
+  expect([people.idWithToken("dev"), signIns.identify(COOKIE), signIns.list()]).toMatchObject([
     "dev",
     { id: "b6dab965", account: "owner" },
     [{ browser: "Firefox" }],

@@ -13,7 +13,7 @@ test("an illegal transition is refused, and a subscriber's failure undoes the mo
   const id = await bench.add("text");
   const apply = (type) => db.write((tx) => lifecycle.apply(tx, [lifecycle.events.find(id)], { type }));
   await expect(apply("refund")).rejects.toThrow("is queued");
-  lifecycle.onMove(() => JSON.parse("no"));
+  lifecycle.onMove.add(() => JSON.parse("no"));
   await expect(apply("settle")).rejects.toThrow();
   expect([bench.state(id), (await bench.control("status")).events]).toMatchObject(["queued", { queued: 1, done: 0 }]);
 });
@@ -136,7 +136,7 @@ test("of two concurrent adds of one name, one succeeds, and its token works", as
   const [first, second] = await Promise.allSettled(
     [1, 2].map(() => bench.control("addSender", { name: "ci", role: "member" })),
   );
-  expect([bench.hub.senders.identify(first.value.token), second.reason.kind]).toEqual(["ci", "conflict"]);
+  expect([bench.hub.people.idWithToken(first.value.token), second.reason.kind]).toEqual(["ci", "conflict"]);
 });
 
 test("whoever gets a removed sender's name inherits neither replies nor idempotency keys", async () => {

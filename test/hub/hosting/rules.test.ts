@@ -160,7 +160,7 @@ test("a second name for a project's folder is refused with the cause, and the fi
 test("a fault in passing events on fails no write, shows in status, and clears", async () => {
   const { bench } = await startHostedBench();
   let isBroken = true;
-  bench.hub.lifecycle.onMove((_tx, _moves, { type }) => {
+  bench.hub.lifecycle.onMove.add((_tx, _moves, { type }) => {
     if (isBroken && type === "push") throw new Error("a listener broke");
   });
   const ids = [await alert(bench, "one"), await alert(bench, "two")];

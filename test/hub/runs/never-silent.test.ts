@@ -17,7 +17,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { findHome } from "../../../src/config/home.ts";
-import { proxyVariables } from "../../../src/hub/home/proxy.ts";
+import { proxyVariables } from "../../../src/config/secrets.ts";
 import { createWorld, isRunning, startWorld, tempFolder } from "../../support/world.ts";
 
 /** A copy of the built package. `without` names dependencies to leave out. */

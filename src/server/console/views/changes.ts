@@ -6,10 +6,12 @@ import { isWithin } from "../../../hub/access/chat-id.ts";
 import { mayReach } from "../../../hub/access/people.ts";
 import { changeMethods, listingOf } from "../../../hub/api/changes.ts";
 import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts";
+import { visiblePatch } from "../../../hub/changes/diff-message.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import { describeDestination } from "../../../hub/publishing/destination.ts";
 import { pointedOut } from "../../../hub/publishing/inspect.ts";
 import { takeBack } from "../../../hub/workspaces/take-back.ts";
+import { checkOf } from "../../../hub/workspaces/workspace-table.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";
 import { type Browser, chatOf, mayJoin, requireRole } from "../browser.ts";
@@ -59,10 +61,7 @@ export function changeViewMethods(hub: Hub) {
       const snapshots = workspace && workspaces.filesOf(workspace).snapshots;
       const newer = since && (await snapshots?.changedFiles(since, tree).catch(() => undefined));
       const proposed = ["open", "applied", "discarded"].includes(state) ? undefined : proposal;
-      const command = projects.all.find(({ name }) => name === change.project)?.settings.check;
-      const checked = workspace?.checked;
-      const result = checked?.tree === tree && checked.command === command ? checked.result : ("unseen" as const);
-      const check = command ? { command, result } : undefined;
+      const check = checkOf(projects.named(change.project)?.settings.check, workspace, tree);
       const newest = changes.table.of(conversation)?.id;
       const prompt = proposal && prompts.table.find(proposal.key);
       return {
@@ -92,7 +91,7 @@ export function changeViewMethods(hub: Hub) {
       if (!workspace) throw notFound(`Change ${id} is no longer kept.`);
       await workspaces.obtainCommit(workspace, base);
       const patch = await workspaces.filesOf(workspace).snapshots.readablePatch(since ?? base, tree, [path]);
-      return patch.length > MIB ? null : revealExceptEmoji(maskTokens(settings.maskOurs(patch)).replace(/\r$/gm, "␍"));
+      return patch.length > MIB ? null : visiblePatch(maskTokens(settings.maskOurs(patch)));
     }),
 
     /** Publishing from here makes a card, so that rules and quorums apply, and the destination is seen first. */
