@@ -40,16 +40,11 @@ export function* ancestors(pid: number, system: System): Generator<Arguments> {
   }
 }
 
-interface Entry {
-  parent: number;
-  args: Arguments;
-}
+type Entry = { parent: number; args: Arguments };
 
 function readFromProc(pid: number, { read }: System): Entry {
-  return {
-    parent: Number(/^PPid:\s*(\d+)/m.exec(read(`/proc/${pid}/status`))?.[1]),
-    args: read(`/proc/${pid}/cmdline`).split("\0"),
-  };
+  const parent = Number(/^PPid:\s*(\d+)/m.exec(read(`/proc/${pid}/status`))?.[1]);
+  return { parent, args: read(`/proc/${pid}/cmdline`).split("\0") };
 }
 
 /** `ps` joins the arguments with spaces and quotes none, so the program's path is asked for separately. */
@@ -83,9 +78,8 @@ function windowsCommandLines(pid: number, { run }: System): string[] {
     "$id = $found.ParentProcessId }",
   ].join("; ");
   const powershell = `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\WindowsPowerShell\\v1.0\\powershell.exe`;
-  return run(powershell, ["-NoProfile", "-NonInteractive", "-Command", script])
-    .replace(/\r?\n$/, "")
-    .split(/\r?\n/);
+  const output = run(powershell, ["-NoProfile", "-NonInteractive", "-Command", script]);
+  return output.replace(/\r?\n$/, "").split(/\r?\n/);
 }
 
 /** On Windows, double quotes group words, and a backslash makes the quote after it plain text. */

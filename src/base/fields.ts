@@ -32,11 +32,16 @@ export const flag: z.ZodType<boolean> = z.preprocess(
   z.boolean(),
 );
 
+/** JSON has already rounded a number that is not, and an id that is nearly right fails far from its cause. */
+export const isExact = (value: unknown): boolean => !Number.isInteger(value) || Number.isSafeInteger(value);
+
+const QUOTE_IT = "put this number in quotes";
+
 /** Text, or an id typed as a number. One too long for JSON to keep exactly is refused rather than rounded. */
 export const identifier: z.ZodType<string> = z.preprocess(
   (value) => (Number.isSafeInteger(value) ? String(value) : value),
   z
-    .string({ error: (issue) => (typeof issue.input === "number" ? "put this number in quotes" : undefined) })
+    .string({ error: ({ input }) => (typeof input === "number" ? QUOTE_IT : undefined) })
     .trim()
     .min(1),
 );
@@ -48,8 +53,11 @@ export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
 
 /** One of some lowercase words, in any letter case. */
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): z.ZodType<Word> {
-  return z.preprocess(
-    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
-    z.enum(words, `give one of: ${words.join(", ")}`),
-  );
+  const lowered = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
+  return z.preprocess(lowered, z.enum(words, `give one of: ${words.join(", ")}`));
+}
+
+/** A field that reads as missing when it has another shape, so that it cannot cost the whole message. */
+export function maybe<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> {
+  return schema.optional().catch(undefined);
 }

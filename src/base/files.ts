@@ -13,16 +13,14 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
-import { codeOf, invalid } from "./errors.ts";
+import { attempt, codeOf, invalid, raise } from "./errors.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** An absolute path. `~` is expanded, since JSON files and quoted variables get no help from a shell. */
 export function expandPath(path: string, from = "."): string {
-  return resolve(
-    from,
-    path.replace(/^~(?=$|[\\/])/, () => homedir()),
-  );
+  const expanded = path.replace(/^~(?=$|[\\/])/, () => homedir());
+  return resolve(from, expanded);
 }
 
 /** Whether `path` is `folder` or lies in it, as they are written. */
@@ -33,19 +31,11 @@ export function isInside(folder: string, path: string): boolean {
 
 /** With links followed. A path that leads nowhere is returned as it is. */
 export function realPath(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return path;
-  }
+  return attempt(() => realpathSync(path)) ?? path;
 }
 
 export function decodeText(bytes: Uint8Array, what: string): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw invalid(`${what} is not UTF-8 text. Save or convert it as UTF-8.`);
-  }
+  return attempt(() => utf8.decode(bytes)) ?? raise(invalid(`${what} is not UTF-8 text. Save or convert it as UTF-8.`));
 }
 
 /** The text of a file, or undefined if there is no such file. */

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { compact } from "./collections.ts";
 import { type Span, scan } from "./json-scan.ts";
 import { MIB } from "./units.ts";
 
@@ -33,11 +34,10 @@ export class SentNumber {
 
 /** The value at a dotted path such as `commits.0.message`, or undefined. */
 export function valueAt(root: unknown, path: string): unknown {
-  return path
-    .replace(/\[(\d+)\]/g, ".$1")
-    .split(".")
-    .filter(Boolean)
-    .reduce<unknown>((value, key) => (isContainer(value) && Object.hasOwn(value, key) ? value[key] : undefined), root);
+  let value = root;
+  for (const key of compact(path.replace(/\[(\d+)\]/g, ".$1").split(".")))
+    value = isContainer(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return value;
 }
 
 /** Whether it is an object or a list. */

@@ -1,33 +1,36 @@
-import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, stripComments, visit } from "jsonc-parser";
-import { invalid } from "./errors.ts";
+import {
+  applyEdits,
+  type JSONPath,
+  type JSONVisitor,
+  modify,
+  parse,
+  printParseErrorCode,
+  stripComments,
+  visit,
+} from "jsonc-parser";
+import { invalid, raise } from "./errors.ts";
 import { readText, writeText } from "./files.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** Parses JSON with comments. A syntax error or a repeated key is refused with its line. An empty file is `{}`. */
 export function parseJsonc(text: string, path: string): unknown {
-  const refuse = (line: number, column: number, cause: string): never => {
-    throw invalid(`${path}, line ${line + 1}, column ${column + 1}: ${cause}`);
-  };
+  const refuse = (line: number, column: number, cause: string): never =>
+    raise(invalid(`${path}, line ${line + 1}, column ${column + 1}: ${cause}`));
   const keysByObject: Set<string>[] = [];
-  visit(
-    text,
-    {
-      onObjectBegin: () => void keysByObject.push(new Set()),
-      onObjectEnd: () => void keysByObject.pop(),
-      onObjectProperty: (key, _offset, _length, line, column) => {
-        if (keysByObject.at(-1)?.has(key)) refuse(line, column, `"${key}" appears twice. Keep one.`);
-        keysByObject.at(-1)?.add(key);
-      },
-      onError: (code, _offset, _length, line, column) => {
-        const cause = printParseErrorCode(code)
-          .replace(/\B[A-Z]/g, " $&")
-          .toLowerCase();
-        refuse(line, column, `${cause}. Fix the JSON there; keys and text take straight double quotes.`);
-      },
+  const visitor: JSONVisitor = {
+    onObjectBegin: () => void keysByObject.push(new Set()),
+    onObjectEnd: () => void keysByObject.pop(),
+    onObjectProperty: (key, _offset, _length, line, column) => {
+      if (keysByObject.at(-1)?.has(key)) refuse(line, column, `"${key}" appears twice. Keep one.`);
+      keysByObject.at(-1)?.add(key);
     },
-    LENIENT,
-  );
+    onError: (code, _offset, _length, line, column) => {
+      const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+      refuse(line, column, `${cause.toLowerCase()}. Fix the JSON there; keys and text take straight double quotes.`);
+    },
+  };
+  visit(text, visitor, LENIENT);
   return isBlank(text) ? {} : parse(text, [], LENIENT);
 }
 
@@ -43,10 +46,8 @@ export function readJsonc(path: string): unknown {
 /** The text with one value set, or removed if undefined. Everything else stays, comments included. */
 export function withValue(text: string, at: JSONPath, value: unknown, isArrayInsertion = false): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = {
-    insertSpaces: !indent.includes("\t"),
-    tabSize: indent.includes("\t") ? 4 : indent.length,
-  };
+  const hasTabs = indent.includes("\t");
+  const formattingOptions = { insertSpaces: !hasTabs, tabSize: hasTabs ? 4 : indent.length };
   return applyEdits(text, modify(text, at, value, { formattingOptions, isArrayInsertion }));
 }
 

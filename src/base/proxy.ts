@@ -36,15 +36,9 @@ function proxyIn(name: string): URL {
 async function tunnel(proxy: URL, host: string, port: number): Promise<Socket> {
   const [user, password] = [proxy.username, proxy.password].map(decodeURIComponent);
   if (proxy.protocol.startsWith("socks")) {
-    const server = {
-      type: 5,
-      host: bare(proxy.hostname),
-      port: Number(proxy.port) || 1080,
-      userId: user,
-      password,
-    } as const;
-    return (await SocksClient.createConnection({ proxy: server, command: "connect", destination: { host, port } }))
-      .socket;
+    const server = { host: bare(proxy.hostname), port: Number(proxy.port) || 1080, userId: user, password };
+    const options = { proxy: { ...server, type: 5 }, command: "connect", destination: { host, port } } as const;
+    return (await SocksClient.createConnection(options)).socket;
   }
   const path = `${host.includes(":") ? `[${host}]` : host}:${port}`;
   const login = user && { "proxy-authorization": `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` };
@@ -78,10 +72,7 @@ export async function connect(options: buildConnector.Options, lookup?: LookupFu
 export function proxyNodeRequests(): void {
   for (const name of ["HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"])
     if (process.env[name]?.trim()) process.env[name] = withScheme(process.env[name].trim());
-  for (const [protocol, client] of [
-    ["http:", http],
-    ["https:", https as unknown as typeof http],
-  ] as const) {
+  for (const [protocol, client] of Object.entries({ "http:": http, "https:": https as unknown as typeof http })) {
     // A class, since `agent: false` makes a new agent of the global one's class.
     client.globalAgent = new (class extends client.Agent {
       override createConnection(
@@ -90,9 +81,8 @@ export function proxyNodeRequests(): void {
       ): Duplex | null | undefined {
         const [hostname, port] = [options.host ?? "localhost", String(options.port)];
         // A library that reads these variables itself connects to the proxy.
-        const isProxy = ["HTTPS_PROXY", "HTTP_PROXY"].some((name) =>
-          variable(name).split(/[/@]/).includes(`${hostname}:${port}`),
-        );
+        const proxies = ["HTTPS_PROXY", "HTTP_PROXY"].flatMap((name) => variable(name).split(/[/@]/));
+        const isProxy = proxies.includes(`${hostname}:${port}`);
         if (options.socketPath || isProxy || !variableFor(protocol, bare(hostname), Number(port)))
           return super.createConnection(options);
         return void callbackify(() => connect({ protocol, hostname, host: hostname, port }, options.lookup))(done);
@@ -100,10 +90,9 @@ export function proxyNodeRequests(): void {
     })();
     // The WebSocket library of Slack and Discord brings its own way to connect, and Node then uses no agent.
     const { request } = client;
-    client.request = ((options: http.RequestOptions, ...rest: []) =>
-      request(
-        options.createConnection ? { ...options, agent: options.agent ?? false } : options,
-        ...rest,
-      )) as typeof request;
+    client.request = ((options: http.RequestOptions, ...rest: []) => {
+      const withAgent = options.createConnection ? { ...options, agent: options.agent ?? false } : options;
+      return request(withAgent, ...rest);
+    }) as typeof request;
   }
 }

@@ -2,12 +2,11 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { invalid } from "./errors.ts";
 
 export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
-  return issues
-    .map(({ path = [], message }) => {
-      const keys = path.map((segment) => String(typeof segment === "object" ? segment.key : segment));
-      return keys.length > 0 ? `${keys.join(".")}: ${message}` : message;
-    })
-    .join("; ");
+  const described = issues.map(({ path = [], message }) => {
+    const keys = path.map((segment) => String(typeof segment === "object" ? segment.key : segment));
+    return keys.length > 0 ? `${keys.join(".")}: ${message}` : message;
+  });
+  return described.join("; ");
 }
 
 /** The value as the schema reads it, or a refusal that names each bad field. */

@@ -13,15 +13,12 @@ const callParams = z.object({
 });
 
 /** MCP's two requests about tools. A tool that is not listed can still be called. */
-export function serveTools(
-  tools: Record<string, Tool>,
-  isListed: (name: string) => boolean = () => true,
-): Handlers["requests"] {
+export function serveTools(tools: Record<string, Tool>, isListed?: (name: string) => boolean): Handlers["requests"] {
   return {
     "tools/list": () => ({
-      tools: Object.entries(tools)
-        .filter(([name]) => isListed(name))
-        .map(([name, tool]) => describeTool(name, tool)),
+      tools: Object.entries(tools).flatMap(([name, tool]) =>
+        isListed?.(name) === false ? [] : describeTool(name, tool),
+      ),
     }),
 
     async "tools/call"(params, signal) {

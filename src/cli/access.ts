@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { compact } from "../base/collections.ts";
 import { oneOf } from "../base/fields.ts";
 import { sameName } from "../base/glob.ts";
 import { validate } from "../base/validate.ts";
@@ -14,17 +15,14 @@ import { confirm, curlLines, isInteractive, type JsonOption, listing, print, rep
 
 /** Who may talk: people on chat platforms and forges, and senders over HTTP. */
 
-interface AccountOptions {
+interface AccountOptions extends JsonOption {
   approver?: boolean;
   person?: string;
   sessions?: string;
 }
 
 const splitList = (text?: string): string[] | undefined =>
-  text
-    ?.split(/[,，]/)
-    .map((each) => each.trim())
-    .filter(Boolean);
+  text === undefined ? undefined : compact(text.split(/[,，]/).map((each) => each.trim()));
 
 /** A command that only names a person or sessions leaves the role alone. Otherwise no --approver means a member. */
 function accountParams({ approver, person, sessions }: AccountOptions): z.input<typeof accountChange> {
@@ -52,13 +50,10 @@ export async function allow(source: string, id: string, options: AccountOptions)
 }
 
 function announce({ source, id, name, role, isOnForge, ...scope }: Person & { isOnForge?: boolean }): void {
-  print(
-    isOnForge
-      ? `Claude now reads the mentions and reviews of ${name ?? `the user ${id}`} on ${source}.`
-      : role === "approver"
-        ? `${id} may now talk on ${source}, and answer permission prompts.`
-        : `${id} may now talk on ${source}, but not approve. To let them: switchboard access allow ${source} ${id} --approver`,
-  );
+  const promote = `switchboard access allow ${source} ${id} --approver`;
+  if (isOnForge) print(`Claude now reads the mentions and reviews of ${name ?? `the user ${id}`} on ${source}.`);
+  else if (role === "approver") print(`${id} may now talk on ${source}, and answer permission prompts.`);
+  else print(`${id} may now talk on ${source}, but not approve. To let them: ${promote}`);
   if (describeScope(scope)) print(`Their account: ${describeScope(scope)}.`);
 }
 
@@ -85,9 +80,8 @@ export async function addGroup(
 ): Promise<void> {
   const allow = splitList(options.allow);
   const group = await callHub("allowGroup", { source, id, allow, requireMention: options.mention });
-  print(
-    `In ${id}, Claude hears ${group.allow.join(", ") || "nobody yet (add --allow ID,ID)"}${group.requireMention ? ", when they mention the bot" : ""}.`,
-  );
+  const people = group.allow.join(", ") || "nobody yet (add --allow ID,ID)";
+  print(`In ${id}, Claude hears ${people}${group.requireMention ? ", when they mention the bot" : ""}.`);
 }
 
 export async function removeGroup(source: string, id: string): Promise<void> {
@@ -110,10 +104,7 @@ export async function list(options: JsonOption): Promise<void> {
   });
 }
 
-export async function addSender(
-  name: string,
-  options: JsonOption & AccountOptions & { token?: string },
-): Promise<void> {
+export async function addSender(name: string, options: AccountOptions & { token?: string }): Promise<void> {
   const find = async () => (await callHub("listSenders", {})).find((each) => each.name === name);
   const params = { name, ...accountParams(options) };
   const { token: given, approver, person, sessions } = options;

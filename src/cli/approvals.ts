@@ -4,6 +4,7 @@ import { validate } from "../base/validate.ts";
 import { readableDetail } from "../hub/approvals/prompt-text.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
+import type { ListOptions } from "./output.ts";
 import { type JsonOption, listing, print, report } from "./output.ts";
 
 /** What approvers are asked and told, and the record of what they said. */
@@ -30,7 +31,7 @@ export async function away(given: string, options: JsonOption): Promise<void> {
   report(options, { away: isAway, message }, () => [message]);
 }
 
-export async function audit(options: JsonOption & { limit?: number; search?: string }): Promise<void> {
+export async function audit(options: ListOptions & { search?: string }): Promise<void> {
   const entries = (await callHub("audit", { limit: options.limit ?? 100, search: options.search })).reverse();
   const asRecorded = entries.map(({ request: _, ...entry }) => entry);
   report(options, asRecorded, () => {

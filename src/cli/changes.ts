@@ -6,12 +6,15 @@ import type { ControlApi } from "../hub/api/control.ts";
 import { listFiles } from "../hub/runs/change-line.ts";
 import type { ParamsOf } from "../link/peer.ts";
 import { callHub } from "./client.ts";
+import type { ListOptions } from "./output.ts";
 import { describeAge, type JsonOption, listing, print, report } from "./output.ts";
+
+type Action = ParamsOf<ControlApi["actOnChange"]>["action"];
 
 const idOf = (given: string): number =>
   validate(wholeNumber(1), given, "A change's id is the number that `switchboard changes` shows");
 
-export async function list(options: JsonOption & { limit?: number }): Promise<void> {
+export async function list(options: ListOptions): Promise<void> {
   const limit = options.limit ?? (options.json ? 100_000 : 50);
   report(options, await callHub("listChanges", { limit }), (changes) => {
     const rows = changes.map((change) => [
@@ -40,11 +43,7 @@ export async function diff(given: string): Promise<void> {
   }
 }
 
-export async function act(
-  action: ParamsOf<ControlApi["actOnChange"]>["action"],
-  given: string,
-  options: JsonOption & { title?: string },
-): Promise<void> {
+export async function act(action: Action, given: string, options: JsonOption & { title?: string }): Promise<void> {
   const result = await callHub("actOnChange", { id: idOf(given), action, title: options.title });
   report(options, result, ({ text }) => [text]);
 }

@@ -49,12 +49,8 @@ export function findServerEntry(): Record<string, unknown> | undefined {
 /** The entry has full paths, since Claude Code may be started with a bare PATH. */
 export function addServerEntry(home: Home): void {
   const env = process.env.SWITCHBOARD_HOME ? { SWITCHBOARD_HOME: home.root } : {};
-  editJsonc(statePath(), ["mcpServers", SERVER_NAME], {
-    type: "stdio",
-    command: lastingNodePath(),
-    args: [CLI_PATH, "mcp"],
-    env,
-  });
+  const entry = { type: "stdio", command: lastingNodePath(), args: [CLI_PATH, "mcp"], env };
+  editJsonc(statePath(), ["mcpServers", SERVER_NAME], entry);
 }
 
 export function removeServerEntry(): boolean {
@@ -70,9 +66,8 @@ export function missingRules(rules: Rules): Rules {
 }
 
 export function addRules(rules: Rules): void {
-  for (const [kind, list] of Object.entries(missingRules(rules))) {
+  for (const [kind, list] of Object.entries(missingRules(rules)))
     for (const rule of list) editJsonc(settingsPath(), ["permissions", kind, -1], rule);
-  }
 }
 
 export function removeRules(rules: Rules): boolean {

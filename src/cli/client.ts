@@ -4,6 +4,7 @@ import { Refusal } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 import { findHome, type Home } from "../config/home.ts";
 import type { ControlApi } from "../hub/api/control.ts";
+import type { Status } from "../hub/api/status.ts";
 import { isLocked } from "../hub/db/lock.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink, notAnswering, readHubPid } from "../link/hub-link.ts";
@@ -13,6 +14,9 @@ import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
 
 export type HubPeer = HubLink<ControlApi & Pick<HubApi, "greet">>;
 
+type Call = keyof ControlApi;
+type Answer<Name extends Call> = Promise<ResultOf<ControlApi[Name]>>;
+
 /** The hub is from another release. */
 export class VersionSkew extends Refusal {}
 
@@ -20,21 +24,18 @@ export class VersionSkew extends Refusal {}
 const SOCKET_WAIT_MS = 10 * SECOND;
 
 /** Makes one call to the hub, which is started if need be. */
-export async function callHub<Name extends keyof ControlApi>(
-  name: Name,
-  params: ParamsOf<ControlApi[Name]>,
-): Promise<ResultOf<ControlApi[Name]>> {
+export async function callHub<Name extends Call>(name: Name, params: ParamsOf<ControlApi[Name]>): Answer<Name> {
   const home = findHome();
   return talk(await connectOrStart(home), home, (hub) => hub.call(name, params));
 }
 
 /** Undefined if no hub runs. */
-export async function callRunningHub<Name extends "status" | "reload">(
-  name: Name,
-): Promise<ResultOf<ControlApi[Name]> | undefined> {
+export async function callRunningHub(name: "status"): Promise<Status | undefined>;
+export async function callRunningHub(name: "reload"): Promise<unknown>;
+export async function callRunningHub(name: "status" | "reload"): Promise<unknown> {
   const home = findHome();
   const socket = await reachHub(home);
-  return socket && talk(socket, home, (hub) => hub.call(name, {} as ParamsOf<ControlApi[Name]>));
+  return socket && talk(socket, home, (hub) => hub.call(name, {}));
 }
 
 /** A connection to the hub, or undefined if none runs. A hub that holds the lock runs, even if its socket is missing. */

@@ -3,7 +3,7 @@ import { renderUnicodeCompact } from "uqr";
 import { forbidden, unavailable } from "../base/errors.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { publicOrigin } from "../config/origin.ts";
+import { publicOrigin } from "../config/schema.ts";
 import { nameBrowser } from "../hub/access/browser-name.ts";
 import { callHub } from "./client.ts";
 import { isInteractive, type JsonOption, listing, print, report } from "./output.ts";
@@ -36,7 +36,7 @@ export async function makeLinks(person?: string): Promise<{ url: string; phoneUr
   const source = Object.keys(sources).find((name) => sources[name]?.type === "web");
   if (!source) {
     checkNameIsFree(home, "web");
-    saveSource(home, "web", { type: "web" });
+    saveSource(home, "web", { entry: { type: "web" } });
   }
   await callHub("reload", {});
   const { url, fault } = (await callHub("status", {})).http;
@@ -55,19 +55,13 @@ export function openInBrowser(url: string, env = process.env): void {
   if (!isInteractive()) return;
   const opener = process.platform === "darwin" ? "open" : process.platform === "win32" ? "explorer" : "xdg-open";
   // With no opener, the link is on the screen.
-  spawn(opener, [url], { env, stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
+  const child = spawn(opener, [url], { env, stdio: "ignore", detached: true });
+  child.on("error", () => {}).unref();
 }
 
 export async function list(options: JsonOption): Promise<void> {
   const signIns = await callHub("listSignIns", {});
-  const rows = signIns.map(({ id, account, at, browser }) => [
-    id,
-    account,
-    new Date(at).toJSON(),
-    nameBrowser(browser),
-  ]);
+  const rows = signIns.map((each) => [each.id, each.account, new Date(each.at).toJSON(), nameBrowser(each.browser)]);
   report(options, signIns, () => listing(rows, "No browser is signed in."));
 }
 

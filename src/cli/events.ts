@@ -7,24 +7,19 @@ import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
+import type { ListOptions } from "./output.ts";
 import { describeAge, type JsonOption, listing, print, report, table } from "./output.ts";
 
 const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 
-export async function list(
-  options: JsonOption & { state?: string; source?: string; search?: string; limit?: number },
-): Promise<void> {
+export async function list(options: ListOptions & { state?: string; source?: string; search?: string }): Promise<void> {
   const { source, search, limit = options.json ? 100_000 : 50 } = options;
   const state = validate(oneOf(...EVENT_STATES).optional(), options.state, "--state");
   const events = await callHub("listEvents", { state, source, search, limit });
   report(options, events, () => {
-    const rows = events.map(({ id, state, source, at, summary, reason }) => [
-      id,
-      state,
-      source,
-      describeAge(at),
-      reason ? `${summary} (${reason})` : summary,
-    ]);
+    const rows = events.map(({ id, state, source, at, summary, reason }) => {
+      return [id, state, source, describeAge(at), reason ? `${summary} (${reason})` : summary];
+    });
     return listing(rows, `No ${state ? `${state} ` : ""}events.`, ["ID", "STATE", "SOURCE", "AGE", "TEXT"]);
   });
   if (events.length === limit) console.error(`These are the newest ${limit}. --limit shows more.`);
@@ -78,11 +73,8 @@ export async function change(
 export async function mute(given: string, duration: string): Promise<void> {
   const ms = /^\s*off\s*$/i.test(duration) ? 0 : readDuration(duration);
   const { source } = await callHub("mute", { source: given, ms });
-  print(
-    ms > 0
-      ? `${source} is muted for ${describeDuration(ms)}. Its events are stored, and are delivered when that ends. Urgent ones still get through.`
-      : `${source} is not muted.`,
-  );
+  const meanwhile = "Its events are stored, and are delivered when that ends. Urgent ones still get through.";
+  print(ms > 0 ? `${source} is muted for ${describeDuration(ms)}. ${meanwhile}` : `${source} is not muted.`);
 }
 
 function readDuration(text: string): number {

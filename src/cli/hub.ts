@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFile } from "node:fs";
-import { makeNewFilesPrivate, withUsersUmask } from "../base/umask.ts";
+import { makeNewFilesPrivate, withUsersUmask } from "../base/process.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { proxyVariables } from "../config/secrets.ts";
 import { takeLock } from "../hub/db/lock.ts";
@@ -19,10 +19,8 @@ export async function hub({ background, dryRun }: { background?: boolean; dryRun
   makeNewFilesPrivate();
   const unlock = takeLock(home.lock);
   if (!unlock) {
-    if (!background)
-      console.error(
-        `A hub is already running for ${home.root}. See it with \`switchboard status\`, or end it with \`switchboard stop\`.`,
-      );
+    const advice = "See it with `switchboard status`, or end it with `switchboard stop`.";
+    if (!background) console.error(`A hub is already running for ${home.root}. ${advice}`);
     process.exit(EXIT_ALREADY_RUNNING);
   }
   // The pid only improves a message, so a full disk is no reason to stop.

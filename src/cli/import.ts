@@ -12,7 +12,7 @@ import { validate } from "../base/validate.ts";
 import { claudeConfigDir, findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { POLICIES } from "../hub/access/pairings.ts";
-import { chatOptions } from "../sources/options.ts";
+import { chatOptions } from "../sources/manifest.ts";
 import { callHub } from "./client.ts";
 import { type JsonOption, report } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";
@@ -22,9 +22,7 @@ import { checkNameIsFree, saveSource } from "./source.ts";
 const PLATFORMS = ["telegram", "discord", "imessage"] as const;
 type Platform = (typeof PLATFORMS)[number];
 
-const ids = listOf(identifier)
-  .nullish()
-  .transform((list) => list ?? []);
+const ids = z.preprocess((list) => list ?? [], listOf(identifier));
 
 const accessSchema = z.looseObject({
   dmPolicy: oneOf(...POLICIES).optional(),
@@ -41,14 +39,8 @@ interface PluginState {
   env: Record<string, string>;
 }
 
-interface Imported {
-  platform: Platform;
-  from: string;
-  source: string;
-  people: number;
-  groups: number;
-  notCarried: string[];
-}
+type Counts = { people: number; groups: number };
+type Imported = Counts & { platform: Platform; from: string; source: string; notCarried: string[] };
 
 export async function importPlugins(given: string | undefined, options: JsonOption & { from?: string }): Promise<void> {
   const only = validate(oneOf(...PLATFORMS).optional(), given, "PLATFORM");
@@ -59,10 +51,8 @@ export async function importPlugins(given: string | undefined, options: JsonOpti
     const folder = findPluginFolder(platform, options.from);
     return folder ? { platform, state: readPluginState(folder) } : [];
   });
-  if (found.length === 0)
-    throw notFound(
-      `No access.json or .env was found in ${options.from ?? "~/.claude/channels/"}. Name the folder with --from.`,
-    );
+  const where = options.from ?? "~/.claude/channels/";
+  if (found.length === 0) throw notFound(`No access.json or .env was found in ${where}. Name the folder with --from.`);
 
   const results: Imported[] = [];
   for (const { platform, state } of found) {
@@ -125,23 +115,16 @@ function ensureSource(home: Home, platform: Platform, { access, env }: PluginSta
   });
   checkNameIsFree(home, platform);
   const entry = { type: platform, tokenEnv, dbPath, ackReaction: access.ackReaction ?? undefined, mentionPatterns };
-  saveSource(home, platform, entry, tokenEnv && token ? { [tokenEnv]: token } : {});
+  saveSource(home, platform, { entry, secrets: tokenEnv && token ? { [tokenEnv]: token } : {} });
   return platform;
 }
 
-async function carryAccess(
-  source: string,
-  { access }: PluginState,
-  notCarried: string[],
-): Promise<{ people: number; groups: number }> {
-  const attempt = (what: string, call: Promise<unknown>): Promise<number> =>
-    call.then(
-      () => 1,
-      (error: unknown) => {
-        notCarried.push(`${what}: ${messageOf(error)}`);
-        return 0;
-      },
-    );
+async function carryAccess(source: string, { access }: PluginState, notCarried: string[]): Promise<Counts> {
+  const attempt = async (what: string, call: Promise<unknown>): Promise<number> => {
+    const failure = await call.then(() => "", messageOf);
+    if (failure) notCarried.push(`${what}: ${failure}`);
+    return failure ? 0 : 1;
+  };
   await callHub("reload", {});
   if (access.dmPolicy) await callHub("setPolicy", { source, policy: access.dmPolicy });
   const { people: known } = await callHub("listAccess", {});

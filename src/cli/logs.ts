@@ -51,8 +51,6 @@ function describe(line: string): string {
   const { level, time, msg, stack, ...about } = entry;
   const topics = Object.entries(about).map(([key, value]) => `[${key} ${value}] `);
   const text = stack?.includes(msg) ? stack : [msg, stack].filter(Boolean).join("\n");
-  return `${time} ${(LEVELS[level] ?? "").padEnd(5)} ${topics.join("")}${text}`.replace(
-    /\r?\n|[\u2028\u2029]/g,
-    "\n  ",
-  );
+  const whole = `${time} ${(LEVELS[level] ?? "").padEnd(5)} ${topics.join("")}${text}`;
+  return whole.replace(/\r?\n|[\u2028\u2029]/g, "\n  ");
 }

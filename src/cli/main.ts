@@ -10,9 +10,8 @@ const line = process.argv.slice(2).join(" ");
 try {
   if (line === "mcp" || line === "mcp --hooks") {
     // Every start of Claude Code waits for one of these, so they skip the parser and load a bundle of their own.
-    const { runSession }: typeof import("../session/session.ts") = module.createRequire(import.meta.url)(
-      "./session.cjs",
-    );
+    const require = module.createRequire(import.meta.url);
+    const { runSession }: typeof import("../session/session.ts") = require("./session.cjs");
     await runSession({ listen: "auto", hooks: line !== "mcp" });
   } else {
     // `switchboard events | head` is no fault.

@@ -1,30 +1,28 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import { shellWord } from "../base/shell.ts";
+import { shellWord } from "../base/process.ts";
 import { describeDuration } from "../base/units.ts";
 
 export interface JsonOption {
   json?: boolean;
 }
 
+export type ListOptions = JsonOption & { limit?: number };
+
+const CONTROLS = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+type Lines = readonly (string | undefined | false)[];
+
 /** Prints lines. Control characters, which could drive the terminal, are shown as escapes. */
-export function print(...lines: (string | undefined | false)[]): void {
+export function print(...lines: Lines): void {
   const given = lines.filter((line) => typeof line === "string");
   if (given.length === 0) return;
-  console.log(
-    given
-      .join("\n")
-      .replace(/\r\n/g, "\n")
-      .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (char) => `\\u{${char.charCodeAt(0).toString(16)}}`),
-  );
+  const text = given.join("\n").replace(/\r\n/g, "\n");
+  console.log(text.replace(CONTROLS, (char) => `\\u{${char.charCodeAt(0).toString(16)}}`));
 }
 
 /** Prints `value` as JSON if that was asked for, and otherwise as `describe` words it. */
-export function report<Value>(
-  { json }: JsonOption,
-  value: Value,
-  describe: (value: Value) => (string | undefined | false)[],
-): void {
+export function report<Value>({ json }: JsonOption, value: Value, describe: (value: Value) => Lines): void {
   if (json) console.log(JSON.stringify(value, null, 2));
   else print(...describe(value));
 }
@@ -32,16 +30,10 @@ export function report<Value>(
 /** Lines of aligned columns. A line break in a cell is shown as an escape, so that no text can forge a row. */
 export function table(cells: string[][]): string[] {
   const rows = cells.map((row) => row.map((cell) => cell.replace(/\r?\n|[\u2028\u2029]/g, "\\n")));
-  const widths = rows.reduce<number[]>(
-    (widest, row) => row.map((cell, i) => Math.max(cell.length, widest[i] ?? 0)),
-    [],
-  );
-  return rows.map((row) =>
-    row
-      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+  const widths: number[] = [];
+  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(cell.length, widths[i] ?? 0);
+  const padded = rows.map((row) => row.map((cell, i) => cell.padEnd(widths[i] ?? 0)));
+  return padded.map((row) => row.join("  ").trimEnd());
 }
 
 /** A table of the rows, or `ifEmpty` if there are none. */

@@ -28,11 +28,8 @@ function launchFile(): string {
 
 /** `version` is that of Claude Code. */
 export function installPlugin(home: Home, version: string): string {
-  if (isBelow(version, PLUGIN_NEEDS)) {
-    throw unavailable(
-      `The plugin needs Claude Code ${PLUGIN_NEEDS}, and this is ${version}. Run: claude update\n${WITHOUT_PLUGIN}`,
-    );
-  }
+  const tooOld = `The plugin needs Claude Code ${PLUGIN_NEEDS}, and this is ${version}. Run: claude update`;
+  if (isBelow(version, PLUGIN_NEEDS)) throw unavailable(`${tooOld}\n${WITHOUT_PLUGIN}`);
   // An organisation's own marketplace may already provide it.
   const plugin = findPlugin() ?? OUR_PLUGIN;
   if (plugin === OUR_PLUGIN) {

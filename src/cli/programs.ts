@@ -1,29 +1,23 @@
+import type { SpawnSyncOptionsWithStringEncoding } from "node:child_process";
 import spawn from "cross-spawn";
 import { unavailable } from "../base/errors.ts";
 import { MINUTE } from "../base/units.ts";
 
 /** Running other programs. Unlike Node, cross-spawn also starts Windows shims such as `claude.cmd`. */
 
+const CAPTURED: SpawnSyncOptionsWithStringEncoding = { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] };
+
 /** What the program printed, or undefined if it is missing or fails. */
 export function outputOf(command: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawn.sync(command, args, {
-    encoding: "utf8",
-    timeout: MINUTE,
-    stdio: ["ignore", "pipe", "ignore"],
-  });
+  const { status, stdout } = spawn.sync(command, args, { ...CAPTURED, timeout: MINUTE });
   return status === 0 ? stdout.trim() : undefined;
 }
 
 export function mustRun(command: string, args: string[], remedy: string): void {
-  const { status, error, stdout, stderr } = spawn.sync(command, args, {
-    encoding: "utf8",
-    timeout: 2 * MINUTE,
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  if (status !== 0)
-    throw unavailable(
-      `\`${[command, ...args].join(" ")}\` failed: ${error?.message ?? (stderr || stdout).trim()}\n${remedy}`,
-    );
+  const { status, error, stdout, stderr } = spawn.sync(command, args, { ...CAPTURED, timeout: 2 * MINUTE });
+  if (status === 0) return;
+  const said = error?.message ?? (stderr || stdout).trim();
+  throw unavailable(`\`${[command, ...args].join(" ")}\` failed: ${said}\n${remedy}`);
 }
 
 /** Node's path, for a file that outlives this process. Homebrew and snap delete a version's folder at an upgrade. */

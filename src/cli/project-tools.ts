@@ -11,6 +11,7 @@ export interface Toolset {
   check?: string;
 }
 
+const REQUIREMENTS = ["requirements.txt", "requirements-dev.txt"];
 const VENV = "python3 -m venv .venv && .venv/bin/pip install";
 
 /** The first of each list that is present counts. A lockfile may lie at the root of the repository. */
@@ -26,33 +27,27 @@ export function findToolsets(folder: string, root = folder): Toolset[] {
     setup,
     check: typeof script === "string" && !script.includes("no test specified") ? check : undefined,
   });
-  const usesPytest = ["pyproject.toml", "requirements.txt", "requirements-dev.txt"].some((name) =>
-    read(name).includes("pytest"),
-  );
+  const usesPytest = ["pyproject.toml", ...REQUIREMENTS].some((name) => read(name).includes("pytest"));
   const tests = usesPytest || hasLock("pytest.ini") ? "pytest" : "python -m unittest";
   const rubyTests = read(".rspec") ? "rspec" : "rake test";
-  const requirements = ["requirements.txt", "requirements-dev.txt"].filter(has).map((name) => `-r ${name}`);
+  const requirements = REQUIREMENTS.filter(has).map((name) => `-r ${name}`);
 
+  const nodeToolsets = [
+    node("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
+    node("yarn.lock", "yarn install", "yarn test"),
+    node("bun.lock", "bun install --frozen-lockfile", "bun run test"),
+    node("package-lock.json", "npm ci", "npm test"),
+    node("package.json", "npm install --no-package-lock", "npm test"),
+  ];
+  const pythonToolsets = [
+    { sign: "uv.lock", setup: "uv sync", check: `uv run ${tests}` },
+    { sign: "poetry.lock", setup: "poetry install", check: `poetry run ${tests}` },
+    { sign: "requirements.txt", setup: `${VENV} ${requirements.join(" ")}`, check: `.venv/bin/${tests}` },
+    { sign: "pyproject.toml", setup: `${VENV} -e .${usesPytest ? " pytest" : ""}`, check: `.venv/bin/${tests}` },
+  ];
   const languages: [manifests: string[], toolsets: Toolset[]][] = [
-    [
-      ["package.json"],
-      [
-        node("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
-        node("yarn.lock", "yarn install", "yarn test"),
-        node("bun.lock", "bun install --frozen-lockfile", "bun run test"),
-        node("package-lock.json", "npm ci", "npm test"),
-        node("package.json", "npm install --no-package-lock", "npm test"),
-      ],
-    ],
-    [
-      ["pyproject.toml", "requirements.txt"],
-      [
-        { sign: "uv.lock", setup: "uv sync", check: `uv run ${tests}` },
-        { sign: "poetry.lock", setup: "poetry install", check: `poetry run ${tests}` },
-        { sign: "requirements.txt", setup: `${VENV} ${requirements.join(" ")}`, check: `.venv/bin/${tests}` },
-        { sign: "pyproject.toml", setup: `${VENV} -e .${usesPytest ? " pytest" : ""}`, check: `.venv/bin/${tests}` },
-      ],
-    ],
+    [["package.json"], nodeToolsets],
+    [["pyproject.toml", "requirements.txt"], pythonToolsets],
     [["Cargo.toml"], [{ sign: "Cargo.toml", setup: "cargo fetch", check: "cargo test" }]],
     [["go.mod"], [{ sign: "go.mod", setup: "go mod download", check: "go test ./..." }]],
     [["pom.xml"], [{ sign: "pom.xml", check: "mvn test" }]],

@@ -3,13 +3,14 @@ import { homedir } from "node:os";
 import { basename, parse } from "node:path";
 import { isSignedOut, isTooOld, versionOf } from "../agents/claude/client.ts";
 import { describeProcessFailure, describeWithCure } from "../agents/claude/failure-text.ts";
-import { conflict, invalid, messageOf, notFound, unavailable } from "../base/errors.ts";
+import { conflict, invalid, messageOf, notFound, raise, unavailable } from "../base/errors.ts";
 import { expandPath, realPath, writeText } from "../base/files.ts";
 import { sameName } from "../base/glob.ts";
 import { withValue } from "../base/jsonc.ts";
 import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readForEditing } from "../config/load.ts";
+import type { ProjectSettings } from "../config/projects.ts";
 import { commandOf } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import { describeSwitchedOff } from "../confinement/owner-settings.ts";
@@ -26,14 +27,11 @@ export async function add(given: string | undefined, options: JsonOption & { nam
   const path = readFolder(given ?? ".");
   const name = options.name ?? nameFor(path);
   const { text: before, config } = readForEditing(home);
-  const [taken] =
-    Object.entries(config.projects).find(
-      ([other, project]) => sameName(other, name) || realPath(expandPath(project.path)) === path,
-    ) ?? [];
-  if (taken)
-    throw conflict(
-      `The project "${taken}" already has that name or folder. Give another with --name, or first run: switchboard project remove ${taken}`,
-    );
+  const isTaken = ([other, project]: [string, ProjectSettings]): boolean =>
+    sameName(other, name) || realPath(expandPath(project.path)) === path;
+  const [taken] = Object.entries(config.projects).find(isTaken) ?? [];
+  const fix = `Give another with --name, or first run: switchboard project remove ${taken}`;
+  if (taken) throw conflict(`The project "${taken}" already has that name or folder. ${fix}`);
   const repository = await readRepository(path).catch((error: unknown) => {
     throw invalid(`Git cannot read the repository at ${path}. Nothing was saved. Git says: ${messageOf(error)}`);
   });
@@ -111,9 +109,7 @@ function readFolder(given: string): string {
 async function checkClaude(config: Config): Promise<string> {
   const command = commandOf(config.hosting);
   const [version, needsSignIn] = await Promise.all([versionOf(command), isSignedOut(command)]);
-  const refuse = (why: string): never => {
-    throw unavailable(`${why} Nothing was saved.`);
-  };
+  const refuse = (why: string): never => raise(unavailable(`${why} Nothing was saved.`));
   if (!version) return refuse(describeProcessFailure({ code: "client-missing", program: command[0] }));
   if (isTooOld(version)) refuse(describeProcessFailure({ code: "client-too-old", version }));
   return needsSignIn ? refuse(describeWithCure("authentication_failed")) : version;

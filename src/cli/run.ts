@@ -35,10 +35,8 @@ export async function run(
 
   // The flag goes last: it takes a list, and would swallow a prompt that followed it.
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  const claude = spawn("claude", args.toSpliced(end, 0, ...flag), {
-    stdio: "inherit",
-    env: { ...process.env, ...(name && { SWITCHBOARD_SESSION: name }) },
-  });
+  const env = { ...process.env, ...(name && { SWITCHBOARD_SESSION: name }) };
+  const claude = spawn("claude", args.toSpliced(end, 0, ...flag), { stdio: "inherit", env });
   if (claude.pid !== undefined) for (const note of notes) console.error(note);
   // The terminal sends Ctrl+C to Claude Code as well.
   process.on("SIGINT", () => {});

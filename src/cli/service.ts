@@ -25,15 +25,11 @@ export async function install(platform = process.platform): Promise<void> {
   const node = lastingNodePath();
   const { env, notes } = recordEnvironment(process.env, node, platform);
   const manager = managerFor(platform);
-  writeFiles(manager, {
-    node,
-    args: [CLI_PATH, "hub", "--background"],
-    env: { ...env, SWITCHBOARD_HOME: home.root },
-    log: home.log,
-  });
+  const args = [CLI_PATH, "hub", "--background"];
+  writeFiles(manager, { node, args, env: { ...env, SWITCHBOARD_HOME: home.root }, log: home.log });
 
-  const run = ([program, ...args]: Command): void =>
-    mustRun(program, args, `${manager.path} is written. Sessions and commands still start the hub by themselves.`);
+  const run = ([program, ...words]: Command): void =>
+    mustRun(program, words, `${manager.path} is written. Sessions and commands still start the hub by themselves.`);
   if (manager.register) run(manager.register);
   await stopHub(home);
   // This fails if the service was not running.

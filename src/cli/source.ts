@@ -7,21 +7,20 @@ import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { parseConfig, readForEditing } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
+import { publicOrigin } from "../config/schema.ts";
 import { addSecrets, readSecrets } from "../config/secrets.ts";
 import { findSourceName } from "../config/sources.ts";
 import { MANIFESTS, manifestOf } from "../sources/catalog.ts";
 import type { SourceEntry } from "../sources/manifest.ts";
-import { apiRoot } from "../sources/options.ts";
-import type { SetupFlags, Terminal } from "../sources/setup.ts";
+import { apiRoot } from "../sources/manifest.ts";
+import type { Plan, SetupFlags, Terminal } from "../sources/setup.ts";
 import { pair } from "./access.ts";
 import { callHub, callRunningHub } from "./client.ts";
 import { ask, askSecret, isInteractive, type JsonOption, print, report } from "./output.ts";
 
-export async function add(
-  givenType: string,
-  givenName: string | undefined,
-  flags: SetupFlags<{ fixCi?: boolean }> & JsonOption,
-): Promise<void> {
+type Flags = SetupFlags<{ fixCi?: boolean }> & JsonOption;
+
+export async function add(givenType: string, givenName: string | undefined, flags: Flags): Promise<void> {
   const home = findHome();
   const manifest = MANIFESTS.find(({ type }) => type === givenType.trim().toLowerCase());
   if (!manifest) {
@@ -34,7 +33,6 @@ export async function add(
   const { config } = readForEditing(home);
   const name = findSourceName(config.sources, givenName ?? type) ?? givenName ?? type;
   if (!flags.fixCi) checkNameIsFree(home, name);
-  const [publicHost] = config.http.publicHosts;
   const plan = await (await setup()).setUp({
     type,
     name,
@@ -43,12 +41,12 @@ export async function add(
     current: {
       entry: config.sources[name],
       secrets: { ...readSecrets(home), ...process.env },
-      publicUrl: publicHost && `https://${publicHost}`,
+      publicUrl: publicOrigin(config.http.publicHosts, `http://localhost:${config.http.port}`),
       project: () => publishingProjectHere(config),
     },
     flags: { ...flags, apiRoot: validate(apiRoot.optional(), flags.apiRoot, "--api-root") },
   });
-  saveSource(home, name, plan.entry, plan.secrets, plan.routes);
+  saveSource(home, name, plan);
 
   await callHub("reload", {});
   await plan.finish?.();
@@ -121,30 +119,21 @@ export async function remove(given: string): Promise<void> {
 }
 
 export function checkNameIsFree(home: Home, name: string): void {
-  if (findSourceName(readForEditing(home).config.sources, name)) {
-    throw conflict(
-      `There is already a source named ${name}. Give another name, or first run: switchboard source remove ${name}`,
-    );
-  }
+  if (!findSourceName(readForEditing(home).config.sources, name)) return;
+  const fix = `Give another name, or first run: switchboard source remove ${name}`;
+  throw conflict(`There is already a source named ${name}. ${fix}`);
 }
 
 /** Changes nothing unless the result is a valid config. */
-export function saveSource(
-  home: Home,
-  name: string,
-  entry: object,
-  secrets: Record<string, string> = {},
-  routes: object[] = [],
-): void {
+export function saveSource(home: Home, name: string, { entry, secrets = {}, routes = [] }: Omit<Plan, "advice">): void {
   let { text, config } = readForEditing(home);
   const before = config.sources[name];
   if (!before) text = withValue(text, ["sources", name], entry);
   // Key by key, so that the owner's comments stay.
   for (const [key, value] of Object.entries(entry))
     if (before && !isDeepStrictEqual(before[key], value)) text = withValue(text, ["sources", name, key], value);
-  const isRouted = parseConfig(text, home.config).routes.some(
-    ({ source, prompt }) => prompt && source?.some((each) => sameName(each, name)),
-  );
+  const prompting = parseConfig(text, home.config).routes.filter(({ prompt }) => prompt);
+  const isRouted = prompting.some(({ source }) => source?.some((each) => sameName(each, name)));
   if (!isRouted) for (const [index, route] of routes.entries()) text = withValue(text, ["routes", index], route, true);
   checkSecrets(home, config, secrets);
   createHome(home);
@@ -156,9 +145,8 @@ function checkSecrets(home: Home, { sources }: Config, secrets: Record<string, s
   const known = { ...readSecrets(home), ...process.env };
   const bots = Object.entries(sources).filter(([, entry]) => manifestOf(entry).tools);
   for (const [variable, value] of Object.entries(secrets)) {
-    if (process.env[variable] && process.env[variable].trim() !== value) {
+    if (process.env[variable] && process.env[variable].trim() !== value)
       throw conflict(`${variable} is set to something else in your environment, which would win. Unset it first.`);
-    }
     const usesIt = (entry: SourceEntry): boolean =>
       (manifestOf(entry).secrets?.(entry) ?? []).flat().some((each) => known[each] === value);
     const [rival] = bots.find(([, entry]) => usesIt(entry)) ?? [];

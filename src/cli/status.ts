@@ -23,11 +23,8 @@ export async function status(options: JsonOption & { check?: boolean }): Promise
 
 export async function listProjects(options: JsonOption): Promise<void> {
   const { projects } = await callHub("status", {});
-  report(options, projects, () =>
-    projects.length > 0
-      ? projects.flatMap(describeProject)
-      : ["No projects. In a folder where the hub may start Claude Code, run: switchboard project add"],
-  );
+  const none = "No projects. In a folder where the hub may start Claude Code, run: switchboard project add";
+  report(options, projects, () => (projects.length > 0 ? projects.flatMap(describeProject) : [none]));
 }
 
 function describe(status: Status): string[] {

@@ -18,11 +18,8 @@ export async function uninstall({ purge }: { purge?: boolean }): Promise<void> {
     (await stopHub(home)) && "Stopped the hub.",
   );
   if (purge) deleteState(home);
-  print(
-    purge
-      ? `Deleted our state in ${home.root}.`
-      : `Events, access and secrets stay in ${home.root}. --purge deletes them.`,
-  );
+  if (purge) print(`Deleted our state in ${home.root}.`);
+  else print(`Events, access and secrets stay in ${home.root}. --purge deletes them.`);
 }
 
 /** Deletes file by file, since SWITCHBOARD_HOME may be a folder that holds other things. */

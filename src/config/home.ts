@@ -138,10 +138,8 @@ function makeFolder(path: string): void {
 function checkLength({ root, database }: Home, platform: NodeJS.Platform): void {
   const journal = `${database}-journal`;
   const excess = platform === "win32" ? journal.length - 259 : Buffer.byteLength(journal) - 512;
-  if (excess <= 0) return;
-  throw invalid(
-    `The path ${root} is too long for the database. Set SWITCHBOARD_HOME to a path that is shorter by ${excess} or more.`,
-  );
+  const fix = `Set SWITCHBOARD_HOME to a path that is shorter by ${excess} or more.`;
+  if (excess > 0) throw invalid(`The path ${root} is too long for the database. ${fix}`);
 }
 
 /** Refuses a socket that is out of reach, or in a folder under /tmp that another user made in order to pose as the hub. */
@@ -154,9 +152,8 @@ export function checkSocketFolder(home: Home, platform = process.platform): void
   }
   const folder = dirname(home.socket);
   const found = folder === home.root ? undefined : lstatSync(folder, { throwIfNoEntry: false });
-  if (found && found.uid !== process.getuid?.()) {
+  if (found && found.uid !== process.getuid?.())
     throw forbidden(`${folder} belongs to another user. Set SWITCHBOARD_HOME to a shorter path.`);
-  }
 }
 
 function unusable(root: string, error: unknown): Refusal {

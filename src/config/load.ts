@@ -1,4 +1,4 @@
-import { invalid, messageOf, type Refusal } from "../base/errors.ts";
+import { attempt, invalid, messageOf, type Refusal } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { isBlank, parseJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
@@ -53,10 +53,8 @@ function emptied(home: Home, text: string | undefined): Refusal {
 }
 
 function loadLastGood(home: Home): LoadedConfig | undefined {
-  try {
+  return attempt(() => {
     const text = readText(home.lastGoodConfig);
     return text && !isBlank(text) ? { config: parseConfig(text, home.lastGoodConfig), text } : undefined;
-  } catch {
-    return undefined;
-  }
+  });
 }

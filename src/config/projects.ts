@@ -17,17 +17,14 @@ const pathInProject = identifier.refine(
   'give one file or folder in the project, such as ".env.test", with no wildcard',
 );
 
+const DOMAIN = /^(?:\*\.[\w-]+\.)?[\w-]+(?:\.[\w-]+)*$/;
+export const THIS_MACHINE = /(?:^|\.)localhost$|^(?:127|0)\./;
+
 /** People paste addresses. */
 const domain = identifier
   .transform((text) => text.toLowerCase().replace(/^\w+:\/\/|(?::\d+)?(?:\/.*)?$/g, ""))
-  .refine(
-    (host) => /^(?:\*\.[\w-]+\.)?[\w-]+(?:\.[\w-]+)*$/.test(host),
-    'give a name such as "example.com" or "*.example.com"',
-  )
-  .refine(
-    (host) => !/(?:^|\.)localhost$|^(?:127|0)\./.test(host),
-    "this machine's own ports stay closed, as the hub listens on one",
-  );
+  .refine((host) => DOMAIN.test(host), 'give a name such as "example.com" or "*.example.com"')
+  .refine((host) => !THIS_MACHINE.test(host), "this machine's own ports stay closed, as the hub listens on one");
 
 const confineSchema = section({
   domains: listOf(domain).default([]).describe("What commands and WebFetch may reach."),

@@ -53,12 +53,15 @@ export const configSchema = section({
   for (const [i, { forward }] of routes.entries()) {
     const target = forward === undefined ? undefined : sources[findSourceName(sources, forward) ?? ""];
     if (forward === undefined || (target && manifestOf(target).federates)) continue;
-    context.addIssue({
-      code: "custom",
-      path: ["routes", i, "forward"],
-      message: `"${forward}" is not a source of type nats`,
-    });
+    const message = `"${forward}" is not a source of type nats`;
+    context.addIssue({ code: "custom", path: ["routes", i, "forward"], message });
   }
 });
 
 export type Config = z.output<typeof configSchema>;
+
+/** The address at which others reach the hub, if it has one. `ownUrl` is that of its listener. */
+export function publicOrigin([host]: readonly string[], ownUrl: string): string | undefined {
+  // An address with a name is a proxy or tunnel, with TLS. A bare IP address is the listener itself.
+  return host && (/^[\d.]+$|^\[/.test(host) ? `http://${host}:${new URL(ownUrl).port}` : `https://${host}`);
+}

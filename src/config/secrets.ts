@@ -11,9 +11,8 @@ export function readSecrets(home: Home): Record<string, string> {
 /** Appends, since the last line for a variable wins. Whatever else the file holds stays as it is. */
 export function addSecrets(home: Home, secrets: Record<string, string>): void {
   const lines = Object.entries(secrets).map(([variable, value]) => {
-    const line = ["", "'", "`"]
-      .map((quote) => `${variable}=${quote}${value}${quote}`)
-      .find((each) => parse(each)[variable] === value);
+    const spellings = ["", "'", "`"].map((quote) => `${variable}=${quote}${value}${quote}`);
+    const line = spellings.find((each) => parse(each)[variable] === value);
     if (!line) throw invalid(`The value for ${variable} cannot be written to .env. Set it in the environment.`);
     return `${line}\n`;
   });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, identifier, listOf, section, wholeNumber } from "../base/fields.ts";
+import { flag, identifier, isExact, listOf, section, wholeNumber } from "../base/fields.ts";
 import { isContainer } from "../base/json.ts";
 import { MANIFESTS, manifestOf } from "../sources/catalog.ts";
 import type { SourceEntry } from "../sources/manifest.ts";
@@ -29,10 +29,7 @@ export const sourcesSchema = z.record(z.string(), sourceEntry).superRefine((sour
     taken.push(name.toLowerCase());
   }
 });
-
-const exactNumber = z
-  .number()
-  .refine((n) => !Number.isInteger(n) || Number.isSafeInteger(n), "put this number in quotes");
+const exactNumber = z.number().refine(isExact, "put this number in quotes");
 
 const wanted = z.union([z.string(), exactNumber, z.boolean(), z.null()], {
   error: 'give text, a number or a list; for a nested field write "a.b"',

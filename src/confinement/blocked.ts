@@ -29,21 +29,18 @@ export function findBlocked({ tool, input, result, isError }: ToolCall & ToolRes
     const given = isError ? pathIn(input) : undefined;
     return given ? path(READERS.includes(tool) ? "read" : "write", expandPath(given, bounds.folder)) : [];
   }
-  return result
-    .slice(-20_000)
-    .split("\n")
-    .flatMap((line): Blocked[] => {
-      const [, host] = /deny network-outbound ([\w.-]+):\d+/.exec(line) ?? [];
-      if (host) return domain(host);
-      const [named] = /(?<![\w:/.])\/[^\s:'"‘’`,)]+/.exec(line.replace(/^\S*sh: /, "")) ?? [];
-      if (!named) return [];
-      if (/Read-only file system/i.test(line)) return path("write", named);
-      // In a command, ~ is the conversation's own home.
-      const meant = isInside(bounds.home, named) ? join(bounds.userHome, relative(bounds.home, named)) : named;
-      return /No such file or directory|Operation not permitted/i.test(line) && existsSync(meant)
-        ? path("read", meant)
-        : [];
-    });
+  const lines = result.slice(-20_000).split("\n");
+  return lines.flatMap((line): Blocked[] => {
+    const [, host] = /deny network-outbound ([\w.-]+):\d+/.exec(line) ?? [];
+    if (host) return domain(host);
+    const [named] = /(?<![\w:/.])\/[^\s:'"‘’`,)]+/.exec(line.replace(/^\S*sh: /, "")) ?? [];
+    if (!named) return [];
+    if (/Read-only file system/i.test(line)) return path("write", named);
+    // In a command, ~ is the conversation's own home.
+    const meant = isInside(bounds.home, named) ? join(bounds.userHome, relative(bounds.home, named)) : named;
+    const isHidden = /No such file or directory|Operation not permitted/i.test(line) && existsSync(meant);
+    return isHidden ? path("read", meant) : [];
+  });
 }
 
 export function describeBlocked(project: string, { setting, what }: Blocked): string {

@@ -2,7 +2,7 @@ import { copyFileSync, cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rm
 import { tmpdir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
 import { isInside, realPath, writeText } from "../base/files.ts";
-import { shellWord } from "../base/shell.ts";
+import { shellWord } from "../base/process.ts";
 import { IDENTITY, writeInside } from "../git/clone.ts";
 import type { PackageSettings } from "./package-settings.ts";
 import { STUB_PATTERNS } from "./stubs.ts";
@@ -37,6 +37,8 @@ export function ownFolders(folder: string, conversation: string): OwnFolders {
 const THROUGH_PROXY =
   'if [ -n "$SANDBOX_RUNTIME" ]; then export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1; fi\n';
 
+type IsOwn = (path: string) => boolean;
+
 interface Contents {
   workFolder: string;
   userHome: string;
@@ -47,10 +49,8 @@ interface Contents {
 }
 
 /** For a process that is about to start. The home is untrusted, as earlier commands have written to it. */
-export function fillOwnFolders(
-  own: OwnFolders,
-  { workFolder, userHome, toolchains, packages, variables, mcpServers }: Contents,
-): void {
+export function fillOwnFolders(own: OwnFolders, contents: Contents): void {
+  const { workFolder, userHome, toolchains, packages, variables, mcpServers } = contents;
   for (const folder of [own.temp, own.config]) rmSync(folder, { recursive: true, force: true });
   // Not recursive, so that it fails if another user has just made it.
   mkdirSync(own.temp, 0o700);
@@ -97,16 +97,9 @@ function isFree(home: string, path: string): boolean {
 }
 
 /** The hub's folder stays closed to commands, so the conversation's own files that one names are copied. Returns where to. */
-export function copyAttachments(
-  command: string,
-  from: string,
-  isOwn: (path: string) => boolean,
-  own: OwnFolders,
-): string | undefined {
-  const names = command
-    .split(from + sep)
-    .slice(1)
-    .flatMap((rest) => readdirSync(from).filter((name) => rest.startsWith(name)));
+export function copyAttachments(command: string, from: string, isOwn: IsOwn, own: OwnFolders): string | undefined {
+  const afterFolder = command.split(from + sep).slice(1);
+  const names = afterFolder.flatMap((rest) => readdirSync(from).filter((name) => rest.startsWith(name)));
   const wanted = names.filter((name) => isOwn(join(from, name)));
   for (const name of wanted) copyFileSync(join(from, name), join(own.attachments, name));
   return wanted.length > 0 ? own.attachments : undefined;

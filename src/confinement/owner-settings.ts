@@ -12,14 +12,8 @@ import type { Rules } from "./client-settings.ts";
  * program. This is what it is given from them instead. The project's come from the owner's checkout, never a workspace.
  */
 
-const SIGN_IN_KEYS = [
-  "apiKeyHelper",
-  "awsAuthRefresh",
-  "awsCredentialExport",
-  "gcpAuthRefresh",
-  "forceLoginMethod",
-  "forceLoginOrgUUID",
-];
+const SIGN_IN_PROGRAMS = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+const SIGN_IN_KEYS = [...SIGN_IN_PROGRAMS, "forceLoginMethod", "forceLoginOrgUUID"];
 const PREFERENCE_KEYS = ["model", "modelOverrides", "effortLevel", "language", "attribution", "cleanupPeriodDays"];
 
 const rules = z.array(z.coerce.string()).catch([]);
@@ -52,11 +46,10 @@ export function readOwnerSettings(folder: string, workFolder = folder): OwnerSet
     all.flatMap((file) =>
       file.permissions[kind].map((rule) => anchored(rule, file === user ? claudeConfigDir() : workFolder)),
     );
+  const keptKeys = [...SIGN_IN_KEYS, ...PREFERENCE_KEYS].filter((key) => key in user);
   return {
-    kept: Object.fromEntries(
-      [...SIGN_IN_KEYS, ...PREFERENCE_KEYS].flatMap((key) => (key in user ? [[key, user[key]]] : [])),
-    ),
-    hasSignInProgram: SIGN_IN_KEYS.slice(0, 4).some((key) => key in user),
+    kept: Object.fromEntries(keptKeys.map((key) => [key, user[key]])),
+    hasSignInProgram: SIGN_IN_PROGRAMS.some((key) => key in user),
     env: user.env,
     rules: { allow: rulesOf("allow"), ask: rulesOf("ask"), deny: rulesOf("deny") },
     mcpServers: { ...state.mcpServers, ...read(folder, ".mcp.json").mcpServers, ...state.projects[folder]?.mcpServers },

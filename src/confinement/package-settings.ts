@@ -40,9 +40,8 @@ export function readPackageSettings(env: NodeJS.ProcessEnv, userHome: string): P
     const lines = (text.match(SETTING) ?? []).filter((setting) => keeps.test(setting));
     return lines.length > 0 ? [[path, `${withoutCredentials(lines.join("\n"))}\n`]] : [];
   });
-  const variables = Object.entries(env).flatMap(([name, value = ""]) =>
-    VARIABLES.test(name) ? [[name, withoutCredentials(value)]] : [],
-  );
+  const named = Object.keys(env).filter((name) => VARIABLES.test(name));
+  const variables = named.map((name) => [name, withoutCredentials(env[name] ?? "")]);
   return { files: Object.fromEntries(files), variables: Object.fromEntries(variables) };
 }
 

@@ -1,8 +1,9 @@
 import { relative, sep } from "node:path";
 import type { ProposedCall, Screening } from "../agents/claude/agent.ts";
+import { compact } from "../base/collections.ts";
 import { expandPath, isInside, realPath } from "../base/files.ts";
 import { matchesGlob } from "../base/glob.ts";
-import { hasSecretName } from "../base/secret-names.ts";
+import { hasSecretName } from "../base/mask.ts";
 import { type Bounds, mayReach } from "./bounds.ts";
 
 /**
@@ -72,9 +73,8 @@ export function screen({ tool, input, cwd, permissionMode }: ScreenedCall, reach
     return tool === "Read" && isOpened ? free : undefined;
   }
   if (tool === "Grep") return reach.allowRules.includes(tool) ? undefined : ANY_FILE;
-  return tool === "Read" && [given, real].some((path) => hasSecretName(relative(reach.folder, path)))
-    ? SECRET
-    : undefined;
+  const isSecret = [given, real].some((path) => hasSecretName(relative(reach.folder, path)));
+  return tool === "Read" && isSecret ? SECRET : undefined;
 }
 
 export function pathIn(input: ScreenedCall["input"]): string | undefined {
@@ -103,10 +103,8 @@ function screenCommand(tool: string, command: string, { sharedFolders, allowRule
     allowRules.some((rule) => matchesGlob(rule.replace(/[: ]\*\)$/, "*)"), `${tool}(${part})`));
   const isHarmless = (part: string): boolean =>
     !/[<`$(]/.test(part) && SHOWS_NO_CONTENT.some((pattern) => pattern.test(part));
-  const parts = command
-    .replaceAll("2>&1", "")
-    .split(/[;&|\r\n]+/)
-    .flatMap((part) => part.trim() || []);
+  const pieces = command.replaceAll("2>&1", "").split(/[;&|\r\n]+/);
+  const parts = compact(pieces.map((part) => part.trim()));
   const isWholeAllowed = allowRules.includes(`${tool}(${command})`);
   return isWholeAllowed || parts.every((part) => isAllowed(part) || isHarmless(part)) ? undefined : ANY_FILE;
 }

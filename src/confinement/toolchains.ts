@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { attempt } from "../base/errors.ts";
 import { realPath } from "../base/files.ts";
 
 /** What lies beside a `bin` folder and belongs to the programs in it. Settings, such as `etc`, may hold tokens. */
@@ -29,26 +30,14 @@ export function findToolchains(env: NodeJS.ProcessEnv, userHome: string): string
       return basename(dirname(target)) === "bin" ? partsOf(dirname(target)) : [target];
     });
 
-  const onPath = (env.PATH ?? "")
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !SYSTEM_FOLDER.test(folder));
+  const onPath = (env.PATH ?? "").split(delimiter).filter((each) => isAbsolute(each) && !SYSTEM_FOLDER.test(each));
   const managed = Object.entries(MANAGED).map(([variable, usual]) => env[variable] ?? join(userHome, usual));
-  const direct = onPath.flatMap((folder) => [
-    ...partsOf(folder),
-    ...partsOf(realPath(folder)),
-    ...linkedFrom(realPath(folder)),
-  ]);
+  const direct = onPath.flatMap((each) => [partsOf(each), partsOf(realPath(each)), linkedFrom(realPath(each))].flat());
   const found = [...direct, ...managed, ...VERSION_FILES.map((name) => join(userHome, name))];
-  const further = [...new Set(direct)]
-    .filter((path) => basename(path) === "bin" && !onPath.includes(path))
-    .flatMap(linkedFrom);
-  return [...new Set([...found, ...further])].filter(existsSync);
+  const otherBins = [...new Set(direct)].filter((path) => basename(path) === "bin" && !onPath.includes(path));
+  return [...new Set([...found, ...otherBins.flatMap(linkedFrom)])].filter(existsSync);
 }
 
-function list(folder: string) {
-  try {
-    return SYSTEM_FOLDER.test(folder) ? [] : readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+function list(folder: string): Dirent[] {
+  return SYSTEM_FOLDER.test(folder) ? [] : (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []);
 }

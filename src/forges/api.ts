@@ -1,9 +1,10 @@
 import type { Response } from "undici";
 import * as z from "zod";
+import { raise } from "../base/errors.ts";
 import { jsonOrText, valueAt } from "../base/json.ts";
 import { maskKnown } from "../base/mask.ts";
-import { deadline } from "../base/time.ts";
 import { HOUR, MINUTE, SECOND } from "../base/units.ts";
+import { deadline } from "../base/wait.ts";
 import { GITHUB_API } from "./hosts.ts";
 
 const NAMES: Record<string, string> = { github: "GitHub", gitea: "Gitea", forgejo: "Forgejo", gitlab: "GitLab" };
@@ -119,14 +120,13 @@ export class ForgeApi {
   }
 
   async #parse<Value>(response: Response, schema: z.ZodType<Value>): Promise<Value> {
-    const text = await response.text().catch(() => {
-      throw new ForgeError(`${this.name}'s answer broke off.`, OUTAGE_MS);
-    });
+    const text = await response
+      .text()
+      .catch(() => raise(new ForgeError(`${this.name}'s answer broke off.`, OUTAGE_MS)));
     const { success, data } = schema.safeParse(jsonOrText(text));
     if (success) return data;
-    throw new ForgeError(
-      `The answer is not JSON as ${this.name} sends it. Check that "apiRoot" is the address of its API.`,
-    );
+    const fix = 'Check that "apiRoot" is the address of its API.';
+    throw new ForgeError(`The answer is not JSON as ${this.name} sends it. ${fix}`);
   }
 
   #errorOf({ status, headers }: Response, said: string, { advice }: Call): ForgeError {

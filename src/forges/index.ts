@@ -4,12 +4,7 @@ import { Gitea } from "./gitea/gitea.ts";
 import { GitHub } from "./github/github.ts";
 import { GitLab } from "./gitlab/gitlab.ts";
 
-const FORGES = new Map<string, new (access: ForgeAccess) => Forge>([
-  ["github", GitHub],
-  ["gitlab", GitLab],
-  ["gitea", Gitea],
-  ["forgejo", Gitea],
-]);
+const FORGES = new Map(Object.entries({ github: GitHub, gitlab: GitLab, gitea: Gitea, forgejo: Gitea }));
 
 /** Does no I/O. Undefined for a type that is no forge, or that needs an `apiRoot` and has none. */
 export function createForge(access: ForgeAccess): Forge | undefined {

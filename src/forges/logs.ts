@@ -10,9 +10,8 @@ export async function readLogEnd(body: AsyncIterable<Uint8Array>): Promise<strin
   const decoder = new TextDecoder();
   let raw = "";
   for await (const chunk of body) raw = (raw + decoder.decode(chunk, { stream: true })).slice(-4 * KEPT_LENGTH);
-  const lines = stripVTControlCharacters(endOf(raw, 4 * KEPT_LENGTH - 1))
-    .replace(TIMES, "")
-    .split("\n");
+  const plain = stripVTControlCharacters(endOf(raw, 4 * KEPT_LENGTH - 1));
+  const lines = plain.replace(TIMES, "").split("\n");
   // A progress bar redraws its line after each carriage return.
   const drawn = lines.map((line) => line.trimEnd().split("\r").at(-1));
   return endOf(drawn.join("\n").trim(), KEPT_LENGTH);

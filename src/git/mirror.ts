@@ -46,10 +46,7 @@ export class Mirror {
     const valuesOf = (name: string): string[] => lines.flatMap(([value = "", each]) => (each === name ? value : []));
     // A tag's own hash comes before that of its commit.
     const commit = [...valuesOf(ref), ...valuesOf(`${ref}^{}`)].findLast((value) => /^[\da-f]+$/.test(value));
-    const target =
-      valuesOf(ref)
-        .find((value) => value.startsWith("ref: "))
-        ?.slice(5) ?? ref;
+    const [target = ref] = valuesOf(ref).flatMap((value) => (value.startsWith("ref: ") ? value.slice(5) : []));
     return commit ? { commit, branch: /^refs\/(?:heads|remotes\/[^/]+)\/(?!HEAD$)(.+)/.exec(target)?.[1] } : undefined;
   }
 
@@ -63,11 +60,8 @@ export class Mirror {
   /** `ref` is tried if the remote does not give out commits by their hashes. */
   async fetch(remote: Remote, commit: string, ref?: string, signal?: AbortSignal): Promise<void> {
     if (this.has(commit)) return;
-    const fetch = (what: string): Promise<string> =>
-      this.#git(
-        ["fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "there", what],
-        reaching(remote, signal),
-      );
+    const flags = ["--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+    const fetch = (what: string) => this.#git(["fetch", ...flags, "there", what], reaching(remote, signal));
     await fetch(commit).catch(async (error: unknown) => {
       const cameWithRef = ref && (await succeeds(fetch(ref).then(() => this.#git(["cat-file", "-e", commit]))));
       if (!cameWithRef) throw error;

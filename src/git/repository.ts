@@ -58,13 +58,8 @@ export async function readRepository(folder: string): Promise<Repository | undef
   const listed = [...remotes.matchAll(/^(\S+)\t(.+) \(fetch\)/gm)].map(([, name = "", url = ""]) => {
     const isPath = !/^[^/\\]+:/.test(url) || /^[a-z]:[\\/]/i.test(url);
     const pushUrl = pushed.find((match) => match[1] === name)?.[2];
-    return {
-      name,
-      pushUrl: pushUrl === url ? undefined : pushUrl,
-      url: isPath ? resolve(root, url) : url,
-      key: isPath ? undefined : repositoryKey(url),
-      config,
-    };
+    const address = isPath ? { url: resolve(root, url), key: undefined } : { url, key: repositoryKey(url) };
+    return { name, ...address, pushUrl: pushUrl === url ? undefined : pushUrl, config };
   });
   listed.sort((a, b) => Number(b.name === "origin") - Number(a.name === "origin"));
   return { root, subfolder, gitFolder: resolve(folder, gitFolder), isShallow: shallow === "true", remotes: listed };

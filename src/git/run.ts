@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import { devNull } from "node:os";
 import { maskCredentials } from "../base/mask.ts";
-import { signalGroup } from "../base/process.ts";
-import { withUsersUmask } from "../base/umask.ts";
+import { signalGroup, withUsersUmask } from "../base/process.ts";
 import { describeDuration, MINUTE } from "../base/units.ts";
 
 export type GitConfig = readonly (readonly [key: string, value: string])[];
@@ -101,19 +100,14 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
 }
 
 function environmentOf({ asOwner, config = [], env }: GitOptions): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) =>
-    (asOwner ? OWNERS_VARIABLE : NEEDED_VARIABLE).test(name),
-  );
+  const passed = asOwner ? OWNERS_VARIABLE : NEEDED_VARIABLE;
+  const inherited = Object.entries(process.env).filter(([name]) => passed.test(name));
   const settings = [...ALWAYS, ...(asOwner ? [] : ISOLATED), ...config];
   return {
     ...Object.fromEntries(inherited),
     ...(!asOwner && { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }),
-    ...Object.fromEntries(
-      settings.flatMap(([key, value], i) => [
-        [`GIT_CONFIG_KEY_${i}`, key],
-        [`GIT_CONFIG_VALUE_${i}`, value],
-      ]),
-    ),
+    ...Object.fromEntries(settings.map(([key], i) => [`GIT_CONFIG_KEY_${i}`, key])),
+    ...Object.fromEntries(settings.map(([, value], i) => [`GIT_CONFIG_VALUE_${i}`, value])),
     GIT_CONFIG_COUNT: String(settings.length),
     GIT_TERMINAL_PROMPT: "0",
     GCM_INTERACTIVE: "never",
@@ -125,13 +119,8 @@ function environmentOf({ asOwner, config = [], env }: GitOptions): NodeJS.Proces
 
 /** Without progress and hints, and without the credentials that a remote's address may hold. */
 function wordsIn(errors: string): string {
-  const lines = errors
-    .split(/[\r\n]+/)
-    .filter((line) => line.trim() && !/^hint:|^(?:remote: )?(?:\w+ (?:objects|deltas):|Total \d)/.test(line));
-  return maskCredentials(
-    lines
-      .slice(-12)
-      .join(" ")
-      .replace(/(?<=:\/\/)[^\s/]+@/g, ""),
-  ).slice(0, 1000);
+  const isNoise = (line: string): boolean => /^hint:|^(?:remote: )?(?:\w+ (?:objects|deltas):|Total \d)/.test(line);
+  const lines = errors.split(/[\r\n]+/).filter((line) => line.trim() && !isNoise(line));
+  const words = lines.slice(-12).join(" ");
+  return maskCredentials(words.replace(/(?<=:\/\/)[^\s/]+@/g, "")).slice(0, 1000);
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Refusal } from "../base/errors.ts";
-import { unavailable } from "../base/errors.ts";
+import { attempt, unavailable } from "../base/errors.ts";
 import { isRunning } from "../base/process.ts";
 import { describeDuration, MINUTE, SECOND } from "../base/units.ts";
 import type { Home } from "../config/home.ts";
@@ -9,13 +9,8 @@ import { type Methods, type ParamsOf, Peer, type ResultOf } from "./peer.ts";
 import { OUR_VERSIONS } from "./versions.ts";
 
 /** How long the hub may be silent during a call. Others may be large jobs, such as dropping a million events. */
-const SILENCE_MS: Record<string, number> = {
-  greet: 8 * SECOND,
-  stop: 8 * SECOND,
-  status: 15 * SECOND,
-  tool: 15 * SECOND,
-};
-const OTHER_SILENCE_MS = 2 * MINUTE;
+const SILENCE_SECONDS: Record<string, number> = { greet: 8, stop: 8, status: 15, tool: 15 };
+const OTHER_SILENCE_SECONDS = 120;
 /** For a call that goes on while the hub answers others, such as a download. */
 const LONGEST_CALL_MS = 15 * MINUTE;
 const PING_MS = SECOND;
@@ -34,7 +29,7 @@ export class HubLink<Remote extends Methods> extends Peer<Remote> {
     name: Name,
     params: ParamsOf<Remote[Name]>,
   ): Promise<ResultOf<Remote[Name]>> {
-    const limit = SILENCE_MS[name] ?? OTHER_SILENCE_MS;
+    const limit = (SILENCE_SECONDS[name] ?? OTHER_SILENCE_SECONDS) * SECOND;
     return new Promise((resolve, reject) => {
       // Time is counted in ticks, so that a pause of this process is not blamed on the hub.
       let silentMs = 0;
@@ -51,10 +46,8 @@ export class HubLink<Remote extends Methods> extends Peer<Remote> {
         const caution = ["greet", "status"].includes(name) ? "" : " If it wakes, it may still carry out this request.";
         reject(notAnswering(this.home, silentMs < limit ? totalMs : limit, caution));
       }, PING_MS);
-      super
-        .call(name, params)
-        .then(resolve, reject)
-        .finally(() => clearInterval(timer));
+      const calling = super.call(name, params);
+      calling.then(resolve, reject).finally(() => clearInterval(timer));
     });
   }
 
@@ -66,25 +59,18 @@ export class HubLink<Remote extends Methods> extends Peer<Remote> {
 
 /** The process id that the last hub left in the home, if that process is running. */
 export function readHubPid(home: Home): number | undefined {
-  try {
-    const pid = Number(readFileSync(home.pid, "utf8"));
-    return pid > 0 && isRunning(pid) ? pid : undefined;
-  } catch {
-    return undefined;
-  }
+  const pid = Number(attempt(() => readFileSync(home.pid, "utf8")));
+  return isRunning(pid) ? pid : undefined;
 }
 
 export function notAnswering(home: Home, ms: number, caution = ""): Refusal {
   const pid = readHubPid(home);
-  return unavailable(
-    `The hub${pid ? ` (pid ${pid})` : ""} has not answered for ${describeDuration(ms)}.${caution} ${remedyFor(home, pid)}`,
-  );
+  const silence = `The hub${pid ? ` (pid ${pid})` : ""} has not answered for ${describeDuration(ms)}.`;
+  return unavailable(`${silence}${caution} ${remedyFor(home, pid)}`);
 }
 
 export function remedyFor(home: Home, pid: number | undefined): string {
   const kill = process.platform === "win32" ? `taskkill /F /PID ${pid}` : `kill -9 ${pid}`;
-  return (
-    `If that lasts, end ${pid ? `it with \`${kill}\`` : "its process"} and run \`switchboard restart\`. ` +
-    `Nothing that it accepted is lost. Its log is ${home.log}.`
-  );
+  const remedy = `If that lasts, end ${pid ? `it with \`${kill}\`` : "its process"} and run \`switchboard restart\`.`;
+  return `${remedy} Nothing that it accepted is lost. Its log is ${home.log}.`;
 }

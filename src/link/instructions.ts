@@ -44,11 +44,8 @@ export const HOSTED_VARIABLE = "SWITCHBOARD_HOSTED";
 
 /** A tool as it is shown to Claude. */
 export function toolListing(name: ToolName): Omit<Tool, "run"> {
-  return {
-    description: TOOL_DESCRIPTIONS[name],
-    input: toolInputs[name],
-    readOnly: ["inbox", "get_event", "fetch_messages"].includes(name),
-  };
+  const readOnly = ["inbox", "get_event", "fetch_messages"].includes(name);
+  return { description: TOOL_DESCRIPTIONS[name], input: toolInputs[name], readOnly };
 }
 
 /** Each listed tool costs Claude context in every turn. */

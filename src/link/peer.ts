@@ -34,12 +34,7 @@ export function method<Params extends z.ZodType, Result, Caller>(
 export type ParamsOf<M extends Method> = z.input<M["params"]>;
 export type ResultOf<M extends Method> = Awaited<ReturnType<M["run"]>>;
 
-export async function invoke<Caller>(
-  methods: Methods<Caller>,
-  name: string,
-  params: unknown,
-  by: Caller,
-): Promise<unknown> {
+export async function invoke<By>(methods: Methods<By>, name: string, params: unknown, by: By): Promise<unknown> {
   const found = Object.hasOwn(methods, name) ? methods[name] : undefined;
   if (!found) throw notFound(`The running hub does not know "${name}". Run: switchboard restart`);
   return found.run(validate(found.params, params, name), by);
@@ -107,17 +102,19 @@ export class Peer<Remote extends Methods> {
     if (this.isOpen) this.socket.write(`${JSON.stringify(frame)}\n`);
   }
 
-  #receive({ id, method: name, params, result, error }: Frame): void {
-    if (name !== undefined) {
-      invoke(this.methods, name, params, this.caller).then(
-        (answer) => this.#send({ id, result: answer }),
-        (failure: unknown) => {
-          const kind = failure instanceof Refusal ? failure.kind : "unavailable";
-          this.#send({ id, error: { kind, message: messageOf(failure) } });
-        },
-      );
-      return;
+  async #serve(id: number, name: string, params: unknown): Promise<void> {
+    try {
+      this.#send({ id, result: await invoke(this.methods, name, params, this.caller) });
+    } catch (error) {
+      this.#send({
+        id,
+        error: { kind: error instanceof Refusal ? error.kind : "unavailable", message: messageOf(error) },
+      });
     }
+  }
+
+  #receive({ id, method: name, params, result, error }: Frame): void {
+    if (name !== undefined) return void this.#serve(id, name, params);
     const call = this.#pending.get(id);
     this.#pending.delete(id);
     if (error) call?.reject(new Refusal(error.kind as RefusalKind, error.message));

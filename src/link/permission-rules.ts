@@ -42,9 +42,8 @@ function denyRules(home: Home, path: (absolute: string) => string): string[] {
 
 /** In a rule, an absolute path starts with two slashes, `C:\Users` is `//c/Users`, and brackets would form a pattern. */
 function rulePath(absolute: string, platform: NodeJS.Platform): string {
-  const posix =
-    platform === "win32"
-      ? absolute.replaceAll("\\", "/").replace(/^([a-z]):/i, (_all, drive: string) => `/${drive.toLowerCase()}`)
-      : absolute;
+  const fromDrive = (path: string): string =>
+    path.replace(/^([a-z]):/i, (_, drive: string) => `/${drive.toLowerCase()}`);
+  const posix = platform === "win32" ? fromDrive(absolute.replaceAll("\\", "/")) : absolute;
   return `/${posix.replace(/[[\]*]/g, "\\$&")}`;
 }

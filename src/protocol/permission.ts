@@ -21,14 +21,11 @@ export function parseVerdict(text: string): Verdict | undefined {
   return { requestId: id.toLowerCase(), behavior: /^y/i.test(word) ? "allow" : "deny" };
 }
 
+const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
 /** Spells out characters that could hide or reorder part of a command. Clients before 2.1.211 pass them through. */
 export function revealHidden(text: string): string {
-  return text
-    .toWellFormed()
-    .replace(
-      /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu,
-      (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
-    );
+  return text.toWellFormed().replace(HIDDEN, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
 /** Trying the thousands of standard emoji takes microseconds, so the lookahead rules out most places first. */
@@ -40,10 +37,8 @@ export function revealExceptEmoji(text: string): string {
   // An emoji has no ASCII in it but a keycap's first character, so ordinary text need not be looked at.
   return text.replace(/[#*\d]?[^\t\n -~]+/g, (run) => {
     if (revealHidden(run) === run) return run;
-    return run
-      .split(EMOJI_SEQUENCE)
-      .map((piece, i) => (i % 2 === 1 ? piece : revealHidden(piece)))
-      .join("");
+    const pieces = run.split(EMOJI_SEQUENCE);
+    return pieces.map((piece, i) => (i % 2 === 1 ? piece : revealHidden(piece))).join("");
   });
 }
 
@@ -68,9 +63,8 @@ export function limitPreview(preview: string): string {
 /** Warns when Claude Code left something out of a preview, so that nobody approves what they could not read. */
 export function previewWarning(preview: string): string | undefined {
   const cutByOldClient = preview.length <= 201 && /(?:…|\.\.\.)$/.test(preview);
-  if (cutByOldClient || /⋯ [\d,]+ code points? elided ⋯|\(value unserializable\)/.test(preview)) {
+  if (cutByOldClient || /⋯ [\d,]+ code points? elided ⋯|\(value unserializable\)/.test(preview))
     return "Claude Code cut this preview. The terminal shows the whole call.";
-  }
   return preview.includes("[REDACTED]") ? "Claude Code masked part of this preview." : undefined;
 }
 

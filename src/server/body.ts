@@ -23,6 +23,8 @@ const nextTurn = takingTurns();
 /** Apart, so that nobody without a token or a secret can evict someone who has one. */
 const BUDGETS = { known: new ByteBudget(32 * MIB), unverified: new ByteBudget(32 * MIB) };
 
+type Caller = keyof typeof BUDGETS;
+
 /**
  * The body, decompressed. It is refused by its declared length where it has one, and otherwise as soon as the limit is
  * passed. `setting` names the limit in the config.
@@ -31,7 +33,7 @@ export function readBody(
   request: IncomingMessage,
   maxBytes: number,
   setting: string,
-  caller: keyof typeof BUDGETS = "known",
+  caller: Caller = "known",
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const declared = Number(request.headers["content-length"]);

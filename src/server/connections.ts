@@ -3,8 +3,8 @@ import type { Socket } from "node:net";
 import { setImmediate as endOfRound } from "node:timers/promises";
 import { SetMap } from "../base/collections.ts";
 import { unavailable } from "../base/errors.ts";
-import { serially } from "../base/serial.ts";
 import { MIB, SECOND } from "../base/units.ts";
+import { serially } from "../base/wait.ts";
 import { ByteBudget } from "./byte-budget.ts";
 
 const MAX_UNKNOWN = 1000;

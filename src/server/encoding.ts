@@ -1,8 +1,8 @@
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { codeOf, invalid } from "../base/errors.ts";
-import { serially } from "../base/serial.ts";
 import { MIB } from "../base/units.ts";
+import { serially } from "../base/wait.ts";
 import { HttpRefusal } from "./exchange.ts";
 
 const DECOMPRESSORS = new Map([

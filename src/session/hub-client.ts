@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
-import { within } from "../base/time.ts";
 import { SECOND } from "../base/units.ts";
+import { within } from "../base/wait.ts";
 import type { Home } from "../config/home.ts";
 import { connectIfRunning, connectOrStart } from "../link/connect.ts";
 import { HubLink } from "../link/hub-link.ts";

@@ -1,3 +1,4 @@
+import { raise } from "../base/errors.ts";
 import { chatSdk } from "./chat-sdk/manifest.ts";
 import { discord } from "./discord/manifest.ts";
 import { imessage } from "./imessage/manifest.ts";
@@ -10,22 +11,10 @@ import { telegram } from "./telegram/manifest.ts";
 import { web } from "./web/manifest.ts";
 import { webhooks } from "./webhook/manifest.ts";
 
-/** Every type of source. A new platform is one folder, and one line here. */
-export const MANIFESTS: readonly SourceManifest[] = [
-  telegram,
-  discord,
-  slack,
-  imessage,
-  chatSdk,
-  web,
-  schedule,
-  nats,
-  customModule,
-  ...webhooks,
-];
+const CHATS = [telegram, discord, slack, imessage, chatSdk, web];
+/** Every type of source. A new platform is one folder, and one entry here. */
+export const MANIFESTS: readonly SourceManifest[] = [...CHATS, schedule, nats, customModule, ...webhooks];
 
 export function manifestOf({ type }: Pick<SourceEntry, "type">): SourceManifest {
-  const manifest = MANIFESTS.find((each) => each.type === type);
-  if (!manifest) throw new TypeError(`There is no type of source named ${type}.`);
-  return manifest;
+  return MANIFESTS.find((each) => each.type === type) ?? raise(new TypeError(`No type of source is named ${type}.`));
 }

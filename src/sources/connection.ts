@@ -1,6 +1,6 @@
 import { once, setMaxListeners } from "node:events";
-import { serially } from "../base/serial.ts";
 import { SECOND } from "../base/units.ts";
+import { serially } from "../base/wait.ts";
 import { SourceError } from "./source.ts";
 
 const HEALTHY_MS = 10 * SECOND;

@@ -1,4 +1,4 @@
-import { within } from "../base/time.ts";
+import { within } from "../base/wait.ts";
 
 const MAX_ENTRIES = 1000;
 

@@ -1,9 +1,5 @@
 import * as z from "zod";
-
-/** A field that reads as missing when it has another shape, so that it cannot cost the whole message. */
-export function maybe<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> {
-  return schema.optional().catch(undefined);
-}
+import { maybe } from "../base/fields.ts";
 
 export const maybeText = maybe(z.string());
 
@@ -14,10 +10,8 @@ export function texts<Name extends string>(...names: Name[]): Record<Name, typeo
 
 /** The items that fit the schema. Anything but a list reads as an empty one. */
 export function listOf<Item>(schema: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z
-    .array(maybe(schema))
-    .catch([])
-    .transform((items) => items.filter((item) => item !== undefined));
+  const items = z.array(maybe(schema)).catch([]);
+  return items.transform((all) => all.filter((item) => item !== undefined));
 }
 
 type Parts = (string | undefined | false)[];

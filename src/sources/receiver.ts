@@ -1,8 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
-import { serially } from "../base/serial.ts";
-import { within } from "../base/time.ts";
 import { MINUTE, SECOND } from "../base/units.ts";
+import { serially, within } from "../base/wait.ts";
 import type { Connection } from "./connection.ts";
 import { type Cursors, compareIds, keyOf, roomOf } from "./cursors.ts";
 import type { IncomingMessage, Place, SourceContext } from "./source.ts";
@@ -17,6 +16,9 @@ export interface LiveMessage {
   /** Resolves with undefined for a message that the hub has no use for, such as the bot's own. */
   read(): Promise<IncomingMessage | undefined>;
 }
+
+/** Undefined for an event of the platform that is no message. */
+export type Arriving = Promise<LiveMessage | undefined>;
 
 export interface PastMessage {
   id: string;
@@ -57,7 +59,7 @@ export class Receiver {
   ) {}
 
   /** Stores live messages in the order of the calls, and runs `confirm` after each. */
-  live(arriving: Promise<LiveMessage | undefined>, confirm?: () => Promise<void>): void {
+  live(arriving: Arriving, confirm?: () => Promise<void>): void {
     this.#start();
     // The waiting begins now, so that the waits of several messages do not add up.
     const ready = arriving.then((live) => live && Promise.all([live, live.read(), this.#makeWayFor(live)]));

@@ -84,12 +84,8 @@ export function findBotToken({ type, name, flags, terminal }: SetupRequest, howT
 }
 
 /** The plan for a bot whose token has been tested. */
-export function botPlan(
-  { type, name, flags }: SetupRequest,
-  token: string,
-  bot: string | undefined,
-  advice: string[],
-): Plan {
+export function botPlan(request: SetupRequest, token: string, bot: string | undefined, advice: string[]): Plan {
+  const { type, name, flags } = request;
   const tokenEnv = variableFor(name, "BOT_TOKEN");
   const entry = { type, tokenEnv, apiRoot: flags.apiRoot };
   return { entry, secrets: { [tokenEnv]: token }, facts: { bot }, advice: () => advice, pairs: true };

@@ -62,39 +62,23 @@ export function parse(text: string): Tree {
 
 function branchOf(token: Token, lines: string[]): Branch {
   const children: Tree[] = [];
-  switch (token.type) {
-    case "link_open":
-      return { type: "link", url: String(token.attrGet("href")), children };
-    case "image":
-      return { type: "image", url: String(token.attrGet("src")), children };
-    case "ordered_list_open":
-      return { type: "list", start: Number(token.attrGet("start") ?? 1), children };
-    case "table_open": {
-      const rows = lines.slice(...(token.map ?? [0, 0]));
-      // Inside a quote or a list, each line begins with what belongs to that.
-      const source = rows.map((row) => (token.level > 0 ? row.replace(/^[\s>]+/, "") : row)).join("\n");
-      return { type: "table", source, children };
-    }
-    default:
-      return { type: SIMPLE_BRANCHES[token.type as keyof typeof SIMPLE_BRANCHES], children };
-  }
+  const { type } = token;
+  if (type === "link_open") return { type: "link", url: String(token.attrGet("href")), children };
+  if (type === "image") return { type, url: String(token.attrGet("src")), children };
+  if (type === "ordered_list_open") return { type: "list", start: Number(token.attrGet("start") ?? 1), children };
+  if (type !== "table_open") return { type: SIMPLE_BRANCHES[type as keyof typeof SIMPLE_BRANCHES], children };
+  const rows = lines.slice(...(token.map ?? [0, 0]));
+  // Inside a quote or a list, each line begins with what belongs to that.
+  const source = rows.map((row) => (token.level > 0 ? row.replace(/^[\s>]+/, "") : row)).join("\n");
+  return { type: "table", source, children };
 }
 
 function leafOf({ type, content, info }: Token): Tree {
-  switch (type) {
-    case "softbreak":
-    case "hardbreak":
-      return "\n";
-    case "hr":
-      return { type: "rule" };
-    case "code_inline":
-      return { type: "code", text: content };
-    case "fence":
-    case "code_block":
-      return { type: "block", text: content.replace(/\n$/, ""), language: /\S+/.exec(info)?.[0] };
-    default:
-      return content;
-  }
+  if (type === "softbreak" || type === "hardbreak") return "\n";
+  if (type === "hr") return { type: "rule" };
+  if (type === "code_inline") return { type: "code", text: content };
+  if (type !== "fence" && type !== "code_block") return content;
+  return { type: "block", text: content.replace(/\n$/, ""), language: /\S+/.exec(info)?.[0] };
 }
 
 /** Turns the `[x]` that begins a list item into its `checked`. */
@@ -107,10 +91,6 @@ function takeCheckbox(item: Branch & { type: "item" }): void {
 }
 
 function hasSpareCells({ source, children: [header = ""] }: Branch & { type: "table" }): boolean {
-  const cellsOf = (row: string): string[] =>
-    row
-      .trim()
-      .replace(/^\||(?<!\\)\|$/g, "")
-      .split(/(?<!\\)\|/);
-  return source.split("\n").some((row) => cellsOf(row).length > childrenOf(header).length);
+  const rows = source.split("\n").map((row) => row.trim().replace(/^\||(?<!\\)\|$/g, ""));
+  return rows.some((row) => row.split(/(?<!\\)\|/).length > childrenOf(header).length);
 }

@@ -39,11 +39,10 @@ async function splitFormatted(passages: readonly Passage[], formatter: Formatter
   const { showsAsWritten } = formatter;
   if (showsAsWritten && sourceText(passages).length <= limit) {
     await nextTurn();
-    const text = pieces
-      .map(({ passage, tree, runs }) =>
-        "markdown" in passage && showsAsWritten(tree) ? passage.markdown : render(runs, formatter),
-      )
-      .join("\n");
+    const written = pieces.map(({ passage, tree, runs }) =>
+      "markdown" in passage && showsAsWritten(tree) ? passage.markdown : render(runs, formatter),
+    );
+    const text = written.join("\n");
     await nextTurn();
     const plain = render(runs, PLAIN);
     if (text.trim() && lengthOf({ text, plain }) <= limit) return [{ text, plain }];

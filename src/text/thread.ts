@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { builtFile } from "../base/built.ts";
-import { serially } from "../base/serial.ts";
-import { within } from "../base/time.ts";
 import { SECOND } from "../base/units.ts";
+import { builtFile } from "../base/version.ts";
+import { serially, within } from "../base/wait.ts";
 
 const IDLE_MS = SECOND;
 const DEADLINE_MS = 10 * SECOND;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { DISCORD_MARKDOWN } from "../../src/sources/discord/format.ts";
+import { DISCORD_MARKDOWN } from "../../src/sources/discord/content.ts";
 import { formatterOf } from "../../src/sources/markup.ts";
 import { sourceText } from "../../src/text/passage.ts";
 import { split as splitWith } from "../../src/text/split.ts";

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
-import { within } from "../../base/time.ts";
 import { type Clock, MINUTE } from "../../base/units.ts";
+import { within } from "../../base/wait.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Decision } from "../../protocol/permission.ts";
 import { isTooOld, versionOf } from "./client.ts";
@@ -116,13 +116,16 @@ export class Agent {
     const { turn, host } = this;
     if (turn.hasIgnoredInterrupt) return this.#abandonTurn();
     if (turn.hasFallenQuiet) return host.onEvent({ type: "turn-ended", end: turn.finishWithoutResult() });
-    const usd = turn.hasWork ? await this.costs.ask(this.#process) : 0;
-    if (usd > 0) host.onEvent({ type: "cost", usd });
+    if (turn.hasWork) this.#reportCost(await this.costs.ask(this.#process));
   }
 
   end(): void {
     this.isEnding = true;
     this.#process.end();
+  }
+
+  #reportCost(usd: number): void {
+    if (usd > 0) this.host.onEvent({ type: "cost", usd });
   }
 
   #abandonTurn(): void {
@@ -143,11 +146,9 @@ export class Agent {
     if (isTooOld(version)) return { code: "client-too-old", version };
 
     const { sources, effective } = settingsAnswer.parse(settings);
-    const { permissions = this.#rules, sandbox } = effective ?? {};
-    this.#rules = permissions;
-    this.#isSandboxed = Boolean(
-      sandbox?.enabled && !sandbox.allowUnsandboxedCommands && sandbox.excludedCommands.length === 0,
-    );
+    this.#rules = effective?.permissions ?? this.#rules;
+    const { enabled = false, allowUnsandboxedCommands, excludedCommands = [] } = effective?.sandbox ?? {};
+    this.#isSandboxed = enabled && !allowUnsandboxedCommands && excludedCommands.length === 0;
     // Only the organisation's own settings count. A user's could say anything.
     const managed = sources.find((each) => each.source === "policySettings" && Object.keys(each.settings).length > 0);
     const isInOrganisation = managed !== undefined || /team|enterprise/i.test(account?.subscriptionType ?? "");
@@ -175,14 +176,14 @@ export class Agent {
       this.#refusal = { code: "start-refused", reason, words: excerpt(errors.join(" "), 600) };
       return;
     }
+    const costUsd = this.costs.count(message.total_cost_usd);
     // Once its input is closed, Claude Code denies every call by itself, so what Claude then says is no answer.
     if (this.isEnding) {
-      const usd = this.costs.count(message.total_cost_usd);
-      if (usd > 0) this.host.onEvent({ type: "cost", usd });
+      this.#reportCost(costUsd);
       return;
     }
     const { end, isSpent } = this.turn.finish(message);
     if (isSpent) this.end();
-    this.host.onEvent({ type: "turn-ended", end: { ...end, costUsd: this.costs.count(message.total_cost_usd) } });
+    this.host.onEvent({ type: "turn-ended", end: { ...end, costUsd } });
   }
 }

@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import spawn from "cross-spawn";
-import * as z from "zod";
-import { jsonOrText } from "../../base/json.ts";
+import { jsonOrText, valueAt } from "../../base/json.ts";
 import { SECOND } from "../../base/units.ts";
 import { isBelow } from "../../base/version.ts";
 
@@ -23,19 +22,15 @@ export async function versionOf(command: Command): Promise<string | undefined> {
 }
 
 export async function isSignedOut(command: Command): Promise<boolean> {
-  return z.object({ loggedIn: z.literal(false) }).safeParse(jsonOrText(await outputOf(command, "auth", "status")))
-    .success;
+  return valueAt(jsonOrText(await outputOf(command, "auth", "status")), "loggedIn") === false;
 }
 
 /** Whatever its exit code. */
-function outputOf([program, ...first]: Command, ...args: string[]): Promise<string> {
-  const child = spawn(program, [...first, ...args], {
-    stdio: ["ignore", "pipe", "ignore"],
-    timeout: 30 * SECOND,
-    windowsHide: true,
-  });
-  return Promise.all([child.stdout ? text(child.stdout) : "", once(child, "close")]).then(
-    ([output]) => output,
-    () => "",
+async function outputOf([program, ...first]: Command, ...args: string[]): Promise<string> {
+  const options = { timeout: 30 * SECOND, windowsHide: true };
+  const child = spawn(program, [...first, ...args], { ...options, stdio: ["ignore", "pipe", "ignore"] });
+  const [output = ""] = await Promise.all([child.stdout ? text(child.stdout) : "", once(child, "close")]).catch(
+    () => [],
   );
+  return output;
 }

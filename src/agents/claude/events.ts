@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { compact } from "../../base/collections.ts";
 import type { AskRequest, ClaudeMessage } from "./protocol.ts";
 
 /** What a running Claude Code reports, in our own terms. */
@@ -79,7 +80,7 @@ export function readAsk(request: AskRequest, hasAskRules: boolean): Ask {
     isByRule && `An ask rule in its settings matches${ruleName}`,
     mayHideRule && !isByRule && !reason && "A part of this command needs approval each time.",
   ];
-  const reasons = [...new Set(said.flatMap((each) => each || []))];
+  const reasons = [...new Set(compact(said))];
   const asksEachTime = Boolean(isByRule || mayHideRule || isMarked);
   return { id, tool, input, description, reasons, asksEachTime, isByRule: isByRule || mayHideRule };
 }

@@ -4,6 +4,7 @@ import type { ProcessFailure } from "./events.ts";
 
 const BY_ITSELF = "It is tried again by itself.";
 const SIGN_IN = "On the hub's machine, run `claude` and sign in.";
+const SIGN_IN_OR_KEY = `${SIGN_IN} Or give it an API key.`;
 const SEE_ACCOUNT = "Its owner can mend that in the account's settings.";
 
 /** The failures of a turn that are no fault of its events, by Claude Code's names: what happened, and the cure. */
@@ -15,10 +16,7 @@ const OUTSIDE_CAUSES = new Map<string, [cause: string, cure: string]>([
   ["account_on_hold", ["The Claude account is on hold", SEE_ACCOUNT]],
   ["verification_required", ["The Claude account has to be verified", SEE_ACCOUNT]],
   ["authentication_failed", ["Claude Code is not signed in", SIGN_IN]],
-  [
-    "oauth_org_not_allowed",
-    ["The account's organisation does not allow this sign-in", `${SIGN_IN} Or give it an API key.`],
-  ],
+  ["oauth_org_not_allowed", ["The account's organisation does not allow this sign-in", SIGN_IN_OR_KEY]],
   ["cloud_credential_error", ["The cloud provider's credentials do not work", "Renew them on the hub's machine."]],
   ["model_not_found", ["The model does not exist, or this account may not use it", 'Correct the project\'s "model".']],
 ]);

@@ -4,8 +4,7 @@ import spawn from "cross-spawn";
 import { messageOf } from "../../base/errors.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { readLines } from "../../base/lines.ts";
-import { signalGroup } from "../../base/process.ts";
-import { withUsersUmask } from "../../base/umask.ts";
+import { signalGroup, withUsersUmask } from "../../base/process.ts";
 import { describeSize, MIB, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Command } from "./client.ts";
@@ -48,9 +47,8 @@ export class ClaudeProcess {
     private readonly listener: Listener,
   ) {
     // In a group of its own, so that what it has started can be ended with it.
-    const child = withUsersUmask(() =>
-      spawn(command, args, { cwd: folder, env, detached: process.platform !== "win32", windowsHide: true }),
-    );
+    const options = { cwd: folder, env, detached: process.platform !== "win32", windowsHide: true };
+    const child = withUsersUmask(() => spawn(command, args, options));
     this.#child = child;
     child.stdin?.on("error", () => {});
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {

@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { maybe } from "../../base/fields.ts";
 
 /** What `claude -p` writes in its stream-json format, as far as we read it. Each release adds types and fields. */
 
-const text = z.string().optional().catch(undefined);
+const text = maybe(z.string());
 const texts = z.array(z.string()).catch([]);
-const number = z.number().optional().catch(undefined);
+const number = maybe(z.number());
 /** A mark in a form that we do not know still counts. */
 const mark = z.boolean().nullish().catch(true);
 
@@ -22,7 +23,7 @@ const askRequest = z.object({
   suppress_always_allow_rule: mark,
   requires_user_interaction: mark,
   auto_mode_unchecked: mark,
-  permission_suggestions: z.array(z.unknown()).optional().catch(undefined),
+  permission_suggestions: maybe(z.array(z.unknown())),
 });
 export type AskRequest = z.output<typeof askRequest>;
 
@@ -78,7 +79,7 @@ const block = z.discriminatedUnion("type", [
 ]);
 const withBlocks = z.object({
   parent_tool_use_id: text,
-  message: z.object({ id: text, content: z.array(block.optional().catch(undefined)).catch([]) }),
+  message: z.object({ id: text, content: z.array(maybe(block)).catch([]) }),
 });
 
 export const claudeMessage = z.discriminatedUnion("type", [
@@ -93,11 +94,7 @@ export const claudeMessage = z.discriminatedUnion("type", [
     rate_limit_info: z.object({ status: z.string(), resetsAt: number }),
   }),
   // A request that we do not know must still be answered, or Claude Code would wait for ever.
-  z.object({
-    type: z.literal("control_request"),
-    request_id: z.string(),
-    request: controlRequest.optional().catch(undefined),
-  }),
+  z.object({ type: z.literal("control_request"), request_id: z.string(), request: maybe(controlRequest) }),
   z.object({ type: z.literal("control_cancel_request"), request_id: z.string() }),
   z.object({
     type: z.literal("control_response"),
@@ -108,20 +105,13 @@ export type ClaudeMessage = z.output<typeof claudeMessage>;
 
 export const initializeAnswer = z.object({
   claude_code_version: text,
-  account: z.object({ subscriptionType: text }).optional().catch(undefined),
+  account: maybe(z.object({ subscriptionType: text })),
 });
 
+const permissions = z.object({ allow: texts, ask: texts }).catch({ allow: [], ask: [] });
+const sandbox = z.object({ enabled: z.boolean(), allowUnsandboxedCommands: z.boolean(), excludedCommands: texts });
 export const settingsAnswer = z.object({
-  effective: z
-    .object({
-      permissions: z.object({ allow: texts, ask: texts }).catch({ allow: [], ask: [] }),
-      sandbox: z
-        .object({ enabled: z.boolean(), allowUnsandboxedCommands: z.boolean(), excludedCommands: texts })
-        .optional()
-        .catch(undefined),
-    })
-    .optional()
-    .catch(undefined),
+  effective: maybe(z.object({ permissions, sandbox: maybe(sandbox) })),
   sources: z.array(z.object({ source: z.string(), settings: z.looseObject({}) })),
 });
 

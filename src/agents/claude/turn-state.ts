@@ -1,4 +1,4 @@
-import { obtain } from "../../base/collections.ts";
+import { compact, obtain } from "../../base/collections.ts";
 import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
 import type { AgentEvent, Interruption, TurnEnd } from "./events.ts";
 import type { ClaudeMessage, ResultMessage } from "./protocol.ts";
@@ -117,9 +117,7 @@ export class TurnState {
     const ids = this.#take(how === "stopped" || (isError && covered.length === 0) ? [...this.sent.keys()] : covered);
     if (how === "interim") this.#deferred = ids;
     // The result has only the last answer, which after a Stop hook is a remark to the hook, and at the budget's end none.
-    const answers = [...this.#responses.values()].flatMap(({ text, isAnswer }) =>
-      isAnswer && text.trim() ? text : [],
-    );
+    const answers = compact([...this.#responses.values()].map(({ text, isAnswer }) => isAnswer && text.trim() && text));
     const isWhole = how === "finished" || how === "interim";
     const text =
       isWhole && (answers.length > 1 || isError) ? answers.join("\n\n") : (result.result ?? result.errors.join(" "));

@@ -39,11 +39,8 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   } catch (error) {
     return [fail("handshake", messageOf(error), handshakeRemedy(error, server.command))];
   }
-  const findings = [
-    checkCapabilities(claude.handshake),
-    checkInstructions(claude.handshake),
-    ...(await checkTools(claude)),
-  ];
+  const { handshake } = claude;
+  const findings = [checkCapabilities(handshake), checkInstructions(handshake), ...(await checkTools(claude))];
   const { requestId } = claude.requestPermission({
     preview: '{"command":"echo switchboard check: do not answer this"}',
   });
@@ -56,11 +53,8 @@ export async function inspect(server: SimulatorOptions, watchMs: number): Promis
   for (const [kind, [check, fix]] of Object.entries(VIOLATIONS)) {
     const found = violations.find((violation) => violation.kind === kind);
     const isAboutEvents = /event|meta/.test(kind);
-    findings.push(
-      found
-        ? fail(check, found.detail, fix)
-        : ok(check, isAboutEvents ? `no fault in ${count(claude.events.length, "event")}` : "no fault"),
-    );
+    const scope = isAboutEvents ? ` in ${count(claude.events.length, "event")}` : "";
+    findings.push(found ? fail(check, found.detail, fix) : ok(check, `no fault${scope}`));
   }
   if (endedEarly !== undefined) {
     await claude.close();

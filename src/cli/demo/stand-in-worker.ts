@@ -36,23 +36,17 @@ async function fixFailure(eventId: string): Promise<void> {
   // The hub learns of the check as it does from Claude Code: from a hook before it, and from its result.
   const [id, input] = ["check", { command: "node test.cjs" }];
   write({ type: "assistant", message: { content: [{ type: "tool_use", id, name: "Bash", input }] } });
-  await ask(id, {
-    subtype: "hook_callback",
-    input: { tool_use_id: id, tool_name: "Bash", tool_input: input, cwd: process.cwd() },
-  });
+  const hook = { tool_use_id: id, tool_name: "Bash", tool_input: input, cwd: process.cwd() };
+  await ask(id, { subtype: "hook_callback", input: hook });
   const { status } = spawnSync(process.execPath, ["test.cjs"]);
   const result = { type: "tool_result", tool_use_id: id, content: `Exit code ${status}`, is_error: status !== 0 };
   write({ type: "user", message: { content: [result] } });
 
-  const said = JSON.stringify(
-    await callTool("publish", { title: "Count each item's quantity in the total", body: DISCLAIMER }),
-  );
-  await callTool("ack", {
-    event_ids: [eventId],
-    ...(said.includes("waits for approval")
-      ? { outcome: "done", summary: "The total left out quantities." }
-      : { outcome: "needs-human", summary: said }),
-  });
+  const title = "Count each item's quantity in the total";
+  const said = JSON.stringify(await callTool("publish", { title, body: DISCLAIMER }));
+  const done = { outcome: "done", summary: "The total left out quantities." };
+  const report = said.includes("waits for approval") ? done : { outcome: "needs-human", summary: said };
+  await callTool("ack", { event_ids: [eventId], ...report });
 }
 
 async function takeTurn(uuid: string, content: string): Promise<void> {

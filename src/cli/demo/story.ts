@@ -2,7 +2,7 @@ import { createHmac, randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { unavailable } from "../../base/errors.ts";
+import { raise, unavailable } from "../../base/errors.ts";
 import { writeText } from "../../base/files.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Home } from "../../config/home.ts";
@@ -59,9 +59,8 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
     print(step, ...lines.map((line) => `     ${line}`.trimEnd()), "");
     if (process.stdout.isTTY) await delay(READING_MS, undefined, { signal });
   };
-  const stop = (why = "Its hub has gone silent. Run it again."): never => {
-    throw unavailable(`The demo cannot go on. ${why}`);
-  };
+  const stop = (why = "Its hub has gone silent. Run it again."): never =>
+    raise(unavailable(`The demo cannot go on. ${why}`));
   // The hub reports a fault to a chat only after a while.
   const nextMessage = async (): Promise<Message> => {
     const next = sender.messages.next();
@@ -103,21 +102,10 @@ export async function tellStory(home: Home, commit: string, sender: Sender, sign
 /** Posts what GitHub would for a failed run. */
 async function sendFailure(url: string, commit: string, signal: AbortSignal): Promise<void> {
   const repository = { full_name: `demo/${PROJECT}`, html_url: `https://forge.example/demo/${PROJECT}`, private: true };
-  const run = {
-    id: 1,
-    name: "Tests",
-    event: "push",
-    conclusion: "failure",
-    head_branch: BRANCH,
-    head_sha: commit,
-    head_repository: repository,
-  };
+  const head = { head_branch: BRANCH, head_sha: commit, head_repository: repository };
+  const run = { id: 1, name: "Tests", event: "push", conclusion: "failure", ...head };
   const body = JSON.stringify({ action: "completed", workflow_run: run, repository });
   const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
-  const headers = {
-    "x-github-event": "workflow_run",
-    "x-hub-signature-256": signature,
-    "content-type": "application/json",
-  };
+  const headers = { "x-github-event": "workflow_run", "x-hub-signature-256": signature };
   await fetch(`${url}/hooks/ci`, { method: "POST", headers, body, signal });
 }

@@ -16,14 +16,9 @@ const RUN_INIT = "Run: switchboard init";
 
 export function checkNode(version: string, platform: NodeJS.Platform, arch: string): Finding {
   if (isBelow(version, "20.12.0")) return fail("Node", `${version} is too old`, "Install Node 20.12 or later.");
-  if (platform === "win32" && arch !== "x64") {
-    return fail(
-      "Node",
-      `the database library has no build for ${arch} Node on Windows`,
-      "Install the x64 build of Node, which Windows 11 on ARM also runs. Then install Switchboard again.",
-    );
-  }
-  return ok("Node", version);
+  if (platform !== "win32" || arch === "x64") return ok("Node", version);
+  const fix = "Install the x64 build of Node, which Windows 11 on ARM also runs. Then install Switchboard again.";
+  return fail("Node", `the database library has no build for ${arch} Node on Windows`, fix);
 }
 
 export function checkClaude(version: string | undefined, asPlugin: boolean): Finding {
@@ -43,18 +38,14 @@ export function checkRegistration(home: Home, { sources }: Config): Finding[] {
   const rivals = enabledPlugins().filter((id) =>
     Object.values(sources).some(({ type }) => id.startsWith(`${type}@`) && !type.startsWith("git")),
   );
+  const lack = `${missing} of ours are missing, so in a terminal session a reply may wait on a dialog`;
+  const addThem = `Run: switchboard init --yes${entry && !plugin ? " --bare" : ""}`;
+  const warnOfRival = (id: string): Finding =>
+    warn("Other plugins", `${id} may be using the same bot`, `If so, run: claude plugin disable ${id}`);
   return [
     plugin ? checkPlugin(plugin, entry !== undefined) : checkServerEntry(entry),
-    missing > 0
-      ? warn(
-          "Permission rules",
-          `${missing} of ours are missing, so in a terminal session a reply may wait on a dialog`,
-          `Run: switchboard init --yes${entry && !plugin ? " --bare" : ""}`,
-        )
-      : ok("Permission rules", "all in place"),
-    ...rivals.map((id) =>
-      warn("Other plugins", `${id} may be using the same bot`, `If so, run: claude plugin disable ${id}`),
-    ),
+    missing > 0 ? warn("Permission rules", lack, addThem) : ok("Permission rules", "all in place"),
+    ...rivals.map(warnOfRival),
   ];
 }
 
@@ -74,10 +65,8 @@ function checkPlugin(plugin: string, hasEntryToo: boolean): Finding {
 export function checkServerEntry(entry: Record<string, unknown> | undefined): Finding {
   if (!entry) return fail(REGISTRATION, "Claude Code does not know Switchboard", RUN_INIT);
   // The Windows form of `isAbsolute` knows both kinds of path. The `/c` of `cmd /c` is not one.
-  const gone = [entry.command, entry.args]
-    .flat()
-    .map(String)
-    .find((path) => win32.isAbsolute(path) && !/^\/\w$/.test(path) && !existsSync(path));
+  const words = [entry.command, entry.args].flat().map(String);
+  const gone = words.find((path) => win32.isAbsolute(path) && !/^\/\w$/.test(path) && !existsSync(path));
   return gone
     ? fail(REGISTRATION, `the server entry points at ${gone}, which is gone`, RUN_INIT)
     : ok(REGISTRATION, "a server entry, without the plugin's hooks");

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
-import { shellWord } from "../../base/shell.ts";
+import { succeeds } from "../../base/errors.ts";
+import { shellWord } from "../../base/process.ts";
 import { count } from "../../base/units.ts";
 import { checkWritable, type Home } from "../../config/home.ts";
 import { unknownRouteSources, unknownRouteTargets } from "../../config/routes.ts";
@@ -26,10 +27,9 @@ export function checkModes(home: Home): Finding[] {
   const loose = [home.root, home.secrets, home.database].filter(
     (path) => process.platform !== "win32" && (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077,
   );
+  if (loose.length === 0) return [ok("File modes", "owner only")];
   return [
-    loose.length > 0
-      ? warn("File modes", "other users have access to our state", `Run: chmod go= ${loose.map(shellWord).join(" ")}`)
-      : ok("File modes", "owner only"),
+    warn("File modes", "other users have access to our state", `Run: chmod go= ${loose.map(shellWord).join(" ")}`),
   ];
 }
 
@@ -93,10 +93,7 @@ async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<F
   readVersion(home.database, MIGRATIONS.length);
 
   const probe = createServer().listen(http.port, http.host);
-  const isFree = await once(probe, "listening").then(
-    () => true,
-    () => false,
-  );
+  const isFree = await succeeds(once(probe, "listening"));
   probe.close();
   const secrets = { ...readSecrets(home), ...process.env };
   return [
@@ -105,9 +102,8 @@ async function checkWithoutHub(home: Home, { http, sources }: Config): Promise<F
       ? ok("Port", `${http.port} is free`)
       : fail("Port", `${http.port} is in use by another program`, `Free it, or set http.port in ${home.config}.`),
     ...Object.entries(sources).map(([name, entry]) => {
-      const unset = manifestOf(entry)
-        .secrets?.(entry)
-        .find((choices) => !choices.some((variable) => secrets[variable]));
+      const needed = manifestOf(entry).secrets?.(entry);
+      const unset = needed?.find((choices) => !choices.some((variable) => secrets[variable]));
       const fix = unset?.[0] ? `Add ${unset[0]}=... to ${home.secrets}` : `Set "secretEnv" in ${home.config}.`;
       return unset ? fail(`Source ${name}`, "it has no secret", fix) : ok(`Source ${name}`, "configured");
     }),

@@ -2,7 +2,9 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { promisify } from "node:util";
 import manifest from "../../../package.json" with { type: "json" };
+import { attempt, succeeds } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { CLI_PATH } from "../../link/connect.ts";
@@ -47,17 +49,13 @@ export async function loadDependencies(): Promise<void> {
 
 /** The names of the chunks hold a hash of their content. Undefined if the package is gone. */
 function describeBuild(): string | undefined {
-  try {
+  return attempt(() => {
     const chunks = readdirSync(BUILD).filter((name) => name.endsWith(".js"));
     return `${chunks.sort()} ${readFileSync(join(BUILD, "program.js"))}`;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 function canStart(): Promise<boolean> {
-  return new Promise((resolve) => {
-    const options = { timeout: DRY_RUN_MS, windowsHide: true };
-    execFile(process.execPath, [CLI_PATH, "hub", "--dry-run"], options, (error) => resolve(!error));
-  });
+  const options = { timeout: DRY_RUN_MS, windowsHide: true };
+  return succeeds(promisify(execFile)(process.execPath, [CLI_PATH, "hub", "--dry-run"], options));
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { actionsIn, define, json } from "./define.ts";
+import { actionsIn, define, defineJson } from "./define.ts";
 
 const inAccess = actionsIn(() => import("../access.ts"));
 const inApprovals = actionsIn(() => import("../approvals.ts"));
@@ -16,12 +16,11 @@ function withAccountOptions(command: Command): Command {
 
 export function addAccess(program: Command): void {
   const sender = define(program, "sender", "manage who may send over HTTP");
-  withAccountOptions(sender.command("add <name>"))
-    .description("admit a sender, and print the token once; or change a sender's role, person or sessions")
+  const addHelp = "admit a sender, and print the token once; or change a sender's role, person or sessions";
+  withAccountOptions(defineJson(sender, "add <name>", addHelp))
     .option("--token <token>", "use this token; under 16 characters it works on loopback only")
-    .addOption(json())
     .action(inAccess("addSender"));
-  define(sender, "list", "list senders").addOption(json()).action(inAccess("listSenders"));
+  defineJson(sender, "list", "list senders").action(inAccess("listSenders"));
   define(sender, "remove <name>", "end a sender's access at once").action(inAccess("removeSender"));
 
   define(program, "pair <code>", "admit the person to whom a bot gave this code")
@@ -30,19 +29,16 @@ export function addAccess(program: Command): void {
     .action(inAccess("pair"));
 
   const access = define(program, "access", "manage who may talk on chat platforms and forges");
-  define(access, "list", "list policies, people, groups and waiting pairings", { isDefault: true })
-    .addOption(json())
-    .action(inAccess("list"));
-  withAccountOptions(access.command("allow <source> <user-id>"))
-    .description("admit a person (on a forge, by their login), or change their role, person or sessions")
-    .action(inAccess("allow"));
+  defineJson(access, "list", "list policies, people, groups and waiting pairings", { isDefault: true }).action(
+    inAccess("list"),
+  );
+  const allowHelp = "admit a person (on a forge, by their login), or change their role, person or sessions";
+  withAccountOptions(define(access, "allow <source> <user-id>", allowHelp)).action(inAccess("allow"));
   define(access, "remove <source> <user-id>", "end a person's access at once, in groups too").action(
     inAccess("remove"),
   );
-  access
-    .command("policy <source> <policy>")
-    .description("pairing: strangers get a code; allowlist: they get silence; disabled: nobody gets in")
-    .action(inAccess("policy"));
+  const policies = "pairing: strangers get a code; allowlist: they get silence; disabled: nobody gets in";
+  define(access, "policy <source> <policy>", policies).action(inAccess("policy"));
 
   const group = define(access, "group", "open or close a group; `audit` shows the id of one that was written in");
   define(group, "add <source> <group-id>", "let some people talk to Claude in a group")
@@ -52,6 +48,6 @@ export function addAccess(program: Command): void {
   define(group, "remove <source> <group-id>", "close a group").action(inAccess("removeGroup"));
 
   const approvals = define(program, "approvals", "show open permission prompts and remembered approvals");
-  define(approvals, "list", "list them", { isDefault: true }).addOption(json()).action(inApprovals("list"));
+  defineJson(approvals, "list", "list them", { isDefault: true }).action(inApprovals("list"));
   define(approvals, "forget [number]", "drop all remembered approvals, or one").action(inApprovals("forget"));
 }

@@ -17,7 +17,10 @@ export function actionsIn<Name extends string>(load: () => Promise<Record<Name, 
     };
 }
 
-export const json = (): Option => new Option("--json", "print JSON");
+/** As `define`, for a command that can print JSON. */
+export function defineJson(parent: Command, usage: string, description: string, options?: CommandOptions): Command {
+  return define(parent, usage, description, options).option("--json", "print JSON");
+}
 
 export const limit = (byDefault: string): Option =>
   new Option("--limit <n>", `how many of the newest to show (default: ${byDefault})`).argParser((value) => {

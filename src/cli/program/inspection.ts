@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { actionsIn, define, json, limit } from "./define.ts";
+import { actionsIn, define, defineJson, limit } from "./define.ts";
 
 const inApprovals = actionsIn(() => import("../approvals.ts"));
 const inChanges = actionsIn(() => import("../changes.ts"));
@@ -8,101 +8,93 @@ const inEvents = actionsIn(() => import("../events.ts"));
 const inRuns = actionsIn(() => import("../runs.ts"));
 
 export function addInspection(program: Command): void {
-  define(program, "send", "send a one-way event to Claude")
+  defineJson(program, "send", "send a one-way event to Claude")
     .argument("[text...]", "the message (default: standard input)")
     .option("--to <session>", "the session to wait for")
-    .addOption(json())
     .addHelpText("after", "\nExample:\n  npm test 2>&1 | tail -50 | switchboard send --to api")
     .action(async (words, options) => (await import("../send.ts")).send(words, options));
-  define(program, "status", "show the hub, sessions, sources, counts and faults")
+  defineJson(program, "status", "show the hub, sessions, sources, counts and faults")
     .option("--check", "exit with 1 if the hub is down or has a fault")
-    .addOption(json())
     .action(async (options) => (await import("../status.ts")).status(options));
   addConsole(program);
-  define(program, "doctor", "check the set-up, and say how to fix what is wrong")
-    .addOption(json())
-    .action(async (options) => (await import("../doctor/doctor.ts")).doctor(options));
+  defineJson(program, "doctor", "check the set-up, and say how to fix what is wrong").action(async (options) =>
+    (await import("../doctor/doctor.ts")).doctor(options),
+  );
   addEvents(program);
   addRuns(program);
   addChanges(program);
-  program
-    .command("mute <source> <duration>")
-    .description('store a source\'s events without waking Claude, for a time such as 30m, 2h or 1d; "off" ends it')
-    .action(inEvents("mute"));
+  const muteHelp = 'store a source\'s events without waking Claude, for a time such as 30m, 2h or 1d; "off" ends it';
+  define(program, "mute <source> <duration>", muteHelp).action(inEvents("mute"));
   const routes = define(program, "routes", "try the config's routes");
-  define(routes, "test <file-or-id>", "show what would happen to a webhook's JSON body, or to a stored event, and why")
+  defineJson(
+    routes,
+    "test <file-or-id>",
+    "show what would happen to a webhook's JSON body, or to a stored event, and why",
+  )
     .option("--source <name>", "the source that would receive it (default: the only one)")
     .option("--event <name>", "its event header, such as X-GitHub-Event (default: told from the body)")
-    .addOption(json())
     .action(async (file, options) => (await import("../routes.ts")).testRoutes(file, options));
   define(program, "logs", "show the end of the hub's log, whether or not it runs")
     .option("-f, --follow", "go on showing new entries")
     .addOption(limit("100"))
     .action(async (options) => (await import("../logs.ts")).logs(options));
-  define(program, "audit", "show prompts, verdicts, refusals and access changes, oldest first")
+  defineJson(program, "audit", "show prompts, verdicts, refusals and access changes, oldest first")
     .option("--search <text>", "only the entries that hold this")
     .addOption(limit("100"))
-    .addOption(json())
     .action(inApprovals("audit"));
 }
 
 function addConsole(program: Command): void {
-  const page = define(program, "console", "open the web chat and console, with a one-time link")
+  const page = defineJson(program, "console", "open the web chat and console, with a one-time link")
     .option("--no-open", "only print the link")
     .option("--person <name>", "a link for someone else, who is a member unless `access allow` has said otherwise")
-    .addOption(json())
     .action(inConsole("open"));
-  define(page, "list", "list signed-in browsers").addOption(json()).action(inConsole("list"));
+  defineJson(page, "list", "list signed-in browsers").action(inConsole("list"));
   define(page, "revoke <id>", 'sign a browser out, or "all"').action(inConsole("revoke"));
 }
 
 function addEvents(program: Command): void {
-  const events = define(program, "events", "list events, newest first")
+  const events = defineJson(program, "events", "list events, newest first")
     .option("--state <state>", "queued, pushed, seen, parked, done, filtered, superseded or forwarded")
     .option("--source <name>", "only from this source")
     .option("--search <text>", "only those whose id, text, attributes or reason hold this, or with this delivery id")
     .addOption(limit("50, or with --json 100000"))
-    .addOption(json())
     .allowExcessArguments(false)
     .action(inEvents("list"));
-  define(events, "show <id>", "show an event in full, with its replies").addOption(json()).action(inEvents("show"));
-  events
-    .command("release <ids...>")
-    .description("let filtered events through to Claude; read them first, as a stranger may have written them")
-    .addOption(json())
-    .action(inEvents("change", "release"));
+  defineJson(events, "show <id>", "show an event in full, with its replies").action(inEvents("show"));
+  const releaseHelp = "let filtered events through to Claude; read them first, as a stranger may have written them";
+  defineJson(events, "release <ids...>", releaseHelp).action(inEvents("change", "release"));
   for (const [name, description] of Object.entries({
     retry: "queue open events again, away from the session that holds them",
     drop: "settle open events without delivering them",
   })) {
-    define(events, `${name} [ids...]`, description)
+    defineJson(events, `${name} [ids...]`, description)
       .addOption(new Option("--state <state>", "every event in this state").choices(["queued", "parked"]))
       .option("--source <name>", "with --state: only from this source")
-      .addOption(json())
       .action(inEvents("change", name));
   }
 }
 
 function addRuns(program: Command): void {
-  const runs = define(program, "runs", "list Claude's turns on events, with their outcomes, times and costs")
+  const runs = defineJson(program, "runs", "list Claude's turns on events, with their outcomes, times and costs")
     .option("--outcome <outcome>", "done, ignored, failed, needs-human, dismissed, stopped or retried")
     .option("--source <name>", "only those that this source began")
     .option("--person <name>", "only those of this person, or of this SOURCE:ID")
     .option("--change <id>", "only those that added to this change")
     .addOption(limit("50"))
-    .addOption(json())
     .allowExcessArguments(false)
     .action(inRuns("list"));
-  define(runs, "show [id]", "show a run (default: the latest) with its steps, and how to take its conversation over")
-    .addOption(json())
-    .action(inRuns("show"));
-  define(runs, "dismiss <id>", "have a run stop asking for a person").addOption(json()).action(inRuns("dismiss"));
+  defineJson(
+    runs,
+    "show [id]",
+    "show a run (default: the latest) with its steps, and how to take its conversation over",
+  ).action(inRuns("show"));
+  defineJson(runs, "dismiss <id>", "have a run stop asking for a person").action(inRuns("dismiss"));
 }
 
 function addChanges(program: Command): void {
-  const changes = define(program, "changes", "list what Claude has changed in its workspaces")
+  const changes = defineJson(program, "changes", "list what Claude has changed in its workspaces")
     .addOption(limit("50, or with --json 100000"))
-    .addOption(json())
     .allowExcessArguments(false)
     .action(inChanges("list"));
   define(changes, "diff <id>", "print a change as a patch that git apply takes").action(inChanges("diff"));
@@ -113,8 +105,8 @@ function addChanges(program: Command): void {
     discard: "take back all of a change's edits",
     restore: "reverse the last undo or discard",
   })) {
-    const command = define(changes, `${name} <id>`, description);
+    const command = defineJson(changes, `${name} <id>`, description);
     if (name === "publish") command.option("--title <text>", "that of the commit and the pull request");
-    command.addOption(json()).action(inChanges("act", name));
+    command.action(inChanges("act", name));
   }
 }

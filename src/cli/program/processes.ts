@@ -1,16 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { actionsIn, define, json } from "./define.ts";
+import { actionsIn, define, defineJson } from "./define.ts";
 
 const inBackup = actionsIn(() => import("../backup.ts"));
 const inService = actionsIn(() => import("../service.ts"));
 const inStop = actionsIn(() => import("../stop.ts"));
 
 export function addProcesses(program: Command): void {
-  define(program, "check", "test any channel server against what Claude Code really does")
+  defineJson(program, "check", "test any channel server against what Claude Code really does")
     .argument("<command...>", "what starts the server, after --")
     .option("--interactive", "take Claude's place: read events, call tools, raise prompts")
     .option("--watch <seconds>", "how long to watch for events; send it some meanwhile", positiveNumber, 2)
-    .addOption(json())
     .passThroughOptions()
     .addHelpText("after", "\nExample:\n  switchboard check -- python3 server.py")
     .action(async (command, options) => (await import("../check/check.ts")).check(command, options));

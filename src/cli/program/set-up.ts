@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { MANIFESTS } from "../../sources/catalog.ts";
-import { actionsIn, define, json } from "./define.ts";
+import { actionsIn, define, defineJson } from "./define.ts";
 
 const inApprovals = actionsIn(() => import("../approvals.ts"));
 const inDemo = actionsIn(() => import("../demo.ts"));
@@ -22,14 +22,12 @@ export function addSetUp(program: Command): void {
     .action(async (args, options) => (await import("../run.ts")).run(args, options));
   addProjectCommands(program);
   addSourceCommands(program);
-  define(program, "import [platform]", "take over the token and access list of Anthropic's channel plugins")
+  defineJson(program, "import [platform]", "take over the token and access list of Anthropic's channel plugins")
     .option("--from <folder>", "the plugin's state (default: ~/.claude/channels/PLATFORM)")
-    .addOption(json())
     .action(async (platform, options) => (await import("../import.ts")).importPlugins(platform, options));
   define(program, "demo", "try the whole loop with a stand-in for Claude Code; nothing is kept").action(inDemo("demo"));
-  define(program, "away", "also tell approvers about turns that began at the terminal")
+  defineJson(program, "away", "also tell approvers about turns that began at the terminal")
     .argument("[on|off]", "turn it on or off", "on")
-    .addOption(json())
     .action(inApprovals("away"));
   define(program, "uninstall", "undo init and service install, and stop the hub")
     .option("--purge", "also delete events, access, config and secrets")
@@ -38,19 +36,18 @@ export function addSetUp(program: Command): void {
 
 function addProjectCommands(program: Command): void {
   const project = define(program, "project", "choose the folders in which the hub may start Claude Code by itself");
-  define(project, "add [path]", "list a folder (default: this one)")
+  defineJson(project, "add [path]", "list a folder (default: this one)")
     .option("--name <name>", "the project's name (default: the folder's)")
-    .addOption(json())
     .action(inProject("add"));
-  define(project, "list", "show each project, its spending and its conversations", { isDefault: true })
-    .addOption(json())
-    .action(async (options) => (await import("../status.ts")).listProjects(options));
+  defineJson(project, "list", "show each project, its spending and its conversations", { isDefault: true }).action(
+    async (options) => (await import("../status.ts")).listProjects(options),
+  );
   define(project, "remove <name>", "stop starting Claude Code there").action(inProject("remove"));
 }
 
 function addSourceCommands(program: Command): void {
   const source = define(program, "source", "add or remove a webhook, a bot or a schedule");
-  const add = define(source, "add <type> [name]", "set up a source, and print what to paste into the service")
+  const add = defineJson(source, "add <type> [name]", "set up a source, and print what to paste into the service")
     .option("--token <secret>", "the token or secret that the service issued (default: ask, or make one)")
     .option("--api-root <url>", "another server for the service's API");
   for (const [flag, help] of new Map(MANIFESTS.flatMap(({ flags = {} }) => Object.entries(flags))))
@@ -59,10 +56,7 @@ function addSourceCommands(program: Command): void {
   const families = [...new Set(guided.map(({ family }) => family))].map(
     (name) => `${name}: ${guided.flatMap(({ family, type }) => (family === name ? type : [])).join(", ")}`,
   );
-  add
-    .addOption(json())
-    .addHelpText("after", `\n${families.join("\n")}`)
-    .action(inSource("add"));
+  add.addHelpText("after", `\n${families.join("\n")}`).action(inSource("add"));
   define(source, "remove <name>", "remove a source from the config").action(inSource("remove"));
   source.showHelpAfterError("(`switchboard status` lists the sources; add --help for usage)");
 }

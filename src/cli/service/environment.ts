@@ -21,6 +21,9 @@ const SETTINGS = [
 ];
 const SIGN_INS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
+const SET_FOR_LOGIN = "Set it for your login session: see docs/platforms.md.";
+const SIGN_IN = `For hosted sessions, sign in with \`claude auth login\`, or put it under "env" in Claude Code's settings.json.`;
+
 interface Recorded {
   env: Record<string, string>;
   /** What the user should know that the service will lack. */
@@ -34,16 +37,10 @@ export function recordEnvironment(shell: NodeJS.ProcessEnv, node: string, platfo
     const value = shell[name];
     if (!value) continue;
     if (URLS.includes(name) && /[@?]/.test(value))
-      notes.push(
-        `${name} is not recorded, since it seems to hold a password. Set it for your login session: see docs/platforms.md.`,
-      );
+      notes.push(`${name} is not recorded, since it seems to hold a password. ${SET_FOR_LOGIN}`);
     else env[name] = PATHS.includes(name) && !isAbsolute(value) ? expandPath(value) : value;
   }
-  for (const name of SIGN_INS.filter((each) => shell[each])) {
-    notes.push(
-      `${name} is a secret, and is not recorded. For hosted sessions, sign in with \`claude auth login\`, or put it under "env" in Claude Code's settings.json.`,
-    );
-  }
+  for (const name of SIGN_INS) if (shell[name]) notes.push(`${name} is a secret, and is not recorded. ${SIGN_IN}`);
   return { env, notes };
 }
 
@@ -51,10 +48,8 @@ function recordPath(given: string, node: string, platform: NodeJS.Platform): Rec
   const { delimiter, dirname, isAbsolute } = platform === "win32" ? win32 : posix;
   const endings = platform === "win32" ? [".exe", ".cmd"] : [""];
   // A relative entry would be looked up in whichever project the hub is working in.
-  const folders = given
-    .split(delimiter)
-    .map((folder) => folder.replace(/^"(.*)"$/, "$1"))
-    .filter(isAbsolute);
+  const entries = given.split(delimiter).map((folder) => folder.replace(/^"(.*)"$/, "$1"));
+  const folders = entries.filter(isAbsolute);
   const notes: string[] = [];
   for (const program of PROGRAMS) {
     const folder = folders.find((each) => endings.some((ending) => existsSync(`${each}/${program}${ending}`)));

@@ -7,9 +7,8 @@ import { GitHubLike, lineCommentOf, lineCommentSchema } from "../github/github-l
 const EVENTS = ["issues", "issue_comment", "pull_request"];
 const REVIEWS_READ = 30;
 
-const statuses = z
-  .object({ statuses: z.array(z.object({ status: z.string() })).nullish() })
-  .transform((page) => page.statuses ?? []);
+const status = z.object({ status: z.string() });
+const statuses = z.object({ statuses: z.array(status).nullish() }).transform((page) => page.statuses ?? []);
 const review = z.object({ id, state: z.string(), comments_count: z.number(), updated_at: z.string() });
 const lineComment = lineCommentSchema.extend({ position: z.number(), original_position: z.number() });
 
@@ -31,9 +30,8 @@ export class Gitea extends GitHubLike {
 
   async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {
     const [path, call] = [`${this.at(repository)}/pulls/${number}/reviews`, may(`read ${repository}#${number}`)];
-    const reviews = (await this.api.list(path, z.array(review), call)).filter(
-      (each) => each.state !== "PENDING" && each.comments_count > 0,
-    );
+    const all = await this.api.list(path, z.array(review), call);
+    const reviews = all.filter((each) => each.state !== "PENDING" && each.comments_count > 0);
     const found: LineComment[] = [];
     for (const { id, updated_at } of reviews.slice(-REVIEWS_READ)) {
       for (const each of await this.api.read(`${path}/${id}/comments`, z.array(lineComment), call)) {

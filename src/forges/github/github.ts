@@ -29,14 +29,10 @@ export class GitHub extends GitHubLike {
       this.api.list(`${at}/commits/${commit}/check-runs`, checks, call).catch(ignoring(403)),
       this.api.list(`${at}/commits/${commit}/status`, statuses, call),
     ]);
-    const counted = [
-      ...latest(ran, (each) => `${each.workflow_id} ${each.event}`),
-      ...checked.filter(({ app }) => app?.slug !== "github-actions"),
-    ];
-    return ciStateOf([
-      ...counted.map(({ conclusion }) => conclusion ?? "pending"),
-      ...reported.map(({ state }) => state),
-    ]);
+    const workflows = latest(ran, (each) => `${each.workflow_id} ${each.event}`);
+    const otherChecks = checked.filter(({ app }) => app?.slug !== "github-actions");
+    const conclusions = [...workflows, ...otherChecks].map(({ conclusion }) => conclusion ?? "pending");
+    return ciStateOf([...conclusions, ...reported.map(({ state }) => state)]);
   }
 
   async lineComments(repository: string, number: number, only?: string): Promise<LineComment[]> {

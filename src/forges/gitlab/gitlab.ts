@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { maybe } from "../../base/fields.ts";
 import { id, ignoring, may, withId } from "../api.ts";
 import type { CiState, JobLog, LineComment, NewComment, NewPullRequest, PullRequest, User } from "../forge.ts";
 import { ciStateOf, Forge, latest } from "../forge.ts";
@@ -26,29 +27,12 @@ const request = z
       isFork: each.source_project_id !== each.target_project_id,
     }),
   );
-const pipeline = z.object({
-  id: z.number(),
-  sha: z.string(),
-  ref: z.string(),
-  status: z.string(),
-  source: z.string().nullish(),
-});
+const text = z.string();
+const pipeline = z.object({ id: z.number(), sha: text, ref: text, status: text, source: text.nullish() });
 const job = z.object({ id, name: z.string(), allow_failure: z.boolean() });
 const line = z.number().nullish();
-const position = z.object({
-  base_sha: z.string(),
-  head_sha: z.string(),
-  new_path: z.string(),
-  new_line: line,
-  old_line: line,
-});
-const note = z.object({
-  id,
-  author: user,
-  body: z.string(),
-  created_at: z.string(),
-  position: position.optional().catch(undefined),
-});
+const position = z.object({ base_sha: text, head_sha: text, new_path: text, new_line: line, old_line: line });
+const note = z.object({ id, author: user, body: text, created_at: text, position: maybe(position) });
 const thread = z.object({ notes: z.array(note) });
 const commitSchema = z.object({ parent_ids: z.array(z.string()) });
 const comparison = z.object({ diffs: z.array(z.object({ new_path: z.string(), diff: z.string() })) });

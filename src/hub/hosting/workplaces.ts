@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
-import { shellWord } from "../../base/shell.ts";
+import { shellWord } from "../../base/process.ts";
 import { MINUTE } from "../../base/units.ts";
 import { ownFolders } from "../../confinement/own-folders.ts";
 import { removeStubs } from "../../confinement/stubs.ts";

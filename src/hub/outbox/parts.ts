@@ -1,5 +1,5 @@
-import { withDeadline } from "../../base/time.ts";
 import { MINUTE } from "../../base/units.ts";
+import { withDeadline } from "../../base/wait.ts";
 import { formatterOf } from "../../sources/markup.ts";
 import type { Source } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";

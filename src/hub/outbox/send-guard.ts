@@ -5,7 +5,7 @@ import { basename, relative, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { forbidden, raise } from "../../base/errors.ts";
 import { expandPath, isInside, realPath } from "../../base/files.ts";
-import { hasSecretName } from "../../base/secret-names.ts";
+import { hasSecretName } from "../../base/mask.ts";
 import { describeSize } from "../../base/units.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
 

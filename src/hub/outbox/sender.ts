@@ -3,8 +3,8 @@ import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, succeeds } from "../../base/errors.ts";
-import { withDeadline } from "../../base/time.ts";
 import { DAY, MINUTE, SECOND } from "../../base/units.ts";
+import { withDeadline } from "../../base/wait.ts";
 import { type Source, SourceError } from "../../sources/source.ts";
 import type { Part } from "../../text/split.ts";
 import { isMailbox, parseChatId } from "../access/chat-id.ts";
@@ -53,9 +53,8 @@ export class OutboxSender {
   sendUnstored(chat: string, text: string): void {
     const { source: name, place } = parseChatId(chat);
     const source = this.uses.sources.get(name)?.source;
-    withDeadline(MINUTE, (signal) =>
-      source?.send?.({ place, text, plain: true, nonce: randomUUID().slice(0, 23), signal }),
-    ).catch(this.uses.log.warn);
+    const message = { place, text, plain: true, nonce: randomUUID().slice(0, 23) };
+    withDeadline(MINUTE, async (signal) => source?.send?.({ ...message, signal })).catch(this.uses.log.warn);
   }
 
   #start(chat: string): void {

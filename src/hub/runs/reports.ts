@@ -1,5 +1,5 @@
 import { groupBy } from "../../base/collections.ts";
-import { publicOrigin } from "../../config/origin.ts";
+import { publicOrigin } from "../../config/schema.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { directChatId } from "../access/chat-id.ts";

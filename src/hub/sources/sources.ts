@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
+import { serially } from "../../base/wait.ts";
 import { type Connect, RunningSource, type SourceUses } from "./running-source.ts";
 
 /** Keeps the running sources in step with the config. */

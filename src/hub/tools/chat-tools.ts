@@ -1,6 +1,6 @@
 import { forbidden, invalid, notFound, unavailable } from "../../base/errors.ts";
-import { within } from "../../base/time.ts";
 import { KIB, MINUTE } from "../../base/units.ts";
+import { within } from "../../base/wait.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
 import { parseChatId } from "../access/chat-id.ts";

@@ -1,6 +1,6 @@
 import { forbidden } from "../../base/errors.ts";
 import { chatId, isWithin, parseChatId } from "../../hub/access/chat-id.ts";
-import { mayReach, type Person } from "../../hub/access/people.ts";
+import { accountOf, mayReach, type Person } from "../../hub/access/people.ts";
 import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";
 import { describeSignIn, type SignIn } from "../../hub/access/sign-ins.ts";
 import type { Conversation } from "../../hub/hosting/conversations.ts";
@@ -16,7 +16,7 @@ export type ConsoleRole = (typeof ROLES)[number];
 /** Undefined if the sign-in's account has no access now. */
 export function browserOf(
   { settings, access }: Pick<Hub, "settings" | "access">,
-  signIn: SignIn | undefined,
+  signIn?: SignIn,
 ): Browser | undefined {
   const account = signIn && access.find(settings.webSource ?? "", signIn.account);
   if (!account) return undefined;
@@ -32,9 +32,8 @@ export function roleOf({ id, role, sessions }: Person): ConsoleRole {
 export function requireRole({ account }: Browser, least: ConsoleRole): void {
   if (ROLES.indexOf(roleOf(account)) >= ROLES.indexOf(least)) return;
   const who = least === "owner" ? "the owner, as an approver with no limit on sessions," : "an approver";
-  throw forbidden(
-    `Only ${who} can do that. You are ${account.source}:${account.id}, and roles are set with: switchboard access allow`,
-  );
+  const you = accountOf(account);
+  throw forbidden(`Only ${who} can do that. You are ${you}, and roles are set with: switchboard access allow`);
 }
 
 /** Their conversation with any session, or the one with a chosen session, which is a thread of it. */

@@ -20,17 +20,12 @@ const typedSchema = z.object({
 });
 
 /** Passes on what someone wrote: a form with the JSON field `message`, and any number of `file` fields. */
-export async function say(
-  hub: Pick<Hub, "settings" | "sources">,
-  exchange: Exchange,
-  requireSignIn: () => Browser,
-): Promise<Receipt> {
+export async function say(hub: Hub, exchange: Exchange, requireSignIn: () => Browser): Promise<Receipt> {
   const { messageBytes, uploadBytes } = hub.settings.config.limits;
   // JSON can take six bytes for one of text.
   const body = await readBody(exchange.env.incoming, uploadBytes + 6 * messageBytes, "uploadBytes");
-  const form = await new Response(body, { headers: { "content-type": exchange.req.header("content-type") ?? "" } })
-    .formData()
-    .catch(() => undefined);
+  const headers = { "content-type": exchange.req.header("content-type") ?? "" };
+  const form = await new Response(body, { headers }).formData().catch(() => undefined);
   const typed = validate(typedSchema, jsonOrText(String(form?.get("message"))), "The message");
   const files = form?.getAll("file").filter((file) => typeof file !== "string") ?? [];
   // The gateway would answer these in the chat, and the page would take that as a reason to forget the draft.
@@ -48,7 +43,6 @@ export async function say(
   if (!running?.source) throw unavailable(running?.fault ?? "The web chat is starting. Try again.");
   if (session && /^\/use(?:\s|$)/i.test(typed.text.trim()))
     throw invalid(`This conversation always goes to ${session}. Pick another from the list above it.`);
-  return (running.source as WebSource)
-    .say({ ...typed, account: account.id, files })
-    .catch((error: unknown) => refuseWithinLimit(account, error));
+  const saying = (running.source as WebSource).say({ ...typed, account: account.id, files });
+  return saying.catch((error: unknown) => refuseWithinLimit(account, error));
 }

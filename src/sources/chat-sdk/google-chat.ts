@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { maybe } from "../../base/fields.ts";
 import { valueAt } from "../../base/json.ts";
-import { lines, listOf, maybe, maybeText, placeholder, withAddresses } from "../reading.ts";
+import { lines, listOf, maybeText, placeholder, withAddresses } from "../reading.ts";
 import type { IncomingMessage } from "../source.ts";
 
 const textSchema = z.object({ text: maybeText, formattedText: maybeText });

@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { valueAt } from "../../base/json.ts";
 import { validate } from "../../base/validate.ts";
 import type { WebhookRequest } from "../source.ts";
+import type { AdapterMessage } from "./adapter.ts";
 import { type Adapter, messageSchema, sentenceOf, type WebhookOptions } from "./adapter.ts";
 import { type Parts, reportPress, storeMessage } from "./incoming.ts";
 
@@ -49,9 +50,9 @@ export class Host {
     };
     // The SDK has many more kinds of event, such as reactions and dialogs, and adds to them often. All are ignored.
     const ignore = async (): Promise<void> => {};
-    await adapter.initialize(
-      new Proxy(chat, { get: (_, name) => chat[name] ?? (String(name).startsWith("process") ? ignore : undefined) }),
-    );
+    const get = (_: object, name: string | symbol): unknown =>
+      chat[name] ?? (/^process/.test(String(name)) ? ignore : undefined);
+    await adapter.initialize(new Proxy(chat, { get }));
   }
 
   /** Adapters answer before their messages are stored. This waits until they are, and rejects if one is not. */
@@ -98,10 +99,9 @@ export class Host {
   }
 
   #showFailure(cause: unknown): void {
-    this.parts.context.fault(
-      `A message from ${this.parts.adapter.name} was not taken: ${sentenceOf(cause)} ` +
-        `If the cause is in ${this.packageName}, update it and run: switchboard restart`,
-    );
+    const { adapter, context } = this.parts;
+    const advice = `If the cause is in ${this.packageName}, update it and run: switchboard restart`;
+    context.fault(`A message from ${adapter.name} was not taken: ${sentenceOf(cause)} ${advice}`);
   }
 
   #track(task: Promise<void>, options?: WebhookOptions): Promise<void> {
@@ -117,9 +117,8 @@ export class Host {
     const earlier = this.#latest.get(threadId);
     const read = (async () =>
       validate(messageSchema, typeof given === "function" ? await given() : given, "The adapter's message"))();
-    const stored = Promise.all([read, earlier]).then(([message]) =>
-      storeMessage(this.parts, { threadId, given: message, isEdit }),
-    );
+    const store = (message: AdapterMessage) => storeMessage(this.parts, { threadId, given: message, isEdit });
+    const stored = Promise.all([read, earlier]).then(([message]) => store(message));
     // If it cannot be stored, those behind it fail too, and the platform repeats them in order. If it cannot even be
     // read, they go ahead.
     const latest = read.then(

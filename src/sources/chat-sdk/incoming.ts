@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { sameName } from "../../base/glob.ts";
 import { valueAt } from "../../base/json.ts";
 import { DAY } from "../../base/units.ts";
 import { validate } from "../../base/validate.ts";
@@ -56,9 +57,8 @@ function translate(parts: Parts, { threadId, given, isEdit }: Arrival): Incoming
   const corrections = platform.read?.(given.raw, adapter);
   if (corrections === null) return undefined;
   // Such as a place on a map, or a document in a shared drive.
-  const links = attachments
-    .filter((file) => !hasContent(file))
-    .map(({ name, url, type }) => url ?? `(${name ?? type})`);
+  const links = attachments.flatMap((file) => (hasContent(file) ? [] : (file.url ?? `(${file.name ?? file.type})`)));
+  const withContent = attachments.filter(hasContent);
   const mention = mentionIn(given.text, adapter.userName);
   const written = [corrections?.text ?? textOf(given, mention), ...links].filter(Boolean).join("\n");
   const text =
@@ -72,9 +72,7 @@ function translate(parts: Parts, { threadId, given, isEdit }: Arrival): Incoming
     mentioned: given.isMention || mention !== undefined,
     quote: replyTo && { id: replyTo.id, senderId: replyTo.author.userId, text: replyTo.text },
     revision: isEdit ? createHash("sha256").update(`${editedAt} ${text}`).digest("hex").slice(0, 16) : undefined,
-    attachments: attachments
-      .filter(hasContent)
-      .map((file, index) => files.describe(file, `${threadId} ${id} ${index}`)),
+    attachments: withContent.map((file, index) => files.describe(file, `${threadId} ${id} ${index}`)),
     forgeable: !platform.trustSenders,
     ...corrections,
     text,
@@ -83,9 +81,7 @@ function translate(parts: Parts, { threadId, given, isEdit }: Arrival): Incoming
 
 /** Many adapters write a mention as @name, and leave finding it to their host. */
 function mentionIn(text: string, userName = ""): string | undefined {
-  return text
-    .match(/(?<!\w)@[\w-]+(?:\.[\w-]+)*/g)
-    ?.find((name) => name.toLowerCase() === `@${userName.toLowerCase()}`);
+  return text.match(/(?<!\w)@[\w-]+(?:\.[\w-]+)*/g)?.find((name) => sameName(name, `@${userName}`));
 }
 
 /** An adapter's plain text has lost the addresses of links, and still has the mention before a command. */

@@ -30,10 +30,8 @@ export async function loadFactory(entry: ChatSdkOptions, home: string): Promise<
       if (missing.length > 0) throw new Error(`It needs ${missing.join(" and ")}.`);
       return adapter;
     } catch (error) {
-      throw invalid(
-        `${entry.package} could not be set up: ${sentenceOf(error)} ` +
-          'Its settings go in "options", and the variables for its secrets in "secretsEnv".',
-      );
+      const advice = 'Its settings go in "options", and the variables for its secrets in "secretsEnv".';
+      throw invalid(`${entry.package} could not be set up: ${sentenceOf(error)} ${advice}`);
     }
   };
 }
@@ -44,11 +42,8 @@ async function importAdapter(name: string, home: string): Promise<Record<string,
   } catch (error) {
     const failure = messageOf(error).split("\n")[0];
     const isMissing = codeOf(error) === "ERR_MODULE_NOT_FOUND" && failure?.includes(`package '${name}'`);
-    throw invalid(
-      isMissing
-        ? `${name} is not installed. Run: ${installCommand(name, home)} && switchboard restart`
-        : `${name} could not be loaded: ${failure}. Repair or reinstall it, then run: switchboard restart`,
-    );
+    if (isMissing) throw invalid(`${name} is not installed. Run: ${installCommand(name, home)} && switchboard restart`);
+    throw invalid(`${name} could not be loaded: ${failure}. Repair or reinstall it, then run: switchboard restart`);
   }
 }
 
@@ -66,9 +61,6 @@ function chooseExport({ package: name, factory }: ChatSdkOptions, exported: Reco
 /** A key such as `credentials.private_key` names a nested setting. */
 export function withSetting(settings: Settings, key: string, value: unknown): Settings {
   const [first = "", ...rest] = key.split(".");
-  const inner = settings[first];
-  return {
-    ...settings,
-    [first]: rest.length > 0 ? withSetting(isContainer(inner) ? inner : {}, rest.join("."), value) : value,
-  };
+  const inner = isContainer(settings[first]) ? settings[first] : {};
+  return { ...settings, [first]: rest.length > 0 ? withSetting(inner, rest.join("."), value) : value };
 }

@@ -1,12 +1,8 @@
 import * as z from "zod";
-import { flag, listOf, oneOf } from "../../base/fields.ts";
-import { EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
-import { chatOptions, variableName } from "../options.ts";
+import { flag, isExact, listOf, oneOf } from "../../base/fields.ts";
+import { chatOptions, EVERY_CHAT_TOOL, type SourceManifest, variableName } from "../manifest.ts";
 
 const feature = oneOf("buttons", "edits", "files", "reactions");
-
-/** JSON has already rounded such a number, and an id that is nearly right fails far from its cause. */
-const isExact = (value: unknown): boolean => !Number.isInteger(value) || Number.isSafeInteger(value);
 
 const options = {
   ...chatOptions,

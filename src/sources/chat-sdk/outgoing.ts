@@ -64,10 +64,8 @@ function checkWindow({ adapter, platform, threads }: Parts, { kind, id }: Place)
 }
 
 function windowClosed(platform: string, hours: number): SourceError {
-  return new SourceError(
-    `${platform} lets a bot write only within ${hours} hours of a person's last message. They must write first.`,
-    "give-up",
-  );
+  const rule = `${platform} lets a bot write only within ${hours} hours of a person's last message.`;
+  return new SourceError(`${rule} They must write first.`, "give-up");
 }
 
 /** Reads the SDK's error codes, or else the HTTP status, to tell the hub whether to try again. */

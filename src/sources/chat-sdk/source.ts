@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { invalid } from "../../base/errors.ts";
-import { within } from "../../base/time.ts";
 import { MINUTE } from "../../base/units.ts";
+import { within } from "../../base/wait.ts";
 import type { Source, SourceContext, SourceDefinition } from "../source.ts";
 import { sentenceOf } from "./adapter.ts";
 import { Files } from "./files.ts";
@@ -60,10 +60,8 @@ export function createSource(factory: AdapterFactory, entry: ChatSdkOptions, con
 
     personId(given, role) {
       if (role !== "approver" || platform.trustSenders) return platform.personId?.(given.trim()) ?? given;
-      throw invalid(
-        `Nobody can approve from ${context.name}, since its senders may be forged. ` +
-          `If ${adapter.name} proves who writes, set "trustSenders": true for this source.`,
-      );
+      const fix = `If ${adapter.name} proves who writes, set "trustSenders": true for this source.`;
+      throw invalid(`Nobody can approve from ${context.name}, since its senders may be forged. ${fix}`);
     },
 
     markup: platform.markup ?? "markdown",

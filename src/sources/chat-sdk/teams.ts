@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { maybe } from "../../base/fields.ts";
 import { markdown } from "../../text/dialect.ts";
-import { linked, listOf, maybe, maybeText } from "../reading.ts";
+import { linked, listOf, maybeText } from "../reading.ts";
 import type { IncomingMessage } from "../source.ts";
 
 const activitySchema = z.object({
@@ -59,8 +60,6 @@ function withoutQuotes(html: string): string {
     if (piece === "</blockquote>") depth--;
     return false;
   };
-  return html
-    .split(/(<\/?blockquote[^<>]*>)/)
-    .filter(isOutside)
-    .join("");
+  const pieces = html.split(/(<\/?blockquote[^<>]*>)/);
+  return pieces.filter(isOutside).join("");
 }

@@ -52,14 +52,10 @@ export function readWhatsAppWebhook(body: Uint8Array): { skipped: unknown[]; und
   const entries = entriesSchema.parse(valueAt(jsonOrText(new TextDecoder().decode(body)), "entry"));
   const changes = entries.flatMap((entry) => entry.changes.map(({ value }) => value));
   // The adapter drops any type of message that it does not know, such as a contact card or a poll.
-  const skipped = changes.flatMap(({ metadata, contacts, messages }) =>
+  const skipped = changes.flatMap(({ metadata: { phone_number_id: phoneNumberId }, contacts, messages }) =>
     messages
       .filter(({ type }) => ![...READ_BY_ADAPTER, ...NOT_MESSAGES].includes(type))
-      .map((message) => ({
-        message,
-        contact: contacts.find(({ wa_id }) => wa_id === message.from),
-        phoneNumberId: metadata.phone_number_id,
-      })),
+      .map((message) => ({ message, phoneNumberId, contact: contacts.find(({ wa_id }) => wa_id === message.from) })),
   );
   const statuses = changes.flatMap((change) => change.statuses);
   const undelivered = statuses.flatMap(({ recipient_id: person = "someone", errors }) =>

@@ -19,12 +19,8 @@ export class Discord {
 
   constructor(token: string, apiRoot = "https://discord.com/api") {
     // The library waits out rate limits. Retrying faults is the hub's job.
-    this.rest = new REST({
-      api: apiRoot.replace(/\/v\d+$/, ""),
-      retries: 0,
-      timeout: MINUTE,
-      agent: dispatcher,
-    }).setToken(token);
+    const options = { api: apiRoot.replace(/\/v\d+$/, ""), retries: 0, timeout: MINUTE, agent: dispatcher };
+    this.rest = new REST(options).setToken(token);
     // The library would forget the token at any 401, even a proxy's.
     this.rest.setToken = () => this.rest;
     this.api = new API(this.rest);

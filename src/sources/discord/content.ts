@@ -1,11 +1,14 @@
 import { ComponentType, MessageFlags, MessageType } from "@discordjs/core";
 import { SECOND } from "../../base/units.ts";
+import { type Formatter, MARKDOWN } from "../../text/formatter.ts";
+import { contains, type Tree } from "../../text/nodes.ts";
 import { joined, lines, linked, placeholder } from "../reading.ts";
 import type { Attachment } from "../source.ts";
 import { type Body, componentSchema, type Earlier, type Embed } from "./payloads.ts";
 
 /** The types whose text is the sender's own. Any other is named, and so is never taken for a verdict or a command. */
 const WRITTEN = [MessageType.Default, MessageType.Reply, MessageType.ChatInputCommand, MessageType.ContextMenuCommand];
+const MEDIA = ["image", "thumbnail", "video", "audio"] as const;
 const PREVIEWS = ["article", "audio", "gifv", "image", "link", "video"];
 
 /** Turns the library's name for a type, such as "UserJoin", into "user join". */
@@ -70,9 +73,7 @@ function readEmbed(embed: Embed): string {
     linked(embed.title, embed.url),
     embed.description,
     ...embed.fields.map(({ name, value }) => joined(": ", [name, value])),
-    ...(["image", "thumbnail", "video", "audio"] as const).map(
-      (kind) => embed[kind]?.url && placeholder(kind, embed[kind].url),
-    ),
+    ...MEDIA.map((kind) => embed[kind]?.url && placeholder(kind, embed[kind].url)),
     ...embed.components.map(readComponent),
     embed.footer?.text,
   );
@@ -105,3 +106,11 @@ export function asShown(markup: string, names: Map<string, string | undefined>):
     return `${sign[0]}${names.get(id) ?? id}`;
   });
 }
+
+/** Discord has no tables, images or checkboxes, and takes the marks in `2*3*4` and `__init__` for formatting. */
+function isMisread(node: Tree): boolean {
+  if (typeof node === "string") return /\S\*|\*\S|__/.test(node);
+  return node.type === "table" || node.type === "image" || (node.type === "item" && node.checked !== undefined);
+}
+
+export const DISCORD_MARKDOWN: Formatter = { ...MARKDOWN, showsAsWritten: (tree) => !contains(tree, isMisread) };

@@ -1,21 +1,20 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { GatewayIntentBits, MessageFlags, MessageType } from "@discordjs/core";
 import { type SessionInfo, WebSocketManager, WebSocketShardEvents } from "@discordjs/ws";
+import { succeeds } from "../../base/errors.ts";
 import { HOUR, SECOND } from "../../base/units.ts";
 import { type Connect, neverGiveUp } from "../connection.ts";
 import { Cursors } from "../cursors.ts";
-import { type LiveMessage, Receiver } from "../receiver.ts";
+import type { Arriving } from "../receiver.ts";
+import { Receiver } from "../receiver.ts";
 import { type SourceContext, SourceError } from "../source.ts";
 import { BAD_TOKEN, type Discord, explain } from "./api.ts";
 import { discordHistory } from "./history.ts";
 import { Messages } from "./messages.ts";
 import { idAt, type Message, messageSchema, pressSchema } from "./payloads.ts";
 
-const INTENTS =
-  GatewayIntentBits.Guilds |
-  GatewayIntentBits.GuildMessages |
-  GatewayIntentBits.DirectMessages |
-  GatewayIntentBits.MessageContent;
+const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
+const INTENTS = Guilds | GuildMessages | DirectMessages | MessageContent;
 /** Discord resets the token of a bot that uses up its 1,000 daily identifies. */
 const SPARE_IDENTIFIES = 50;
 
@@ -38,12 +37,9 @@ export function discordGateway(discord: Discord, token: string, context: SourceC
   const guardIdentify = async (manager: WebSocketManager, signal: AbortSignal): Promise<void> => {
     const information = await manager.fetchGatewayInformation().catch(explain).catch(neverGiveUp);
     const { remaining, reset_after } = information.session_start_limit;
-    if (remaining <= SPARE_IDENTIFIES) {
-      throw new SourceError(
-        `Only ${remaining} of this bot's daily logins are left, so it waits for them to reset. Is another program using the token?`,
-        reset_after + SECOND,
-      );
-    }
+    const waiting = `Only ${remaining} of this bot's daily logins are left, so it waits for them to reset.`;
+    if (remaining <= SPARE_IDENTIFIES)
+      throw new SourceError(`${waiting} Is another program using the token?`, reset_after + SECOND);
     identifiedAt = identifiedAt.filter((at) => Date.now() - at < HOUR);
     await delay(identifiedAt.length ** 2 * SECOND, undefined, { signal });
     identifiedAt.push(Date.now());
@@ -95,12 +91,7 @@ export function discordGateway(discord: Discord, token: string, context: SourceC
   };
 }
 
-async function toLive(
-  discord: Discord,
-  messages: Messages,
-  data: unknown,
-  isUpdate: boolean,
-): Promise<LiveMessage | undefined> {
+async function toLive(discord: Discord, messages: Messages, data: unknown, isUpdate: boolean): Arriving {
   const { data: message } = messageSchema.safeParse(data);
   if (!message || message.author.id === messages.botId) return undefined;
   const revision = isUpdate ? revisionOf(message) : undefined;
@@ -115,10 +106,7 @@ async function reportPress(discord: Discord, context: SourceContext, data: unkno
   const user = press?.user ?? press?.member?.user;
   if (!press || !user) return;
   const { interactions } = discord.api;
-  const acknowledged = interactions.deferMessageUpdate(press.id, press.token).then(
-    () => true,
-    () => false,
-  );
+  const acknowledged = succeeds(interactions.deferMessageUpdate(press.id, press.token));
   const content = await context.press(user.id, press.data.custom_id);
   const answer = { content, flags: MessageFlags.Ephemeral, allowed_mentions: { parse: [] } };
   // If this fails, the prompt itself still shows the outcome.

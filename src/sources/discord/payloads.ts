@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { listOf, maybe, maybeText, texts } from "../reading.ts";
+import { maybe } from "../../base/fields.ts";
+import { listOf, maybeText, texts } from "../reading.ts";
 
 const DISCORD_EPOCH = 1420070400000;
 

@@ -4,11 +4,10 @@ import { invalid } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE, SECOND } from "../../base/units.ts";
 import { Connection } from "../connection.ts";
-import type { BotOptions } from "../options.ts";
+import type { BotOptions } from "../manifest.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { Discord, explain } from "./api.ts";
-import { bodiesOf } from "./content.ts";
-import { DISCORD_MARKDOWN } from "./format.ts";
+import { bodiesOf, DISCORD_MARKDOWN } from "./content.ts";
 import { discordGateway } from "./gateway.ts";
 import { earlierSchema } from "./payloads.ts";
 

@@ -2,6 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import Sqlite from "libsql";
 import * as z from "zod";
+import { obtain } from "../../base/collections.ts";
 import { codeOf } from "../../base/errors.ts";
 
 export const DEFAULT_DB_PATH = "~/Library/Messages/chat.db";
@@ -12,6 +13,8 @@ export const DIRECT = 45;
 const APPLE_EPOCH_MS = 978307200000;
 /** A message can be edited for 15 minutes, so only this many of the latest are watched for edits. */
 const EDITABLE_ROWS = 500;
+
+const GIVE_ACCESS = `In System Settings > Privacy & Security, give Full Disk Access to the program that starts the hub (your terminal, or ${process.execPath}), then run: switchboard restart`;
 
 const text = z.string().nullable();
 const number = z.number().nullable();
@@ -61,11 +64,8 @@ export class ChatDb {
       // SQLite would say only that it is unable to open the file.
       closeSync(openSync(path, "r"));
     } catch (error) {
-      throw new Error(
-        codeOf(error) === "ENOENT"
-          ? `${path} does not exist. Open Messages and sign in first.`
-          : `${path} cannot be read. In System Settings > Privacy & Security, give Full Disk Access to the program that starts the hub (your terminal, or ${process.execPath}), then run: switchboard restart`,
-      );
+      if (codeOf(error) === "ENOENT") throw new Error(`${path} does not exist. Open Messages and sign in first.`);
+      throw new Error(`${path} cannot be read. ${GIVE_ACCESS}`);
     }
     this.#file = new Sqlite(`${pathToFileURL(path).href}?mode=ro`);
     this.#columns = this.#strings("select json_group_array(name) as json from pragma_table_info('message')");
@@ -133,10 +133,8 @@ export class ChatDb {
       left join handle h on h.ROWID = m.handle_id
       left join chat_message_join j on j.message_id = m.id
       left join chat c on c.ROWID = j.chat_id`;
-    return z
-      .array(rowSchema)
-      .parse(this.#json(sql, ...params))
-      .sort((a, b) => a.rowId - b.rowId);
+    const rows = z.array(rowSchema).parse(this.#json(sql, ...params));
+    return rows.sort((a, b) => a.rowId - b.rowId);
   }
 
   #strings(sql: string): string[] {
@@ -144,8 +142,7 @@ export class ChatDb {
   }
 
   #json(sql: string, ...params: (number | string)[]): unknown {
-    const statement = this.#statements.get(sql) ?? this.#file.prepare(sql);
-    this.#statements.set(sql, statement);
+    const statement = obtain(this.#statements, sql, () => this.#file.prepare(sql));
     return JSON.parse(String((statement.get(params) as { json: unknown }).json));
   }
 }

@@ -1,3 +1,4 @@
+import { joinLines } from "../../base/collections.ts";
 import type { Attachment } from "../source.ts";
 import { decodeAttributedBody } from "./attributed-body.ts";
 import type { Row } from "./chat-db.ts";
@@ -63,9 +64,7 @@ export function contentOf(row: Row): Content {
   const attachments = files.flatMap((file, index) => toAttachment(row.guid, index, file) ?? []);
   const body = bodyOf(row);
   const written = (row.app ? body?.replaceAll(APP_MARK, "") : body)?.replaceAll(FILE_MARK, "");
-  const text = [row.subject, describeApp(row, written), written ?? "(text that Switchboard cannot read)"]
-    .filter(Boolean)
-    .join("\n");
+  const text = joinLines([row.subject, describeApp(row, written), written ?? "(text that Switchboard cannot read)"]);
   if (text.trim() || attachments.length > 0) return { text, attachments };
   return { text: row.editedAt ? "(the sender took this message back)" : "(an empty message)", attachments };
 }

@@ -1,11 +1,10 @@
 import { type CountryCode, isSupportedCountry, parsePhoneNumberFromString } from "libphonenumber-js/min";
+import { compact } from "../../base/collections.ts";
 
 /** One spelling for an address or a phone number. `region` says whose national numbers are meant. */
 export function normaliseHandle(given: string, region?: CountryCode): string | undefined {
-  const handle = given
-    .replace(/\p{Cf}/gu, "")
-    .trim()
-    .replace(/^(?:e|p|tel|mailto):/i, "");
+  const visible = given.replace(/\p{Cf}/gu, "").trim();
+  const handle = visible.replace(/^(?:e|p|tel|mailto):/i, "");
   if (handle.includes("@")) return handle.toLowerCase();
   const candidates = [handle.replace(/^00/, "+"), `+${handle}`].map((each) =>
     parsePhoneNumberFromString(each, { defaultCountry: region, extract: false }),
@@ -15,9 +14,7 @@ export function normaliseHandle(given: string, region?: CountryCode): string | u
 
 /** The country of the owner's own number, or else of this machine's language. */
 export function guessRegion(ownHandles: readonly string[]): CountryCode | undefined {
-  const fromNumber = ownHandles.flatMap(
-    (handle) => parsePhoneNumberFromString(handle)?.getPossibleCountries()[0] ?? [],
-  );
+  const fromNumber = compact(ownHandles.map((each) => parsePhoneNumberFromString(each)?.getPossibleCountries()[0]));
   const fromLocale = new Intl.Locale(new Intl.DateTimeFormat().resolvedOptions().locale).region ?? "";
   return fromNumber[0] ?? (isSupportedCountry(fromLocale) ? fromLocale : undefined);
 }

@@ -13,6 +13,9 @@ import { stage } from "./files.ts";
 const RECORD_MS = 15 * SECOND;
 const SEND_MS = 3 * MINUTE;
 const LOOK_MS = 100;
+const ALLOW_AUTOMATION =
+  "In System Settings > Privacy & Security > Automation, let the program that starts the hub control Messages.";
+const NO_CONVERSATION = "Messages cannot find that conversation, or an account for it. Open it in Messages.";
 
 /** A person's handle and the service to reach them by, or a group's guid. */
 export interface Recipient {
@@ -43,8 +46,9 @@ export async function send(
   db: ChatDb,
   context: SourceContext,
   chat: Recipient,
-  { text, file, nonce, signal }: OutgoingMessage,
+  message: OutgoingMessage,
 ): Promise<string | undefined> {
+  const { text, file, nonce, signal } = message;
   const mark = createHash("sha256").update(nonce).digest("hex").slice(0, 24);
   const name = file && (chat.isSelf ? markFileName(file.name, mark) : file.name);
   const body = chat.isSelf && !file ? markText(text) : text;
@@ -95,14 +99,7 @@ function runScript(source: string, id: string, payload: string, signal: AbortSig
 }
 
 function explain(failure: string): Error {
-  if (failure.includes("-1743"))
-    return new Error(
-      "In System Settings > Privacy & Security > Automation, let the program that starts the hub control Messages.",
-    );
-  if (failure.includes("-1728"))
-    return new SourceError(
-      "Messages cannot find that conversation, or an account for it. Open it in Messages.",
-      "give-up",
-    );
+  if (failure.includes("-1743")) return new Error(ALLOW_AUTOMATION);
+  if (failure.includes("-1728")) return new SourceError(NO_CONVERSATION, "give-up");
   return new Error(`osascript failed: ${failure}`);
 }

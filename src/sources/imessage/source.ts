@@ -49,20 +49,17 @@ export default defineSource<ImessageOptions>({
         }
         const watcher = new Watcher(db, context, (row) => toIncoming(row, db, { own, handleOf, allowSms }));
         await watcher.start();
+        const addresses = [...new Set(own)].join(" or ");
         context.connected(
-          own.length > 0
-            ? `write to yourself at ${[...new Set(own)].join(" or ")}`
-            : 'no address of yours was found: list it in "owners"',
+          addresses ? `write to yourself at ${addresses}` : 'no address of yours was found: list it in "owners"',
         );
         await watcher.follow(signal);
       },
 
       personId(given, role) {
         const handle = given === OWNER ? OWNER : handleOf(given);
-        if (!handle)
-          throw invalid(
-            `${given} is not an address or a phone number. Write a number with its country code, as in +15551234567.`,
-          );
+        const fix = "Write a number with its country code, as in +15551234567.";
+        if (!handle) throw invalid(`${given} is not an address or a phone number. ${fix}`);
         const id = own.includes(handle) ? OWNER : handle;
         if (role === "approver" && id !== OWNER)
           throw forbidden('On iMessage only the owner approves. If this is you, list it in the source\'s "owners".');

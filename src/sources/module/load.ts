@@ -21,8 +21,9 @@ export async function loadCustomSource(name: string, root: string): Promise<{ de
     const file = existsSync(path) ? path : findAsRequireWould(name, root);
     definition = (await (file ? import(pathToFileURL(file).href) : importFromHome(name, root))).default;
   } catch (error) {
+    const [cause] = messageOf(error).split("\n");
     throw invalid(
-      `The module ${name} could not be loaded from ${root}: ${messageOf(error).split("\n")[0]}. Fix it, then run: switchboard restart`,
+      `The module ${name} could not be loaded from ${root}: ${cause}. Fix it, then run: switchboard restart`,
     );
   }
   if (typeof definition?.create !== "function")

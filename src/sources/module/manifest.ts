@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
-import { chatOptions } from "../options.ts";
+import { chatOptions, EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
 
 export const customModule: SourceManifest = {
   type: "module",

@@ -3,7 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { DAY, SECOND } from "../../base/units.ts";
 import type { ForwardedEvent } from "../federation.ts";
 import { pointedAt, type Result, readMessage, resultSchema } from "./envelope.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "./status.ts";
 
 const BATCH = 100;
 

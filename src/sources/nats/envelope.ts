@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { attempt } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
 import { jsonOrText } from "../../base/json.ts";
 import { KIB, MIB } from "../../base/units.ts";
@@ -32,25 +33,16 @@ const envelopeSchema = z.object({
 /** Stands in for a message that is over the server's size limit. */
 const pointerSchema = z.object({ v: z.literal(1), object: short });
 
+const answer = z.object({ v: z.literal(1), event_id: id });
 export const resultSchema = z.union([
-  z.object({
-    v: z.literal(1),
-    event_id: id,
-    state: z.enum(["done", "parked", "filtered"]),
-    reason: z.string().optional(),
-  }),
-  z.object({ v: z.literal(1), event_id: id, reply: z.string(), key: short, settles: z.array(id) }),
+  answer.extend({ state: z.enum(["done", "parked", "filtered"]), reason: z.string().optional() }),
+  answer.extend({ reply: z.string(), key: short, settles: z.array(id) }),
 ]);
 export type Result = z.output<typeof resultSchema>;
 
 /** The name of the object for which a message stands, if it is a pointer. */
 export function pointedAt(bytes: Uint8Array): string | undefined {
-  if (bytes.length > KIB) return undefined;
-  try {
-    return pointerSchema.safeParse(readMessage(bytes)).data?.object;
-  } catch {
-    return undefined;
-  }
+  return bytes.length > KIB ? undefined : attempt(() => pointerSchema.parse(readMessage(bytes)).object);
 }
 
 export function readMessage(bytes: Uint8Array): unknown {

@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { flag, identifier, section, wholeNumber } from "../../base/fields.ts";
-import { variableName } from "../options.ts";
+import { variableName } from "../manifest.ts";
 
 const natsUrl = z
   .string()
   .trim()
   .regex(/^[^@]+$/, 'put credentials in "tokenEnv", "user" and "passwordEnv", or "credsFile"');
+
+const file = z.string().optional();
 
 export const natsOptions = {
   url: z
@@ -22,15 +24,11 @@ export const natsOptions = {
     .default(30)
     .describe("How soon a dead worker's events go to another. Used when the consumer is created."),
   replicas: wholeNumber(1, 5).optional(),
-  credsFile: z.string().optional(),
+  credsFile: file,
   tokenEnv: variableName.optional(),
   user: identifier.optional(),
   passwordEnv: variableName.optional(),
-  tls: section({
-    caFile: z.string().optional(),
-    certFile: z.string().optional(),
-    keyFile: z.string().optional(),
-  }).optional(),
+  tls: section({ caFile: file, certFile: file, keyFile: file }).optional(),
 };
 
 export type NatsOptions = z.output<z.ZodObject<typeof natsOptions>>;

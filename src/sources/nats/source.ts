@@ -7,7 +7,7 @@ import { type Source, type SourceContext, SourceError } from "../source.ts";
 import { collectResults, forwardEvents } from "./edge.ts";
 import type { Result } from "./envelope.ts";
 import type { NatsOptions } from "./options.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "./status.ts";
 import { Status } from "./status.ts";
 import { connectToServer, Streams } from "./streams.ts";
 import { answerClaims, pullEvents } from "./worker.ts";
@@ -49,9 +49,10 @@ export default {
         const running = new AbortController();
         const reporting = setInterval(() => status.refresh(), 2 * SECOND);
         try {
+          const { signal } = running;
           await Promise.race([
-            serve({ streams, federation, context, status, signal: running.signal }),
-            once(stop, "abort", { signal: running.signal }),
+            serve({ streams, federation, context, status, signal }),
+            once(stop, "abort", { signal }),
           ]);
         } catch (error) {
           throw new SourceError(`JetStream: ${messageOf(error)}. Events are kept here meanwhile.`, SECOND);

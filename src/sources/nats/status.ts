@@ -2,7 +2,9 @@ import type { NatsConnection } from "@nats-io/transport-node";
 import { messageOf } from "../../base/errors.ts";
 import { count, MINUTE, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
+import type { Federation } from "../federation.ts";
 import type { SourceContext } from "../source.ts";
+import type { Streams } from "./streams.ts";
 
 const FIRST_PAUSE_MS = 2 * SECOND;
 const LONGEST_PAUSE_MS = MINUTE;
@@ -72,4 +74,13 @@ export class Status {
       `${needs.length > SHOWN_NEEDS ? " and others" : ""}. NATS keeps offering them. Start such a session on any worker.`
     );
   }
+}
+
+/** What the edge's and the worker's loops share, until one of them fails and the source is run again. */
+export interface Run {
+  streams: Streams;
+  federation: Federation;
+  context: SourceContext;
+  status: Status;
+  signal: AbortSignal;
 }

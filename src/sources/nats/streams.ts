@@ -25,6 +25,9 @@ const [OVER_MAX_MSG_SIZE, NOT_CLUSTERED] = [10054, 10074];
 /** The account, the server, its disk or the stream is full. */
 const NO_ROOM = [10002, 10023, 10047, 10077];
 
+type ConsumerLimits = { max_ack_pending: number; inactive_threshold?: number };
+type Consuming = { consumer: Consumer; ackMs: number };
+
 /** For this hub. Another may have a higher limit. */
 export class ObjectTooLarge extends Refusal {}
 
@@ -46,8 +49,9 @@ export function connectToServer(
     authenticator: credsFile ? credsAuthenticator(readFileSync(expandPath(credsFile))) : undefined,
     tls: tlsFiles ?? (url.some((each) => each.startsWith("tls://")) ? {} : undefined),
   }).catch((error: unknown) => {
+    const cause = messageOf(error) || "connection refused";
     throw new Error(
-      `NATS at ${url.join(", ")} cannot be used: ${messageOf(error) || "connection refused"}. Check the address, credentials and TLS settings.`,
+      `NATS at ${url.join(", ")} cannot be used: ${cause}. Check the address, credentials and TLS settings.`,
     );
   });
 }
@@ -79,12 +83,7 @@ export class Streams {
     return this.#ensureStream(`${this.name}_results`, `${this.resultsPrefix}*`);
   }
 
-  async consumer(
-    stream: string,
-    name: string,
-    subject: string,
-    more: { max_ack_pending: number; inactive_threshold?: number },
-  ): Promise<{ consumer: Consumer; ackMs: number }> {
+  async consumer(stream: string, name: string, subject: string, more: ConsumerLimits): Promise<Consuming> {
     const { consumers } = await this.#manager();
     const config = {
       ...more,
@@ -163,9 +162,8 @@ export class Streams {
   }
 
   async #objectStore(): Promise<ObjectStore> {
-    this.#objects ??= await this.#replicated((replicas) =>
-      new Objm(this.#js).create(this.name, { ttl: nanos(KEEP_MS), replicas }),
-    );
+    const create = (replicas: number) => new Objm(this.#js).create(this.name, { ttl: nanos(KEEP_MS), replicas });
+    this.#objects ??= await this.#replicated(create);
     return this.#objects;
   }
 
@@ -173,9 +171,8 @@ export class Streams {
     const { streams } = await this.#manager();
     const [existing] = await streams.names(subject).next();
     if (existing) return existing;
-    await this.#replicated((replicas) =>
-      streams.add({ name, subjects: [subject], max_age: nanos(KEEP_MS), num_replicas: replicas }),
-    );
+    const config = { name, subjects: [subject], max_age: nanos(KEEP_MS) };
+    await this.#replicated((replicas) => streams.add({ ...config, num_replicas: replicas }));
     return name;
   }
 }

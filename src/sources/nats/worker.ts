@@ -1,10 +1,10 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
 import { invalid, Refusal } from "../../base/errors.ts";
-import { serially } from "../../base/serial.ts";
 import { SECOND } from "../../base/units.ts";
+import { serially } from "../../base/wait.ts";
 import type { EndedClaim } from "../federation.ts";
 import { pointedAt, type Result, readEnvelope } from "./envelope.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "./status.ts";
 import { pauseAfterOffer } from "./status.ts";
 import { ObjectTooLarge } from "./streams.ts";
 

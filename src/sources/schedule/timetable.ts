@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { invalid, messageOf } from "../../base/errors.ts";
+import { attempt, invalid, messageOf, raise } from "../../base/errors.ts";
 import { SECOND } from "../../base/units.ts";
 
 /** The times that a cron expression names, in epoch milliseconds. It never reads the clock. */
@@ -31,12 +31,9 @@ export function readTimetable(expression: string, timezone?: string): Timetable 
 }
 
 function clockIn(timeZone?: string): Intl.DateTimeFormat {
-  try {
-    // Swedish dates are written as 2030-12-31 23:59:00.
-    return new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "medium" });
-  } catch {
-    throw invalid(`"${timeZone}" is not a time zone. Give a name such as Europe/Paris or UTC.`);
-  }
+  // Swedish dates are written as 2030-12-31 23:59:00.
+  const clock = attempt(() => new Intl.DateTimeFormat("sv-SE", { timeZone, dateStyle: "short", timeStyle: "medium" }));
+  return clock ?? raise(invalid(`"${timeZone}" is not a time zone. Give a name such as Europe/Paris or UTC.`));
 }
 
 function parse(expression: string, timezone: string): Cron {
@@ -48,9 +45,7 @@ function parse(expression: string, timezone: string): Cron {
     return cron;
   } catch (error) {
     const cause = messageOf(error).replace(/^Cron\w*: |\.$/g, "");
-    throw invalid(
-      `The cron expression "${expression}" cannot be used: ${cause}. ` +
-        'Give the minute, hour, day, month and weekday, as in "0 2 * * *" for 02:00 each day.',
-    );
+    const fix = 'Give the minute, hour, day, month and weekday, as in "0 2 * * *" for 02:00 each day.';
+    throw invalid(`The cron expression "${expression}" cannot be used: ${cause}. ${fix}`);
   }
 }

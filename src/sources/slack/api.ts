@@ -54,10 +54,8 @@ export class Slack {
 
   /** A client whose calls `signal` cancels. The SDK takes no signal for a single call. */
   until(signal: AbortSignal): WebClient {
-    return new WebClient(this.token, {
-      ...clientOptions(this.apiRoot),
-      requestInterceptor: (request) => ({ ...request, signal }),
-    });
+    const options = clientOptions(this.apiRoot);
+    return new WebClient(this.token, { ...options, requestInterceptor: (request) => ({ ...request, signal }) });
   }
 
   async channelOf({ kind, id }: Place): Promise<string> {
@@ -88,11 +86,8 @@ export function explain(error: unknown): never {
   if (waitMs !== undefined) throw new SourceError("Slack's rate limit was reached.", waitMs);
   const refusal = refusalOf(error);
   if (!refusal || PASSING.test(refusal)) throw new Error(`Slack: ${messageOf(error).slice(0, 200)}`);
-  if (BAD_TOKEN.test(refusal))
-    throw new SourceError(
-      `Slack rejects a token (${refusal}). The bot token starts with xoxb-, and the app token with xapp-.`,
-      5 * MINUTE,
-    );
+  const prefixes = "The bot token starts with xoxb-, and the app token with xapp-.";
+  if (BAD_TOKEN.test(refusal)) throw new SourceError(`Slack rejects a token (${refusal}). ${prefixes}`, 5 * MINUTE);
   const fix = refusal === "missing_scope" ? " Install the app again from our manifest." : "";
   throw new SourceError(`Slack refused: ${refusal}.${fix}`, "give-up");
 }

@@ -60,8 +60,7 @@ export function readBlocks(value: unknown): string {
   if (Array.isArray(value)) return lines(...value.map(readBlocks));
   const { data: block } = blockSchema.safeParse(value);
   if (!block) return "";
-  return (
-    READERS.get(block.type)?.(block) ??
-    (readBlocks(SHOWN.map((name) => block[name])) || placeholder(field(block.type).replaceAll("_", " ") || "block"))
-  );
+  const reader = READERS.get(block.type);
+  if (reader) return reader(block);
+  return readBlocks(SHOWN.map((name) => block[name])) || placeholder(field(block.type).replaceAll("_", " ") || "block");
 }

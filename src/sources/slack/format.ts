@@ -7,10 +7,8 @@ const ADDRESS = new RegExp(`(https?://(?:${INSIDE}|\\(${INSIDE}*\\)|\\[${INSIDE}
 
 /** We ask Slack to parse nothing, so it links only the addresses that are in angle brackets. */
 function linkAddresses(text: string): string {
-  return text
-    .split(ADDRESS)
-    .map((piece, i) => (i % 2 === 1 ? `<${escapeHtml(piece)}>` : escapeHtml(piece)))
-    .join("");
+  const pieces = text.split(ADDRESS).map(escapeHtml);
+  return pieces.map((piece, i) => (i % 2 === 1 ? `<${piece}>` : piece)).join("");
 }
 
 export const SLACK_MRKDWN: Formatter = {

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { listOf, maybe, maybeText, texts } from "../reading.ts";
+import { maybe } from "../../base/fields.ts";
+import { listOf, maybeText, texts } from "../reading.ts";
 
 const fileSchema = z.object({
   id: z.string(),
@@ -51,9 +52,5 @@ export const pressSchema = z.object({
   actions: z.tuple([z.object({ value: z.string() })], z.unknown()),
 });
 
-export const commandSchema = z.object({
-  user_id: z.string(),
-  channel_id: z.string(),
-  trigger_id: z.string(),
-  text: z.string(),
-});
+const text = z.string();
+export const commandSchema = z.object({ user_id: text, channel_id: text, trigger_id: text, text });

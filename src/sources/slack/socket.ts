@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { SocketModeClient } from "@slack/socket-mode";
-import { within } from "../../base/time.ts";
 import { SECOND } from "../../base/units.ts";
+import { within } from "../../base/wait.ts";
 import { escapeHtml } from "../../text/formatter.ts";
 import type { Connect } from "../connection.ts";
 import { Cursors } from "../cursors.ts";
-import { type LiveMessage, Receiver } from "../receiver.ts";
+import type { Arriving } from "../receiver.ts";
+import { Receiver } from "../receiver.ts";
 import type { SourceContext } from "../source.ts";
 import { clientOptions, SILENT, type Slack } from "./api.ts";
 import { contentOf } from "./content.ts";
@@ -55,7 +56,7 @@ export function slackSocket(slack: Slack, appToken: string, context: SourceConte
 }
 
 /** A mention comes twice, with the same `ts`, and the hub keeps one. */
-async function toLive(messages: Messages, data: unknown): Promise<LiveMessage | undefined> {
+async function toLive(messages: Messages, data: unknown): Arriving {
   const { data: event } = eventSchema.safeParse(data);
   if (!event || event.subtype === "message_deleted") return undefined;
   const { channel, message = event } = event;
@@ -74,12 +75,8 @@ async function acceptCommand(context: SourceContext, body: unknown): Promise<voi
   const { data } = commandSchema.safeParse(body);
   if (!data) return;
   const { kind, id } = placeOf(data.channel_id, data.user_id);
-  await context.accept({
-    id: data.trigger_id,
-    sender: { id: data.user_id },
-    group: kind === "group" ? id : undefined,
-    text: `/${data.text.trim() || "help"}`,
-  });
+  const [group, text] = [kind === "group" ? id : undefined, `/${data.text.trim() || "help"}`];
+  await context.accept({ id: data.trigger_id, sender: { id: data.user_id }, group, text });
 }
 
 async function reportPress(slack: Slack, context: SourceContext, body: unknown): Promise<void> {
@@ -87,10 +84,8 @@ async function reportPress(slack: Slack, context: SourceContext, body: unknown):
   if (!data) return;
   const text = await context.press(data.user.id, data.actions[0].value);
   // If this fails, the prompt itself still shows the outcome.
-  if (data.channel)
-    slack.web.chat
-      .postEphemeral({ channel: data.channel.id, user: data.user.id, text: escapeHtml(text) })
-      .catch(() => {});
+  const answer = data.channel && { channel: data.channel.id, user: data.user.id, text: escapeHtml(text) };
+  if (answer) slack.web.chat.postEphemeral(answer).catch(() => {});
 }
 
 /** Undefined unless the sender changed the message. Slack also reports a change when it adds a preview or a reply. */

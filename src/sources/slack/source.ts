@@ -4,7 +4,7 @@ import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { escapeHtml } from "../../text/formatter.ts";
 import { Connection, neverGiveUp } from "../connection.ts";
-import type { BotOptions } from "../options.ts";
+import type { BotOptions } from "../manifest.ts";
 import { type Button, defineSource, type Place } from "../source.ts";
 import { explain, refusalOf, Slack } from "./api.ts";
 import { SLACK_MRKDWN } from "./format.ts";
@@ -81,11 +81,8 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
       async react(place, timestamp, emoji) {
         const name = /^:?([\w+-]+):?$/.exec(emoji)?.[1] ?? EMOJI_NAMES[emoji.replaceAll("\ufe0f", "")];
         if (!name) throw invalid("On Slack, give this emoji by its name, such as :sparkles:.");
-        await inChannel(place, (channel) =>
-          web.reactions
-            .add({ channel, timestamp, name })
-            .catch((error: unknown) => refusalOf(error) === "already_reacted" || Promise.reject(error)),
-        );
+        const unlessRepeated = (error: unknown) => refusalOf(error) === "already_reacted" || Promise.reject(error);
+        await inChannel(place, (channel) => web.reactions.add({ channel, timestamp, name }).catch(unlessRepeated));
       },
 
       async download({ id, mime }) {
@@ -105,17 +102,11 @@ export default defineSource<BotOptions & { appTokenEnv?: string }>({
 });
 
 function withButtons(text: string, buttons: Button[]): KnownBlock[] {
+  const toButton = ({ label, data }: Button) =>
+    ({ type: "button", text: { type: "plain_text", text: label }, action_id: data, value: data }) as const;
   return [
     // Verbatim, or Slack would turn a bare @channel into a ping.
     { type: "section", text: { type: "mrkdwn", text, verbatim: true } },
-    {
-      type: "actions",
-      elements: buttons.map(({ label, data }) => ({
-        type: "button",
-        text: { type: "plain_text", text: label },
-        action_id: data,
-        value: data,
-      })),
-    },
+    { type: "actions", elements: buttons.map(toButton) },
   ];
 }

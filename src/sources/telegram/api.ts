@@ -1,8 +1,8 @@
 import { Api, type ApiClientOptions, GrammyError, HttpError } from "grammy";
 import type { RequestInit } from "undici";
 import { describeNetworkError, dispatcher, fetch } from "../../base/fetch.ts";
-import { deadline } from "../../base/time.ts";
-import { SECOND } from "../../base/units.ts";
+import { MINUTE, SECOND } from "../../base/units.ts";
+import { deadline } from "../../base/wait.ts";
 import { SourceError } from "../source.ts";
 
 export const DEFAULT_API_ROOT = "https://api.telegram.org";
@@ -26,11 +26,9 @@ export function explain(error: unknown): never {
   if (!code) throw new Error("What answers is not Telegram's Bot API. Check apiRoot, and any proxy.");
   if (code === 429) throw new SourceError("Telegram's rate limit was reached.", (parameters.retry_after ?? 5) * SECOND);
   if (code >= 500) throw new Error(`Telegram answered ${code}.`);
+  const newToken = "Get the right one from @BotFather. The hub reads it from .env.";
   if (code === 401 || code === 404)
-    throw new SourceError(
-      `Telegram rejects the bot token (${code}). Get the right one from @BotFather. The hub reads it from .env.`,
-      60 * SECOND,
-    );
+    throw new SourceError(`Telegram rejects the bot token (${code}). ${newToken}`, MINUTE);
   if (code === 409) {
     const cause = /webhook/i.test(description)
       ? "this bot has a webhook. Remove it with the Bot API's deleteWebhook, or use another bot."

@@ -95,13 +95,12 @@ function mentions({ text, caption, entities, caption_entities, rich_message }: M
     user,
     name: ["mention", "bot_command"].includes(type) ? (text ?? caption)?.slice(offset, offset + length) : undefined,
   }));
-  const inRich = richNodes(rich_message).map(({ user, username, bot_command }) => ({
-    user,
-    name: username ? `@${username}` : bot_command,
+  const inRich = richNodes(rich_message).map((node) => ({
+    ...node,
+    name: node.username ? `@${node.username}` : node.bot_command,
   }));
-  return [...marked, ...inRich].some(
-    ({ user, name }) => user?.id === bot.id || name?.toLowerCase().endsWith(`@${bot.username.toLowerCase()}`),
-  );
+  const handle = `@${bot.username.toLowerCase()}`;
+  return [...marked, ...inRich].some(({ user, name }) => user?.id === bot.id || name?.toLowerCase().endsWith(handle));
 }
 
 /** The hub knows a command only in its bare form. `/stop@bot`, `/stop @bot` and `@bot /stop` all become `/stop`. */

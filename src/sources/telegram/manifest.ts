@@ -1,5 +1,4 @@
-import { EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
-import { botOptions } from "../options.ts";
+import { botOptions, EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
 
 export const telegram: SourceManifest = {
   type: "telegram",

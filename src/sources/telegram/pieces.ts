@@ -47,12 +47,8 @@ function mayBeCut(message: Message): boolean {
 
 function continuesText(last: Message, next: Message): boolean {
   const topicOf = (message: Message): unknown => message.is_topic_message && message.message_thread_id;
-  return (
-    mayBeCut(last) &&
-    isTyped(next) &&
-    topicOf(last) === topicOf(next) &&
-    (next.date ?? 0) - (last.date ?? 0) <= MAX_GAP_SECONDS &&
-    // Two texts that fit in one message were never one.
-    `${last.text}${next.text}`.length > 2 * SHORTEST_CUT_PIECE
-  );
+  const isSoon = (next.date ?? 0) - (last.date ?? 0) <= MAX_GAP_SECONDS;
+  // Two texts that fit in one message were never one.
+  const isTooLongForOne = `${last.text}${next.text}`.length > 2 * SHORTEST_CUT_PIECE;
+  return mayBeCut(last) && isTyped(next) && topicOf(last) === topicOf(next) && isSoon && isTooLongForOne;
 }

@@ -9,6 +9,7 @@ import { type Press, type Update, updatesSchema } from "./updates.ts";
 
 export const POLL_SECONDS = 25;
 const BATCH = 100;
+const UPDATE_TYPES = ["message", "edited_message", "callback_query"] as const;
 /** An album or a cut text is whole once nothing has joined it for this long. */
 const PIECE_WAIT_MS = SECOND;
 /** An album has at most ten items. Without a limit, a stranger who kept sending pieces would hold up everyone. */
@@ -31,12 +32,7 @@ export async function poll(api: Api, context: SourceContext, signal: AbortSignal
   let previous: Update[] = [];
   /** Handles button presses at once, since a session is waiting on each. */
   const fetchUpdates = async (timeout: number): Promise<Update[]> => {
-    const answer = await api.getUpdates({
-      offset,
-      timeout,
-      limit: BATCH,
-      allowed_updates: ["message", "edited_message", "callback_query"],
-    });
+    const answer = await api.getUpdates({ offset, timeout, limit: BATCH, allowed_updates: UPDATE_TYPES });
     const updates = validate(updatesSchema, answer, "Telegram's answer");
     // An update comes again until it is confirmed.
     const handled = new Set(previous.map((update) => update.callback_query?.id));

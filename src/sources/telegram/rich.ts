@@ -1,3 +1,4 @@
+import { compact, joinLines } from "../../base/collections.ts";
 import { RICH_PARTS, type Rich, type RichNode } from "./updates.ts";
 
 /** A rich message is a tree of blocks and styled text. Claude gets it as Markdown, less the styles that only decorate. */
@@ -8,10 +9,7 @@ const GAPS: Partial<Record<(typeof RICH_PARTS)[number], string>> = { blocks: "\n
 export function richText(rich: Rich | undefined, gap = ""): string {
   if (typeof rich !== "object") return rich ?? "";
   if (!Array.isArray(rich)) return nodeText(rich);
-  return rich
-    .map((each) => richText(each))
-    .filter(Boolean)
-    .join(gap);
+  return compact(rich.map((each) => richText(each))).join(gap);
 }
 
 /** Every node of the tree, in reading order. */
@@ -21,37 +19,23 @@ export function richNodes(rich: Rich | undefined): RichNode[] {
 }
 
 function nodeText(node: RichNode): string {
-  const inner = RICH_PARTS.map((key) => (key === "cells" ? tableText(node.cells) : richText(node[key], GAPS[key])))
-    .filter(Boolean)
-    .join("\n");
+  const parts = RICH_PARTS.map((key) => (key === "cells" ? tableText(node.cells) : richText(node[key], GAPS[key])));
+  const inner = joinLines(parts);
   if (node.url) return inner === node.url ? inner : `${inner} (${node.url})`;
   if (node.label !== undefined) {
     const box = node.has_checkbox ? `[${node.is_checked ? "x" : " "}] ` : "";
     return `${node.label || "-"} ${box}${inner.replaceAll("\n", "\n  ")}`;
   }
-  switch (node.type) {
-    case undefined:
-    case "anchor":
-      return inner;
-    case "heading":
-      return `${"######".slice(0, node.size ?? 1)} ${inner}`;
-    case "pre":
-      return `\`\`\`${node.language ?? ""}\n${inner}\n\`\`\``;
-    case "code":
-      return `\`${inner}\``;
-    case "strikethrough":
-      return `~~${inner}~~`;
-    case "divider":
-      return "---";
-    case "blockquote":
-    case "expandable_blockquote":
-    case "pullquote":
-      return inner.replace(/^/gm, "> ");
-    case "map":
-      return `(map) ${JSON.stringify(node.location)} ${inner}`.trim();
-    default:
-      return inner || (node.text === undefined ? `(${node.type})` : "");
-  }
+  const { type } = node;
+  if (type === undefined || type === "anchor") return inner;
+  if (type === "heading") return `${"######".slice(0, node.size ?? 1)} ${inner}`;
+  if (type === "pre") return `\`\`\`${node.language ?? ""}\n${inner}\n\`\`\``;
+  if (type === "code") return `\`${inner}\``;
+  if (type === "strikethrough") return `~~${inner}~~`;
+  if (type === "divider") return "---";
+  if (["blockquote", "expandable_blockquote", "pullquote"].includes(type)) return inner.replace(/^/gm, "> ");
+  if (type === "map") return `(map) ${JSON.stringify(node.location)} ${inner}`.trim();
+  return inner || (node.text === undefined ? `(${type})` : "");
 }
 
 function tableText(rows: Rich | undefined): string {

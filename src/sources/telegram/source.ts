@@ -6,7 +6,7 @@ import { codeOf, invalid, messageOf } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
 import { MIB, MINUTE } from "../../base/units.ts";
 import { neverGiveUp } from "../connection.ts";
-import type { BotOptions } from "../options.ts";
+import type { BotOptions } from "../manifest.ts";
 import { defineSource, type OutgoingMessage, type Place } from "../source.ts";
 import { createApi, DEFAULT_API_ROOT, explain } from "./api.ts";
 import { TELEGRAM_HTML } from "./format.ts";

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { maybe, maybeText as text, texts } from "../reading.ts";
+import { maybe } from "../../base/fields.ts";
+import { maybeText as text, texts } from "../reading.ts";
 
 /** The parts of Telegram's updates that we read. */
 
@@ -38,33 +39,18 @@ const richLeaf = media.extend({
 
 /** The fields in which a node of a rich message holds more of it, in reading order. */
 export const RICH_PARTS = [
-  "summary",
-  "text",
-  "expression",
-  "alternative_text",
-  "button",
-  "buttons",
-  "blocks",
-  "items",
-  "cells",
-  "caption",
-  "credit",
-] as const;
+  ...(["summary", "text", "expression", "alternative_text", "button"] as const),
+  ...(["buttons", "blocks", "items", "cells", "caption", "credit"] as const),
+];
 
 export type Rich = string | Rich[] | RichNode;
 export interface RichNode extends z.output<typeof richLeaf>, Partial<Record<(typeof RICH_PARTS)[number], Rich>> {}
 
-const rich: z.ZodType<Rich> = z.lazy(() =>
-  z.union([
-    z.string(),
-    z.array(rich),
-    richLeaf.extend(Object.fromEntries(RICH_PARTS.map((key) => [key, maybe(rich)]))),
-  ]),
-) as z.ZodType<Rich>;
+const richNode = () => richLeaf.extend(Object.fromEntries(RICH_PARTS.map((key) => [key, maybe(rich)])));
+const rich: z.ZodType<Rich> = z.lazy(() => z.union([z.string(), z.array(rich), richNode()])) as z.ZodType<Rich>;
 
-const entities = maybe(
-  z.array(z.object({ type: z.string(), offset: z.number(), length: z.number(), url: text, user: maybe(party) })),
-);
+const entity = z.object({ type: z.string(), offset: z.number(), length: z.number(), url: text, user: maybe(party) });
+const entities = maybe(z.array(entity));
 
 /** What a message holds. It is loose, since `content.ts` describes the other fields by name. */
 const content = z.looseObject({

@@ -1,5 +1,4 @@
-import { EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
-import { chatOptions } from "../options.ts";
+import { chatOptions, EVERY_CHAT_TOOL, type SourceManifest } from "../manifest.ts";
 
 export const web: SourceManifest = {
   type: "web",

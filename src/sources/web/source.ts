@@ -50,15 +50,9 @@ export default defineSource({
           uploads.set(attachment.id, file);
           return attachment;
         });
+        const message = { ...rest, id, sender: { id: account }, thread: session, to: session };
         try {
-          return await context.accept({
-            ...rest,
-            id,
-            sender: { id: account },
-            thread: session,
-            to: session,
-            attachments: files.length > 0 ? attachments : undefined,
-          });
+          return await context.accept({ ...message, attachments: files.length > 0 ? attachments : undefined });
         } finally {
           for (const attachment of attachments) uploads.delete(attachment.id);
         }

@@ -47,11 +47,8 @@ export class Health {
       this.#lastGood === undefined ||
       cause.origin === "verified" ||
       (cause.origin === "plausible" && now - this.#lastGood > HOUR);
-    this.#refused = {
-      cause: isSurer ? cause : before.cause,
-      count: before.count + 1,
-      isFault: isFault || before.isFault,
-    };
+    const surest = isSurer ? cause : before.cause;
+    this.#refused = { cause: surest, count: before.count + 1, isFault: isFault || before.isFault };
     this.show();
   }
 
@@ -70,11 +67,8 @@ export class Health {
       const history = time ? `The last good one came at ${time}.` : "No good one has come yet.";
       faults.push(`Deliveries are being refused. ${refused.cause.text} ${history}`);
     }
-    const detail = [
-      this.activity,
-      time && `last good delivery ${time}`,
-      refused && `${refused.count} refused since. ${refused.cause.text}`,
-    ];
+    const refusals = refused && `${refused.count} refused since. ${refused.cause.text}`;
+    const detail = [this.activity, time && `last good delivery ${time}`, refusals];
     if (faults.length > 0) this.context.fault(faults.join(" "));
     else this.context.connected(detail.filter(Boolean).join("; "));
   }

@@ -1,4 +1,4 @@
-import { invalid } from "../../base/errors.ts";
+import { invalid, raise } from "../../base/errors.ts";
 import { matchesKind, sameName } from "../../base/glob.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { gitea, github } from "./forges/github/provider.ts";
@@ -11,28 +11,14 @@ import { linear } from "./services/linear.ts";
 import { pagerduty } from "./services/pagerduty.ts";
 import { sentry } from "./services/sentry.ts";
 import { stripe } from "./services/stripe.ts";
-import { Fields } from "./summary/fields.ts";
-import { paragraph, passage } from "./summary/wording.ts";
+import { Fields, paragraph, passage } from "./summary/fields.ts";
 
-export const PROVIDERS: Record<string, Provider> = {
-  github,
-  gitlab,
-  gitea,
-  forgejo: gitea,
-  alertmanager,
-  grafana,
-  sentry,
-  pagerduty,
-  linear,
-  stripe,
-  standard,
-  webhook,
-};
+const FORGES = { github, gitlab, gitea, forgejo: gitea };
+const SERVICES = { alertmanager, grafana, sentry, pagerduty, linear, stripe };
+export const PROVIDERS: Record<string, Provider> = { ...FORGES, ...SERVICES, standard, webhook };
 
 export function providerOf(type: string): Provider {
-  const provider = PROVIDERS[type];
-  if (!provider) throw invalid(`A ${type} source takes no webhooks.`);
-  return provider;
+  return PROVIDERS[type] ?? raise(invalid(`A ${type} source takes no webhooks.`));
 }
 
 /** A webhook as it came, before the gate. */

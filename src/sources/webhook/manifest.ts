@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { flag, identifier, listOf, oneOf, wholeNumber } from "../../base/fields.ts";
 import type { SourceEntry, SourceManifest } from "../manifest.ts";
-import { apiRoot, variableName } from "../options.ts";
+import { apiRoot, variableName } from "../manifest.ts";
 
 const header = z
   .string()

@@ -8,11 +8,13 @@ import { findApiRoot } from "../../forges/find-api.ts";
 import { apiPathOf, hostOf } from "../../forges/hosts.ts";
 import { createForge } from "../../forges/index.ts";
 import { readRepository } from "../../git/repository.ts";
-import { apiRoot as address } from "../options.ts";
+import { apiRoot as address } from "../manifest.ts";
 import { checked, type Plan, type SetupRequest, variableFor } from "../setup.ts";
 import type { WebhookOptions } from "./manifest.ts";
 
 export type FixCiFlags = { mention?: string; replyToken?: string; repo?: string; publicUrl?: string };
+
+type Located = { apiRoot: string; repository: string };
 
 const PROMPT =
   "If this is a CI failure, find its cause and fix it. If it is a person's request or review, answer it, and make any change that it asks for. " +
@@ -132,11 +134,8 @@ export async function setUpFixCi(request: SetupRequest<FixCiFlags>, authors: str
 }
 
 /** The forge's API, and the repository on it that one of the project's remotes names. */
-async function locate(
-  { type, flags, terminal }: SetupRequest<FixCiFlags>,
-  folder: string,
-  known?: string,
-): Promise<{ apiRoot: string; repository: string }> {
+async function locate(request: SetupRequest<FixCiFlags>, folder: string, known?: string): Promise<Located> {
+  const { type, flags, terminal } = request;
   const remotes = (await readRepository(folder))?.remotes.filter(({ key }) => key) ?? [];
   if (remotes.length === 0)
     throw invalid(`${folder} has no remote on a forge. Add one with: git remote add origin URL`);
@@ -148,10 +147,8 @@ async function locate(
     known ??
     (await checked(findApiRoot(type, urls))) ??
     (await terminal.ask(`${listed}. The address of ${type}'s API, such as ${example}: `));
-  if (!given)
-    throw invalid(
-      `${listed}, from which the address of ${type}'s API cannot be told. Check the type, or give it: --api-root ${example}`,
-    );
+  const fix = `Check the type, or give it: --api-root ${example}`;
+  if (!given) throw invalid(`${listed}, from which the address of ${type}'s API cannot be told. ${fix}`);
   const apiRoot = validate(address, given, "--api-root");
   const repositories = urls.flatMap((url) => createForge({ type, apiRoot })?.repositoryAt(url) ?? []);
   const repository = repositories.find((each) => sameName(each, flags.repo ?? each));

@@ -95,11 +95,8 @@ export const setUp: Setup<Flags> = async (request) => {
       const lines = paste?.(url, shown) ?? [`Add ${url} in ${THEY_ISSUE[type]}.`];
       if (!secret)
         lines.push(`Then add ${variable}=THE_SECRET to ${home.secrets}. Until then this source refuses everything.`);
-      if (admitted && !authors)
-        lines.push(
-          admitted,
-          `To admit people by name, list their logins as this source's "authors" in ${home.config}.`,
-        );
+      const byName = `To admit people by name, list their logins as this source's "authors" in ${home.config}.`;
+      if (admitted && !authors) lines.push(admitted, byName);
       if (mention) lines.push(`Have the webhook send comments too. Only those with ${mention} reach Claude.`);
       return [...lines, NEEDS_TUNNEL];
     },

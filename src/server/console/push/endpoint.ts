@@ -1,12 +1,14 @@
 import { lookup } from "node:dns";
+import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
 import { BlockList, isIP, type LookupFunction } from "node:net";
 import { forbidden, invalid } from "../../../base/errors.ts";
-import { deadline } from "../../../base/time.ts";
 import { SECOND } from "../../../base/units.ts";
+import { deadline } from "../../../base/wait.ts";
 
 /** Resolves with the push service's status code. */
-export type PostPush = (request: {
+export type PostPush = (push: {
   endpoint: string;
   headers: Record<string, string>;
   body: Uint8Array;
@@ -52,13 +54,10 @@ export const postToPublic: PostPush = async ({ endpoint, headers, body }) => {
   checkEndpoint(endpoint);
   // Loaded late, for its proxy.
   await import("../../../base/fetch.ts");
-  return new Promise((resolve, reject) => {
-    const options = { method: "POST", headers, agent: false, lookup: lookUpPublic, signal: deadline(15 * SECOND) };
-    request(endpoint, options, (response) => {
-      resolve(response.statusCode ?? 0);
-      response.destroy();
-    })
-      .on("error", reject)
-      .end(body);
-  });
+  const options = { method: "POST", headers, agent: false, lookup: lookUpPublic, signal: deadline(15 * SECOND) };
+  // An error can also come after the answer.
+  const posting = request(endpoint, options).on("error", () => {});
+  const [response] = (await once(posting.end(body), "response")) as [IncomingMessage];
+  response.destroy();
+  return response.statusCode ?? 0;
 };

@@ -32,12 +32,9 @@ export class Subscriptions {
   all(): Subscriber[] {
     const sql = `select sign_in as signIn, subscription, problem as failure from push_subscriptions
       join sign_ins on id = sign_in where at > ?`;
-    return this.uses.db
-      .all<Omit<Subscriber, "subscription"> & { subscription: string }>(sql, this.uses.now() - SIGN_IN_MS)
-      .flatMap((row) => {
-        const subscription = readJson<Subscription>(row.subscription);
-        return subscription ? { ...row, subscription } : [];
-      });
+    const rows = this.uses.db.all<Subscriber & { subscription: string }>(sql, this.uses.now() - SIGN_IN_MS);
+    const read = rows.map((row) => ({ ...row, subscription: readJson<Subscription>(row.subscription) }));
+    return read.filter((row): row is (typeof read)[number] & Subscriber => row.subscription !== undefined);
   }
 
   find(signIn: string): Subscriber | undefined {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { notFound } from "../../../base/errors.ts";
-import { publicOrigin } from "../../../config/origin.ts";
+import { publicOrigin } from "../../../config/schema.ts";
 import { nameBrowser } from "../../../hub/access/browser-name.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { accessMethods } from "../../../hub/api/access.ts";

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { basename, sep } from "node:path";
 import * as z from "zod";
+import { sqlIsWithin } from "../../../hub/access/chat-id.ts";
 import { mayReach, type Person } from "../../../hub/access/people.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { EventState } from "../../../hub/events/event.ts";
@@ -45,16 +46,15 @@ export const chatParams = z.object({
   known: z.array(z.string()).default([]),
 });
 
+type ChatParams = z.output<typeof chatParams>;
+
 /** The latest messages, oldest first. One that the page already has is given as its version alone. */
-export function readChat(
-  hub: Uses,
-  account: Person,
-  { session, limit, from, known }: z.output<typeof chatParams>,
-): Promise<(MessageView | string)[]> {
+export function readChat(hub: Uses, account: Person, params: ChatParams): Promise<(MessageView | string)[]> {
+  const { session, limit, from, known } = params;
   requireConversation(account, session);
   const chat = chatOf(account, session);
-  const sql = "select count(*) as n from messages indexed by messages_by_chat where chat = ? and seq >= ?";
-  const onScreen = from === undefined ? 0 : (hub.db.get<{ n: number }>(sql, chat, from)?.n ?? 0);
+  const sql = "select count(*) from messages indexed by messages_by_chat where chat = ? and seq >= ?";
+  const onScreen = from === undefined ? 0 : (hub.db.value<number>(sql, chat, from) ?? 0);
   const has = new Set(known);
   const isShown = (message?: Message): boolean => !message?.prompt || maySeePrompt(hub, account, message.prompt);
   const messages = hub.history.latest(chat, Math.min(MAX_MESSAGES, Math.max(limit, onScreen)));
@@ -83,10 +83,9 @@ function maySeePrompt({ approvals }: Uses, account: Person, promptId: number): b
 
 /** Whether a message in a conversation that they may open carries the stored file. */
 export function mayFetchFile(hub: Uses, account: Person, storedName: string): boolean {
-  // "0" is the character after "/".
   const sql = `select distinct chat, body ->> 'prompt' as prompt
     from messages, json_each(iif(json_valid(body), body, '{}'), '$.attachments') as file
-    where (chat = ?1 or (chat > ?1 || '/' and chat < ?1 || '0')) and substr(file.value ->> 'path', -length(?2)) = ?2`;
+    where ${sqlIsWithin("chat")} and substr(file.value ->> 'path', -length(?2)) = ?2`;
   return hub.db
     .all<{ chat: string; prompt: number | null }>(sql, chatOf(account), sep + storedName)
     .some(({ chat, prompt }) => mayOpen(account, sessionOf(chat)) && (!prompt || maySeePrompt(hub, account, prompt)));
@@ -142,7 +141,6 @@ export function listConversations(hub: Pick<Hub, "db">, account: Person): Conver
       select seq from messages indexed by messages_by_chat where messages.chat = threads.chat and sender is null
       and iif(json_valid(body), body ->> 'prompt', null) is null order by seq desc limit 1
     ), 0) as latest from threads where chat is not null`;
-  return hub.db
-    .all<{ chat: string; latest: number }>(sql, chatOf(account))
-    .map(({ chat, latest }) => ({ session: sessionOf(chat), latest }));
+  const rows = hub.db.all<{ chat: string; latest: number }>(sql, chatOf(account));
+  return rows.map(({ chat, latest }) => ({ session: sessionOf(chat), latest }));
 }

@@ -10,8 +10,7 @@ import { isSigned } from "../../../forges/signature.ts";
 import type { SourceContext } from "../../source.ts";
 import { type Delivery, type Interpreted, interpret, repositoryIn } from "../interpret.ts";
 import type { Reading, ReadOptions } from "../provider.ts";
-import { Fields } from "../summary/fields.ts";
-import { paragraph } from "../summary/wording.ts";
+import { Fields, paragraph } from "../summary/fields.ts";
 
 /** How much of a run's logs the event's text holds. Its jobs share it. */
 const SHOWN_LENGTH = 6 * KIB;

@@ -3,7 +3,7 @@ import { isSigned } from "../../../forges/signature.ts";
 import type { IncomingMessage } from "../../source.ts";
 import type { WebhookOptions } from "../manifest.ts";
 import type { Reading, ReadOptions } from "../provider.ts";
-import { all, paragraph, passage } from "../summary/wording.ts";
+import { all, paragraph, passage } from "../summary/fields.ts";
 
 const markdown = new MarkdownIt({ html: true });
 
@@ -18,11 +18,9 @@ export function isAddressed({ post, prose = "", isOwnRequest }: Reading, options
 }
 
 /** Why it is not for Claude, whoever wrote it. */
-export function whyIgnored(
-  { post, prose = "" }: Reading,
-  { mention, replyTokenEnv }: WebhookOptions,
-  addressed: boolean,
-): string | undefined {
+export function whyIgnored(reading: Reading, options: WebhookOptions, addressed: boolean): string | undefined {
+  const { post, prose = "" } = reading;
+  const { mention, replyTokenEnv } = options;
   if (post?.isNew && !post.isComment && isSigned(prose)) return "Switchboard opened this itself.";
   if (!post?.isComment) return undefined;
   if (isSigned(prose)) return "Switchboard posted this comment itself.";

@@ -15,14 +15,11 @@ const MAX_TEXT_LENGTH = 256 * KIB;
 const SHARED_ID_HEADERS = ["x-gitlab-event-uuid", "x-request-uuid", "ce-id"];
 
 type Request = Pick<WebhookRequest, "headers" | "body">;
+type Arriving = Pick<Request, "headers"> & Partial<Request>;
 
 /** Checks a request's proof against each secret. It can be called before the body has arrived. */
-export function verifyRequest(
-  options: WebhookOptions,
-  secrets: string[],
-  { headers, body }: Pick<Request, "headers"> & Partial<Request>,
-  now: number,
-): Verdict {
+export function verifyRequest(options: WebhookOptions, secrets: string[], given: Arriving, now: number): Verdict {
+  const { headers, body } = given;
   const header = (name: string): string => headers.get(name) ?? "";
   const request = { header, body: body && asBuffer(body), now, options };
   return bestOf(secrets.map((secret) => providerOf(options.type).verify(request, secret)));

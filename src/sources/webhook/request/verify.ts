@@ -67,9 +67,8 @@ function checkHmac({ body, now }: Unverified, signatures: string[], signing: Sig
 
 /** The values of `label` in a header such as `t=1,v1=ab,v1=cd`. */
 function labelled(header: string, label: string): string[] {
-  return header
-    .split(",")
-    .flatMap((entry) => (entry.trim().startsWith(`${label}=`) ? entry.trim().slice(label.length + 1) : []));
+  const entries = header.split(",").map((entry) => entry.trim());
+  return entries.flatMap((entry) => (entry.startsWith(`${label}=`) ? entry.slice(label.length + 1) : []));
 }
 
 /** An HMAC of the body: the whole header, or the entries with `label`. */
@@ -111,9 +110,8 @@ export const standardWebhooks: Verifier = (request, secret) => {
   const key = Buffer.from(secret.replace(/^whsec_/, ""), "base64");
   // A secret that is not base64 could decode to next to nothing, which anyone could guess.
   if (key.length < 6) return "wrong";
-  const signatures = field("signature")
-    .split(" ")
-    .flatMap((entry) => (entry.startsWith("v1,") ? entry.slice(3) : []));
+  const entries = field("signature").split(" ");
+  const signatures = entries.flatMap((entry) => (entry.startsWith("v1,") ? entry.slice(3) : []));
   const time = field("timestamp");
   return checkHmac(request, signatures, { key, time, prefix: `${field("id")}.${time}.` });
 };
@@ -137,10 +135,8 @@ export const linearSignature: Verifier = (request, secret) => {
 export const customProof: Verifier = (request, key) => {
   const { header: name, algorithm } = request.options;
   if (!name) return authorization(request, key);
-  const signatures = request
-    .header(name)
-    .split(",")
-    .map((entry) => entry.trim().replace(/^\w{1,9}=(?=[^=])/, ""));
+  const entries = request.header(name).split(",");
+  const signatures = entries.map((entry) => entry.trim().replace(/^\w{1,9}=(?=[^=])/, ""));
   return bestOf([
     plainSecret(name)(request, key),
     labelled(request.header(name), "timestamp").length > 0

@@ -2,7 +2,7 @@ import { count, MINUTE } from "../../../base/units.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { anyOf, authorization, grafanaSignature } from "../request/verify.ts";
 import type { Fields } from "../summary/fields.ts";
-import { all, commas, indented, words } from "../summary/wording.ts";
+import { all, commas, indented, words } from "../summary/fields.ts";
 
 const ALERTS_SHOWN = 5;
 const LABELS_SHOWN = 30;
@@ -55,10 +55,8 @@ function readAlertGroup(body: Fields): Reading {
 function identify(body: Fields): Pick<Reading, "stateOf" | "order" | "subject"> {
   if (!body.whole("groupKey")) return {};
   const subject = words(body.text("externalURL"), body.text("orgId"), body.whole("groupKey").slice(0, 4000));
-  const [oldest] = body
-    .list("alerts")
-    .map((alert) => ({ alert, start: alert.time("startsAt") }))
-    .sort((a, b) => a.start - b.start);
+  const starts = body.list("alerts").map((alert) => ({ alert, start: alert.time("startsAt") }));
+  const [oldest] = starts.sort((a, b) => a.start - b.start);
   const labels = oldest?.alert.has("labels") ? oldest.alert.at("labels") : body.at("commonLabels");
   return { subject, stateOf: words(subject, labels.pairs().sort().join()), order: oldest?.start || undefined };
 }

@@ -3,8 +3,8 @@ import type { WebhookOptions } from "../manifest.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { customProof, standardWebhooks } from "../request/verify.ts";
 import type { Fields } from "../summary/fields.ts";
+import { passage, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
-import { passage, words } from "../summary/wording.ts";
 
 /** Where services usually name the kind of event. */
 const KIND_HEADERS = [

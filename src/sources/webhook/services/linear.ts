@@ -1,8 +1,8 @@
 import { DAY } from "../../../base/units.ts";
 import type { Provider } from "../provider.ts";
 import { linearSignature } from "../request/verify.ts";
+import { all, commas, dotted, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
-import { all, commas, dotted, words } from "../summary/wording.ts";
 
 export const linear: Provider = {
   verify: linearSignature,

@@ -1,8 +1,8 @@
 import { DAY } from "../../../base/units.ts";
 import type { Provider } from "../provider.ts";
 import { signedBody } from "../request/verify.ts";
+import { all, commas, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
-import { all, commas, words } from "../summary/wording.ts";
 
 const INCIDENT_STATES = /^incident\.(?:triggered|acknowledged|unacknowledged|resolved|reopened)$/;
 

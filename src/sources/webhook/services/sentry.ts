@@ -2,8 +2,8 @@ import { MINUTE } from "../../../base/units.ts";
 import type { Provider, Summary } from "../provider.ts";
 import { anyOf, signedBody } from "../request/verify.ts";
 import type { Fields } from "../summary/fields.ts";
+import { all, commas, dotted, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
-import { all, commas, dotted, words } from "../summary/wording.ts";
 
 /** The actions that change an issue's state. An assignment, a comment or another occurrence is news of its own. */
 const ISSUE_STATES = ["created", "resolved", "unresolved", "ignored", "archived"];
@@ -63,8 +63,6 @@ function summarise(data: Fields, key: string, action: string): Summary {
 function placeOf(event: Fields): string {
   const frames = [...event.list("exception.values"), event].flatMap((each) => each.list("stacktrace.frames"));
   const frame = frames.findLast((each) => each.has("in_app")) ?? frames.at(-1);
-  return (
-    (frame && all`${frame.text("filename", "abs_path", "module")}:${frame.text("lineno")}`) ||
-    words(event.text("metadata.filename"), event.text("culprit"))
-  );
+  const place = frame && all`${frame.text("filename", "abs_path", "module")}:${frame.text("lineno")}`;
+  return place || words(event.text("metadata.filename"), event.text("culprit"));
 }

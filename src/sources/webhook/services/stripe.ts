@@ -1,8 +1,8 @@
 import type { Provider } from "../provider.ts";
 import { signedTimeAndBody } from "../request/verify.ts";
 import type { Fields } from "../summary/fields.ts";
+import { all, commas, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
-import { all, commas, words } from "../summary/wording.ts";
 
 /** Stripe counts these in whole units or thousandths, and every other currency in hundredths. */
 const WHOLE_UNITS = "bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split(" ");

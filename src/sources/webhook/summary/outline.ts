@@ -1,7 +1,6 @@
 import { isContainer } from "../../../base/json.ts";
 import { excerpt } from "../../../protocol/event.ts";
-import { Fields } from "./fields.ts";
-import { commas, indented, PROSE_BYTES } from "./wording.ts";
+import { commas, Fields, indented, PROSE_BYTES } from "./fields.ts";
 
 /** Summarises a payload whose shape we do not know, by choosing the fields whose names suggest that they matter. */
 
@@ -53,9 +52,8 @@ const API_LINK = /^\w+:\/\/(?:api|uploads)\.|\/(?:api|_apis|rest)\/|\{/;
 
 /** `skip` names the top-level fields that the caller has already told. With `keepSmall`, a small payload keeps its ids. */
 export function outline(body: Fields, skip: string[], keepSmall = false): Outline {
-  const leaves = leavesOf(body.value, skip).filter(
-    ({ name, path }) => !NEVER_SHOWN.test(name) && !path.some((key) => PICTURE.test(key)),
-  );
+  const mayShow = ({ name, path }: Leaf): boolean => !NEVER_SHOWN.test(name) && !path.some((key) => PICTURE.test(key));
+  const leaves = leavesOf(body.value, skip).filter(mayShow);
   const link = findLink(leaves);
   const rest = leaves.filter(({ text }) => text !== link);
   const isSmall = keepSmall && rest.reduce((sum, leaf) => sum + lineOf(leaf).length, 0) <= BUDGET;
@@ -86,9 +84,8 @@ function leavesOf(root: unknown, skip: string[]): Leaf[] {
     if (Array.isArray(value) && value.length > LIST_ITEMS)
       leaves.push({ path: [...path, "length"], name: "number", text: String(value.length) });
     const keys = Object.keys(Array.isArray(value) ? value.slice(0, LIST_ITEMS) : value);
-    for (const key of keys.slice(0, MAX_LEAVES - pending.length)) {
+    for (const key of keys.slice(0, MAX_LEAVES - pending.length))
       if (path.length > 0 || !skip.includes(key)) pending.push({ path: [...path, key], value: value[key] });
-    }
   }
   return leaves;
 }

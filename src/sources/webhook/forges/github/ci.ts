@@ -1,6 +1,6 @@
 import type { Summary } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
-import { all, commas, indented, words } from "../../summary/wording.ts";
+import { all, commas, indented, words } from "../../summary/fields.ts";
 import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 
@@ -10,15 +10,12 @@ export type CiSummary = Summary & { outcome: string };
 /** Gitea's own Actions post statuses as this user. */
 export const ACTIONS_USER_ID = "-2";
 
-const NOUNS: Record<string, string> = {
-  workflow_run: "Workflow",
-  workflow_job: "Job",
-  check_run: "Check",
-  check_suite: "Check suite",
-};
+const NOUNS = new Map(
+  Object.entries({ workflow_run: "Workflow", workflow_job: "Job", check_run: "Check", check_suite: "Check suite" }),
+);
 
 export function isRun(event: string): boolean {
-  return Object.hasOwn(NOUNS, event);
+  return NOUNS.has(event);
 }
 
 /** What a run's, job's, check's or status's states have in common. Read it before the gate withholds the names. */
@@ -51,10 +48,8 @@ export function identify(body: Fields, event: string): Pick<Summary, "stateOf" |
 /** One failure is reported for its job, as a check or a status, and for its run. Only the run's event stands for it. */
 export function placeInRun(body: Fields, event: string, isGitHub: boolean): Pick<Summary, "failedRun" | "isRepeat"> {
   if (event === "action_run_failure") return { failedRun: body.number("run.id") };
-  if (event === "workflow_run")
-    return /^(?:failure|timed_out)$/.test(body.text("workflow_run.conclusion"))
-      ? { failedRun: body.number("workflow_run.id") }
-      : {};
+  const hasFailed = /^(?:failure|timed_out)$/.test(body.text("workflow_run.conclusion"));
+  if (event === "workflow_run") return hasFailed ? { failedRun: body.number("workflow_run.id") } : {};
   const isOfActions =
     body.text("check_run.app.slug") === "github-actions" ||
     (event === "deployment_status" && body.has("workflow_run")) ||
@@ -76,7 +71,12 @@ export function summariseRun(body: Fields, event: string, whereAndWho: string): 
   // Gitea names the pull request only in the workflow's path.
   const numbers =
     /@refs\/pull\/(\d+)\//.exec(run.text("path"))?.slice(1) ?? requests.map((each) => each.text("number"));
-  const what = words(NOUNS[event] ?? "", quoted(name), all`of ${quoted(run.text("workflow_name"))}`, all`on ${branch}`);
+  const what = words(
+    NOUNS.get(event) ?? "",
+    quoted(name),
+    all`of ${quoted(run.text("workflow_name"))}`,
+    all`on ${branch}`,
+  );
   return {
     outcome,
     branch,

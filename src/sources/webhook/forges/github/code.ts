@@ -2,8 +2,7 @@ import { jsonOrText } from "../../../../base/json.ts";
 import { validCode } from "../../../code-ref.ts";
 import type { CodeRef } from "../../../source.ts";
 import type { Reading } from "../../provider.ts";
-import { Fields } from "../../summary/fields.ts";
-import { all } from "../../summary/wording.ts";
+import { all, Fields } from "../../summary/fields.ts";
 import { isRun } from "./ci.ts";
 
 /** Read it before the gate, which withholds hashes along with a stranger's text. It holds no name from a fork. */

@@ -61,12 +61,10 @@ export function gate(body: Fields, event: string, trust: Trust): string | undefi
 
 /** Other writings can come along with an event or an issue, such as a sub-issue or a pinned comment. */
 function withholdEmbedded(body: Fields, trust: Trust): void {
-  const isWriting = (value: unknown): boolean => isContainer(value) && "author_association" in value;
+  const isEmbedded = (key: string, value: unknown): boolean =>
+    isContainer(value) && "author_association" in value && !WRITINGS.includes(key);
   for (const parent of [body, ...WRITINGS.map((path) => body.at(path))])
-    withholdWhere(
-      parent,
-      (key, value) => isWriting(value) && !WRITINGS.includes(key) && !isAdmitted(parent, key, trust),
-    );
+    withholdWhere(parent, (key, value) => isEmbedded(key, value) && !isAdmitted(parent, key, trust));
 }
 
 function gateWriting(body: Fields, subject: string, context: string[], trust: Trust): string | undefined {

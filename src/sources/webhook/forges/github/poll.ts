@@ -49,7 +49,6 @@ const startOf = (run: Fields): number => run.time("created_at") || run.time("sta
 /** Follows a repository's finished workflow runs, for a machine that the forge cannot always reach. */
 export class RunPoller {
   readonly #details: Details;
-  #api?: ForgeApi;
 
   constructor(
     private readonly options: ReadOptions,
@@ -148,14 +147,11 @@ export class RunPoller {
   }
 
   #get(path: string, etag?: string): Promise<Response> {
-    const { repo, tokenEnv } = this.options;
-    this.#api ??= new ForgeApi({
-      ...this.options,
-      token: tokenEnv && this.context.secret(tokenEnv),
-      signal: this.signal,
-    });
+    const { options, context, signal } = this;
+    const { repo, tokenEnv } = options;
+    const api = new ForgeApi({ ...options, token: tokenEnv && context.secret(tokenEnv), signal });
     const advice = `Check the name ${repo}, "apiRoot", and that "tokenEnv" names a token that can read its Actions.`;
-    return this.#api.call(`/repos/${repo}${path}`, { advice, etag }).catch((error: unknown) => {
+    return api.call(`/repos/${repo}${path}`, { advice, etag }).catch((error: unknown) => {
       throw error instanceof ForgeError ? new SourceError(error.message, error.retryMs ?? 5 * MINUTE) : error;
     });
   }

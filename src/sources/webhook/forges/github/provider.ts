@@ -3,8 +3,8 @@ import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading, ReadOptions, Summary } from "../../provider.ts";
 import { giteaSignature, signedBody } from "../../request/verify.ts";
 import type { Fields } from "../../summary/fields.ts";
+import { all, dotted, words } from "../../summary/fields.ts";
 import { outline } from "../../summary/outline.ts";
-import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
 import { identify, isRun, placeInRun, summariseForgejoRun, summariseRun, summariseStatus } from "./ci.ts";
@@ -107,9 +107,8 @@ function summarise(body: Fields, event: string, repository: Fields): Summary & {
   if (event === "status" || event === "deployment_status") return summariseStatus(body, event, whereAndWho);
   if (event === "push") return summarisePush(body, whereAndWho);
   if (event === "release") return summariseRelease(body, whereAndWho);
-  return (
-    summariseThread(body, where) ?? summariseSecurity(body, event, where) ?? summariseOther(body, event, whereAndWho)
-  );
+  const summary = summariseThread(body, where) ?? summariseSecurity(body, event, where);
+  return summary ?? summariseOther(body, event, whereAndWho);
 }
 
 function summarisePush(body: Fields, whereAndWho: string): Summary {
@@ -124,13 +123,9 @@ function summarisePush(body: Fields, whereAndWho: string): Summary {
 
 function summariseRelease(body: Fields, whereAndWho: string): Summary {
   const release = body.at("release");
-  return {
-    lines: [
-      words("Release", release.text("tag_name"), all`"${release.text("name")}"`, body.text("action"), whereAndWho),
-    ],
-    prose: release.whole("body"),
-    link: release.link("html_url"),
-  };
+  const what = words("Release", release.text("tag_name"), all`"${release.text("name")}"`);
+  const heading = words(what, body.text("action"), whereAndWho);
+  return { lines: [heading], prose: release.whole("body"), link: release.link("html_url") };
 }
 
 function summariseOther(body: Fields, event: string, whereAndWho: string): Summary {

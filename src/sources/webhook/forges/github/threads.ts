@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Post, Summary } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
-import { all, commas, words } from "../../summary/wording.ts";
+import { all, commas, words } from "../../summary/fields.ts";
 import { loginOf, personOf } from "../authors.ts";
 import { unlessWithheld } from "../withhold.ts";
 import { placeLines } from "../wording.ts";
@@ -49,13 +49,9 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
   const post = body.at(path);
   const author = authorOf(body, path);
   // Gitea's reviews have no id.
-  const fingerprint = (): string =>
-    createHash("sha256")
-      .update(words(loginOf(author), body.text("pull_request.updated_at"), body.whole("review.content")))
-      .digest("hex")
-      .slice(0, 12);
+  const content = words(loginOf(author), body.text("pull_request.updated_at"), body.whole("review.content"));
   return {
-    id: `${path}-${body.text(`${path}.id`) || fingerprint()}`,
+    id: `${path}-${body.text(`${path}.id`) || hash("sha256", content).slice(0, 12)}`,
     author: personOf(author),
     isNew: ["created", "opened", "submitted", "reviewed"].includes(body.text("action")),
     verdict: path === "review" ? verdictOf(post).toLowerCase() || "commented" : undefined,

@@ -43,11 +43,6 @@ export function trustIn(body: Fields, repository: Fields, options: ReadOptions):
     isPerson(user) && loginOf(user) === repository.text("full_name").split("/")[0];
   const admits = (user: Fields): boolean =>
     isListed(user, options) || (admitsInvited && isPerson(user)) || (isGitHub && isOwner(user));
-  return {
-    isGitHub,
-    isPrivate,
-    ownId: options.ownId,
-    admits,
-    knows: (user) => admits(user) || isOwner(user) || user.text("id") === options.ownId,
-  };
+  const knows = (user: Fields): boolean => admits(user) || isOwner(user) || user.text("id") === options.ownId;
+  return { isGitHub, isPrivate, ownId: options.ownId, admits, knows };
 }

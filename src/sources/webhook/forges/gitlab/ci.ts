@@ -1,6 +1,6 @@
 import type { Reading } from "../../provider.ts";
 import type { Fields } from "../../summary/fields.ts";
-import { all, commas, dotted, words } from "../../summary/wording.ts";
+import { all, commas, dotted, words } from "../../summary/fields.ts";
 import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 
@@ -21,10 +21,8 @@ export function identify(body: Fields, event: string, repository: string): Pick<
   const pipeline = body.at("object_attributes");
   const times = [pipeline, ...body.list("builds")].map((each) => each.time("created_at", "started_at", "finished_at"));
   const latest = times.reduce((a, b) => Math.max(a, b));
-  return {
-    stateOf: all`${prefix} ${pipeline.text("id")}`,
-    order: runOrder(0, latest, stageOf(pipeline.text("status"))),
-  };
+  const order = runOrder(0, latest, stageOf(pipeline.text("status")));
+  return { stateOf: all`${prefix} ${pipeline.text("id")}`, order };
 }
 
 export function readPipelineOrJob(body: Fields, event: string, whereAndWho: string, repository: string): Reading {

@@ -46,7 +46,7 @@ export function gate(body: Fields, event: string, user: Fields, options: ReadOpt
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
   if ([...THREAD_KINDS, "note", "emoji"].includes(event)) {
     withholdProfiles(body.value, admits);
-    return gateWriting(body, event, user, admits(user), options);
+    return gateWriting(body, event, user, options, admits(user));
   }
   if (event.startsWith("user_access_request")) withholdFields(body, "user_name", "user_email");
   if (!TRUSTED_KINDS.test(event) && !admits(user)) withholdAllBut(body, "object_kind", "event_name", "project");
@@ -57,8 +57,8 @@ function gateWriting(
   body: Fields,
   event: string,
   user: Fields,
-  isUserAdmitted: boolean,
   options: ReadOptions,
+  isAdmitted: boolean,
 ): string | undefined {
   const { authors, ownId, outsideIssues = [] } = options;
   // Only a developer can open a merge request from one of the project's own branches.
@@ -97,7 +97,7 @@ function gateWriting(
     withholdObject(body, "object_attributes");
     withholdFields(body, "changes");
   }
-  return isUserAdmitted || (isOwnBranch(object) && isByUser(object)) ? undefined : notListed(user, "Written");
+  return isAdmitted || (isOwnBranch(object) && isByUser(object)) ? undefined : notListed(user, "Written");
 }
 
 /** Whoever opens a merge request from a fork chooses its branch name, its commit messages and the names of its jobs. */

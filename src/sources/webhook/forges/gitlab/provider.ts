@@ -2,9 +2,8 @@ import { DAY } from "../../../../base/units.ts";
 import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading } from "../../provider.ts";
 import { anyOf, plainSecret, standardWebhooks } from "../../request/verify.ts";
-import { Fields } from "../../summary/fields.ts";
+import { all, dotted, Fields, words } from "../../summary/fields.ts";
 import { outline } from "../../summary/outline.ts";
-import { all, dotted, words } from "../../summary/wording.ts";
 import { loginOf } from "../authors.ts";
 import { lastCommits } from "../wording.ts";
 import { identify, readDeployment, readPipelineOrJob } from "./ci.ts";
@@ -47,10 +46,8 @@ function projectOf(url: string): string {
 }
 
 function summarise(body: Fields, event: string, user: Fields, repository: string): Reading {
-  const whereAndWho = words(
-    all`in ${body.text("project.path_with_namespace") || repository.replace(/^\w+:\/\/[^/]+\//, "")}`,
-    all`by ${loginOf(user)}`,
-  );
+  const project = body.text("project.path_with_namespace") || repository.replace(/^\w+:\/\/[^/]+\//, "");
+  const whereAndWho = words(all`in ${project}`, all`by ${loginOf(user)}`);
   if (event === "pipeline" || event === "job") return readPipelineOrJob(body, event, whereAndWho, repository);
   if (event === "deployment") return readDeployment(body, whereAndWho, repository);
   if (event === "note") return readNote(body, user, whereAndWho);
@@ -58,18 +55,11 @@ function summarise(body: Fields, event: string, user: Fields, repository: string
   if (event === "push" || event === "tag_push") {
     const branch = body.text("ref").replace(/^refs\/\w+\//, "");
     const verb = /^0+$/.test(body.text("after")) ? "Deleted" : "Pushed";
-    return {
-      kind: event,
-      branch,
-      lines: [words(verb, branch, whereAndWho), ...lastCommits(body)],
-      link: all`${repository}/-/commits/${branch}`,
-    };
+    const lines = [words(verb, branch, whereAndWho), ...lastCommits(body)];
+    return { kind: event, branch, lines, link: all`${repository}/-/commits/${branch}` };
   }
   const kind = dotted(event, body.text("status", "object_attributes.action", "action"));
   const { lines, link } = outline(body, TOLD);
-  return {
-    kind,
-    lines: [words("Event", kind, whereAndWho), ...lines],
-    link: body.link("object_attributes.url", "object_attributes.awarded_on_url") || link || repository,
-  };
+  const ownLink = body.link("object_attributes.url", "object_attributes.awarded_on_url");
+  return { kind, lines: [words("Event", kind, whereAndWho), ...lines], link: ownLink || link || repository };
 }

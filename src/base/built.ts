@@ -1,7 +1,0 @@
-/** Every file of the build lies beside every chunk. Tests run this file from source, and use the build too. */
-const FOLDER = new URL(import.meta.url.endsWith(".ts") ? "../../dist/" : "./", import.meta.url);
-
-/** Where a file of the build is, such as a thread's code or the console's page. */
-export function builtFile(name: string): URL {
-  return new URL(name, FOLDER);
-}
