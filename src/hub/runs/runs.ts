@@ -157,6 +157,8 @@ export class Runs {
 
   /** Ends the runs whose end was never reported, as when the hub was down at that moment. */
   endAbandoned(tx: Tx): void {
+    // A session that has only just gone reports its own end, with whatever it cut short.
+    this.uses.registry.recordEnds(tx);
     for (const { by, startedAt } of this.table.open()) {
       const session = this.uses.registry.get(by.id);
       const isOver =

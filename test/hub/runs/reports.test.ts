@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../../../src/base/units.ts";
 import { startChatBench } from "../../support/chat-bench.ts";
 import { startHostedBench } from "../../support/hosted-bench.ts";
-import { texts } from "../../support/in-process.ts";
+import { startBench, texts } from "../../support/in-process.ts";
 
 const alert = (bench, text = "CI failed", more = {}) =>
   bench.add(text, { lane: "webhook" }, { link: "https://ci.test/1", ...more });
@@ -315,4 +315,16 @@ describe("progress", () => {
       edits: ["app is working (20s): waiting for approval", "The turn broke off after 51s."],
     });
   });
+});
+
+test("a run whose session ends just as the hub looks for abandoned runs has failed, and was not stopped", async () => {
+  const bench = await startBench();
+  const { hub } = bench;
+  const { session, driver } = await bench.join("app", { busy: true });
+  const id = await bench.add("job");
+  await hub.db.write((tx) => hub.terminalTurns.receipt(tx, session, [id]));
+  hub.tick();
+  hub.terminals.leave(driver);
+  await bench.settle();
+  expect(hub.runs.table.lastOn(id)).toMatchObject({ outcome: "retried", summary: expect.stringMatching(/ended/) });
 });
