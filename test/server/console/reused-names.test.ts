@@ -70,7 +70,7 @@ test("a terminal's late reply does not reach the name's next holder, and their o
   const reply = (text, more) => bench.tool(claude, "reply", { chat_id: "web:ann", text, ...more });
   for (const more of [{}, { event_ids: [] }, { event_ids: [id] }])
     expect(await reply("late", more)).toMatchObject(REFUSED);
-  await hub.db.write((tx) => hub.outbox.notify(tx, "web:ann", "a late notice", [id]));
+  await hub.db.write((tx) => hub.outbox.notify(tx, "web:ann", "a late notice", { answers: [id] }));
   const own = (await heir.say({ text: "hello" })).body;
   await bench.settle();
   await reply("Welcome.", { event_ids: [own.id] });
