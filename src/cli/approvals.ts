@@ -4,8 +4,7 @@ import { validate } from "../base/validate.ts";
 import { readableDetail } from "../hub/approvals/prompt-text.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
-import type { ListOptions } from "./output.ts";
-import { type JsonOption, listing, print, report } from "./output.ts";
+import { type JsonOption, type ListOptions, listing, print, report } from "./output.ts";
 
 /** What approvers are asked and told, and the record of what they said. */
 

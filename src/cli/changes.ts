@@ -6,8 +6,7 @@ import type { ControlApi } from "../hub/api/control.ts";
 import { listFiles } from "../hub/runs/change-line.ts";
 import type { ParamsOf } from "../link/peer.ts";
 import { callHub } from "./client.ts";
-import type { ListOptions } from "./output.ts";
-import { describeAge, type JsonOption, listing, print, report } from "./output.ts";
+import { describeAge, type JsonOption, type ListOptions, listing, print, report } from "./output.ts";
 
 type Action = ParamsOf<ControlApi["actOnChange"]>["action"];
 

@@ -1,16 +1,16 @@
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal } from "../base/errors.ts";
+import { Refusal, unavailable } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 import { findHome, type Home } from "../config/home.ts";
 import type { ControlApi } from "../hub/api/control.ts";
 import type { Status } from "../hub/api/status.ts";
 import { isLocked } from "../hub/db/lock.ts";
-import { connectIfRunning, connectOrStart } from "../link/connect.ts";
-import { HubLink, notAnswering, readHubPid } from "../link/hub-link.ts";
-import type { ParamsOf, ResultOf } from "../link/peer.ts";
+import { connectIfRunning, connectOrStart, HubLink, notAnswering, readHubPid, remedyFor } from "../link/connect.ts";
+import { LinkClosed, type ParamsOf, type ResultOf } from "../link/peer.ts";
 import type { HubApi } from "../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../link/versions.ts";
+import { print } from "./output.ts";
 
 export type HubPeer = HubLink<ControlApi & Pick<HubApi, "greet">>;
 
@@ -57,4 +57,38 @@ async function talk<Result>(socket: Socket, home: Home, use: (hub: HubPeer) => P
   } finally {
     hub.close();
   }
+}
+
+/** Storing a large delivery and ending hosted sessions can each take 8 s of this. */
+const STOP_TIMEOUT_MS = 28 * SECOND;
+
+export async function stop(): Promise<void> {
+  print((await stopHub(findHome())) ? "The hub has stopped. What it stored is kept." : "The hub is not running.");
+}
+
+/**
+ * Resolves with whether there was a hub, once that hub has released its lock.
+ * It sends no greeting, because it must work on a hub of any release.
+ */
+export async function stopHub(home: Home): Promise<boolean> {
+  const socket = await reachHub(home);
+  if (!socket) return false;
+  const pid = readHubPid(home);
+  const hub: HubPeer = new HubLink(socket, home);
+  try {
+    await hub.call("stop", {}).catch((error: unknown) => {
+      if (!(error instanceof LinkClosed)) throw error;
+    });
+    for (const deadline = performance.now() + STOP_TIMEOUT_MS; performance.now() < deadline; await delay(20)) {
+      if (hub.isOpen) continue;
+      if (!isLocked(home.lock)) return true;
+      // A session's tool call may already have started the next hub.
+      const successor = await connectIfRunning(home);
+      successor?.destroy();
+      if (successor) return true;
+    }
+  } finally {
+    hub.close();
+  }
+  throw unavailable(`The hub${pid ? ` (pid ${pid})` : ""} did not stop. ${remedyFor(home, pid)}`);
 }

@@ -4,7 +4,7 @@ import { forbidden, unavailable } from "../base/errors.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { publicOrigin } from "../config/schema.ts";
-import { nameBrowser } from "../hub/access/browser-name.ts";
+import { nameBrowser } from "../hub/access/sign-ins.ts";
 import { callHub } from "./client.ts";
 import { isInteractive, type JsonOption, listing, print, report } from "./output.ts";
 import { checkNameIsFree, saveSource } from "./source.ts";

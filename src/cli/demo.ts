@@ -7,12 +7,11 @@ import { findHome } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
 import { parseVerdict } from "../protocol/permission.ts";
 import { type Simulator, simulate } from "../testing/simulator.ts";
-import { callHub } from "./client.ts";
+import { callHub, stopHub } from "./client.ts";
 import { makeLinks, openInBrowser } from "./console.ts";
 import { Sender } from "./demo/sender.ts";
 import { prepareStory, tellStory } from "./demo/story.ts";
 import { curlLines, print } from "./output.ts";
-import { stopHub } from "./stop.ts";
 
 /** Long enough for what a line caused to be shown before the next line is read from a pipe. */
 const SETTLE_MS = 400;

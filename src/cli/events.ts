@@ -7,8 +7,7 @@ import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
-import type { ListOptions } from "./output.ts";
-import { describeAge, type JsonOption, listing, print, report, table } from "./output.ts";
+import { describeAge, type JsonOption, type ListOptions, listing, print, report, table } from "./output.ts";
 
 const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 

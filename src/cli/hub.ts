@@ -5,8 +5,7 @@ import { makeNewFilesPrivate, withUsersUmask } from "../base/process.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { proxyVariables } from "../config/secrets.ts";
 import { takeLock } from "../hub/db/lock.ts";
-import { CLI_PATH, DETACHED_VARIABLE, EXIT_ALREADY_RUNNING, launchHub } from "../link/connect.ts";
-import { readHubPid } from "../link/hub-link.ts";
+import { CLI_PATH, DETACHED_VARIABLE, EXIT_ALREADY_RUNNING, launchHub, readHubPid } from "../link/connect.ts";
 
 /** `dryRun` only loads the code. A running hub uses it to learn whether an upgraded package is whole. */
 export async function hub({ background, dryRun }: { background?: boolean; dryRun?: boolean }): Promise<void> {

@@ -10,8 +10,7 @@ import { withValue } from "../base/jsonc.ts";
 import { count, describeUsd } from "../base/units.ts";
 import { createHome, findHome } from "../config/home.ts";
 import { parseConfig, readForEditing } from "../config/load.ts";
-import type { ProjectSettings } from "../config/projects.ts";
-import { commandOf } from "../config/projects.ts";
+import { commandOf, type ProjectSettings } from "../config/projects.ts";
 import type { Config } from "../config/schema.ts";
 import { describeSwitchedOff } from "../confinement/owner-settings.ts";
 import { readPackageSettings } from "../confinement/package-settings.ts";
@@ -19,8 +18,7 @@ import { whyNoSandbox } from "../confinement/sandbox.ts";
 import { readRepository, unsupportedFeature } from "../git/repository.ts";
 import { callRunningHub } from "./client.ts";
 import { type JsonOption, print, report } from "./output.ts";
-import { proposeDomains } from "./project-domains.ts";
-import { findToolsets, proposeCommands } from "./project-tools.ts";
+import { findToolsets, proposeCommands, proposeDomains } from "./project-tools.ts";
 
 export async function add(given: string | undefined, options: JsonOption & { name?: string }): Promise<void> {
   const home = findHome();

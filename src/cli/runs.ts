@@ -6,8 +6,7 @@ import type { RunStep, RunSummary } from "../hub/api/runs.ts";
 import { RUN_OUTCOMES } from "../hub/runs/run-table.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
-import type { ListOptions } from "./output.ts";
-import { describeAge, type JsonOption, listing, report, table } from "./output.ts";
+import { describeAge, type JsonOption, type ListOptions, listing, report, table } from "./output.ts";
 
 type Filters = Partial<Record<"outcome" | "source" | "person" | "change", string>>;
 

@@ -5,9 +5,8 @@ import { conflict } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
-import { CLI_PATH } from "../link/connect.ts";
-import { readHubPid } from "../link/hub-link.ts";
-import { callHub, VersionSkew } from "./client.ts";
+import { CLI_PATH, readHubPid } from "../link/connect.ts";
+import { callHub, stopHub, VersionSkew } from "./client.ts";
 import { print } from "./output.ts";
 import { lastingNodePath, mustRun, outputOf } from "./programs.ts";
 import { recordEnvironment } from "./service/environment.ts";
@@ -15,7 +14,6 @@ import { launchd } from "./service/launchd.ts";
 import type { Command, HubLaunch, ServiceManager } from "./service/manager.ts";
 import { systemd } from "./service/systemd.ts";
 import { taskScheduler } from "./service/task-scheduler.ts";
-import { stopHub } from "./stop.ts";
 
 const SERVICE_START_MS = 10 * SECOND;
 

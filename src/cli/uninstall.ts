@@ -3,10 +3,10 @@ import { basename, dirname, join } from "node:path";
 import { findHome, type Home, PIPE_KEY_FILE } from "../config/home.ts";
 import { everOfferedRules } from "../link/permission-rules.ts";
 import { removeRules, removeServerEntry } from "./claude-files.ts";
+import { stopHub } from "./client.ts";
 import { print } from "./output.ts";
 import { removePlugin } from "./plugin.ts";
 import { removeService } from "./service.ts";
-import { stopHub } from "./stop.ts";
 
 export async function uninstall({ purge }: { purge?: boolean }): Promise<void> {
   const home = findHome();

@@ -66,24 +66,24 @@ export function createParts(home: Home, now: Clock) {
   const log = openLog(home.log, settings.mask);
   const db = new Database(home.database, log.error, now);
   const base = { db, home, settings, log, now };
-  const sourceState = new SourceState(db, now);
+  const sourceState = new SourceState(db);
   const sources = new Sources({ ...base, sourceState });
   const forges = new Forges(settings);
   /** Kept up to date by the HTTP listener. */
   const http: { address: HttpAddress } = { address: {} };
 
   // Who may send, approve and sign in.
-  const audit = new AuditTable(db, now, settings.mask);
+  const audit = new AuditTable(db, settings.mask);
   const people = new PeopleTable(db);
   const groups = new GroupTable(db);
-  const pairings = new PairingTable(db, now);
+  const pairings = new PairingTable(db);
   const access = new Access({ db, settings, people, groups, pairings, audit });
   const signIns = new SignIns({ ...base, access });
   const accessParts = { ...base, sourceState, sources, forges, http, audit, people, groups, pairings, access };
 
   // Events on their way in, and messages on their way out.
   const lifecycle = new Lifecycle(db);
-  const knownKeys = new KnownKeyTable(db, now);
+  const knownKeys = new KnownKeyTable(db);
   const acceptor = new Acceptor({ ...base, lifecycle, knownKeys });
   const outbox = new Outbox(base);
   const history = new HistoryTable(db);
@@ -101,7 +101,7 @@ export function createParts(home: Home, now: Clock) {
   const away = new Away({ db, registry, access });
   const projects = new Projects({ settings, forges });
   const sessionParts = { ...messageParts, registry, ties, held, away, projects };
-  const mutes = new Mutes(db, now);
+  const mutes = new Mutes(db);
   const routing = new Routing({ ...sessionParts, mutes });
   const digests = new Digests(messageParts);
   const dispatcher = new Dispatcher({ ...sessionParts, routing, digests });

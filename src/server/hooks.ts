@@ -1,8 +1,7 @@
 import { notFound, Refusal } from "../base/errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { excerpt } from "../protocol/event.ts";
-import { readBody } from "./body.ts";
-import { decoderFor } from "./encoding.ts";
+import { decoderFor, readBody } from "./body.ts";
 import { type Exchange, json } from "./exchange.ts";
 
 /** Where services put the id that their own list of deliveries shows. */

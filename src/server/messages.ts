@@ -6,7 +6,7 @@ import { decodeText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Answer } from "../hub/chat/commands.ts";
-import { unpackAddress } from "../hub/events/address.ts";
+import { unpackAddress } from "../hub/events/event.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";

@@ -4,7 +4,7 @@ import { SetMap } from "../base/collections.ts";
 import { invalid, unavailable } from "../base/errors.ts";
 import { KIB, SECOND } from "../base/units.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
-import type { Tx } from "../hub/db/transaction.ts";
+import type { Tx } from "../hub/db/database.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";

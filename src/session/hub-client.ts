@@ -4,8 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import { SECOND } from "../base/units.ts";
 import { within } from "../base/wait.ts";
 import type { Home } from "../config/home.ts";
-import { connectIfRunning, connectOrStart } from "../link/connect.ts";
-import { HubLink } from "../link/hub-link.ts";
+import { connectIfRunning, connectOrStart, HubLink } from "../link/connect.ts";
 import { LinkClosed, method, type ParamsOf, type Peer, type ResultOf } from "../link/peer.ts";
 import type {
   AnsweredPrompt,

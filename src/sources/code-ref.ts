@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { section, wholeNumber } from "../base/fields.ts";
+import { maybe, section, wholeNumber } from "../base/fields.ts";
 import type { CodeRef } from "./source.ts";
 
 /** All zeros is git's way to say that there is no commit. */
@@ -9,27 +9,16 @@ const REF = /^refs\/(?:(?:heads|tags)\/.+|(?:pull|merge-requests)\/[1-9]\d*\/hea
 const REFUSED_BY_GIT = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/[/.]|\.lock(?:\/|$)|[/.]$/u;
 
 const commit = z.string().trim().toLowerCase().regex(HASH, "give a full hash, of 40 or 64 hex digits");
-const ref = z
-  .string()
-  .refine(
-    (name) => name.length <= 1000 && REF.test(name) && !REFUSED_BY_GIT.test(name),
-    "give a full ref that git accepts: refs/heads/B, refs/tags/T, refs/pull/N/head or refs/merge-requests/N/head",
-  );
+const isRef = (name: string): boolean => name.length <= 1000 && REF.test(name) && !REFUSED_BY_GIT.test(name);
+const REFS = "refs/heads/B, refs/tags/T, refs/pull/N/head or refs/merge-requests/N/head";
+const ref = z.string().refine(isRef, `give a full ref that git accepts: ${REFS}`);
 const pullRequest = wholeNumber(1);
 
 /** These values become arguments of git. */
-export const codeRefSchema: z.ZodType<CodeRef> = section({
-  commit: commit.optional(),
-  ref: ref.optional(),
-  pullRequest: pullRequest.optional(),
-});
+export const codeRefSchema: z.ZodType<CodeRef> = section({ commit, ref, pullRequest }).partial();
 
 /** The parts that are valid, if any. A forge does not send a refused delivery again, so a bad part is only left out. */
 export function validCode(given: { [Part in keyof CodeRef]?: string }): CodeRef | undefined {
-  const code = {
-    commit: commit.safeParse(given.commit).data,
-    ref: ref.safeParse(given.ref).data,
-    pullRequest: pullRequest.safeParse(given.pullRequest).data,
-  };
+  const code = z.object({ commit: maybe(commit), ref: maybe(ref), pullRequest: maybe(pullRequest) }).parse(given);
   return Object.values(code).some(Boolean) ? code : undefined;
 }

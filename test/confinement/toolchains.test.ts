@@ -1,8 +1,7 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { proposeDomains } from "../../src/cli/project-domains.ts";
-import { findToolsets } from "../../src/cli/project-tools.ts";
+import { findToolsets, proposeDomains } from "../../src/cli/project-tools.ts";
 import { fillOwnFolders, ownFolders } from "../../src/confinement/own-folders.ts";
 import { readPackageSettings } from "../../src/confinement/package-settings.ts";
 import { findToolchains } from "../../src/confinement/toolchains.ts";

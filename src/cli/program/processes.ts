@@ -3,7 +3,7 @@ import { actionsIn, define, defineJson } from "./define.ts";
 
 const inBackup = actionsIn(() => import("../backup.ts"));
 const inService = actionsIn(() => import("../service.ts"));
-const inStop = actionsIn(() => import("../stop.ts"));
+const inStop = actionsIn(() => import("../client.ts"));
 
 export function addProcesses(program: Command): void {
   defineJson(program, "check", "test any channel server against what Claude Code really does")

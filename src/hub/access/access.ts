@@ -3,7 +3,7 @@ import { Changes } from "../../base/wait.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
 import { OWNER } from "../../sources/web/source.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { AuditTable } from "./audit.ts";
 import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOfChat } from "./chat-id.ts";

@@ -1,12 +1,10 @@
 import { obtain } from "../../base/collections.ts";
 import { PerMinute } from "../../base/per-minute.ts";
-import type { Clock } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 import { type Actor, hubFor, nameOf } from "./principal.ts";
 
 export interface AuditEntry {
@@ -34,13 +32,12 @@ export class AuditTable {
 
   constructor(
     private readonly db: Database,
-    private readonly now: Clock,
     private readonly mask: (text: string) => string,
   ) {}
 
   add(tx: Tx, kind: AuditEntry["kind"], by: Actor, detail: string): void {
     const entry = { kind, who: this.mask(nameOf(by)), detail: cutToBytes(this.mask(detail), MAX_DETAIL_BYTES) };
-    tx.run("insert into audit (at, entry) values (?, ?)", this.now(), JSON.stringify(entry));
+    tx.run("insert into audit (at, entry) values (?, ?)", this.db.now(), JSON.stringify(entry));
   }
 
   /**
@@ -48,7 +45,7 @@ export class AuditTable {
    * `source` are counted apart, so that other noise does not hide them.
    */
   addStranger(who: string, detail: string, source = ""): void {
-    const n = obtain(this.#strangers, source, () => new PerMinute(this.now)).add();
+    const n = obtain(this.#strangers, source, () => new PerMinute(this.db.now)).add();
     const [most, what] = source ? [DELIVERIES_PER_MINUTE, "its deliveries"] : [STRANGERS_PER_MINUTE, "strangers"];
     if (n > most) return;
     const rest = n === most ? ` Further refusals of ${what} in this minute are not listed.` : "";

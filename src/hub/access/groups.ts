@@ -1,6 +1,5 @@
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 
 export interface Group {
   source: string;

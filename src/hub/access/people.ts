@@ -1,8 +1,7 @@
+import { hash, randomBytes } from "node:crypto";
 import { matchesGlob } from "../../base/glob.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import { hashToken } from "./tokens.ts";
 
 export type Role = "member" | "approver";
 
@@ -88,4 +87,13 @@ export class PeopleTable {
     this.#cache = cache;
     return cache;
   }
+}
+
+/** Only this is ever stored of a token. */
+export function hashToken(token: string): string {
+  return hash("sha256", token, "hex");
+}
+
+export function newToken(): string {
+  return `swb_${randomBytes(24).toString("base64url")}`;
 }

@@ -2,12 +2,11 @@
 
 import { conflict, invalid } from "../../base/errors.ts";
 import { sameName } from "../../base/glob.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
-import type { PeopleTable, Person } from "./people.ts";
+import { hashToken, newToken, type PeopleTable, type Person } from "./people.ts";
 import type { Principal } from "./principal.ts";
-import { hashToken, newToken } from "./tokens.ts";
 
 type Uses = { people: PeopleTable; access: Access };
 type Sender = Pick<Person, "role" | "person" | "sessions">;

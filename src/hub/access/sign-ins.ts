@@ -2,14 +2,13 @@ import { notFound } from "../../base/errors.ts";
 import { DAY, MINUTE } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { OWNER } from "../../sources/web/source.ts";
+import type { Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { Access } from "./access.ts";
-import { nameBrowser } from "./browser-name.ts";
 import { parseChatId } from "./chat-id.ts";
+import { hashToken, newToken } from "./people.ts";
 import { type Actor, asAccount, OWNER_AT_CONSOLE } from "./principal.ts";
-import { hashToken, newToken } from "./tokens.ts";
 
 export const SIGN_IN_MS = 30 * DAY;
 const LINK_MS = 10 * MINUTE;
@@ -100,4 +99,17 @@ export class SignIns {
     const rows = this.uses.db.all<SignIn>(sql, this.uses.now() - SIGN_IN_MS, ...params);
     return rows.map((signIn) => ({ ...signIn, browser: readJson<string>(signIn.browser) ?? "" }));
   }
+}
+
+/** The first match counts, since browsers also name those that they descend from. */
+const BROWSERS = { Edge: /Edg/, Firefox: /Firefox|FxiOS/, Chrome: /Chrom|CriOS/, Safari: /AppleWebKit/ };
+const PHONES = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/ };
+const SYSTEMS = { ...PHONES, Windows: /Windows/, macOS: /Macintosh/, ChromeOS: /CrOS/, Linux: /Linux/ };
+
+/** Such as "Safari on iPhone". */
+export function nameBrowser(userAgent: string): string {
+  const [browser = "An unknown browser", system] = [BROWSERS, SYSTEMS].map(
+    (names) => Object.entries(names).find(([, pattern]) => pattern.test(userAgent))?.[0],
+  );
+  return system ? `${browser} on ${system}` : browser;
 }

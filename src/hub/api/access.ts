@@ -11,7 +11,7 @@ import { POLICIES } from "../access/pairings.ts";
 import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
 import { addSender, listSenders } from "../access/senders.ts";
-import type { Job, Tx } from "../db/transaction.ts";
+import type { Job, Tx } from "../db/database.ts";
 import type { Hub } from "../hub.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { accountChange, changedAccount, role } from "./account-change.ts";
@@ -42,12 +42,11 @@ export function accessMethods(hub: Hub) {
     const running = sources.get(name) ?? (byType.length === 1 ? byType[0] : undefined);
     await running?.loaded;
     if (running && candidates().includes(running)) return running;
-    const names =
-      candidates()
-        .map((each) => each.name)
-        .join(", ") || NO_SOURCES;
+    const names = candidates().map((each) => each.name);
     const kind = mayBeForge ? "a chat source or a forge" : "a chat source";
-    throw notFound(`${name} is not ${kind} (there are: ${names}). For HTTP, use \`switchboard sender\`.`);
+    throw notFound(
+      `${name} is not ${kind} (there are: ${names.join(", ") || NO_SOURCES}). For HTTP, use \`switchboard sender\`.`,
+    );
   };
   const idIn = ({ source, fault }: RunningSource, id: string, as?: Role): string => {
     // Without the source, a number or an address could be stored in a spelling that never matches.

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Change } from "../changes/change-table.ts";
+import { type Change, isPublished } from "../changes/change-table.ts";
 import type { Hub } from "../hub.ts";
 import { summaryOf } from "../runs/change-line.ts";
 
@@ -49,7 +49,7 @@ export function changeMethods(hub: Hub) {
 
 export function listingOf({ conversations }: Hub, change: Change): ChangeListing {
   const { id, project, state, base, proposal } = change;
-  const { branch, url } = (["published", "merged", "closed"].includes(state) && proposal?.destination) || {};
+  const { branch, url } = (isPublished(change) && proposal?.destination) || {};
   const { added, removed } = summaryOf(change);
   const { chat } = conversations.get(change.conversation) ?? {};
   const files = change.files.map(({ path }) => path);

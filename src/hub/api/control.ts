@@ -5,15 +5,9 @@ import type { Hub } from "../hub.ts";
 import { accessMethods } from "./access.ts";
 import { approvalMethods } from "./approvals.ts";
 import { changeMethods } from "./changes.ts";
-import { eventMethods } from "./events.ts";
+import { eventMethods, searchParams } from "./events.ts";
 import { runMethods } from "./runs.ts";
 import { readStatus } from "./status.ts";
-
-export const auditParams = z.object({
-  limit: z.int().min(1).max(100_000),
-  search: z.string().optional(),
-  before: z.int().optional(),
-});
 
 /** What the hub's owner may ask of it, from the command line. */
 export function controlMethods(hub: Hub, stop: () => void) {
@@ -36,7 +30,7 @@ export function controlMethods(hub: Hub, stop: () => void) {
       return readStatus(hub);
     }),
     setAway: method(z.object({ away: z.boolean() }), ({ away }) => hub.db.write((tx) => hub.away.set(tx, away))),
-    audit: method(auditParams, (query) => hub.audit.latest(query)),
+    audit: method(searchParams, (query) => hub.audit.latest(query)),
   };
 }
 

@@ -8,9 +8,8 @@ import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
 import { CLI } from "../access/chat-id.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
-import { unpackAddress } from "../events/address.ts";
-import { EVENT_STATES, type EventRow, holderOf, isOpen } from "../events/event.ts";
+import type { Tx } from "../db/database.ts";
+import { EVENT_STATES, type EventRow, holderOf, isOpen, unpackAddress } from "../events/event.ts";
 import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
@@ -49,13 +48,13 @@ export interface EventDetail extends EventSummary {
 /** A whole payload may not fit in one answer on the link. */
 const PAGE_LENGTH = 4 * MIB;
 const AT_ONCE = 1000;
-const listing = z.object({
-  state: z.enum(EVENT_STATES).optional(),
-  source: z.string().optional(),
+/** A search, a page at a time. */
+export const searchParams = z.object({
+  limit: z.int().min(1).max(100_000),
   search: z.string().optional(),
   before: z.int().optional(),
-  limit: z.int().min(1).max(100_000),
 });
+const listing = searchParams.extend({ state: z.enum(EVENT_STATES).optional(), source: z.string().optional() });
 const selection = z.object({
   ids: z.array(z.string()),
   state: z.enum(["queued", "parked"]).optional(),

@@ -53,7 +53,6 @@ export function runMethods(hub: Hub) {
     runs.table.get(id) ?? raise(notFound(`There is no run ${id}. List them with: switchboard runs`));
   const summarise = (run: Run): RunSummary => {
     const { id, by, subject, link, source, person, outcome, summary, startedAt, endedAt = now(), costUsd } = run;
-    const isPrompting = !outcome && prompts.table.open().some(({ session, card }) => session === by.id && !card);
     return {
       id,
       session: by.name,
@@ -66,7 +65,7 @@ export function runMethods(hub: Hub) {
       summary,
       costUsd,
       outcome: outcome ?? "running",
-      waitsForPerson: isPrompting || (outcome === "needs-human" && !run.dismissedAt),
+      waitsForPerson: outcome ? outcome === "needs-human" && !run.dismissedAt : prompts.table.holdsUp(by.id),
       change: run.change?.id,
       startedAt: new Date(startedAt).toJSON(),
       seconds: Math.max(0, endedAt - startedAt) / SECOND,

@@ -8,8 +8,7 @@ import { EVENT_STATES, type EventState } from "../events/event.ts";
 import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";
-import { can } from "../sessions/kinds.ts";
-import type { Session } from "../sessions/session.ts";
+import { can, type Session } from "../sessions/session.ts";
 
 interface SourceStatus {
   name: string;

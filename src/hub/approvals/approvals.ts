@@ -1,6 +1,6 @@
 import { accountOf } from "../access/people.ts";
-import type { Tx } from "../db/transaction.ts";
-import { can } from "../sessions/kinds.ts";
+import type { Tx } from "../db/database.ts";
+import { can } from "../sessions/session.ts";
 import { isCurrent } from "./policy.ts";
 import { Prompts, type PromptUses } from "./prompts.ts";
 import { ruleFaults } from "./rules.ts";

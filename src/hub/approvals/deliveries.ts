@@ -2,7 +2,7 @@ import { within } from "../../base/wait.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { hubFor } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { Ruling } from "./policy.ts";
 import type { Decision, Prompt } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";

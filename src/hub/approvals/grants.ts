@@ -1,8 +1,8 @@
 import { describeDuration } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Principal } from "../access/principal.ts";
+import type { Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import { type Grant, isCurrent, REMEMBER_MS } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";

@@ -1,7 +1,7 @@
 import type { Passage } from "../../text/passage.ts";
 import { directChatId, isMailbox, isWithin } from "../access/chat-id.ts";
 import type { Person } from "../access/people.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { EventRow } from "../events/event.ts";
 import { quoteLine } from "../events/presentation.ts";
 import type { OutboxRow } from "../outbox/outbox.ts";

@@ -1,8 +1,7 @@
 import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Ruling, Vote } from "./policy.ts";
 
@@ -99,6 +98,11 @@ export class PromptTable {
   /** Those that wait for people. One that is being answered automatically does not. */
   open(): Prompt[] {
     return this.unclosed().filter(({ delivery, decision }) => delivery !== "sending" || decision?.basis === "votes");
+  }
+
+  /** Whether a turn of this session waits for a person. A card holds up no turn. */
+  holdsUp(session: string): boolean {
+    return this.open().some((prompt) => prompt.session === session && !prompt.card);
   }
 
   unclosed(): Prompt[] {

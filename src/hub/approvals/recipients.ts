@@ -1,8 +1,8 @@
 import { isRunning } from "../../base/process.ts";
 import { type Clock, SECOND } from "../../base/units.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
-import { can } from "../sessions/kinds.ts";
 import type { Registry } from "../sessions/registry.ts";
+import { can } from "../sessions/session.ts";
 import type { Prompt } from "./prompt-table.ts";
 
 /** How long the prompts of a terminal session stay open after its link has dropped, if its process still runs. */

@@ -1,7 +1,7 @@
 import { conflict, forbidden, invalid, Refusal } from "../../base/errors.ts";
 import { accountOf, type Person } from "../access/people.ts";
 import { asAccount } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import { fold, looksLikeAnswer, parseButton, parseSaid, type Said, toAnswer } from "./answers.ts";
 import { nameVerdict } from "./deliveries.ts";
 import type { Vote } from "./policy.ts";

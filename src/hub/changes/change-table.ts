@@ -1,22 +1,14 @@
 import type { CiState } from "../../forges/forge.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import { isWithin } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 import type { ForgeRepository } from "../sources/forges.ts";
 import type { CheckResult } from "../workspaces/workspace-table.ts";
 
-export const CHANGE_STATES = [
-  "open",
-  "proposed",
-  "publishing",
-  "published",
-  "merged",
-  "closed",
-  "applied",
-  "discarded",
-] as const;
+/** A change in one of these has left the hub. */
+const PUBLISHED_STATES = ["published", "merged", "closed"] as const;
+export const CHANGE_STATES = ["open", "proposed", "publishing", ...PUBLISHED_STATES, "applied", "discarded"] as const;
 export type ChangeState = (typeof CHANGE_STATES)[number];
 
 export interface Destination {
@@ -49,6 +41,8 @@ export interface Proposal {
   /** What stands in its way, as people were told. */
   trouble?: string;
 }
+
+export const isPublished = ({ state }: Change): boolean => PUBLISHED_STATES.some((each) => each === state);
 
 export function pullKey(repositoryKey: string, number: number): string {
   return `${repositoryKey}#${number}`;

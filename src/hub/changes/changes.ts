@@ -5,31 +5,20 @@ import { conflict, messageOf, notFound, Refusal, raise } from "../../base/errors
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { listFiles, summaryOf } from "../runs/change-line.ts";
 import type { RunTable } from "../runs/run-table.ts";
 import { type TakeBack, takeBack } from "../workspaces/take-back.ts";
 import { type CheckResult, latest } from "../workspaces/workspace-table.ts";
 import type { OpenWorkspace, Workspaces } from "../workspaces/workspaces.ts";
-import { type Change, ChangeTable } from "./change-table.ts";
+import { type Change, ChangeTable, isPublished } from "./change-table.ts";
 
-const TAKEN_BACK: Record<TakeBack, { done: string; note: string; impossible: string }> = {
-  undo: {
-    done: "Took back the last turn's edits",
-    note: "Your last turn's edits have been undone",
-    impossible: "no edits to undo",
-  },
-  discard: {
-    done: "Discarded the edits",
-    note: "All your edits have been discarded",
-    impossible: "no edits to discard",
-  },
-  restore: {
-    done: "Restored the edits",
-    note: "Edits that had been taken back have been restored",
-    impossible: "nothing that was taken back",
-  },
+/** What the person is told, what Claude is told, and what a change lacks if it cannot be done. */
+const TAKEN_BACK: Record<TakeBack, [done: string, note: string, impossible: string]> = {
+  undo: ["Took back the last turn's edits", "Your last turn's edits have been undone", "no edits to undo"],
+  discard: ["Discarded the edits", "All your edits have been discarded", "no edits to discard"],
+  restore: ["Restored the edits", "Edits that had been taken back have been restored", "nothing that was taken back"],
 };
 
 interface Uses extends Pick<RoutingParts, "db" | "home" | "audit" | "registry" | "now"> {
@@ -92,7 +81,7 @@ export class Changes {
 
   takeBack(id: number, how: TakeBack, by: Principal): Promise<string> {
     const { db, audit, registry, workspaces } = this.uses;
-    const { done, note, impossible } = TAKEN_BACK[how];
+    const [done, note, impossible] = TAKEN_BACK[how];
     return this.use(id, async (change, workspace) => {
       const { conversation } = change;
       if (registry.get(conversation)?.busy)
@@ -153,9 +142,7 @@ export class Changes {
 
   /** A change is over once it is published, or applied and its workspace has moved on. Later edits make a new one. */
   isCurrent(change: Change, { row }: OpenWorkspace): boolean {
-    const isOver =
-      ["published", "merged", "closed"].includes(change.state) ||
-      (change.state === "applied" && change.base !== latest(row).head);
+    const isOver = isPublished(change) || (change.state === "applied" && change.base !== latest(row).head);
     return !isOver && this.table.of(change.conversation)?.id === change.id;
   }
 

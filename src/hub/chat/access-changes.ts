@@ -44,6 +44,6 @@ export function followAccessChanges({ access, lifecycle, outbox, knownKeys, ties
       return mayBeTheirs && address.only?.join() !== only?.join();
     });
     const theirs = events.oldestIn(queues, total(queues)).filter((event) => events.content(event)?.meta.user_id === id);
-    lifecycle.apply(tx, theirs, { type: "requeue", readdress: (address) => ({ ...address, only }) });
+    lifecycle.apply(tx, theirs, { type: "requeue", readdress: { only } });
   });
 }

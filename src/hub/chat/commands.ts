@@ -1,6 +1,6 @@
 import type { Role } from "../access/people.ts";
 import type { Account } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
 

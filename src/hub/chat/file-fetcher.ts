@@ -52,11 +52,9 @@ export class FileFetcher {
 
   /** An upload exists only while its request does, so it is kept before the message is stored. */
   keepUploads(running: RunningSource, attachments: KeptAttachment[]): Promise<KeptAttachment[]> {
-    return Promise.all(
-      attachments.map(async (each) =>
-        each.kind === "upload" ? { ...each, path: await this.download(running, each).catch(() => undefined) } : each,
-      ),
-    );
+    const keep = async (each: KeptAttachment): Promise<KeptAttachment> =>
+      each.kind === "upload" ? { ...each, path: await this.download(running, each).catch(() => undefined) } : each;
+    return Promise.all(attachments.map(keep));
   }
 
   /** Resolves with the file's path in the hub's folder. One that is already there is not fetched again. */
@@ -104,7 +102,7 @@ export class FileFetcher {
         const meta = { ...stored.meta, ...attachmentMeta(message.seq, attachments) };
         event = lifecycle.rewrite(tx, event, { ...stored, content, meta });
       }
-      lifecycle.apply(tx, [event], { type: "requeue", readdress: (address) => ({ ...address, fetching: undefined }) });
+      lifecycle.apply(tx, [event], { type: "requeue", readdress: { fetching: undefined } });
     });
   }
 

@@ -3,7 +3,7 @@ import { describeSize } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
 import { chatId } from "../access/chat-id.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import { repositoryAddress } from "../events/accept.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";

@@ -4,9 +4,9 @@ import type { Receipt } from "../../sources/source.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Speaker } from "../approvals/verdicts.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { NewEvent } from "../events/accept.ts";
-import type { Address } from "../events/address.ts";
+import type { Address } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Answer, Asker, CommandReader, TypedCommand } from "./commands.ts";
 

@@ -4,14 +4,13 @@ import { count } from "../../base/units.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import { promptTitle } from "../approvals/prompt-view.ts";
-import type { Tx } from "../db/transaction.ts";
-import { hostedRef } from "../events/address.ts";
-import type { EventState } from "../events/event.ts";
+import type { Tx } from "../db/database.ts";
+import { type EventState, hostedRef } from "../events/event.ts";
+import type { Tally } from "../events/tallies.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { type Project, takerIn } from "../routing/router.ts";
-import { can } from "../sessions/kinds.ts";
-import { Session } from "../sessions/session.ts";
+import { can, Session } from "../sessions/session.ts";
 import type { Asker, Command } from "./commands.ts";
 
 interface Uses
@@ -80,13 +79,9 @@ export function sessionCommands(uses: Uses): Record<string, Command> {
     joins.leave(tx, asker.chat);
     ties.set(tx, asker.chat, "picked", picked);
     ties.set(tx, asker.chat, "last", undefined);
-    const bound = [...tallies.followingChat(asker.chat)].filter(
-      ({ state, address }) => state === "queued" && (address.project || address.quoted),
-    );
-    lifecycle.apply(tx, lifecycle.events.oldestIn(bound, 10_000), {
-      type: "requeue",
-      readdress: (address) => ({ ...address, project: undefined, quoted: undefined }),
-    });
+    const isBound = ({ state, address }: Tally) => state === "queued" && (address.project || address.quoted);
+    const bound = lifecycle.events.oldestIn([...tallies.followingChat(asker.chat)].filter(isBound), 10_000);
+    lifecycle.apply(tx, bound, { type: "requeue", readdress: { project: undefined, quoted: undefined } });
     return `This chat now goes to ${picked?.name ?? "the most active session"}.`;
   };
 

@@ -4,7 +4,7 @@ import type { IncomingMessage } from "../../sources/source.ts";
 import { directChatId } from "../access/chat-id.ts";
 import type { Person, Role } from "../access/people.ts";
 import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 

@@ -2,11 +2,9 @@ import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promi
 import type Sqlite from "libsql";
 import { obtain } from "../../base/collections.ts";
 import { codeOf, messageOf, Refusal, raise, unavailable } from "../../base/errors.ts";
-import type { Clock } from "../../base/units.ts";
-import { SECOND } from "../../base/units.ts";
+import { type Clock, SECOND } from "../../base/units.ts";
 import { Changes } from "../../base/wait.ts";
 import { DatabaseFile } from "./file.ts";
-import type { Job, Param, Tx } from "./transaction.ts";
 
 interface Waiting {
   job(tx: Tx): unknown;
@@ -42,7 +40,7 @@ export class Database {
   constructor(
     readonly path: string,
     private readonly report: (error: unknown) => void,
-    private readonly now: Clock = Date.now,
+    readonly now: Clock = Date.now,
   ) {
     this.#file = new DatabaseFile(path, (notice) => this.onPutBack(notice));
   }
@@ -241,4 +239,34 @@ function describeFault(path: string, error: unknown): string {
 
 function isStorageFault(error: unknown): boolean {
   return /^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|CORRUPT|NOMEM|BUSY)/.test(codeOf(error) ?? "");
+}
+
+export type Param = string | number | Uint8Array | null;
+
+/** The right to change what is stored. `Database.write` hands one out, and it is void once that job returns. */
+export interface Tx {
+  /** The hub's clock, for the times that are stored. */
+  now: Clock;
+  run(sql: string, ...params: Param[]): { changes: number; rowId: number };
+  /** For whatever tells the outside. It runs once the change is on disk, and never if the change is undone. */
+  afterCommit(effect: () => void): void;
+  /** Undoes a change to memory that mirrors the database. The latest runs first. */
+  onRollback(undo: () => void): void;
+}
+
+/** Rejects an async job at compile time: the transaction would commit before the job had finished. */
+export type Job<Result> = (tx: Tx) => Result & (Result extends PromiseLike<unknown> ? never : unknown);
+
+/** Sets a field in memory, and sets it back if the transaction is undone. */
+export function assign<Target extends object, Key extends keyof Target>(
+  tx: Tx,
+  target: Target,
+  key: Key,
+  value: Target[Key],
+): void {
+  const before = target[key];
+  target[key] = value;
+  tx.onRollback(() => {
+    target[key] = before;
+  });
 }

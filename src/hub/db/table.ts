@@ -1,6 +1,5 @@
 import { attempt } from "../../base/errors.ts";
-import type { Database } from "./database.ts";
-import type { Param, Tx } from "./transaction.ts";
+import type { Database, Param, Tx } from "./database.ts";
 
 /** The value of a JSON column, or undefined if the column is empty or damaged. */
 export function readJson<Value>(text: string | null | undefined): Value | undefined {

@@ -4,10 +4,9 @@ import { repositoryKey } from "../../base/repository.ts";
 import { describeSize } from "../../base/units.ts";
 import type { Route } from "../../config/sources.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { HomeParts } from "../home/layer.ts";
-import { type Address, packAddress } from "./address.ts";
-import { type EventRow, holderOf } from "./event.ts";
+import { type Address, type EventRow, holderOf, packAddress } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";
 import type { Lifecycle } from "./lifecycle.ts";
 import { applyRoute, findRoute, type Match } from "./routes.ts";
@@ -109,10 +108,8 @@ export class Acceptor {
 
   /** Lets a filtered event through. Like all that joins the queue again, it is then routed afresh. */
   release(tx: Tx, event: EventRow): void {
-    this.uses.lifecycle.apply(tx, [event], {
-      type: "release",
-      readdress: (address) => ({ ...address, digest: undefined, urgent: true, isUrgentRouted: undefined }),
-    });
+    const readdress = { digest: undefined, urgent: true, isUrgentRouted: undefined };
+    this.uses.lifecycle.apply(tx, [event], { type: "release", readdress });
   }
 
   findDuplicate(source: string, keys: readonly { key: string }[]): Receipt | undefined {

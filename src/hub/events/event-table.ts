@@ -1,8 +1,7 @@
 import { isContainer, readPayload } from "../../base/json.ts";
-import type { Database } from "../db/database.ts";
+import { assign, type Database, type Param, type Tx } from "../db/database.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import { readJson } from "../db/table.ts";
-import { assign, type Param, type Tx } from "../db/transaction.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
 import { cameAsDelivery } from "./known-keys.ts";
 import type { Queue } from "./tallies.ts";

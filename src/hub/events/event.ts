@@ -1,20 +1,12 @@
 import type { ChannelEvent } from "../../protocol/event.ts";
 import type { CodeRef } from "../../sources/source.ts";
-
-export const EVENT_STATES = [
-  "queued",
-  "pushed",
-  "seen",
-  "parked",
-  "done",
-  "filtered",
-  "superseded",
-  "forwarded",
-] as const;
-export type EventState = (typeof EVENT_STATES)[number];
+import { readJson } from "../db/table.ts";
 
 /** This hub still owes something for an event in one of these states. */
-export const OPEN_STATES: readonly EventState[] = ["queued", "pushed", "seen", "parked"];
+export const OPEN_STATES = ["queued", "pushed", "seen", "parked"] as const;
+export const SETTLED_STATES = ["done", "filtered", "superseded", "forwarded"] as const;
+export const EVENT_STATES = [...OPEN_STATES, ...SETTLED_STATES] as const;
+export type EventState = (typeof EVENT_STATES)[number];
 
 export interface EventRow {
   readonly seq: number;
@@ -51,7 +43,7 @@ export interface EventContent extends ChannelEvent {
 }
 
 export function isOpen({ state }: Pick<EventRow, "state">): boolean {
-  return OPEN_STATES.includes(state);
+  return (OPEN_STATES as readonly EventState[]).includes(state);
 }
 
 /** The kind of the event with which the hub wakes a conversation that has asked for it. */
@@ -68,4 +60,73 @@ export const FAILURE = /fail|timed_out|error/;
 /** The id of the session that holds the event, or "". */
 export function holderOf({ state, session }: Pick<EventRow, "state" | "session">): string {
   return state === "pushed" || state === "seen" ? session : "";
+}
+
+/** People's messages and webhooks are paced apart, so that an alert storm never delays a person. */
+export type Lane = "direct" | "webhook";
+
+/** Enough about a session to find it, or its successor, after it has gone. */
+export interface SessionRef {
+  id: string;
+  name: string;
+  /** Its folder. */
+  project: string;
+  /** It is a conversation that the hub can resume. */
+  hosted?: boolean;
+}
+
+export function hostedRef(conversation: string, { name, folder }: { name: string; folder: string }): SessionRef {
+  return { id: conversation, name, project: folder, hosted: true };
+}
+
+/** All that routing needs to know about an event. A source's events with the same address form one queue. */
+export interface Address {
+  lane: Lane;
+  chat?: string;
+  /** The name of a session or a project. */
+  to?: string;
+  repository?: string;
+  branch?: string;
+  /** A session in this folder has seen the event, and may have begun to act on it. */
+  project?: string;
+  /** The session whose message it quotes, or that got the message which it edits. */
+  quoted?: SessionRef;
+  /** Live sessions that have had the event, and so must not be pushed it again. */
+  avoid?: string[];
+  /** The source, in lowercase, that takes it to another hub. No session here gets it. */
+  forward?: string;
+  /** The only sessions and projects that its sender may reach. */
+  only?: string[];
+  /** Its files are still being fetched. */
+  fetching?: boolean;
+  /** The id of the digest that stands for it. It is settled with that. */
+  digest?: string;
+  /** The hub made it. A sender chooses an event's kind, and cannot set this. */
+  own?: "digest" | "compaction";
+  /** Claude had used a tool on it before a turn that did not count as an attempt broke off. */
+  begun?: boolean;
+  /** From its route. */
+  batchSeconds?: number;
+  urgent?: boolean;
+  report?: string[] | false;
+  /** Its route set `to` or `urgent`, so another route may take that back. */
+  isToRouted?: boolean;
+  isUrgentRouted?: boolean;
+}
+
+/** Their order is fixed, so that equal addresses give equal text. New keys go last. */
+const KEYS = [
+  ...(["lane", "chat", "to", "repository", "branch", "project", "quoted", "avoid", "forward", "only"] as const),
+  ...(["fetching", "digest", "batchSeconds", "urgent", "report", "own", "begun"] as const),
+  ...(["isToRouted", "isUrgentRouted"] as const),
+];
+
+export function packAddress(address: Address): string {
+  const ordered: Record<string, unknown> = {};
+  for (const key of KEYS) if (address[key] !== undefined) ordered[key] = address[key];
+  return JSON.stringify(ordered);
+}
+
+export function unpackAddress(packed: string): Address {
+  return readJson<Address>(packed) ?? { lane: "webhook" };
 }

@@ -1,21 +1,16 @@
-import type { Clock } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Database, Tx } from "../db/database.ts";
 
 /** The delivery and message ids already handled, so that a repeat has no effect. */
 export class KnownKeyTable {
-  constructor(
-    private readonly db: Database,
-    private readonly now: Clock,
-  ) {}
+  constructor(private readonly db: Database) {}
 
   find(source: string, key: string): { eventId: string | null } | undefined {
     const sql = "select event_id as eventId from known_keys where key = ? and expires_at > ?";
-    return this.db.get(sql, JSON.stringify([source, key]), this.now());
+    return this.db.get(sql, JSON.stringify([source, key]), this.db.now());
   }
 
   add(tx: Tx, source: string, key: string, eventId: string | null, keepMs: number): void {
-    tx.run("replace into known_keys values (?, ?, ?)", JSON.stringify([source, key]), eventId, this.now() + keepMs);
+    tx.run("replace into known_keys values (?, ?, ?)", JSON.stringify([source, key]), eventId, this.db.now() + keepMs);
   }
 
   /** Forgets a source's keys, or those of them that start with `prefix`. */
@@ -26,7 +21,7 @@ export class KnownKeyTable {
 
   prune(tx: Tx, limit: number): number {
     const sql = "delete from known_keys where key in (select key from known_keys where expires_at < ? limit ?)";
-    return tx.run(sql, this.now(), limit).changes;
+    return tx.run(sql, this.db.now(), limit).changes;
   }
 }
 

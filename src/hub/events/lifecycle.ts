@@ -2,10 +2,17 @@ import { conflict } from "../../base/errors.ts";
 import { writePayload } from "../../base/json.ts";
 import { Changes } from "../../base/wait.ts";
 import { cleanEvent } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { type Address, packAddress, unpackAddress } from "./address.ts";
-import { type EventContent, type EventRow, type EventState, holderOf, OPEN_STATES } from "./event.ts";
+import type { Database, Tx } from "../db/database.ts";
+import type { Address } from "./event.ts";
+import {
+  type EventContent,
+  type EventRow,
+  type EventState,
+  holderOf,
+  OPEN_STATES,
+  packAddress,
+  unpackAddress,
+} from "./event.ts";
 import { type BodyColumns, type Events, EventTable, type Move } from "./event-table.ts";
 import { Tallies } from "./tallies.ts";
 
@@ -55,7 +62,8 @@ interface Transition {
   /** For push, resume and see: the session that then holds the events. */
   session?: string;
   reason?: string;
-  readdress?(address: Address, event: EventRow): Address;
+  /** What changes in their addresses. */
+  readdress?: Partial<Address> | ((event: EventRow) => Partial<Address> | undefined);
 }
 
 /** An event's content before it is cleaned and cut. */
@@ -104,7 +112,8 @@ export class Lifecycle {
         throw conflict(`Event ${before.id} is ${before.state}. To ${type} it, it must be ${rule.from.join(" or ")}.`);
       const session = transition.session ?? before.session;
       const attempts = rule.attempts?.(before, session) ?? before.attempts;
-      const address = readdress ? packAddress(readdress(unpackAddress(before.address), before)) : before.address;
+      const change = typeof readdress === "function" ? readdress(before) : readdress;
+      const address = change ? packAddress({ ...unpackAddress(before.address), ...change }) : before.address;
       const event = Object.assign({}, before, { state: rule.to, reason, session, attempts, address, since });
       return { before, event };
     });

@@ -1,7 +1,6 @@
 import { count, describeDuration, MINUTE } from "../../base/units.ts";
 import { type ChannelEvent, excerpt } from "../../protocol/event.ts";
-import { unpackAddress } from "./address.ts";
-import type { EventRow } from "./event.ts";
+import { type EventRow, unpackAddress } from "./event.ts";
 import type { Events } from "./event-table.ts";
 
 /** The meta keys that the hub sets. No sender may. */

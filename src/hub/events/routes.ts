@@ -1,6 +1,6 @@
 import { bodyOfText, mismatch } from "../../config/routes.ts";
 import type { Route } from "../../config/sources.ts";
-import type { Address } from "./address.ts";
+import type { Address } from "./event.ts";
 
 /** Finds the config's route for an event, and applies it to the event's address. */
 

@@ -1,8 +1,6 @@
 import { SetMap } from "../../base/collections.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { type Address, unpackAddress } from "./address.ts";
-import { type EventRow, type EventState, holderOf, isOpen } from "./event.ts";
+import type { Database, Tx } from "../db/database.ts";
+import { type Address, type EventRow, type EventState, holderOf, isOpen, unpackAddress } from "./event.ts";
 
 /** How many events share a state, a source and, while they are open, an address and a holder. */
 export interface Tally {

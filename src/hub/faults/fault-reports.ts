@@ -1,13 +1,12 @@
 import { joinLines } from "../../base/collections.ts";
 import { count, HOUR, SECOND } from "../../base/units.ts";
+import { assign, type Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import { assign, type Tx } from "../db/transaction.ts";
 import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Reports } from "../runs/reports.ts";
-import { can } from "../sessions/kinds.ts";
-import type { Session } from "../sessions/session.ts";
+import { can, type Session } from "../sessions/session.ts";
 import { type CurrentFault, currentFaults, type FaultSources, soleChat, TAKE_OVER_MS } from "./current-faults.ts";
 
 /** A fault that is slow to show does not count as over until the hub has run for this long. */

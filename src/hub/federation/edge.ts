@@ -2,8 +2,7 @@ import { LARGE_BYTES } from "../../base/json.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import type { EdgeSide, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";
-import { type Address, unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import { type Address, type EventRow, unpackAddress } from "../events/event.ts";
 import { DAMAGED, quoteLine } from "../events/presentation.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 

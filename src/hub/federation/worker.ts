@@ -6,8 +6,7 @@ import type { EndedClaim, ForwardedEvent, Ticket, WorkerSide } from "../../sourc
 import { chatId } from "../access/chat-id.ts";
 import { Table } from "../db/table.ts";
 import type { NewEvent } from "../events/accept.ts";
-import { type Address, unpackAddress } from "../events/address.ts";
-import { type EventRow, holderOf } from "../events/event.ts";
+import { type Address, type EventRow, holderOf, unpackAddress } from "../events/event.ts";
 import { isOurMetaKey } from "../events/presentation.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";

@@ -1,7 +1,6 @@
 import { obtain } from "../../base/collections.ts";
 import { pullKey } from "../changes/change-table.ts";
-import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import { type EventRow, unpackAddress } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { Group } from "../routing/queue-index.ts";

@@ -3,9 +3,8 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Repository } from "../../git/repository.ts";
 import { asRemoved, sqlIsWithin } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 
 /** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
 export type Phase = "asleep" | "preparing" | "running" | "finishing";

@@ -2,7 +2,7 @@ import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
 import { KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import { ENDED_MID_TURN } from "../runs/runs.ts";
 import type { Session } from "../sessions/session.ts";
@@ -115,9 +115,7 @@ export class Failures {
   /** The events go back as if they had never been tried. */
   #refund(tx: Tx, session: Session, hasActed = false): void {
     const { lifecycle } = this.uses;
-    lifecycle.apply(tx, lifecycle.events.heldBy(session.id), {
-      type: "refund",
-      readdress: (address) => (hasActed ? { ...address, begun: true } : address),
-    });
+    const readdress = hasActed ? { begun: true } : undefined;
+    lifecycle.apply(tx, lifecycle.events.heldBy(session.id), { type: "refund", readdress });
   }
 }

@@ -1,7 +1,7 @@
 import type { ProcessFailure } from "../../agents/claude/events.ts";
 import { MINUTE, SECOND } from "../../base/units.ts";
+import { assign, type Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import { assign, type Tx } from "../db/transaction.ts";
 import type { EventRow } from "../events/event.ts";
 import type { WorkspaceFailure } from "../workspaces/start.ts";
 import { describeWait } from "./fault-text.ts";

@@ -1,5 +1,5 @@
 import { DAY } from "../../base/units.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import { Budget } from "./budget.ts";
 import { conversationCommands } from "./commands.ts";
 import { type Conversation, Conversations } from "./conversations.ts";

@@ -1,7 +1,7 @@
 import { sameName } from "../../base/glob.ts";
 import { mayReach } from "../access/people.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { Address, SessionRef } from "../events/address.ts";
+import type { Tx } from "../db/database.ts";
+import type { Address, SessionRef } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
 import type { HostingParts } from "./layer.ts";

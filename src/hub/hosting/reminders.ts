@@ -2,10 +2,9 @@ import * as z from "zod";
 import { DAY, MINUTE } from "../../base/units.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
+import type { Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import { type Address, hostedRef, unpackAddress } from "../events/address.ts";
-import { REMINDER } from "../events/event.ts";
+import { type Address, hostedRef, REMINDER, unpackAddress } from "../events/event.ts";
 import type { Session } from "../sessions/session.ts";
 import type { HostingParts } from "./layer.ts";
 

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
+import { compact } from "../../base/collections.ts";
 import { messageOf } from "../../base/errors.ts";
 import { shellWord } from "../../base/process.ts";
 import { MINUTE } from "../../base/units.ts";
 import { ownFolders } from "../../confinement/own-folders.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
-import type { Tx } from "../db/transaction.ts";
-import { unpackAddress } from "../events/address.ts";
+import type { Tx } from "../db/database.ts";
+import { unpackAddress } from "../events/event.ts";
 import { conversationFolder, removeFolder } from "../workspaces/files.ts";
 import { prepareWorkspace } from "../workspaces/prepare.ts";
 import { CannotPrepare, type Wanted } from "../workspaces/start.ts";
@@ -49,18 +50,13 @@ export class Workplaces {
     const request = { conversation: id, project: { name, folder, repository, copy: settings.copy }, signal };
     const prepared = await prepareWorkspace(this.uses, { ...request, wanted: this.#wantedBy(id) });
 
-    const hasLeftFolder = prepared.isNew && isStarted;
-    const notices = [
-      hasLeftFolder &&
-        `This conversation has moved from ${folder} to a workspace of its own. What it left in that folder stays there.`,
-      prepared.isNew &&
-        prepared.whyStale &&
-        `The remote could not be reached, so ${name} starts from the last fetched state. Git says: ${prepared.whyStale}`,
-    ];
+    const moved = `This conversation has moved from ${folder} to a workspace of its own. What it left in that folder stays there.`;
+    const stale = `The remote could not be reached, so ${name} starts from the last fetched state. Git says: ${prepared.whyStale}`;
+    const notices = prepared.isNew ? compact([isStarted && moved, prepared.whyStale && stale]) : [];
     failures.lastHarmless.delete(name);
-    for (const text of notices) if (text) db.writeLater((tx) => failures.harmless(tx, hosted, text));
+    for (const text of notices) db.writeLater((tx) => failures.harmless(tx, hosted, text));
     this.#trim();
-    const where = describeWorkspace(prepared, hasLeftFolder ? folder : undefined);
+    const where = describeWorkspace(prepared, prepared.isNew && isStarted ? folder : undefined);
     return { ...prepared, briefing: [...where, ...describeCommands(settings)] };
   }
 

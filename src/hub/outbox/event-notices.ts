@@ -1,5 +1,5 @@
 import { groupBy } from "../../base/collections.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { EventRow } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";
 import type { MessageParts } from "./layer.ts";

@@ -1,10 +1,9 @@
 import { Changes } from "../../base/wait.ts";
 import type { Attachment } from "../../sources/source.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { SessionRef } from "../events/address.ts";
+import type { SessionRef } from "../events/event.ts";
 
 /** It has a `path` once it is in the hub's file folder. */
 export type KeptAttachment = Attachment & { path?: string };
@@ -80,8 +79,8 @@ export class HistoryTable {
   }
 
   prune(tx: Tx, before: number, limit: number): number {
-    return tx.run("delete from messages where seq in (select seq from messages where at < ? limit ?)", before, limit)
-      .changes;
+    const sql = "delete from messages where seq in (select seq from messages where at < ? limit ?)";
+    return tx.run(sql, before, limit).changes;
   }
 
   #select(where: string, ...params: (string | number)[]): Message[] {

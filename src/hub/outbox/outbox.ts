@@ -4,9 +4,9 @@ import { manifestOf } from "../../sources/catalog.ts";
 import type { Button } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";
 import { isMailbox, sourceOfChat, sqlIsWithin } from "../access/chat-id.ts";
+import type { Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { SessionRef } from "../events/address.ts";
+import type { SessionRef } from "../events/event.ts";
 import type { StoredFile } from "../home/file-folder.ts";
 import type { HomeParts } from "../home/layer.ts";
 
@@ -108,9 +108,12 @@ export class Outbox {
     return this.#select("where key = ?", key)[0];
   }
 
-  pending(chat: string, limit: number, afterId = 0): OutboxRow[] {
-    const where = "indexed by outbox_pending where state = 'pending' and chat = ? and id > ? order by id limit ?";
-    return this.#select(where, chat, afterId, limit);
+  pending(chat: string, limit: number): OutboxRow[] {
+    return this.#select(
+      "indexed by outbox_pending where state = 'pending' and chat = ? order by id limit ?",
+      chat,
+      limit,
+    );
   }
 
   after(chat: string, limit: number, afterId: number): OutboxRow[] {

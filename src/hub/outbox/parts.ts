@@ -4,7 +4,7 @@ import { formatterOf } from "../../sources/markup.ts";
 import type { Source } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";
 import type { Part } from "../../text/split.ts";
-import { nextStepOf } from "../sources/retry.ts";
+import { nextStepOf } from "../sources/running-source.ts";
 
 /** The passages as this platform's messages. The Markdown parser loads only once a platform needs it. */
 export async function partsFor(source: Source, passages: readonly Passage[]): Promise<Part[]> {

@@ -1,6 +1,6 @@
 import { count, DAY, HOUR, MIB } from "../../base/units.ts";
-import type { Tx } from "../db/transaction.ts";
-import { EVENT_STATES, type EventRow, isOpen } from "../events/event.ts";
+import type { Tx } from "../db/database.ts";
+import { type EventRow, SETTLED_STATES } from "../events/event.ts";
 import type { Queue } from "../events/tallies.ts";
 import { pruneFiles } from "../home/file-folder.ts";
 import type { RoutingParts } from "../routing/layer.ts";
@@ -8,7 +8,6 @@ import type { RoutingParts } from "../routing/layer.ts";
 const MAX_WAIT_MS = 7 * DAY;
 /** Small transactions, so that accepting never waits long. Deleting a large payload takes a while. */
 const AT_ONCE = { moved: 1000, pruned: 500, prunedBytes: 8 * MIB, filtered: 50 };
-const SETTLED_STATES = EVENT_STATES.filter((state) => !isOpen({ state }));
 
 type Uses = Pick<
   RoutingParts,

@@ -1,8 +1,7 @@
 import { groupBy } from "../../base/collections.ts";
 import { count } from "../../base/units.ts";
-import type { Tx } from "../db/transaction.ts";
-import { unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import type { Tx } from "../db/database.ts";
+import { type EventRow, unpackAddress } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { MessageParts } from "../outbox/layer.ts";
@@ -24,13 +23,11 @@ export class Digests {
     const { lifecycle } = uses;
     lifecycle.onMove.add((tx, moves, { type, reason }) => {
       const events = moves.map(({ event }) => event);
+      const digests = events.filter(isDigest);
       if (type === "settle" || type === "filter") {
-        for (const digest of events.filter(isDigest))
-          lifecycle.apply(tx, this.membersOf(digest), {
-            type,
-            reason: reason ?? `Settled with the digest ${digest.id}.`,
-          });
-      } else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, events.filter(isDigest));
+        for (const each of digests)
+          lifecycle.apply(tx, this.membersOf(each), { type, reason: reason ?? `Settled with the digest ${each.id}.` });
+      } else if (type === "requeue" || type === "refund") this.#retireEmpty(tx, digests);
       else if (type === "supersede") {
         const ids = new Set(events.flatMap(({ address }) => unpackAddress(address).digest ?? []));
         if (ids.size > 0) this.#retireEmpty(tx, lifecycle.events.findAll(ids));
@@ -56,7 +53,7 @@ export class Digests {
       // As urgent, it is never itself part of a digest.
       address: { ...shared, avoid: undefined, batchSeconds: undefined, urgent: true, own: "digest" },
     });
-    lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: id }) });
+    lifecycle.apply(tx, members, { type: "requeue", readdress: { digest: id } });
     if (why === "storm") for (const listener of this.onStorm) listener(tx, source, members.length);
   }
 
@@ -68,7 +65,7 @@ export class Digests {
   dissolve(tx: Tx, digest: EventRow): void {
     const { lifecycle } = this.uses;
     const members = this.membersOf(digest).filter(({ state }) => state === "queued");
-    lifecycle.apply(tx, members, { type: "requeue", readdress: (address) => ({ ...address, digest: undefined }) });
+    lifecycle.apply(tx, members, { type: "requeue", readdress: { digest: undefined } });
     lifecycle.apply(tx, [digest], { type: "supersede", reason: "The routes of its events have changed." });
   }
 

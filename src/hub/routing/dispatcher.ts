@@ -1,9 +1,8 @@
 import { groupBy, total } from "../../base/collections.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
 import { isMailbox } from "../access/chat-id.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { Address } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import type { Tx } from "../db/database.ts";
+import type { Address, EventRow } from "../events/event.ts";
 import { DAMAGED, present } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
 import { Session } from "../sessions/session.ts";

@@ -1,7 +1,4 @@
-import type { Clock } from "../../base/units.ts";
-import type { Database } from "../db/database.ts";
-import type { Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
+import { assign, type Database, type Tx } from "../db/database.ts";
 import type { Queue } from "../events/tallies.ts";
 
 interface Mute {
@@ -14,17 +11,14 @@ interface Mute {
 export class Mutes {
   bySource: ReadonlyMap<string, Mute>;
 
-  constructor(
-    db: Database,
-    private readonly now: Clock,
-  ) {
+  constructor(private readonly db: Database) {
     const sql = "select source, until, is_lifted as isLifted from mutes";
     this.bySource = new Map(db.all<Mute & { source: string }>(sql).map((mute) => [mute.source, mute]));
   }
 
   has(source: string): boolean {
     const mute = this.bySource.get(source);
-    return mute !== undefined && !mute.isLifted && mute.until > this.now();
+    return mute !== undefined && !mute.isLifted && mute.until > this.db.now();
   }
 
   list(): { source: string; until: number }[] {
@@ -39,7 +33,7 @@ export class Mutes {
   /** 0 ends a mute. */
   set(tx: Tx, source: string, ms: number): void {
     if (ms === 0 && !this.has(source)) return;
-    const mute: Mute = { until: this.now() + ms, isLifted: ms === 0 ? 1 : 0 };
+    const mute: Mute = { until: this.db.now() + ms, isLifted: ms === 0 ? 1 : 0 };
     tx.run("replace into mutes values (?, ?, ?)", source, mute.until, mute.isLifted);
     assign<Mutes, "bySource">(tx, this, "bySource", new Map(this.bySource).set(source, mute));
   }

@@ -1,6 +1,6 @@
 import { obtain } from "../../base/collections.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { Lane } from "../events/address.ts";
+import type { Tx } from "../db/database.ts";
+import type { Lane } from "../events/event.ts";
 import type { Queue, Tally } from "../events/tallies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";

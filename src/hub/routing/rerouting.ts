@@ -1,9 +1,8 @@
 import type { Route } from "../../config/sources.ts";
 import { manifestOf } from "../../sources/catalog.ts";
-import { assign, type Tx } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/database.ts";
 import { withReleaseHint } from "../events/accept.ts";
-import { type Address, packAddress, unpackAddress } from "../events/address.ts";
-import type { EventRow } from "../events/event.ts";
+import { type Address, type EventRow, packAddress, unpackAddress } from "../events/event.ts";
 import type { Body } from "../events/lifecycle.ts";
 import { applyRoute, findRoute } from "../events/routes.ts";
 import type { RoutingParts } from "./layer.ts";
@@ -74,10 +73,10 @@ export class Rerouting {
       if (digest) outdated.set(digest.id, digest);
       const { body, reason } = change;
       const address = { ...change.address, digest: undefined };
-      if (reason) lifecycle.apply(tx, [event], { type: "filter", reason, readdress: () => address });
+      if (reason) lifecycle.apply(tx, [event], { type: "filter", reason, readdress: address });
       else moved.set(body ? lifecycle.rewrite(tx, event, body) : event, address);
     }
-    lifecycle.apply(tx, [...moved.keys()], { type: "requeue", readdress: (old, event) => moved.get(event) ?? old });
+    lifecycle.apply(tx, [...moved.keys()], { type: "requeue", readdress: (event) => moved.get(event) });
     for (const digest of outdated.values()) digests.dissolve(tx, digest);
   }
 

@@ -1,9 +1,8 @@
 import { sameName } from "../../base/glob.ts";
 import { hasRepository } from "../../base/repository.ts";
 import { mayReach } from "../access/people.ts";
-import type { Address, SessionRef } from "../events/address.ts";
-import { can } from "../sessions/kinds.ts";
-import type { Session } from "../sessions/session.ts";
+import type { Address, SessionRef } from "../events/event.ts";
+import { can, type Session } from "../sessions/session.ts";
 
 /** A folder in which the hub may start Claude Code. */
 export interface Project {

@@ -1,4 +1,4 @@
-import type { Address } from "../events/address.ts";
+import type { Address } from "../events/event.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";

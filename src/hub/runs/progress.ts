@@ -4,7 +4,7 @@ import { parseChatId } from "../access/chat-id.ts";
 import { isEntitled } from "../approvals/policy.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import { demandOf } from "../approvals/rules.ts";
-import { assign, type Tx } from "../db/transaction.ts";
+import { assign, type Tx } from "../db/database.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Run } from "./run-table.ts";
@@ -70,7 +70,7 @@ export class Progress {
 
   #activity({ id, name, activity }: Session, chat: string): string {
     const { prompts, access, settings } = this.uses;
-    if (prompts.table.open().some(({ session, card }) => session === id && !card)) return ": waiting for approval";
+    if (prompts.table.holdsUp(id)) return ": waiting for approval";
     if (!activity) return "";
     const { source, place } = parseChatId(chat);
     const account = access.isApproverChat(chat) ? access.find(source, place.id) : undefined;

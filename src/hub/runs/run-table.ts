@@ -1,11 +1,9 @@
 import type { Blocked } from "../../confinement/blocked.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
 import { asRemoved } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
+import { assign, type Database, type Param, type Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Param, Tx } from "../db/transaction.ts";
-import { assign } from "../db/transaction.ts";
-import type { SessionRef } from "../events/address.ts";
+import type { SessionRef } from "../events/event.ts";
 import type { ChangeSummary } from "./change-line.ts";
 
 /** What Claude said of a run's events; "stopped" if a person ended the turn; "retried" if the hub makes another try. */

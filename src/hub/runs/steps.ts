@@ -2,9 +2,8 @@ import type { ToolCall, ToolResult } from "../../agents/claude/events.ts";
 import type { Mask } from "../../base/mask.ts";
 import { KIB } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 
 /** A long run keeps its first steps and its latest. */
 const FIRST_STEPS = 100;

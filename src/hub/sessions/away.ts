@@ -1,5 +1,5 @@
 import { joinLines } from "../../base/collections.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { Registry } from "./registry.ts";
 

@@ -1,9 +1,8 @@
 import { obtain } from "../../base/collections.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { SessionRef } from "../events/address.ts";
+import type { SessionRef } from "../events/event.ts";
 
 export type Joined = { ref: SessionRef; title: string };
 

@@ -1,8 +1,7 @@
 import { conflict } from "../../base/errors.ts";
 import { MINUTE } from "../../base/units.ts";
-import { assign, type Tx } from "../db/transaction.ts";
-import type { Address } from "../events/address.ts";
-import { type EventRow, holderOf, isOpen } from "../events/event.ts";
+import { assign, type Tx } from "../db/database.ts";
+import { type Address, type EventRow, holderOf, isOpen, unpackAddress } from "../events/event.ts";
 import { MAX_ATTEMPTS } from "../events/lifecycle.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { MessageParts } from "../outbox/layer.ts";
@@ -36,14 +35,9 @@ export class HeldEvents {
   see(tx: Tx, session: Session, events: readonly EventRow[], byPush: boolean): void {
     if (byPush) this.#confirm(tx, session, events);
     const unseen = events.filter((event) => event.state !== "seen" || event.session !== session.id);
-    this.uses.lifecycle.apply(tx, unseen, {
-      type: "see",
-      session: session.id,
-      readdress: (address, event) => ({
-        ...(holderOf(event) === session.id ? address : this.#avoidingHolder(address, event)),
-        digest: undefined,
-      }),
-    });
+    const readdress = (event: EventRow): Partial<Address> =>
+      holderOf(event) === session.id ? { digest: undefined } : { digest: undefined, avoid: this.#toAvoid(event) };
+    this.uses.lifecycle.apply(tx, unseen, { type: "see", session: session.id, readdress });
   }
 
   /** Those that are already settled stay as they are. Returns the others. */
@@ -54,10 +48,8 @@ export class HeldEvents {
 
   /** Requeues events that a live session missed, or lost to /clear. With `project`, they stay in that folder. */
   takeBack(tx: Tx, events: readonly EventRow[], project?: string): void {
-    this.uses.lifecycle.apply(tx, events, {
-      type: "requeue",
-      readdress: (address, event) => ({ ...this.#avoidingHolder(address, event), ...(project && { project }) }),
-    });
+    const readdress = (event: EventRow) => ({ avoid: this.#toAvoid(event), ...(project && { project }) });
+    this.uses.lifecycle.apply(tx, events, { type: "requeue", readdress });
   }
 
   /** Requeues events, avoiding the session that holds them. A person asked, so they skip batching and digests. */
@@ -65,16 +57,9 @@ export class HeldEvents {
     const settled = events.find((event) => !isOpen(event));
     if (settled)
       throw conflict(`Event ${settled.id} is ${settled.state}, and a settled event never returns. Send it anew.`);
-    this.uses.lifecycle.apply(tx, events, {
-      type: "retry",
-      readdress: (address, event) => ({
-        ...this.#avoidingHolder(address, event),
-        project: undefined,
-        digest: undefined,
-        batchSeconds: undefined,
-        lane: "direct",
-      }),
-    });
+    const afresh = { project: undefined, digest: undefined, batchSeconds: undefined, lane: "direct" } as const;
+    const readdress = (event: EventRow) => ({ ...afresh, avoid: this.#toAvoid(event) });
+    this.uses.lifecycle.apply(tx, events, { type: "retry", readdress });
   }
 
   /** Tells senders, once, about pushes that the session has not confirmed. It then ranks last in routing. */
@@ -98,20 +83,18 @@ export class HeldEvents {
     const spent = events.filter(({ attempts }) => attempts >= MAX_ATTEMPTS);
     const others = events.filter(({ attempts }) => attempts < MAX_ATTEMPTS);
     lifecycle.apply(tx, spent, { type: "park", reason: `${MAX_ATTEMPTS} sessions ended without settling it.` });
-    lifecycle.apply(tx, others, {
-      type: "requeue",
-      readdress: (address, { state }) => {
-        if (state !== "seen") return address;
-        // Send the chat's later messages to this project too, so that they are handled after this one.
-        if (address.chat && !address.to) ties.set(tx, address.chat, "last", session.ref);
-        return { ...address, project: session.project };
-      },
-    });
+    // Send a chat's later messages to this project too, so that they are handled after the one that was seen.
+    for (const { state, chat, address } of others)
+      if (state === "seen" && chat && !unpackAddress(address).to) ties.set(tx, chat, "last", session.ref);
+    const readdress = ({ state }: EventRow) => (state === "seen" ? { project: session.project } : undefined);
+    lifecycle.apply(tx, others, { type: "requeue", readdress });
   }
 
-  #avoidingHolder(address: Address, event: EventRow): Address {
-    const avoid = [...new Set([...(address.avoid ?? []), holderOf(event)])].filter((id) => this.uses.registry.get(id));
-    return { ...address, avoid: avoid.length > 0 ? avoid : undefined };
+  /** The live sessions that have had it, its holder among them. */
+  #toAvoid(event: EventRow): Address["avoid"] {
+    const { avoid = [] } = unpackAddress(event.address);
+    const live = [...new Set([...avoid, holderOf(event)])].filter((id) => this.uses.registry.get(id));
+    return live.length > 0 ? live : undefined;
   }
 
   /** Acting on a push proves that pushes reach this session. Reading the inbox does not. */

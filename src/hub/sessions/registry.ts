@@ -1,10 +1,8 @@
 import { sameName } from "../../base/glob.ts";
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
-import type { SessionRef } from "../events/address.ts";
-import { can } from "./kinds.ts";
-import { Session, type SessionRow } from "./session.ts";
+import type { SessionRef } from "../events/event.ts";
+import { can, Session, type SessionRow } from "./session.ts";
 
 /** The sessions that are running, or that may yet come back after a restart of the hub. */
 export class Registry {

@@ -1,13 +1,12 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { MINUTE, SECOND } from "../../base/units.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Federation } from "../../sources/federation.ts";
 import type { ChatOptions, SourceEntry } from "../../sources/manifest.ts";
-import type { Source, SourceContext } from "../../sources/source.ts";
+import type { Source, SourceContext, SourceError } from "../../sources/source.ts";
 import type { HomeParts } from "../home/layer.ts";
-import { nextStepOf, pauseAfter } from "./retry.ts";
 import type { SourceState } from "./source-state.ts";
 
 const STOP_MS = SECOND;
@@ -116,4 +115,15 @@ export class RunningSource {
     if (fault !== this.fault) this.uses.log.warn(fault, { source: this.name });
     this.fault = fault;
   }
+}
+
+/** What a source's error asks for. It is known by name, as a custom source may have its own copy of the class. */
+export function nextStepOf(error: unknown): SourceError["next"] | undefined {
+  return error instanceof Error && error.name === "SourceError" ? (error as SourceError).next : undefined;
+}
+
+/** How long to wait before the next try: what the error asks for, or else longer after each failure. */
+export function pauseAfter(error: unknown, failures: number): number {
+  const next = nextStepOf(error);
+  return typeof next === "number" ? next : Math.min(MINUTE, (SECOND / 2) * 2 ** failures) * (1 + Math.random() / 4);
 }

@@ -1,10 +1,8 @@
 import { isRunning } from "../../base/process.ts";
 import { SECOND } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
-import { assign, type Tx } from "../db/transaction.ts";
-import type { Address } from "../events/address.ts";
-import { unpackAddress } from "../events/address.ts";
-import { type EventRow, isOpen } from "../events/event.ts";
+import { assign, type Tx } from "../db/database.ts";
+import { type EventRow, isOpen, unpackAddress } from "../events/event.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import { type SessionLink, TerminalDriver } from "./driver.ts";
@@ -92,8 +90,7 @@ export class TerminalSessions {
     // These were requeued while the session was away. No other has taken them, so it gets them back.
     const isAvoided = ({ address }: EventRow): boolean => Boolean(unpackAddress(address).avoid?.includes(session.id));
     const untaken = open.filter((event) => event.state === "queued" && !isAvoided(event));
-    const readdress = (address: Address): Address => ({ ...address, digest: undefined });
-    lifecycle.apply(tx, untaken, { type: "resume", session: session.id, readdress });
+    lifecycle.apply(tx, untaken, { type: "resume", session: session.id, readdress: { digest: undefined } });
     for (const { id } of open) had.delete(id);
     return [...had];
   }

@@ -2,7 +2,7 @@ import { describeFailure } from "../../agents/claude/failure-text.ts";
 import { count, KIB } from "../../base/units.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
-import type { Tx } from "../db/transaction.ts";
+import type { Tx } from "../db/database.ts";
 import { type EventRow, holderOf, isOpen } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";
 import type { WorkParts } from "../faults/layer.ts";

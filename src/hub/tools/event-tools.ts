@@ -3,7 +3,7 @@ import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json
 import { takingTurns } from "../../base/taking-turns.ts";
 import { count, KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
-import { assign } from "../db/transaction.ts";
+import { assign } from "../db/database.ts";
 import { holderOf } from "../events/event.ts";
 import { DAMAGED } from "../events/presentation.ts";
 import { mayTouch, type ToolHandler, type ToolUses } from "./tool.ts";

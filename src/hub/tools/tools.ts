@@ -1,8 +1,7 @@
 import { messageOf, notFound } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
-import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
-import { toolInputs } from "../../link/tool-inputs.ts";
+import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
 import { chatTools } from "./chat-tools.ts";
 import { ackTool, getEventTool } from "./event-tools.ts";
 import { inboxTool } from "./inbox.ts";

@@ -2,10 +2,8 @@ import { messageOf } from "../../base/errors.ts";
 import { hasRepository } from "../../base/repository.ts";
 import type { Mirror, Tip } from "../../git/mirror.ts";
 import { asRemote, type Remote, type Repository } from "../../git/repository.ts";
+import { validCode } from "../../sources/code-ref.ts";
 import type { CodeRef } from "../../sources/source.ts";
-
-/** What git allows in no branch's name. An event's becomes a path in the workspace. */
-const NO_BRANCH = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|(?:^|\/)[./]|[./]$|\.lock(?:\/|$)/u;
 
 /** The code that an event names, with the repository and branch from its address. */
 export interface Wanted extends CodeRef {
@@ -55,7 +53,8 @@ export class Fetcher {
       const tip = commit ? { commit } : ((await look(ref)) ?? (await look(ref.replace("refs/heads/", "refs/tags/"))));
       if (!tip) throw new Error(`The remote has no ${ref}.`);
       await this.commit(tip.commit, ref);
-      return { commit: tip.commit, branch: tip.branch ?? (branch && NO_BRANCH.test(branch) ? undefined : branch) };
+      // An event's branch becomes a path in the workspace, so it has to be one that git allows.
+      return { commit: tip.commit, branch: tip.branch ?? (validCode({ ref: `refs/heads/${branch ?? ""}` }) && branch) };
     } catch (error) {
       const what = commit ? `commit ${commit.slice(0, 12)}` : ref;
       throw new CannotPrepare({ code: "code-missing", what, words: messageOf(error) });

@@ -1,6 +1,5 @@
-import type { Database } from "../db/database.ts";
+import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
-import type { Tx } from "../db/transaction.ts";
 
 /** A state of a conversation's files: the commit that they are based on, and what they are. */
 export interface Snapshot {

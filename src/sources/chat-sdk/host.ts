@@ -2,8 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { valueAt } from "../../base/json.ts";
 import { validate } from "../../base/validate.ts";
 import type { WebhookRequest } from "../source.ts";
-import type { AdapterMessage } from "./adapter.ts";
-import { type Adapter, messageSchema, sentenceOf, type WebhookOptions } from "./adapter.ts";
+import { type Adapter, type AdapterMessage, messageSchema, sentenceOf, type WebhookOptions } from "./adapter.ts";
 import { type Parts, reportPress, storeMessage } from "./incoming.ts";
 
 /** An adapter's logger. It keeps only errors, since the other levels quote messages and requests. */

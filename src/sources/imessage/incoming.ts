@@ -1,7 +1,6 @@
 import type { EarlierMessage, IncomingMessage } from "../source.ts";
 import { type ChatDb, DIRECT, type Row } from "./chat-db.ts";
-import { bodyOf, contentOf } from "./content.ts";
-import { isMarked } from "./echo.ts";
+import { bodyOf, contentOf, isMarked } from "./content.ts";
 
 /** Every address of the owner's is this one person. */
 export const OWNER = "me";

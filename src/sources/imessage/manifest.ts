@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { flag, identifier, listOf } from "../../base/fields.ts";
-import type { SourceManifest } from "../manifest.ts";
-import { chatOptions } from "../manifest.ts";
+import { chatOptions, type SourceManifest } from "../manifest.ts";
 
 const imessageOptions = {
   ...chatOptions,

@@ -5,8 +5,7 @@ import * as z from "zod";
 import { MINUTE, SECOND } from "../../base/units.ts";
 import { type OutgoingMessage, type SourceContext, SourceError } from "../source.ts";
 import type { ChatDb, Row } from "./chat-db.ts";
-import { bodyOf } from "./content.ts";
-import { markFileName, markText } from "./echo.ts";
+import { bodyOf, markFileName, markText } from "./content.ts";
 import { stage } from "./files.ts";
 
 /** How long Messages has to write a row for a message, and to mark that row as sent. */

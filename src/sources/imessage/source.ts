@@ -3,7 +3,7 @@ import { expandPath } from "../../base/files.ts";
 import { MIB } from "../../base/units.ts";
 import { defineSource, type Place } from "../source.ts";
 import { ChatDb, DEFAULT_DB_PATH, DIRECT } from "./chat-db.ts";
-import { markText } from "./echo.ts";
+import { markText } from "./content.ts";
 import { readAttachment } from "./files.ts";
 import { guessRegion, normaliseHandle } from "./handles.ts";
 import { OWNER, toIncoming } from "./incoming.ts";

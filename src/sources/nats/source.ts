@@ -7,8 +7,7 @@ import { type Source, type SourceContext, SourceError } from "../source.ts";
 import { collectResults, forwardEvents } from "./edge.ts";
 import type { Result } from "./envelope.ts";
 import type { NatsOptions } from "./options.ts";
-import type { Run } from "./status.ts";
-import { Status } from "./status.ts";
+import { type Run, Status } from "./status.ts";
 import { connectToServer, Streams } from "./streams.ts";
 import { answerClaims, pullEvents } from "./worker.ts";
 

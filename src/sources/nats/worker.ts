@@ -4,8 +4,7 @@ import { SECOND } from "../../base/units.ts";
 import { serially } from "../../base/wait.ts";
 import type { EndedClaim } from "../federation.ts";
 import { pointedAt, type Result, readEnvelope } from "./envelope.ts";
-import type { Run } from "./status.ts";
-import { pauseAfterOffer } from "./status.ts";
+import { pauseAfterOffer, type Run } from "./status.ts";
 import { ObjectTooLarge } from "./streams.ts";
 
 /** Pulls no more events than the sessions here have room for. */

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { flag, identifier, listOf, oneOf, wholeNumber } from "../../base/fields.ts";
-import type { SourceEntry, SourceManifest } from "../manifest.ts";
-import { apiRoot, variableName } from "../manifest.ts";
+import { apiRoot, type SourceEntry, type SourceManifest, variableName } from "../manifest.ts";
 
 const header = z
   .string()

@@ -51,7 +51,7 @@ test("format 1 opens whole", async () => {
   ]);
   expect([
     hub.history.find("tg:1", "5").text,
-    new SourceState(hub.db, hub.now).load("runs", "cursor"),
+    new SourceState(hub.db).load("runs", "cursor"),
     hub.pairings.latest()[0].person,
   ]).toEqual(["said before", { at: 1 }, "9"]);
   expect(bench.told("http:dev")).toEqual(["an unread reply", expect.stringContaining("abcde")]);

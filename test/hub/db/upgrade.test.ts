@@ -34,7 +34,7 @@ const federationOf = ({ hub }, source) => federationFor({ canWork: () => true, .
 
 test("a home of the first release opens whole", async () => {
   const bench = openReleasedHome();
-  const { access, db, now, outbox, people, signIns } = bench.hub;
+  const { access, db, outbox, people, signIns } = bench.hub;
   expect(await bench.control("status")).toMatchObject({
     events: { queued: 1, pushed: 2, parked: 1, forwarded: 1, done: 2, filtered: 1 },
     outbox: { pending: 7 },
@@ -53,7 +53,7 @@ test("a home of the first release opens whole", async () => {
     true,
     false,
   ]);
-  expect(new SourceState(db, now).load("chat", "cursor")).toEqual({ offset: 42 });
+  expect(new SourceState(db).load("chat", "cursor")).toEqual({ offset: 42 });
   expect(db.all("select source, account from chat_accounts")).toEqual([{ source: "chat", account: "12345" }]);
   expect(bench.told("http:dev")).toContain("an unread reply");
   expect(outbox.pending("chat:ann", 9)).toMatchObject([

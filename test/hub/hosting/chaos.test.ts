@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../../src/base/units.ts";
-import { stopHub } from "../../../src/cli/stop.ts";
+import { stopHub } from "../../../src/cli/client.ts";
 import { FakeTelegram, TOKEN } from "../../support/fake-telegram.ts";
 import { describeWith, works } from "../../support/needs.ts";
 import { obeyEvents } from "../../support/obedient-model.ts";

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { nameBrowser } from "../../../src/hub/access/browser-name.ts";
+import { nameBrowser } from "../../../src/hub/access/sign-ins.ts";
 import { startConsole } from "../../support/console.ts";
 import { startBench } from "../../support/in-process.ts";
 import { serveWorld } from "../../support/world.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { notFound } from "../../../base/errors.ts";
 import { publicOrigin } from "../../../config/schema.ts";
-import { nameBrowser } from "../../../hub/access/browser-name.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
+import { nameBrowser } from "../../../hub/access/sign-ins.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";
 import type { Hub } from "../../../hub/hub.ts";

@@ -78,8 +78,7 @@ function fromHome(folder: string): string {
 
 function workIn({ held, runs, approvals: { prompts } }: Hub, account: Person, conversation: string): Work[] {
   return held.workingFor(chatOf(account, conversation)).map((session) => {
-    const isWaiting = prompts.table.open().some((prompt) => prompt.session === session.id && !prompt.card);
-    const doing = isWaiting ? "waiting for approval" : session.activity?.tool;
+    const doing = prompts.table.holdsUp(session.id) ? "waiting for approval" : session.activity?.tool;
     return { conversation, by: session.name, doing, startedAt: runs.table.open(session.id)[0]?.startedAt };
   });
 }

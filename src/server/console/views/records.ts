@@ -2,8 +2,7 @@ import * as z from "zod";
 import { groupBy, total } from "../../../base/collections.ts";
 import { readPayload, writePayload } from "../../../base/json.ts";
 import { KIB } from "../../../base/units.ts";
-import { auditParams } from "../../../hub/api/control.ts";
-import { eventMethods } from "../../../hub/api/events.ts";
+import { eventMethods, searchParams } from "../../../hub/api/events.ts";
 import { readableDetail } from "../../../hub/approvals/prompt-text.ts";
 import { EVENT_STATES } from "../../../hub/events/event.ts";
 import type { Hub } from "../../../hub/hub.ts";
@@ -37,7 +36,7 @@ export function recordMethods(hub: Hub) {
       }));
       return { counts, isPartial: found?.length === MAX_COUNTED };
     }),
-    audit: method(auditParams, (query) =>
+    audit: method(searchParams, (query) =>
       hub.audit.latest(query).map((entry) => ({ ...entry, detail: revealExceptEmoji(readableDetail(entry)) })),
     ),
   };

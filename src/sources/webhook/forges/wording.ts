@@ -1,6 +1,5 @@
 import { endOf } from "../../../forges/logs.ts";
-import type { Fields } from "../summary/fields.ts";
-import { all } from "../summary/fields.ts";
+import { all, type Fields } from "../summary/fields.ts";
 import { unlessWithheld } from "./withhold.ts";
 
 /** Parts of summaries that are the same on every forge. */

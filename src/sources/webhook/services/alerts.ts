@@ -1,8 +1,7 @@
 import { count, MINUTE } from "../../../base/units.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { anyOf, authorization, grafanaSignature } from "../request/verify.ts";
-import type { Fields } from "../summary/fields.ts";
-import { all, commas, indented, words } from "../summary/fields.ts";
+import { all, commas, type Fields, indented, words } from "../summary/fields.ts";
 
 const ALERTS_SHOWN = 5;
 const LABELS_SHOWN = 30;

@@ -2,8 +2,7 @@ import { isContainer, writePayload } from "../../../base/json.ts";
 import type { WebhookOptions } from "../manifest.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { customProof, standardWebhooks } from "../request/verify.ts";
-import type { Fields } from "../summary/fields.ts";
-import { passage, words } from "../summary/fields.ts";
+import { type Fields, passage, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
 
 /** Where services usually name the kind of event. */

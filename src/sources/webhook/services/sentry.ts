@@ -1,8 +1,7 @@
 import { MINUTE } from "../../../base/units.ts";
 import type { Provider, Summary } from "../provider.ts";
 import { anyOf, signedBody } from "../request/verify.ts";
-import type { Fields } from "../summary/fields.ts";
-import { all, commas, dotted, words } from "../summary/fields.ts";
+import { all, commas, dotted, type Fields, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
 
 /** The actions that change an issue's state. An assignment, a comment or another occurrence is news of its own. */

@@ -1,7 +1,6 @@
 import type { Provider } from "../provider.ts";
 import { signedTimeAndBody } from "../request/verify.ts";
-import type { Fields } from "../summary/fields.ts";
-import { all, commas, words } from "../summary/fields.ts";
+import { all, commas, type Fields, words } from "../summary/fields.ts";
 import { outline } from "../summary/outline.ts";
 
 /** Stripe counts these in whole units or thousandths, and every other currency in hundredths. */

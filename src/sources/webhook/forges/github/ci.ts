@@ -1,6 +1,5 @@
 import type { Summary } from "../../provider.ts";
-import type { Fields } from "../../summary/fields.ts";
-import { all, commas, indented, words } from "../../summary/fields.ts";
+import { all, commas, type Fields, indented, words } from "../../summary/fields.ts";
 import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 

@@ -1,6 +1,5 @@
 import type { Summary } from "../../provider.ts";
-import type { Fields } from "../../summary/fields.ts";
-import { all, commas, words } from "../../summary/fields.ts";
+import { all, commas, type Fields, words } from "../../summary/fields.ts";
 
 /** The actions that change an alert's state. */
 const STATES = /^(?:created?|(?:auto_)?(?:dismiss|reopen)(?:ed)?|fixed|resolved?|reintroduced|\w+_by_user)$/;

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import type { Post, Summary } from "../../provider.ts";
-import type { Fields } from "../../summary/fields.ts";
-import { all, commas, words } from "../../summary/fields.ts";
+import { all, commas, type Fields, words } from "../../summary/fields.ts";
 import { loginOf, personOf } from "../authors.ts";
 import { unlessWithheld } from "../withhold.ts";
 import { placeLines } from "../wording.ts";

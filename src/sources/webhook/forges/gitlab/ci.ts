@@ -1,6 +1,5 @@
 import type { Reading } from "../../provider.ts";
-import type { Fields } from "../../summary/fields.ts";
-import { all, commas, dotted, words } from "../../summary/fields.ts";
+import { all, commas, dotted, type Fields, words } from "../../summary/fields.ts";
 import { unlessWithheld, WITHHELD } from "../withhold.ts";
 import { NAMES_WITHHELD, quoted, runOrder, stageOf } from "../wording.ts";
 

@@ -46,20 +46,16 @@ export function gate(body: Fields, event: string, user: Fields, options: ReadOpt
   if (["pipeline", "job", "deployment"].includes(event)) return gateCi(body, event, user, admits(user));
   if ([...THREAD_KINDS, "note", "emoji"].includes(event)) {
     withholdProfiles(body.value, admits);
-    return gateWriting(body, event, user, options, admits(user));
+    const isAdmitted = admits(user);
+    return gateWriting(body, event, user, options) || isAdmitted ? undefined : notListed(user, "Written");
   }
   if (event.startsWith("user_access_request")) withholdFields(body, "user_name", "user_email");
   if (!TRUSTED_KINDS.test(event) && !admits(user)) withholdAllBut(body, "object_kind", "event_name", "project");
   return undefined;
 }
 
-function gateWriting(
-  body: Fields,
-  event: string,
-  user: Fields,
-  options: ReadOptions,
-  isAdmitted: boolean,
-): string | undefined {
+/** Returns whether its user wrote it on one of the project's own branches. */
+function gateWriting(body: Fields, event: string, user: Fields, options: ReadOptions): boolean {
   const { authors, ownId, outsideIssues = [] } = options;
   // Only a developer can open a merge request from one of the project's own branches.
   const isOwnBranch = (object: Fields): boolean =>
@@ -97,7 +93,7 @@ function gateWriting(
     withholdObject(body, "object_attributes");
     withholdFields(body, "changes");
   }
-  return isAdmitted || (isOwnBranch(object) && isByUser(object)) ? undefined : notListed(user, "Written");
+  return isOwnBranch(object) && isByUser(object);
 }
 
 /** Whoever opens a merge request from a fork chooses its branch name, its commit messages and the names of its jobs. */

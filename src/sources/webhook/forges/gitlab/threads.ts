@@ -1,6 +1,5 @@
 import type { Post, Reading } from "../../provider.ts";
-import type { Fields } from "../../summary/fields.ts";
-import { all, commas, dotted, words } from "../../summary/fields.ts";
+import { all, commas, dotted, type Fields, words } from "../../summary/fields.ts";
 import { personOf } from "../authors.ts";
 import { placeLines } from "../wording.ts";
 import { isPrivate } from "./gate.ts";
