@@ -1,16 +1,15 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
+import { SERVER_NAME } from "../agents/claude/launch.ts";
 import { editJsonc, readJsonc } from "../base/jsonc.ts";
 import { validate } from "../base/validate.ts";
 import { claudeConfigDir, type Home } from "../config/home.ts";
+import type { Rules } from "../confinement/client-settings.ts";
 import { CLI_PATH } from "../link/connect.ts";
-import type { Rules } from "../link/permission-rules.ts";
 import { lastingNodePath } from "./programs.ts";
 
 /** What we read from, and put into, Claude Code's own files. Everything else in them stays as it is. */
-
-export const SERVER_NAME = "switchboard";
 
 const ruleList = z.array(z.string()).optional();
 const settingsSchema = z.object({

@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import spawn from "cross-spawn";
+import { SERVER_NAME } from "../agents/claude/launch.ts";
 import { codeOf, invalid, notFound } from "../base/errors.ts";
 import { DEVELOPMENT_FLAG } from "../session/listening.ts";
 import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "./channel-availability.ts";
-import { findPlugin, findServerEntry, SERVER_NAME } from "./claude-files.ts";
+import { findPlugin, findServerEntry } from "./claude-files.ts";
 
 const WARNING = `If channels are available to your account, Claude Code is about to warn you about loading a development channel. It does
 so for every channel that is not on Anthropic's or your organisation's list, and the choice covers Switchboard only.

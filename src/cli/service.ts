@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import type { Command } from "../agents/claude/client.ts";
 import { conflict } from "../base/errors.ts";
 import { readText } from "../base/files.ts";
 import { SECOND } from "../base/units.ts";
@@ -11,7 +12,7 @@ import { print } from "./output.ts";
 import { lastingNodePath, mustRun, outputOf } from "./programs.ts";
 import { recordEnvironment } from "./service/environment.ts";
 import { launchd } from "./service/launchd.ts";
-import type { Command, HubLaunch, ServiceManager } from "./service/manager.ts";
+import type { HubLaunch, ServiceManager } from "./service/manager.ts";
 import { systemd } from "./service/systemd.ts";
 import { taskScheduler } from "./service/task-scheduler.ts";
 

@@ -36,18 +36,9 @@ export class GitError extends Error {
   }
 }
 
-const ALWAYS: GitConfig = [
-  ["core.hooksPath", devNull],
-  ["core.fsmonitor", "false"],
-  ["core.quotePath", "false"],
-  ["gc.auto", "0"],
-  ["maintenance.auto", "false"],
-];
-const ISOLATED: GitConfig = [
-  ["core.attributesFile", devNull],
-  ["core.excludesFile", devNull],
-  ["core.longPaths", "true"],
-];
+const ALWAYS = { "core.hooksPath": devNull, "core.fsmonitor": "false", "core.quotePath": "false" };
+const NO_UPKEEP = { "gc.auto": "0", "maintenance.auto": "false" };
+const ISOLATED = { "core.attributesFile": devNull, "core.excludesFile": devNull, "core.longPaths": "true" };
 const NEEDED_VARIABLE = /^(?:PATH|SYSTEMROOT|TMPDIR|TEMP|TMP|DEVELOPER_DIR)$/i;
 /** The other GIT_ variables would point git at the repository of whatever started the hub. */
 const OWNERS_VARIABLE = /^(?!GIT_)|^GIT_(?:SSH|SSL_|ASKPASS|PROXY_|HTTP_|CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)$)/;
@@ -102,7 +93,7 @@ export function gitBytes(args: readonly string[], options: GitOptions): Promise<
 function environmentOf({ asOwner, config = [], env }: GitOptions): NodeJS.ProcessEnv {
   const passed = asOwner ? OWNERS_VARIABLE : NEEDED_VARIABLE;
   const inherited = Object.entries(process.env).filter(([name]) => passed.test(name));
-  const settings = [...ALWAYS, ...(asOwner ? [] : ISOLATED), ...config];
+  const settings = [...Object.entries({ ...ALWAYS, ...NO_UPKEEP, ...(!asOwner && ISOLATED) }), ...config];
   return {
     ...Object.fromEntries(inherited),
     ...(!asOwner && { GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_ATTR_NOSYSTEM: "1" }),

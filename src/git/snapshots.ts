@@ -2,14 +2,11 @@ import { join } from "node:path";
 import { IDENTITY } from "./clone.ts";
 import { reaching } from "./mirror.ts";
 import type { Remote } from "./repository.ts";
-import { type GitConfig, GitError, type GitOptions, git, gitBytes } from "./run.ts";
+import { GitError, type GitOptions, git, gitBytes } from "./run.ts";
 
 /** The same patch whatever the config says, with every kind of file in it. */
 const PATCH = ["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv"];
-const DURABLE: GitConfig = [
-  ["core.fsync", "objects,pack-metadata,reference"],
-  ["core.fsyncMethod", "batch"],
-];
+const DURABLE = Object.entries({ "core.fsync": "objects,pack-metadata,reference", "core.fsyncMethod": "batch" });
 
 export interface ChangedFile {
   path: string;

@@ -2,7 +2,7 @@ import { existsSync, lstatSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, posix } from "node:path";
 import { isFolder } from "./clone.ts";
-import { type GitConfig, type GitOptions, gitBytes } from "./run.ts";
+import { type GitOptions, gitBytes } from "./run.ts";
 import type { SnapshotRepository } from "./snapshots.ts";
 
 /** An entry that no file matches, so git reports whatever is at its path. It is never written to a tree. */
@@ -137,10 +137,7 @@ export class WorkTree {
 
   #git(args: string[], more: Partial<GitOptions> = {}): Promise<Buffer> {
     const env = { GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: this.index, ...more.env };
-    const config: GitConfig = [
-      ["core.excludesFile", this.#excludes],
-      ["checkout.workers", "0"],
-    ];
+    const config = Object.entries({ "core.excludesFile": this.#excludes, "checkout.workers": "0" });
     return gitBytes(args, this.repository.options({ ...more, cwd: this.folder, env, config }));
   }
 }

@@ -1,6 +1,8 @@
+import { raise } from "../base/errors.ts";
 import type { Tool } from "../channel/tool.ts";
 import type { Config } from "../config/schema.ts";
 import { manifestOf } from "../sources/catalog.ts";
+import type { ToolResult } from "./session-messages.ts";
 import { BASIC_TOOLS, type ToolName, toolInputs } from "./tool-inputs.ts";
 
 const instructions = (
@@ -42,10 +44,12 @@ export const AFTER_COMPACTION =
 /** Set in the environment of a Claude Code that the hub has started. */
 export const HOSTED_VARIABLE = "SWITCHBOARD_HOSTED";
 
-/** A tool as it is shown to Claude. */
-export function toolListing(name: ToolName): Omit<Tool, "run"> {
+/** A tool as it is shown to Claude. `run` has the hub carry it out. */
+export function hubTool(name: ToolName, run: (input: unknown) => Promise<ToolResult>): Tool {
+  const textOf = ({ text, failed }: ToolResult): string => (failed ? raise(new Error(text)) : text);
   const readOnly = ["inbox", "get_event", "fetch_messages"].includes(name);
-  return { description: TOOL_DESCRIPTIONS[name], input: toolInputs[name], readOnly };
+  const description = TOOL_DESCRIPTIONS[name];
+  return { description, input: toolInputs[name], readOnly, run: (input) => run(input).then(textOf) };
 }
 
 /** Each listed tool costs Claude context in every turn. */

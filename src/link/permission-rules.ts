@@ -1,9 +1,8 @@
 import type { Home } from "../config/home.ts";
+import type { Rules } from "../confinement/client-settings.ts";
 import { toolInputs } from "./tool-inputs.ts";
 
 /** The permission rules that `init` offers to add to Claude Code's settings. */
-
-export type Rules = Record<"allow" | "ask" | "deny", string[]>;
 
 /** The commands that grant access, reveal secrets or skip an approval. Claude Code is to ask before it runs one. */
 const GUARDED_COMMANDS = [

@@ -8,7 +8,7 @@ import { Connection } from "../channel/connection.ts";
 import type { Tool } from "../channel/tool.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { HOSTED_VARIABLE, INSTRUCTIONS, toolListing, usableTools } from "../link/instructions.ts";
+import { HOSTED_VARIABLE, hubTool, INSTRUCTIONS, usableTools } from "../link/instructions.ts";
 import { type AnsweredPrompt, noParams } from "../link/session-messages.ts";
 import { type ToolName, toolInputs } from "../link/tool-inputs.ts";
 import { neutraliseTags } from "../protocol/event.ts";
@@ -77,15 +77,12 @@ export async function runSession({ name, listen, hooks: withHooks }: SessionOpti
     await connection.sendVerdict(answer);
   };
 
-  const forward = (tool: ToolName): Tool => ({
-    ...toolListing(tool),
-    async run(input) {
+  const forward = (tool: ToolName): Tool =>
+    hubTool(tool, async (input) => {
       const result = await hub.callTool(tool, input);
       hooks.onToolResult(result);
-      if (result.failed) throw new Error(result.text);
-      return result.text;
-    },
-  });
+      return result;
+    });
   const tools = Object.fromEntries((Object.keys(toolInputs) as ToolName[]).map((tool) => [tool, forward(tool)]));
   const connection: Connection = new Connection({
     ...SERVER,

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { MIB } from "../base/units.ts";
 import type { Tree } from "./nodes.ts";
 import { parse } from "./parse.ts";
@@ -11,14 +12,20 @@ const MAX_LENGTH = 1_000_000;
 const CACHE_BYTES = 16 * MIB;
 const ENTRY_BYTES = 200;
 
-/** By text, least recently used first. Trees are kept as JSON, whose size is known. */
-const cache = new Map<string, { json: Promise<string>; bytes: number }>();
-let cachedBytes = 0;
+/** By text. Trees are kept as JSON, whose size is known. */
+const cache = new LRUCache<string, string>({
+  maxSize: CACHE_BYTES,
+  sizeCalculation: (json, text) => ENTRY_BYTES + 2 * (text.length + json.length),
+  // A failure is remembered too, so that a text costs its deadline once, and each try at sending it has the same parts.
+  fetchMethod: (text) => parseToJson(text).catch(() => JSON.stringify(text)),
+  // Whoever waits for a text still gets it if it is evicted meanwhile.
+  ignoreFetchAbort: true,
+});
 
 /** Parses Markdown without holding up the hub. Never rejects: what cannot be rendered comes back as plain text. */
 export async function treeOf(text: string): Promise<Tree> {
   if (text.length > MAX_LENGTH) return text;
-  const json = await cachedJson(text);
+  const json = await cache.forceFetch(text);
   await nextTurn();
   return JSON.parse(json);
 }
@@ -26,25 +33,6 @@ export async function treeOf(text: string): Promise<Tree> {
 /** What a reader sees of some Markdown, with no markup or escapes. Use it where a message is quoted. */
 export async function shownText(markdown: string): Promise<string> {
   return textOf(toRuns(await treeOf(markdown)));
-}
-
-async function cachedJson(text: string): Promise<string> {
-  // A failure is remembered too, so that a text costs its deadline once, and each try at sending it has the same parts.
-  const entry = cache.get(text) ?? { json: parseToJson(text).catch(() => JSON.stringify(text)), bytes: 0 };
-  cache.delete(text);
-  cache.set(text, entry);
-  const json = await entry.json;
-  if (entry.bytes > 0) return json;
-
-  entry.bytes = ENTRY_BYTES + 2 * (text.length + json.length);
-  cachedBytes += entry.bytes;
-  for (const [key, { bytes }] of cache) {
-    if (cachedBytes <= CACHE_BYTES) break;
-    // An entry with no size yet is still being parsed.
-    if (bytes > 0) cache.delete(key);
-    cachedBytes -= bytes;
-  }
-  return json;
 }
 
 async function parseToJson(text: string): Promise<string> {

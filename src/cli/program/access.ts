@@ -29,14 +29,12 @@ export function addAccess(program: Command): void {
     .action(inAccess("pair"));
 
   const access = define(program, "access", "manage who may talk on chat platforms and forges");
-  defineJson(access, "list", "list policies, people, groups and waiting pairings", { isDefault: true }).action(
-    inAccess("list"),
-  );
+  const listHelp = "list policies, people, groups and waiting pairings";
+  defineJson(access, "list", listHelp, { isDefault: true }).action(inAccess("list"));
   const allowHelp = "admit a person (on a forge, by their login), or change their role, person or sessions";
   withAccountOptions(define(access, "allow <source> <user-id>", allowHelp)).action(inAccess("allow"));
-  define(access, "remove <source> <user-id>", "end a person's access at once, in groups too").action(
-    inAccess("remove"),
-  );
+  const removeHelp = "end a person's access at once, in groups too";
+  define(access, "remove <source> <user-id>", removeHelp).action(inAccess("remove"));
   const policies = "pairing: strangers get a code; allowlist: they get silence; disabled: nobody gets in";
   define(access, "policy <source> <policy>", policies).action(inAccess("policy"));
 

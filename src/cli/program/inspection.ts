@@ -26,11 +26,8 @@ export function addInspection(program: Command): void {
   const muteHelp = 'store a source\'s events without waking Claude, for a time such as 30m, 2h or 1d; "off" ends it';
   define(program, "mute <source> <duration>", muteHelp).action(inEvents("mute"));
   const routes = define(program, "routes", "try the config's routes");
-  defineJson(
-    routes,
-    "test <file-or-id>",
-    "show what would happen to a webhook's JSON body, or to a stored event, and why",
-  )
+  const testHelp = "show what would happen to a webhook's JSON body, or to a stored event, and why";
+  defineJson(routes, "test <file-or-id>", testHelp)
     .option("--source <name>", "the source that would receive it (default: the only one)")
     .option("--event <name>", "its event header, such as X-GitHub-Event (default: told from the body)")
     .action(async (file, options) => (await import("../routes.ts")).testRoutes(file, options));
@@ -84,11 +81,8 @@ function addRuns(program: Command): void {
     .addOption(limit("50"))
     .allowExcessArguments(false)
     .action(inRuns("list"));
-  defineJson(
-    runs,
-    "show [id]",
-    "show a run (default: the latest) with its steps, and how to take its conversation over",
-  ).action(inRuns("show"));
+  const showHelp = "show a run (default: the latest) with its steps, and how to take its conversation over";
+  defineJson(runs, "show [id]", showHelp).action(inRuns("show"));
   defineJson(runs, "dismiss <id>", "have a run stop asking for a person").action(inRuns("dismiss"));
 }
 

@@ -18,9 +18,8 @@ export function addProcesses(program: Command): void {
     .addOption(new Option("--dry-run").hideHelp())
     .action(async (options) => (await import("../hub.ts")).hub(options));
   define(program, "stop", "stop the hub until a new session, a tool call or a command needs it").action(inStop("stop"));
-  define(program, "restart", "restart the hub; sessions reconnect and keep what they hold").action(
-    inService("restart"),
-  );
+  const restartHelp = "restart the hub; sessions reconnect and keep what they hold";
+  define(program, "restart", restartHelp).action(inService("restart"));
   define(program, "backup", "copy the database, config, secrets and files, whether or not the hub runs")
     .argument("<dir>", "a new or empty folder")
     .action(inBackup("backup"));

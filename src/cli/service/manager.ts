@@ -1,3 +1,5 @@
+import type { Command } from "../../agents/claude/client.ts";
+
 /** What a login service must run. */
 export interface HubLaunch {
   node: string;
@@ -7,8 +9,6 @@ export interface HubLaunch {
   /** The file for what the hub prints when it cannot start. */
   log: string;
 }
-
-export type Command = [program: string, ...args: string[]];
 
 /** How one operating system starts a program at login. */
 export interface ServiceManager {

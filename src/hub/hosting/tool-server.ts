@@ -7,7 +7,7 @@ import type { Handlers } from "../../channel/json-rpc.ts";
 import { serveTools } from "../../channel/serve-tools.ts";
 import type { Tool } from "../../channel/tool.ts";
 import { confineOf } from "../../config/projects.ts";
-import { HOSTED_INSTRUCTIONS, toolListing, usableTools } from "../../link/instructions.ts";
+import { HOSTED_INSTRUCTIONS, hubTool, usableTools } from "../../link/instructions.ts";
 import type { ToolName } from "../../link/tool-inputs.ts";
 import type { HostedProcess } from "./driver.ts";
 import type { HostingParts } from "./layer.ts";
@@ -19,14 +19,8 @@ import { runOutsideTool } from "./run-outside.ts";
 export function toolServer(uses: HostingParts, hosted: HostedProcess, permissions: HostedPermissions): Host["serve"] {
   const { runTool, settings, reminders } = uses;
   const { session, project } = hosted;
-  const forward = (name: ToolName): Tool => ({
-    ...toolListing(name),
-    async run(input) {
-      const { text, failed } = await runTool(name, input, { session, key: randomUUID() });
-      if (failed) throw new Error(text);
-      return text;
-    },
-  });
+  const forward = (name: ToolName): Tool =>
+    hubTool(name, (input) => runTool(name, input, { session, key: randomUUID() }));
   const listed = usableTools(settings.config) as ToolName[];
   const served = Object.fromEntries(listed.map((name): [string, Tool] => [name, forward(name)]));
   served.remind = reminders.toolFor(session);

@@ -1,15 +1,15 @@
+import { LRUCache } from "lru-cache";
 import type { Attachment } from "../source.ts";
 import type { Adapter, AdapterFile } from "./adapter.ts";
 
 const KINDS: Record<string, string> = { image: "photo", audio: "voice", video: "video" };
-const MAX_IN_MEMORY = 50;
 
 export const hasContent = ({ data, fetchData }: AdapterFile): boolean => Boolean(data ?? fetchData);
 
 /** The hub may ask for a file long after its message came, so an attachment's id holds what finds it again. */
 export class Files {
   /** The latest files that the adapter could not find again from their id. */
-  readonly #inMemory = new Map<string, AdapterFile>();
+  readonly #inMemory = new LRUCache<string, AdapterFile>({ max: 50 });
 
   constructor(private readonly adapter: Adapter) {}
 
@@ -18,7 +18,6 @@ export class Files {
     const { data, fetchData, ...stored } = file;
     const id = JSON.stringify({ ...stored, key });
     if (!this.adapter.rehydrateAttachment?.(stored).fetchData) this.#inMemory.set(id, file);
-    for (const old of [...this.#inMemory.keys()].slice(0, -MAX_IN_MEMORY)) this.#inMemory.delete(old);
     return { id, kind: KINDS[file.type] ?? "document", name: file.name, mime: file.mimeType, size: file.size };
   }
 
