@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { messageOf } from "../base/errors.ts";
-import { validate } from "../base/validate.ts";
+import { messageOf, validate } from "../base/index.ts";
 import type { ChannelEvent } from "../protocol/event.ts";
 import { type PermissionRequest, revealHidden, type Verdict } from "../protocol/permission.ts";
 import {

@@ -1,9 +1,7 @@
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import * as z from "zod";
-import { messageOf, Refusal } from "../base/errors.ts";
-import { readLines } from "../base/lines.ts";
-import { validate } from "../base/validate.ts";
+import { messageOf, Refusal, readLines, validate } from "../base/index.ts";
 
 /** The two ends of a connection to Claude Code. Each carries one JSON-RPC message a line. */
 export interface Streams {

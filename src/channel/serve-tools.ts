@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../base/errors.ts";
-import { validate } from "../base/validate.ts";
+import { messageOf, validate } from "../base/index.ts";
 import { neutraliseTags } from "../protocol/event.ts";
 import { ALWAYS_LOAD, TOOL_USE_ID } from "../protocol/wire.ts";
 import type { Handlers } from "./json-rpc.ts";

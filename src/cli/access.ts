@@ -1,8 +1,6 @@
 import type * as z from "zod";
-import { compact } from "../base/collections.ts";
 import { oneOf } from "../base/fields.ts";
-import { sameName } from "../base/glob.ts";
-import { validate } from "../base/validate.ts";
+import { compact, sameName, validate } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Group } from "../hub/access/groups.ts";

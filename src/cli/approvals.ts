@@ -1,6 +1,5 @@
 import { oneOf } from "../base/fields.ts";
-import { count } from "../base/units.ts";
-import { validate } from "../base/validate.ts";
+import { count, validate } from "../base/index.ts";
 import { readableDetail } from "../hub/approvals/prompt-text.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";

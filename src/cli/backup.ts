@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { expandPath } from "../base/files.ts";
-import { count, describeSize } from "../base/units.ts";
+import { count, describeSize, expandPath } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { type Contents, makeBackup, restoreBackup } from "../hub/home/backup.ts";
 import { print } from "./output.ts";

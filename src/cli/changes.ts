@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync, rmSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { wholeNumber } from "../base/fields.ts";
-import { validate } from "../base/validate.ts";
+import { validate } from "../base/index.ts";
 import type { ControlApi } from "../hub/api/control.ts";
 import { listFiles } from "../hub/runs/change-line.ts";
 import type { ParamsOf } from "../link/peer.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { validate } from "../base/index.ts";
 import { readJsonc } from "../base/jsonc.ts";
-import { validate } from "../base/validate.ts";
 import { readSettings } from "./claude-files.ts";
 import { type Finding, fail, warn } from "./doctor/finding.ts";
 

@@ -1,7 +1,6 @@
 import type { Socket } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
-import { Refusal, unavailable } from "../base/errors.ts";
-import { SECOND } from "../base/units.ts";
+import { Refusal, SECOND, unavailable } from "../base/index.ts";
 import { findHome, type Home } from "../config/home.ts";
 import type { ControlApi } from "../hub/api/control.ts";
 import type { Status } from "../hub/api/status.ts";

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { renderUnicodeCompact } from "uqr";
-import { forbidden, unavailable } from "../base/errors.ts";
+import { forbidden, unavailable } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { publicOrigin } from "../config/schema.ts";

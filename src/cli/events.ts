@@ -1,8 +1,6 @@
-import { invalid } from "../base/errors.ts";
 import { oneOf } from "../base/fields.ts";
-import { readPayload, writePayload } from "../base/json.ts";
+import { invalid, readPayload, validate, writePayload } from "../base/index.ts";
 import { count, DAY, describeDuration, HOUR, MINUTE, SECOND } from "../base/units.ts";
-import { validate } from "../base/validate.ts";
 import type { EventDetail } from "../hub/api/events.ts";
 import { EVENT_STATES } from "../hub/events/event.ts";
 import { excerpt } from "../protocol/event.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { versionOf } from "../agents/claude/client.ts";
-import { writeText } from "../base/files.ts";
+import { writeText } from "../base/index.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { offeredRules } from "../link/permission-rules.ts";

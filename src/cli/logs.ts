@@ -1,8 +1,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { readText } from "../base/files.ts";
-import { jsonOrText } from "../base/json.ts";
+import { jsonOrText, readText } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { print } from "./output.ts";
 

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
+import { describeDuration } from "../base/index.ts";
 import { shellWord } from "../base/process.ts";
-import { describeDuration } from "../base/units.ts";
 
 export interface JsonOption {
   json?: boolean;

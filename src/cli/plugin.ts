@@ -1,11 +1,8 @@
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { unavailable } from "../base/errors.ts";
-import { writeText } from "../base/files.ts";
+import { isBelow, unavailable, validate, writeText } from "../base/index.ts";
 import { parseJsonc } from "../base/jsonc.ts";
-import { validate } from "../base/validate.ts";
-import { isBelow } from "../base/version.ts";
 import { claudeConfigDir, type Home } from "../config/home.ts";
 import { CLI_PATH } from "../link/connect.ts";
 import { findPlugin } from "./claude-files.ts";

@@ -1,7 +1,6 @@
 import type { SpawnSyncOptionsWithStringEncoding } from "node:child_process";
 import spawn from "cross-spawn";
-import { unavailable } from "../base/errors.ts";
-import { MINUTE } from "../base/units.ts";
+import { MINUTE, unavailable } from "../base/index.ts";
 
 /** Running other programs. Unlike Node, cross-spawn also starts Windows shims such as `claude.cmd`. */
 

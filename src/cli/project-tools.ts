@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readText } from "../base/files.ts";
-import { jsonOrText, valueAt } from "../base/json.ts";
+import { jsonOrText, readText, valueAt } from "../base/index.ts";
 import { THIS_MACHINE } from "../config/projects.ts";
 import type { PackageSettings } from "../confinement/package-settings.ts";
 

@@ -1,8 +1,6 @@
 import { readFileSync } from "node:fs";
-import { invalid, notFound } from "../base/errors.ts";
-import { decodeText, readText } from "../base/files.ts";
+import { decodeText, invalid, notFound, readText, repositoryKey } from "../base/index.ts";
 import { isContainer, jsonOrText, readPayload } from "../base/json.ts";
-import { repositoryKey } from "../base/repository.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { bodyOfText, mismatch, unknownRouteSources, unknownRouteTargets } from "../config/routes.ts";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import spawn from "cross-spawn";
 import { SERVER_NAME } from "../agents/claude/launch.ts";
-import { codeOf, invalid, notFound } from "../base/errors.ts";
+import { codeOf, invalid, notFound } from "../base/index.ts";
 import { DEVELOPMENT_FLAG } from "../session/listening.ts";
 import { findChannelFaults, readManagedSettings, WITHOUT_CHANNELS } from "./channel-availability.ts";
 import { findPlugin, findServerEntry } from "./claude-files.ts";

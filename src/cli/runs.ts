@@ -1,7 +1,5 @@
-import { notFound } from "../base/errors.ts";
 import { oneOf, wholeNumber } from "../base/fields.ts";
-import { describeDuration, describeUsd, SECOND } from "../base/units.ts";
-import { validate } from "../base/validate.ts";
+import { describeDuration, describeUsd, notFound, SECOND, validate } from "../base/index.ts";
 import type { RunStep, RunSummary } from "../hub/api/runs.ts";
 import { RUN_OUTCOMES } from "../hub/runs/run-table.ts";
 import { excerpt } from "../protocol/event.ts";

@@ -1,6 +1,4 @@
-import { invalid, tooLarge } from "../base/errors.ts";
-import { decodeText } from "../base/files.ts";
-import { describeSize } from "../base/units.ts";
+import { decodeText, describeSize, invalid, tooLarge } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { callHub } from "./client.ts";

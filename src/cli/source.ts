@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { conflict, invalid, messageOf, notFound } from "../base/errors.ts";
 import { expandPath, isInside, realPath, writeText } from "../base/files.ts";
-import { sameName } from "../base/glob.ts";
+import { conflict, invalid, messageOf, notFound, sameName, validate } from "../base/index.ts";
 import { parseJsonc, withValue } from "../base/jsonc.ts";
-import { validate } from "../base/validate.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { parseConfig, readForEditing } from "../config/load.ts";
 import { type Config, publicOrigin } from "../config/schema.ts";

@@ -1,4 +1,4 @@
-import { count, describeDuration, describeSize, describeUsd } from "../base/units.ts";
+import { count, describeDuration, describeSize, describeUsd } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { unknownRouteSources } from "../config/routes.ts";

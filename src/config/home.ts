@@ -3,7 +3,7 @@ import { accessSync, appendFileSync, chmodSync, constants, existsSync, lstatSync
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf, forbidden, invalid, messageOf, type Refusal, unavailable } from "../base/errors.ts";
-import { expandPath, readText } from "../base/files.ts";
+import { expandPath, readText } from "../base/index.ts";
 
 /** Where everything that Switchboard keeps lives. */
 export interface Home {

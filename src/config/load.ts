@@ -1,7 +1,5 @@
-import { attempt, invalid, messageOf, type Refusal } from "../base/errors.ts";
-import { readText } from "../base/files.ts";
+import { attempt, invalid, messageOf, type Refusal, readText, validate } from "../base/index.ts";
 import { isBlank, parseJsonc } from "../base/jsonc.ts";
-import { validate } from "../base/validate.ts";
 import type { Home } from "./home.ts";
 import { type Config, configSchema } from "./schema.ts";
 

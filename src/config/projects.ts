@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { flag, identifier, listOf, oneOf, positiveNumber, section, wholeNumber } from "../base/fields.ts";
-import { expandPath } from "../base/files.ts";
-import { describeIssues } from "../base/validate.ts";
+import { describeIssues, expandPath } from "../base/index.ts";
 
 /** The config's `projects` and `hosting`. */
 

@@ -1,5 +1,4 @@
-import { matchesGlob, matchesKind, sameName } from "../base/glob.ts";
-import { isContainer, jsonOrText, SentNumber } from "../base/json.ts";
+import { isContainer, jsonOrText, matchesGlob, matchesKind, SentNumber, sameName } from "../base/index.ts";
 import type { Config } from "./schema.ts";
 import { BUILT_IN_SOURCES, type Route } from "./sources.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { flag, identifier, listOf, positiveNumber, section, wholeNumber } from "../base/fields.ts";
-import { MIB } from "../base/units.ts";
+import { MIB } from "../base/index.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { permissionsSchema } from "./permissions.ts";
 import { hostingSchema, projectsSchema } from "./projects.ts";

@@ -1,6 +1,5 @@
 import { parse } from "dotenv";
-import { attempt, invalid } from "../base/errors.ts";
-import { readText, writeText } from "../base/files.ts";
+import { attempt, invalid, readText, writeText } from "../base/index.ts";
 import type { Home } from "./home.ts";
 
 /** The variables in the home's `.env`. */

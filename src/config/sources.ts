@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { flag, identifier, isExact, listOf, section, wholeNumber } from "../base/fields.ts";
-import { isContainer } from "../base/json.ts";
+import { isContainer } from "../base/index.ts";
 import { MANIFESTS, manifestOf } from "../sources/catalog.ts";
 import type { SourceEntry } from "../sources/manifest.ts";
 

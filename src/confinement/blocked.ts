@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ToolCall, ToolResult } from "../agents/claude/events.ts";
-import { expandPath, isInside } from "../base/files.ts";
+import { expandPath, isInside } from "../base/index.ts";
 import { type Bounds, mayReach, mayRead, mayWrite, opensClosed } from "./bounds.ts";
 import { hostIn, pathIn, READERS, SHELLS } from "./screen.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isInside } from "../base/files.ts";
+import { isInside } from "../base/index.ts";
 import type { ConfineSettings } from "../config/projects.ts";
 import { isHarmless } from "./environment.ts";
 

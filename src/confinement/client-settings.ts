@@ -1,4 +1,4 @@
-import { isInside } from "../base/files.ts";
+import { isInside } from "../base/index.ts";
 import type { Bounds } from "./bounds.ts";
 import { SHELLS } from "./screen.ts";
 

@@ -1,7 +1,7 @@
 import { copyFileSync, cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
-import { isInside, realPath, writeText } from "../base/files.ts";
+import { isInside, realPath, writeText } from "../base/index.ts";
 import { shellWord } from "../base/process.ts";
 import { IDENTITY, writeInside } from "../git/clone.ts";
 import type { PackageSettings } from "./package-settings.ts";

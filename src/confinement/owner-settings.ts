@@ -1,8 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf } from "../base/errors.ts";
-import { readText } from "../base/files.ts";
+import { messageOf, readText } from "../base/index.ts";
 import { parseJsonc } from "../base/jsonc.ts";
 import { claudeConfigDir } from "../config/home.ts";
 import type { Rules } from "./client-settings.ts";

@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
-import { codeOf } from "../base/errors.ts";
-import { SECOND } from "../base/units.ts";
+import { codeOf, SECOND } from "../base/index.ts";
 
 const TRIALS = [
   "bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc --dev /dev true",

@@ -1,9 +1,6 @@
 import { relative, sep } from "node:path";
 import type { ProposedCall, Screening } from "../agents/claude/agent.ts";
-import { compact } from "../base/collections.ts";
-import { expandPath, isInside, realPath } from "../base/files.ts";
-import { matchesGlob } from "../base/glob.ts";
-import { hasSecretName } from "../base/mask.ts";
+import { compact, expandPath, hasSecretName, isInside, matchesGlob, realPath } from "../base/index.ts";
 import { type Bounds, mayReach } from "./bounds.ts";
 
 /**

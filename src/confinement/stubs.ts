@@ -1,7 +1,6 @@
 import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { attempt } from "../base/errors.ts";
-import { isInside, realPath } from "../base/files.ts";
+import { attempt, isInside, realPath } from "../base/index.ts";
 
 /** While a command runs, the sandbox puts an empty, read-only file at each of these names that is free. A kill leaves them. */
 const AT_ROOT =

@@ -1,7 +1,6 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { attempt } from "../base/errors.ts";
-import { realPath } from "../base/files.ts";
+import { attempt, realPath } from "../base/index.ts";
 
 /** What lies beside a `bin` folder and belongs to the programs in it. Settings, such as `etc`, may hold tokens. */
 const BESIDE_BIN =

@@ -1,10 +1,6 @@
 import type { Response } from "undici";
 import * as z from "zod";
-import { raise } from "../base/errors.ts";
-import { jsonOrText, valueAt } from "../base/json.ts";
-import { maskKnown } from "../base/mask.ts";
-import { HOUR, MINUTE, SECOND } from "../base/units.ts";
-import { deadline } from "../base/wait.ts";
+import { deadline, HOUR, jsonOrText, MINUTE, maskKnown, raise, SECOND, valueAt } from "../base/index.ts";
 import { GITHUB_API } from "./hosts.ts";
 
 const NAMES: Record<string, string> = { github: "GitHub", gitea: "Gitea", forgejo: "Forgejo", gitlab: "GitLab" };

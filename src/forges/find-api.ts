@@ -1,4 +1,4 @@
-import { repositoryKey } from "../base/repository.ts";
+import { repositoryKey } from "../base/index.ts";
 import { ForgeApi } from "./api.ts";
 import { apiPathOf, PUBLIC_APIS } from "./hosts.ts";
 

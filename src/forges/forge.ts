@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../base/errors.ts";
+import { messageOf } from "../base/index.ts";
 import type { GitConfig } from "../git/run.ts";
 import { type Call, type ForgeAccess, ForgeApi, ForgeError, id, ignoring, may, withId } from "./api.ts";
 import { isRepository, repositoryOn, siteOf } from "./hosts.ts";

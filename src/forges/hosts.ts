@@ -1,4 +1,4 @@
-import { repositoryKey } from "../base/repository.ts";
+import { repositoryKey } from "../base/index.ts";
 
 /** Which forge a token is for. An address in a payload can keep a token from being sent, but never says where it goes. */
 

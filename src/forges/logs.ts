@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { KIB } from "../base/units.ts";
+import { KIB } from "../base/index.ts";
 
 const KEPT_LENGTH = 64 * KIB;
 /** The time that begins each line, with GitLab's number of the stream, and GitLab's marks around a section. */

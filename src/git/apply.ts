@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { cp, lstat, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { succeeds } from "../base/errors.ts";
+import { succeeds } from "../base/index.ts";
 import { git } from "./run.ts";
 
 /** Putting a patch into the owner's own checkout, whose root each of these takes. */

@@ -2,9 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { succeeds } from "../base/errors.ts";
-import { readText } from "../base/files.ts";
-import { SECOND } from "../base/units.ts";
+import { readText, SECOND, succeeds } from "../base/index.ts";
 import type { Remote } from "./repository.ts";
 import { GitError, type GitOptions, git } from "./run.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { repositoryKey } from "../base/repository.ts";
+import { repositoryKey } from "../base/index.ts";
 import { type GitConfig, git } from "./run.ts";
 
 /** Somewhere to fetch from or push to. */

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import { devNull } from "node:os";
-import { maskCredentials } from "../base/mask.ts";
+import { describeDuration, MINUTE, maskCredentials } from "../base/index.ts";
 import { signalGroup, withUsersUmask } from "../base/process.ts";
-import { describeDuration, MINUTE } from "../base/units.ts";
 
 export type GitConfig = readonly (readonly [key: string, value: string])[];
 

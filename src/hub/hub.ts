@@ -1,4 +1,4 @@
-import { type Clock, MINUTE, SECOND } from "../base/units.ts";
+import { type Clock, MINUTE, SECOND } from "../base/index.ts";
 import type { Home } from "../config/home.ts";
 import { manifestOf } from "../sources/catalog.ts";
 import { federationFor } from "./federation/federation.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../base/units.ts";
+import type { Clock } from "../base/index.ts";
 import type { Home } from "../config/home.ts";
 import { Access } from "./access/access.ts";
 import { AuditTable } from "./access/audit.ts";

@@ -1,4 +1,4 @@
-import { raise } from "../base/errors.ts";
+import { raise } from "../base/index.ts";
 import type { Tool } from "../channel/tool.ts";
 import type { Config } from "../config/schema.ts";
 import { manifestOf } from "../sources/catalog.ts";

@@ -1,9 +1,6 @@
 import type { Socket } from "node:net";
 import * as z from "zod";
-import { messageOf, notFound, Refusal, type RefusalKind } from "../base/errors.ts";
-import { readLines } from "../base/lines.ts";
-import { MIB } from "../base/units.ts";
-import { validate } from "../base/validate.ts";
+import { MIB, messageOf, notFound, Refusal, type RefusalKind, readLines, validate } from "../base/index.ts";
 
 const MAX_FRAME_LENGTH = 64 * MIB;
 

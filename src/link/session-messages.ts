@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SECOND } from "../base/units.ts";
+import { SECOND } from "../base/index.ts";
 import type { Method } from "./peer.ts";
 import { type Versions, versionsSchema } from "./versions.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { VERSION } from "../base/version.ts";
+import { VERSION } from "../base/index.ts";
 
 /** Tells builds apart between releases. Raise it when a message changes. */
 const LINK_VERSION = 2;

@@ -2,9 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { codeOf, invalid, type Refusal, tooLarge, unavailable } from "../base/errors.ts";
-import { takingTurns } from "../base/taking-turns.ts";
-import { describeSize, MIB, SECOND } from "../base/units.ts";
-import { serially } from "../base/wait.ts";
+import { describeSize, MIB, SECOND, serially, takingTurns } from "../base/index.ts";
 import { ByteBudget, type Share } from "./byte-budget.ts";
 import { HttpRefusal } from "./exchange.ts";
 

@@ -1,10 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { setImmediate as endOfRound } from "node:timers/promises";
-import { SetMap } from "../base/collections.ts";
-import { unavailable } from "../base/errors.ts";
-import { MIB, SECOND } from "../base/units.ts";
-import { serially } from "../base/wait.ts";
+import { MIB, SECOND, SetMap, serially, unavailable } from "../base/index.ts";
 import { ByteBudget } from "./byte-budget.ts";
 
 const MAX_UNKNOWN = 1000;

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
-import { Refusal, type RefusalKind } from "../base/errors.ts";
+import { Refusal, type RefusalKind } from "../base/index.ts";
 import type { Log } from "../hub/home/log.ts";
 
 export type Env = { Bindings: HttpBindings };

@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ReadableStream } from "node:stream/web";
 import { getMimeType } from "hono/utils/mime";
-import { notFound } from "../base/errors.ts";
+import { notFound } from "../base/index.ts";
 import type { Home } from "../config/home.ts";
 
 /** SVG is left out: it can carry scripts. */

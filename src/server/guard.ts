@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { forbidden, Refusal, unavailable } from "../base/errors.ts";
+import { forbidden, Refusal, unavailable } from "../base/index.ts";
 import { ANONYMOUS } from "../hub/access/chat-id.ts";
 import type { Person } from "../hub/access/people.ts";
 import type { Hub } from "../hub/hub.ts";

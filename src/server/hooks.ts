@@ -1,4 +1,4 @@
-import { notFound, Refusal } from "../base/errors.ts";
+import { notFound, Refusal } from "../base/index.ts";
 import type { Hub } from "../hub/hub.ts";
 import { excerpt } from "../protocol/event.ts";
 import { decoderFor, readBody } from "./body.ts";

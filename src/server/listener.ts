@@ -1,9 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { codeOf, messageOf } from "../base/errors.ts";
-import { MINUTE, SECOND } from "../base/units.ts";
-import { serially } from "../base/wait.ts";
+import { codeOf, MINUTE, messageOf, SECOND, serially } from "../base/index.ts";
 import type { Hub } from "../hub/hub.ts";
 import { createHandler } from "./app.ts";
 import { trackConnection } from "./connections.ts";

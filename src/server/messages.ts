@@ -1,9 +1,7 @@
 import { basename } from "node:path";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { invalid, notFound } from "../base/errors.ts";
-import { decodeText } from "../base/files.ts";
-import { SECOND } from "../base/units.ts";
+import { decodeText, invalid, notFound, SECOND } from "../base/index.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Answer } from "../hub/chat/commands.ts";
 import { unpackAddress } from "../hub/events/event.ts";

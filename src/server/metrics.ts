@@ -1,5 +1,4 @@
-import { groupBy, total } from "../base/collections.ts";
-import { SECOND } from "../base/units.ts";
+import { groupBy, SECOND, total } from "../base/index.ts";
 import { mayReach } from "../hub/access/people.ts";
 import { type EventRow, holderOf } from "../hub/events/event.ts";
 import type { Tally } from "../hub/events/tallies.ts";

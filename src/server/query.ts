@@ -1,4 +1,4 @@
-import { invalid } from "../base/errors.ts";
+import { invalid } from "../base/index.ts";
 import { isOurMetaKey } from "../hub/events/presentation.ts";
 import { isMetaKey, type Meta } from "../protocol/event.ts";
 

@@ -1,8 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { SetMap } from "../base/collections.ts";
-import { invalid, unavailable } from "../base/errors.ts";
-import { KIB, SECOND } from "../base/units.ts";
+import { invalid, KIB, SECOND, SetMap, unavailable } from "../base/index.ts";
 import { directChatId, HTTP } from "../hub/access/chat-id.ts";
 import type { Tx } from "../hub/db/database.ts";
 import type { Hub } from "../hub/hub.ts";

@@ -1,6 +1,6 @@
 import { watchFile } from "node:fs";
 import { resolve } from "node:path";
-import { SECOND } from "../base/units.ts";
+import { SECOND } from "../base/index.ts";
 import { readRepository, remoteKeys } from "../git/repository.ts";
 import { git } from "../git/run.ts";
 import type { SessionState } from "../link/session-messages.ts";

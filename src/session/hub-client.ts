@@ -1,8 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../base/errors.ts";
-import { SECOND } from "../base/units.ts";
-import { within } from "../base/wait.ts";
+import { messageOf, SECOND, within } from "../base/index.ts";
 import type { Home } from "../config/home.ts";
 import { connectIfRunning, connectOrStart, HubLink } from "../link/connect.ts";
 import { LinkClosed, method, type ParamsOf, type Peer, type ResultOf } from "../link/peer.ts";

@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { watchFile } from "node:fs";
 import { basename } from "node:path";
-import { realPath } from "../base/files.ts";
-import { SECOND } from "../base/units.ts";
-import { VERSION } from "../base/version.ts";
+import { realPath, SECOND, VERSION } from "../base/index.ts";
 import { Connection } from "../channel/connection.ts";
 import type { Tool } from "../channel/tool.ts";
 import { findHome } from "../config/home.ts";

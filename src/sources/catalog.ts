@@ -1,4 +1,4 @@
-import { raise } from "../base/errors.ts";
+import { raise } from "../base/index.ts";
 import { chatSdk } from "./chat-sdk/manifest.ts";
 import { discord } from "./discord/manifest.ts";
 import { imessage } from "./imessage/manifest.ts";

@@ -1,6 +1,5 @@
 import { once, setMaxListeners } from "node:events";
-import { SECOND } from "../base/units.ts";
-import { serially } from "../base/wait.ts";
+import { SECOND, serially } from "../base/index.ts";
 import { SourceError } from "./source.ts";
 
 const HEALTHY_MS = 10 * SECOND;

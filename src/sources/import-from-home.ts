@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { readText, writeText } from "../base/files.ts";
+import { readText, writeText } from "../base/index.ts";
 
 const IMPORTER = "// Switchboard loads packages through this file.\nexport default (name) => import(name);\n";
 

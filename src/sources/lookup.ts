@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { within } from "../base/wait.ts";
+import { within } from "../base/index.ts";
 
 /** Remembers details that a message is better with and must not wait long for, such as a person's name. */
 export class Lookup<Value> {

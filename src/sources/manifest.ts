@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { attempt } from "../base/errors.ts";
 import { listOf } from "../base/fields.ts";
+import { attempt } from "../base/index.ts";
 import type { Federation } from "./federation.ts";
 import type { Setup } from "./setup.ts";
 import type { Source, SourceContext } from "./source.ts";

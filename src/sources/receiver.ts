@@ -1,7 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../base/errors.ts";
-import { MINUTE, SECOND } from "../base/units.ts";
-import { serially, within } from "../base/wait.ts";
+import { MINUTE, messageOf, SECOND, serially, within } from "../base/index.ts";
 import type { Connection } from "./connection.ts";
 import { type Cursors, compareIds, keyOf, roomOf } from "./cursors.ts";
 import type { IncomingMessage, Place, SourceContext } from "./source.ts";

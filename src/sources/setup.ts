@@ -1,5 +1,4 @@
-import { invalid, messageOf } from "../base/errors.ts";
-import { maskKnown } from "../base/mask.ts";
+import { invalid, maskKnown, messageOf } from "../base/index.ts";
 
 /** What `switchboard source add` and a platform's set-up say to each other. */
 

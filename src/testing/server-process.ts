@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import type * as z from "zod";
-import { Changes } from "../base/wait.ts";
+import { Changes } from "../base/index.ts";
 import { rpcMessage } from "./messages.ts";
 
 type RpcMessage = z.output<typeof rpcMessage>;

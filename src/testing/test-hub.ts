@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { writeText } from "../base/files.ts";
+import { writeText } from "../base/index.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { addSecrets } from "../config/secrets.ts";
 import type { ControlApi } from "../hub/api/control.ts";

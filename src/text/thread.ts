@@ -1,8 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { SECOND } from "../base/units.ts";
-import { builtFile } from "../base/version.ts";
-import { serially, within } from "../base/wait.ts";
+import { builtFile, SECOND, serially, within } from "../base/index.ts";
 
 const IDLE_MS = SECOND;
 const DEADLINE_MS = 10 * SECOND;

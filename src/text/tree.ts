@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { MIB } from "../base/units.ts";
+import { MIB } from "../base/index.ts";
 import type { Tree } from "./nodes.ts";
 import { parse } from "./parse.ts";
 import { textOf, toRuns } from "./runs.ts";

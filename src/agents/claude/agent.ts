@@ -1,6 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
-import { type Clock, MINUTE } from "../../base/units.ts";
-import { within } from "../../base/wait.ts";
+import { type Clock, MINUTE, messageOf, within } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Decision } from "../../protocol/permission.ts";
 import { isTooOld, versionOf } from "./client.ts";

@@ -1,9 +1,7 @@
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import spawn from "cross-spawn";
-import { jsonOrText, valueAt } from "../../base/json.ts";
-import { SECOND } from "../../base/units.ts";
-import { isBelow } from "../../base/version.ts";
+import { isBelow, jsonOrText, SECOND, valueAt } from "../../base/index.ts";
 
 /** What can be asked of the installed Claude Code without starting a conversation. */
 

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { compact } from "../../base/collections.ts";
+import { compact } from "../../base/index.ts";
 import type { AskRequest, ClaudeMessage } from "./protocol.ts";
 
 /** What a running Claude Code reports, in our own terms. */

@@ -1,11 +1,8 @@
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import spawn from "cross-spawn";
-import { messageOf } from "../../base/errors.ts";
-import { jsonOrText } from "../../base/json.ts";
-import { readLines } from "../../base/lines.ts";
+import { describeSize, jsonOrText, MIB, messageOf, readLines, SECOND } from "../../base/index.ts";
 import { signalGroup, withUsersUmask } from "../../base/process.ts";
-import { describeSize, MIB, SECOND } from "../../base/units.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Command } from "./client.ts";
 import { type ClaudeMessage, type ControlRequest, claudeMessage } from "./protocol.ts";

@@ -1,5 +1,4 @@
-import { compact, obtain } from "../../base/collections.ts";
-import { type Clock, MINUTE, SECOND } from "../../base/units.ts";
+import { type Clock, compact, MINUTE, obtain, SECOND } from "../../base/index.ts";
 import type { AgentEvent, Interruption, TurnEnd } from "./events.ts";
 import type { ClaudeMessage, ResultMessage } from "./protocol.ts";
 

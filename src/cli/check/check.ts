@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { reportFindings } from "../doctor/finding.ts";
 import type { JsonOption } from "../output.ts";
 import { inspect } from "./inspect.ts";

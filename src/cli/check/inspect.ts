@@ -1,7 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
-import { isContainer } from "../../base/json.ts";
-import { count } from "../../base/units.ts";
+import { count, isContainer, messageOf } from "../../base/index.ts";
 import { ALWAYS_LOAD, CHANNEL_CAPABILITY, MAX_INSTRUCTIONS, RELAY_CAPABILITY } from "../../protocol/wire.ts";
 import type { Handshake, ListedTool } from "../../testing/messages.ts";
 import { ServerEnded } from "../../testing/server-process.ts";

@@ -1,7 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
-import { isContainer, jsonOrText } from "../../base/json.ts";
+import { isContainer, jsonOrText, messageOf } from "../../base/index.ts";
 import { type Simulator, type SimulatorOptions, simulate } from "../../testing/simulator.ts";
 import { print } from "../output.ts";
 import { VIOLATIONS } from "./inspect.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { win32 } from "node:path";
 import { HOSTING_NEEDS } from "../../agents/claude/client.ts";
-import { isBelow } from "../../base/version.ts";
+import { isBelow } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
 import { offeredRules } from "../../link/permission-rules.ts";

@@ -1,5 +1,5 @@
 import { versionOf } from "../../agents/claude/client.ts";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/index.ts";
 import { findHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
 import { unknownRouteSources } from "../../config/routes.ts";

@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
-import { succeeds } from "../../base/errors.ts";
+import { count, succeeds } from "../../base/index.ts";
 import { shellWord } from "../../base/process.ts";
-import { count } from "../../base/units.ts";
 import { checkWritable, type Home } from "../../config/home.ts";
 import { unknownRouteSources, unknownRouteTargets } from "../../config/routes.ts";
 import type { Config } from "../../config/schema.ts";

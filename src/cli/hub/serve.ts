@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { messageOf, SECOND } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
 import { listSenders } from "../../hub/access/senders.ts";
 import { controlMethods } from "../../hub/api/control.ts";

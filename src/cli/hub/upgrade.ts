@@ -4,8 +4,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
 import manifest from "../../../package.json" with { type: "json" };
-import { attempt, succeeds } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { attempt, SECOND, succeeds } from "../../base/index.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { CLI_PATH } from "../../link/connect.ts";
 

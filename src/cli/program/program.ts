@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { VERSION } from "../../base/version.ts";
+import { VERSION } from "../../base/index.ts";
 import { addAccess } from "./access.ts";
 import { addInspection } from "./inspection.ts";
 import { addProcesses } from "./processes.ts";

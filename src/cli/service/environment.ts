@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { posix, win32 } from "node:path";
-import { expandPath } from "../../base/files.ts";
+import { expandPath } from "../../base/index.ts";
 
 /** A login service gets none of the shell's variables, so `service install` records those that the hub needs. */
 

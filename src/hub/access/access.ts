@@ -1,5 +1,4 @@
-import { notFound } from "../../base/errors.ts";
-import { Changes } from "../../base/wait.ts";
+import { Changes, notFound } from "../../base/index.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
 import { OWNER } from "../../sources/web/source.ts";

@@ -1,5 +1,4 @@
-import { obtain } from "../../base/collections.ts";
-import { PerMinute } from "../../base/per-minute.ts";
+import { obtain, PerMinute } from "../../base/index.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Database, Tx } from "../db/database.ts";

@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { notFound } from "../../base/errors.ts";
-import { HOUR } from "../../base/units.ts";
+import { HOUR, notFound } from "../../base/index.ts";
 import type { Database, Tx } from "../db/database.ts";
 
 /** What a stranger's direct message gets: a code, or silence. "disabled" shuts out everyone. */

@@ -1,5 +1,5 @@
 import { hash, randomBytes } from "node:crypto";
-import { matchesGlob } from "../../base/glob.ts";
+import { matchesGlob } from "../../base/index.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
 

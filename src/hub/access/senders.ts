@@ -1,7 +1,6 @@
 /** The people who come in over HTTP, known by their tokens. */
 
-import { conflict, invalid } from "../../base/errors.ts";
-import { sameName } from "../../base/glob.ts";
+import { conflict, invalid, sameName } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";

@@ -1,5 +1,4 @@
-import { notFound } from "../../base/errors.ts";
-import { DAY, MINUTE } from "../../base/units.ts";
+import { DAY, MINUTE, notFound } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { OWNER } from "../../sources/web/source.ts";
 import type { Tx } from "../db/database.ts";

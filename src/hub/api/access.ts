@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { invalid, notFound, unavailable } from "../../base/errors.ts";
-import { sameName } from "../../base/glob.ts";
+import { invalid, notFound, sameName, unavailable } from "../../base/index.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import { manifestOf } from "../../sources/catalog.ts";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { invalid } from "../../base/errors.ts";
-import { sameName } from "../../base/glob.ts";
+import { invalid, sameName } from "../../base/index.ts";
 import type { Person } from "../access/people.ts";
 import { personName } from "../approvals/rules.ts";
 import type { Hub } from "../hub.ts";

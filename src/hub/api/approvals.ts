@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { notFound } from "../../base/errors.ts";
+import { notFound } from "../../base/index.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
 import type { Principal } from "../access/principal.ts";

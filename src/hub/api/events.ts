@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { conflict, invalid, notFound, raise, tooLarge } from "../../base/errors.ts";
-import { sameName } from "../../base/glob.ts";
-import { describeDuration, describeSize, MIB } from "../../base/units.ts";
+import { describeDuration, describeSize, MIB, sameName } from "../../base/index.ts";
 import { BUILT_IN_SOURCES } from "../../config/sources.ts";
 import { method } from "../../link/peer.ts";
 import type { Meta } from "../../protocol/event.ts";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { conflict, notFound, raise } from "../../base/errors.ts";
-import { DAY, SECOND } from "../../base/units.ts";
+import { conflict, DAY, notFound, raise, SECOND } from "../../base/index.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";

@@ -1,4 +1,4 @@
-import { conflict, raise, unavailable } from "../../base/errors.ts";
+import { conflict, raise, unavailable } from "../../base/index.ts";
 import { method, type Peer } from "../../link/peer.ts";
 import { type HubApi, noParams, type SessionApi, toHub } from "../../link/session-messages.ts";
 import { describeSkew, OUR_VERSIONS } from "../../link/versions.ts";

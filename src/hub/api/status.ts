@@ -1,6 +1,4 @@
-import { groupBy, total } from "../../base/collections.ts";
-import { DAY, describeDuration } from "../../base/units.ts";
-import { VERSION } from "../../base/version.ts";
+import { DAY, describeDuration, groupBy, total, VERSION } from "../../base/index.ts";
 import { unknownRouteTargets } from "../../config/routes.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { progressSchema } from "../../sources/schedule/progress.ts";

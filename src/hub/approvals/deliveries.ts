@@ -1,4 +1,4 @@
-import { within } from "../../base/wait.ts";
+import { within } from "../../base/index.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { hubFor } from "../access/principal.ts";

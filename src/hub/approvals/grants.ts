@@ -1,4 +1,4 @@
-import { describeDuration } from "../../base/units.ts";
+import { describeDuration } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Principal } from "../access/principal.ts";
 import type { Tx } from "../db/database.ts";

@@ -1,6 +1,5 @@
 import { diffLines } from "diff";
-import { attempt } from "../../base/errors.ts";
-import { isContainer, jsonOrText, writePayload } from "../../base/json.ts";
+import { attempt, isContainer, jsonOrText, writePayload } from "../../base/index.ts";
 import { restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 
 /** A part of a tool's input, ready to show. All of its text is the model's: never treat it as markup. */

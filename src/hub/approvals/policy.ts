@@ -1,4 +1,4 @@
-import { describeSpan, HOUR, MINUTE } from "../../base/units.ts";
+import { describeSpan, HOUR, MINUTE } from "../../base/index.ts";
 import type { Rule } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
 import { accountOf, mayReach, type Person } from "../access/people.ts";

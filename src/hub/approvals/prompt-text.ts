@@ -1,4 +1,4 @@
-import { describeDuration, describeSize, KIB } from "../../base/units.ts";
+import { describeDuration, describeSize, KIB } from "../../base/index.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Button } from "../../sources/source.ts";

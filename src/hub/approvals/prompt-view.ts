@@ -1,4 +1,4 @@
-import { MINUTE } from "../../base/units.ts";
+import { MINUTE } from "../../base/index.ts";
 import { previewWarning, restoreHidden, revealExceptEmoji } from "../../protocol/permission.ts";
 import { sourceText } from "../../text/passage.ts";
 import { type InputBlock, inputBlocks } from "./input-blocks.ts";

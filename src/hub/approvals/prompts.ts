@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { maskTokens } from "../../base/mask.ts";
-import { describeSpan, MINUTE } from "../../base/units.ts";
+import { describeSpan, MINUTE, maskTokens } from "../../base/index.ts";
 import { MAX_PROMPT_MINUTES } from "../../config/permissions.ts";
 import type { PromptDetails } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";

@@ -1,5 +1,5 @@
+import { type Clock, SECOND } from "../../base/index.ts";
 import { isRunning } from "../../base/process.ts";
-import { type Clock, SECOND } from "../../base/units.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import type { Registry } from "../sessions/registry.ts";
 import { can } from "../sessions/session.ts";

@@ -1,5 +1,4 @@
-import { matchesGlob } from "../../base/glob.ts";
-import { isContainer } from "../../base/json.ts";
+import { isContainer, matchesGlob } from "../../base/index.ts";
 import type { Rule } from "../../config/permissions.ts";
 import { previewWarning } from "../../protocol/permission.ts";
 import { mayReach, type Person } from "../access/people.ts";

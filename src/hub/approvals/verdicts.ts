@@ -1,4 +1,4 @@
-import { conflict, forbidden, invalid, Refusal } from "../../base/errors.ts";
+import { conflict, forbidden, invalid, Refusal } from "../../base/index.ts";
 import { accountOf, type Person } from "../access/people.ts";
 import { asAccount } from "../access/principal.ts";
 import type { Tx } from "../db/database.ts";

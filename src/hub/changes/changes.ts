@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { conflict, messageOf, notFound, Refusal, raise } from "../../base/errors.ts";
+import { conflict, messageOf, notFound, Refusal, raise } from "../../base/index.ts";
 import { applyPatch, isApplied, uncommitted } from "../../git/apply.ts";
 import { GitError } from "../../git/run.ts";
 import type { Principal } from "../access/principal.ts";

@@ -1,5 +1,4 @@
-import { maskTokens } from "../../base/mask.ts";
-import { KIB, MIB } from "../../base/units.ts";
+import { KIB, MIB, maskTokens } from "../../base/index.ts";
 import type { SnapshotRepository } from "../../git/snapshots.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import { revealExceptEmoji } from "../../protocol/permission.ts";

@@ -1,4 +1,4 @@
-import { total } from "../../base/collections.ts";
+import { total } from "../../base/index.ts";
 import { isWithin, parseChatId } from "../access/chat-id.ts";
 import { OPEN_STATES } from "../events/event.ts";
 import type { WorkParts } from "../faults/layer.ts";

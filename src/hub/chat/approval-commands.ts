@@ -1,4 +1,4 @@
-import { count } from "../../base/units.ts";
+import { count } from "../../base/index.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Approvals } from "../approvals/approvals.ts";

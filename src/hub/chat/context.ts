@@ -1,4 +1,4 @@
-import { HOUR } from "../../base/units.ts";
+import { HOUR } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { EarlierMessage, IncomingMessage } from "../../sources/source.ts";
 import { chatId, parseChatId } from "../access/chat-id.ts";

@@ -1,5 +1,4 @@
-import { messageOf, Refusal, tooLarge } from "../../base/errors.ts";
-import { describeSize } from "../../base/units.ts";
+import { describeSize, messageOf, Refusal, tooLarge } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
 import { chatId } from "../access/chat-id.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { conflict, forbidden, Refusal } from "../../base/errors.ts";
+import { conflict, forbidden, Refusal } from "../../base/index.ts";
 import type { Receipt } from "../../sources/source.ts";
 import { directChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";

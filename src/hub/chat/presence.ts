@@ -1,6 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { MINUTE, messageOf, SECOND } from "../../base/index.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";
 import type { MessageParts } from "../outbox/layer.ts";

@@ -1,6 +1,4 @@
-import { total } from "../../base/collections.ts";
-import { sameName } from "../../base/glob.ts";
-import { count } from "../../base/units.ts";
+import { count, sameName, total } from "../../base/index.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import { promptTitle } from "../approvals/prompt-view.ts";

@@ -1,5 +1,4 @@
-import { obtain } from "../../base/collections.ts";
-import { PerMinute } from "../../base/per-minute.ts";
+import { obtain, PerMinute } from "../../base/index.ts";
 import type { IncomingMessage } from "../../sources/source.ts";
 import { directChatId } from "../access/chat-id.ts";
 import type { Person, Role } from "../access/people.ts";

@@ -1,9 +1,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type Sqlite from "libsql";
-import { obtain } from "../../base/collections.ts";
 import { codeOf, messageOf, Refusal, raise, unavailable } from "../../base/errors.ts";
-import { type Clock, SECOND } from "../../base/units.ts";
-import { Changes } from "../../base/wait.ts";
+import { Changes, type Clock, obtain, SECOND } from "../../base/index.ts";
 import { DatabaseFile } from "./file.ts";
 
 interface Waiting {

@@ -1,10 +1,7 @@
 import { renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type Sqlite from "libsql";
-import { obtain } from "../../base/collections.ts";
-import { messageOf, type Refusal, unavailable } from "../../base/errors.ts";
-import { syncToDisk } from "../../base/files.ts";
-import { SECOND } from "../../base/units.ts";
+import { messageOf, obtain, type Refusal, SECOND, syncToDisk, unavailable } from "../../base/index.ts";
 import { FileIdentity } from "./identity.ts";
 import { openMigrated } from "./open.ts";
 import { type Connection, readPragma } from "./sqlite.ts";

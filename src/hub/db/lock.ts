@@ -1,4 +1,4 @@
-import { codeOf } from "../../base/errors.ts";
+import { codeOf } from "../../base/index.ts";
 import { openSqlite } from "./sqlite.ts";
 
 /** Takes a lock that the operating system frees when this process ends. Returns its release, or undefined if taken. */

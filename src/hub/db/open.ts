@@ -1,6 +1,5 @@
 import { rmSync, statSync } from "node:fs";
-import { conflict, invalid, messageOf, unavailable } from "../../base/errors.ts";
-import { MIB } from "../../base/units.ts";
+import { conflict, invalid, MIB, messageOf, unavailable } from "../../base/index.ts";
 import { FORMAT_1 } from "./migrations/format-1.ts";
 import { FORMAT_2 } from "./migrations/format-2.ts";
 import { FORMAT_3 } from "./migrations/format-3.ts";

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type Sqlite from "libsql";
 import type AsyncSqlite from "libsql/promise";
-import { messageOf, unavailable } from "../../base/errors.ts";
+import { messageOf, unavailable } from "../../base/index.ts";
 
 const SYNC_EVERY_MS = 10;
 

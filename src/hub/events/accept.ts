@@ -1,7 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { unavailable } from "../../base/errors.ts";
-import { repositoryKey } from "../../base/repository.ts";
-import { describeSize } from "../../base/units.ts";
+import { describeSize, repositoryKey, unavailable } from "../../base/index.ts";
 import type { Route } from "../../config/sources.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
 import type { Tx } from "../db/database.ts";

@@ -1,4 +1,4 @@
-import { isContainer, readPayload } from "../../base/json.ts";
+import { isContainer, readPayload } from "../../base/index.ts";
 import { assign, type Database, type Param, type Tx } from "../db/database.ts";
 import { hasValueMatching, searchPatterns } from "../db/search.ts";
 import { readJson } from "../db/table.ts";

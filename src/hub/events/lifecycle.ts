@@ -1,6 +1,4 @@
-import { conflict } from "../../base/errors.ts";
-import { writePayload } from "../../base/json.ts";
-import { Changes } from "../../base/wait.ts";
+import { Changes, conflict, writePayload } from "../../base/index.ts";
 import { cleanEvent } from "../../protocol/event.ts";
 import type { Database, Tx } from "../db/database.ts";
 import type { Address } from "./event.ts";

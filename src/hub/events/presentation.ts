@@ -1,4 +1,4 @@
-import { count, describeDuration, MINUTE } from "../../base/units.ts";
+import { count, describeDuration, MINUTE } from "../../base/index.ts";
 import { type ChannelEvent, excerpt } from "../../protocol/event.ts";
 import { type EventRow, unpackAddress } from "./event.ts";
 import type { Events } from "./event-table.ts";

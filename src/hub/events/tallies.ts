@@ -1,4 +1,4 @@
-import { SetMap } from "../../base/collections.ts";
+import { SetMap } from "../../base/index.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { type Address, type EventRow, type EventState, holderOf, isOpen, unpackAddress } from "./event.ts";
 

@@ -1,5 +1,4 @@
-import { groupBy, total } from "../../base/collections.ts";
-import { count, describeDuration, MINUTE, SECOND } from "../../base/units.ts";
+import { count, describeDuration, groupBy, MINUTE, SECOND, total } from "../../base/index.ts";
 import { quoteLine } from "../events/presentation.ts";
 import type { Queue } from "../events/tallies.ts";
 import type { RoutingParts } from "../routing/layer.ts";

@@ -1,5 +1,4 @@
-import { joinLines } from "../../base/collections.ts";
-import { count, HOUR, SECOND } from "../../base/units.ts";
+import { count, HOUR, joinLines, SECOND } from "../../base/index.ts";
 import { assign, type Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";
 import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";

@@ -1,4 +1,4 @@
-import { LARGE_BYTES } from "../../base/json.ts";
+import { LARGE_BYTES } from "../../base/index.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import type { EdgeSide, ForwardedEvent } from "../../sources/federation.ts";
 import { mayReach } from "../access/people.ts";

@@ -1,4 +1,4 @@
-import { withDeadline } from "../../base/wait.ts";
+import { withDeadline } from "../../base/index.ts";
 import type { Federation } from "../../sources/federation.ts";
 import { edgeSide } from "./edge.ts";
 import { type WorkerUses, workerSide } from "./worker.ts";

@@ -1,7 +1,4 @@
-import { total } from "../../base/collections.ts";
-import { invalid } from "../../base/errors.ts";
-import { repositoryKey } from "../../base/repository.ts";
-import { SECOND } from "../../base/units.ts";
+import { invalid, repositoryKey, SECOND, total } from "../../base/index.ts";
 import type { EndedClaim, ForwardedEvent, Ticket, WorkerSide } from "../../sources/federation.ts";
 import { chatId } from "../access/chat-id.ts";
 import { Table } from "../db/table.ts";

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, realpathSync,
 import { basename, dirname, join, sep } from "node:path";
 import * as z from "zod";
 import { conflict, invalid, messageOf, notFound, Refusal, unavailable } from "../../base/errors.ts";
-import { isInside, readText, syncToDisk, writeText } from "../../base/files.ts";
+import { isInside, readText, syncToDisk, writeText } from "../../base/index.ts";
 import { createHome, type Home, PIPE_KEY_FILE } from "../../config/home.ts";
 import { takeLock } from "../db/lock.ts";
 import { openMigrated, readVersion } from "../db/open.ts";

@@ -9,8 +9,7 @@ import {
   symlinkSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf } from "../../base/errors.ts";
-import { syncToDisk } from "../../base/files.ts";
+import { codeOf, syncToDisk } from "../../base/index.ts";
 
 /**
  * The files and links under `names` in `root`, as paths from there with "/" between their parts. A link among `names`

@@ -1,4 +1,4 @@
-import type { Clock } from "../../base/units.ts";
+import type { Clock } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
 import type { Database } from "../db/database.ts";
 import type { Log } from "./log.ts";

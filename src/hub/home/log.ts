@@ -1,6 +1,5 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
-import { messageOf } from "../../base/errors.ts";
-import { MIB } from "../../base/units.ts";
+import { MIB, messageOf } from "../../base/index.ts";
 
 /** Each takes a message or an error, and what it is about, such as `{ source: "tg" }`. */
 export type Log = Record<"info" | "warn" | "error", (what: unknown, about?: Record<string, string>) => void>;

@@ -1,9 +1,6 @@
 import { existsSync, unwatchFile, watchFile } from "node:fs";
 import * as z from "zod";
-import { messageOf, Refusal } from "../../base/errors.ts";
-import { readText, writeText } from "../../base/files.ts";
-import { maskCredentials, maskKnown } from "../../base/mask.ts";
-import { DAY } from "../../base/units.ts";
+import { DAY, maskCredentials, maskKnown, messageOf, Refusal, readText, writeText } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
 import { unknownRouteSources } from "../../config/routes.ts";

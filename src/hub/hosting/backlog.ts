@@ -1,4 +1,4 @@
-import { obtain } from "../../base/collections.ts";
+import { obtain } from "../../base/index.ts";
 import { pullKey } from "../changes/change-table.ts";
 import { type EventRow, unpackAddress } from "../events/event.ts";
 import type { Lifecycle } from "../events/lifecycle.ts";

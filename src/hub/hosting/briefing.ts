@@ -1,4 +1,4 @@
-import { compact } from "../../base/collections.ts";
+import { compact } from "../../base/index.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { Bounds } from "../../confinement/bounds.ts";
 import type { Prepared } from "../workspaces/prepare.ts";

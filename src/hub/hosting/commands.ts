@@ -1,5 +1,4 @@
-import { conflict, raise } from "../../base/errors.ts";
-import { describeUsd } from "../../base/units.ts";
+import { conflict, describeUsd, raise } from "../../base/index.ts";
 import { parseChatId, sourceOfChat } from "../access/chat-id.ts";
 import { mayReach } from "../access/people.ts";
 import type { Change } from "../changes/change-table.ts";

@@ -1,9 +1,7 @@
 import { Agent, type Host } from "../../agents/claude/agent.ts";
 import type { AgentEvent, Interruption, ProcessFailure, ToolCall, TurnEnd } from "../../agents/claude/events.ts";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
-import { realPath } from "../../base/files.ts";
-import { KIB, MINUTE } from "../../base/units.ts";
-import { serially } from "../../base/wait.ts";
+import { KIB, MINUTE, realPath, serially } from "../../base/index.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { type ChannelEvent, cleanEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";

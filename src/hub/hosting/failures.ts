@@ -1,6 +1,6 @@
 import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
-import { KIB } from "../../base/units.ts";
+import { KIB } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/database.ts";
 import { tellChats } from "../outbox/event-notices.ts";

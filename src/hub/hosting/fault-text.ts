@@ -1,5 +1,5 @@
 import { describeProcessFailure, describeWithCure } from "../../agents/claude/failure-text.ts";
-import { count, describeTime, describeUsd } from "../../base/units.ts";
+import { count, describeTime, describeUsd } from "../../base/index.ts";
 import type { Fault } from "./faults.ts";
 import type { Wait } from "./plan.ts";
 

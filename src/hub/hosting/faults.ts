@@ -1,5 +1,5 @@
 import type { ProcessFailure } from "../../agents/claude/events.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { MINUTE, SECOND } from "../../base/index.ts";
 import { assign, type Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { EventRow } from "../events/event.ts";

@@ -1,4 +1,4 @@
-import { DAY } from "../../base/units.ts";
+import { DAY } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import { Budget } from "./budget.ts";
 import { conversationCommands } from "./commands.ts";

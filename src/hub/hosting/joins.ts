@@ -1,4 +1,4 @@
-import { sameName } from "../../base/glob.ts";
+import { sameName } from "../../base/index.ts";
 import { mayReach } from "../access/people.ts";
 import type { Tx } from "../db/database.ts";
 import type { Address, SessionRef } from "../events/event.ts";

@@ -1,10 +1,7 @@
 import { homedir, networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Launch, SERVER_NAME } from "../../agents/claude/launch.ts";
-import { compact } from "../../base/collections.ts";
-import { messageOf } from "../../base/errors.ts";
-import { expandPath, realPath } from "../../base/files.ts";
-import { isContainer } from "../../base/json.ts";
+import { compact, expandPath, isContainer, messageOf, realPath } from "../../base/index.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
 import { type ConfineSettings, commandOf, confineOf } from "../../config/projects.ts";
 import type { Config } from "../../config/schema.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/index.ts";
 import { endLeftover } from "../../base/process.ts";
 import type { Tx } from "../db/database.ts";
 import { Session } from "../sessions/session.ts";

@@ -1,8 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { attempt, messageOf } from "../../base/errors.ts";
-import { expandPath, realPath } from "../../base/files.ts";
-import { serially } from "../../base/wait.ts";
+import { attempt, expandPath, messageOf, realPath, serially } from "../../base/index.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import { findGitEntry, type Repository, remoteKeys } from "../../git/repository.ts";
 import type { Settings } from "../home/settings.ts";

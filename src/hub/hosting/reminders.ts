@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DAY, MINUTE } from "../../base/units.ts";
+import { DAY, MINUTE } from "../../base/index.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { Tx } from "../db/database.ts";

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import * as z from "zod";
-import type { Mask } from "../../base/mask.ts";
+import { KIB, type Mask } from "../../base/index.ts";
 import { signalGroup, withUsersUmask } from "../../base/process.ts";
-import { KIB } from "../../base/units.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import type { HostedProcess } from "./driver.ts";
 import type { HostedPermissions } from "./permissions.ts";

@@ -1,4 +1,4 @@
-import { type Clock, SECOND } from "../../base/units.ts";
+import { type Clock, SECOND } from "../../base/index.ts";
 import { confineOf } from "../../config/projects.ts";
 import { whyNoSandbox } from "../../confinement/sandbox.ts";
 import type { ListedProject } from "./projects.ts";

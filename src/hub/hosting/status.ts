@@ -1,4 +1,4 @@
-import { compact } from "../../base/collections.ts";
+import { compact } from "../../base/index.ts";
 import { confineOf } from "../../config/projects.ts";
 import { describeSwitchedOff } from "../../confinement/owner-settings.ts";
 import { oldWorktreeOf } from "./conversations.ts";

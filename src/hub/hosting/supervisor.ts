@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/index.ts";
 import { assign, type Tx } from "../db/database.ts";
 import { type Address, type EventRow, isPersonsWord, unpackAddress } from "../events/event.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";

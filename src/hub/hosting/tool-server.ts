@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Host } from "../../agents/claude/agent.ts";
 import { SERVER_NAME } from "../../agents/claude/launch.ts";
-import { valueAt } from "../../base/json.ts";
-import { VERSION } from "../../base/version.ts";
+import { VERSION, valueAt } from "../../base/index.ts";
 import type { Handlers } from "../../channel/json-rpc.ts";
 import { serveTools } from "../../channel/serve-tools.ts";
 import type { Tool } from "../../channel/tool.ts";

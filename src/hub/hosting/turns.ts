@@ -1,6 +1,5 @@
 import type { ToolCall, ToolResult, TurnEnd } from "../../agents/claude/events.ts";
-import { groupBy } from "../../base/collections.ts";
-import { describeTime, KIB } from "../../base/units.ts";
+import { describeTime, groupBy, KIB } from "../../base/index.ts";
 import { findBlocked } from "../../confinement/blocked.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import { assign, type Tx } from "../db/database.ts";

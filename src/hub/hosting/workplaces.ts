@@ -1,9 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { compact } from "../../base/collections.ts";
-import { messageOf } from "../../base/errors.ts";
+import { compact, MINUTE, messageOf } from "../../base/index.ts";
 import { shellWord } from "../../base/process.ts";
-import { MINUTE } from "../../base/units.ts";
 import { ownFolders } from "../../confinement/own-folders.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
 import type { Tx } from "../db/database.ts";

@@ -1,4 +1,4 @@
-import { groupBy } from "../../base/collections.ts";
+import { groupBy } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import type { EventRow } from "../events/event.ts";
 import { nameEvents } from "../events/presentation.ts";

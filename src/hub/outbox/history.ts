@@ -1,4 +1,4 @@
-import { Changes } from "../../base/wait.ts";
+import { Changes } from "../../base/index.ts";
 import type { Attachment } from "../../sources/source.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database, Tx } from "../db/database.ts";

@@ -1,5 +1,5 @@
 import { sep } from "node:path";
-import { SetMap } from "../../base/collections.ts";
+import { SetMap } from "../../base/index.ts";
 import { isOpen } from "../events/event.ts";
 import type { MessageParts } from "./layer.ts";
 import type { OutboxRow } from "./outbox.ts";

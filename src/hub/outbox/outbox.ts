@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Changes } from "../../base/wait.ts";
+import { Changes } from "../../base/index.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Button } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";

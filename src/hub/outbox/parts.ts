@@ -1,5 +1,4 @@
-import { MINUTE } from "../../base/units.ts";
-import { withDeadline } from "../../base/wait.ts";
+import { MINUTE, withDeadline } from "../../base/index.ts";
 import { formatterOf } from "../../sources/markup.ts";
 import type { Source } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";

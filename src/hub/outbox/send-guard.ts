@@ -3,10 +3,7 @@ import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { forbidden, raise } from "../../base/errors.ts";
-import { expandPath, isInside, realPath } from "../../base/files.ts";
-import { hasSecretName } from "../../base/mask.ts";
-import { describeSize } from "../../base/units.ts";
+import { describeSize, expandPath, forbidden, hasSecretName, isInside, raise, realPath } from "../../base/index.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
 
 const SNIFF_BYTES = 64 * 1024;

@@ -1,5 +1,4 @@
-import { conflict } from "../../base/errors.ts";
-import { repositoryKey } from "../../base/repository.ts";
+import { conflict, repositoryKey } from "../../base/index.ts";
 import type { PullRequest } from "../../forges/forge.ts";
 import type { Remote } from "../../git/repository.ts";
 import type { Destination } from "../changes/change-table.ts";

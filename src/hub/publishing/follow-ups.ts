@@ -1,6 +1,4 @@
-import { joinLines } from "../../base/collections.ts";
-import { repositoryKey } from "../../base/repository.ts";
-import { count } from "../../base/units.ts";
+import { count, joinLines, repositoryKey } from "../../base/index.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";
 import { FAILURE, isPersonsWord } from "../events/event.ts";

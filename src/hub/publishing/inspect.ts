@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { holdsToken, type Mask } from "../../base/mask.ts";
-import { MIB } from "../../base/units.ts";
+import { holdsToken, type Mask, MIB } from "../../base/index.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import type { Workspace } from "../workspaces/workspace-table.ts";
 

@@ -1,7 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { joinLines } from "../../base/collections.ts";
-import { conflict } from "../../base/errors.ts";
-import { DAY, describeSize } from "../../base/units.ts";
+import { conflict, DAY, describeSize, joinLines } from "../../base/index.ts";
 import { newRequestId } from "../../link/dialogs.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { revealExceptEmoji } from "../../protocol/permission.ts";

@@ -1,6 +1,4 @@
-import { obtain } from "../../base/collections.ts";
-import { conflict, messageOf } from "../../base/errors.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../base/units.ts";
+import { conflict, DAY, HOUR, MINUTE, messageOf, obtain, SECOND } from "../../base/index.ts";
 import { ForgeError } from "../../forges/api.ts";
 import { GitError } from "../../git/run.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { conflict } from "../../base/errors.ts";
+import { conflict } from "../../base/index.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import type { Principal } from "../access/principal.ts";

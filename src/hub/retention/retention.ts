@@ -1,4 +1,4 @@
-import { count, DAY, HOUR, MIB } from "../../base/units.ts";
+import { count, DAY, HOUR, MIB } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import { type EventRow, SETTLED_STATES } from "../events/event.ts";
 import type { Queue } from "../events/tallies.ts";

@@ -1,5 +1,4 @@
-import { groupBy } from "../../base/collections.ts";
-import { count } from "../../base/units.ts";
+import { count, groupBy } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import { type EventRow, unpackAddress } from "../events/event.ts";
 import { firstLine } from "../events/presentation.ts";

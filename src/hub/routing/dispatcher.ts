@@ -1,4 +1,4 @@
-import { groupBy, total } from "../../base/collections.ts";
+import { groupBy, total } from "../../base/index.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
 import { isMailbox } from "../access/chat-id.ts";
 import type { Tx } from "../db/database.ts";

@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 
 /** A storm becomes a digest once it has paused for this long, so that the digest's counts are the whole storm's. */
 const STORM_PAUSE_MS = 2 * SECOND;

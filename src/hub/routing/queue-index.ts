@@ -1,4 +1,4 @@
-import { obtain } from "../../base/collections.ts";
+import { obtain } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import type { Lane } from "../events/event.ts";
 import type { Queue, Tally } from "../events/tallies.ts";

@@ -1,5 +1,4 @@
-import { sameName } from "../../base/glob.ts";
-import { hasRepository } from "../../base/repository.ts";
+import { hasRepository, sameName } from "../../base/index.ts";
 import { mayReach } from "../access/people.ts";
 import type { Address, SessionRef } from "../events/event.ts";
 import { can, type Session } from "../sessions/session.ts";

@@ -1,4 +1,4 @@
-import { count } from "../../base/units.ts";
+import { count } from "../../base/index.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { revealHidden } from "../../protocol/permission.ts";

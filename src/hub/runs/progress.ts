@@ -1,4 +1,4 @@
-import { describeDuration, SECOND } from "../../base/units.ts";
+import { describeDuration, SECOND } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { parseChatId } from "../access/chat-id.ts";
 import { isEntitled } from "../approvals/policy.ts";

@@ -1,5 +1,4 @@
-import { groupBy, obtain } from "../../base/collections.ts";
-import { KIB, SECOND } from "../../base/units.ts";
+import { groupBy, KIB, obtain, SECOND } from "../../base/index.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { Passage } from "../../text/passage.ts";

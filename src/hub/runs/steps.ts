@@ -1,6 +1,5 @@
 import type { ToolCall, ToolResult } from "../../agents/claude/events.ts";
-import type { Mask } from "../../base/mask.ts";
-import { KIB } from "../../base/units.ts";
+import { KIB, type Mask } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";

@@ -1,4 +1,4 @@
-import { joinLines } from "../../base/collections.ts";
+import { joinLines } from "../../base/index.ts";
 import type { Tx } from "../db/database.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { Registry } from "./registry.ts";

@@ -1,4 +1,4 @@
-import { obtain } from "../../base/collections.ts";
+import { obtain } from "../../base/index.ts";
 import { sqlIsWithin } from "../access/chat-id.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { readJson } from "../db/table.ts";

@@ -1,5 +1,4 @@
-import { conflict } from "../../base/errors.ts";
-import { MINUTE } from "../../base/units.ts";
+import { conflict, MINUTE } from "../../base/index.ts";
 import { assign, type Tx } from "../db/database.ts";
 import { type Address, type EventRow, holderOf, isOpen, unpackAddress } from "../events/event.ts";
 import { MAX_ATTEMPTS } from "../events/lifecycle.ts";

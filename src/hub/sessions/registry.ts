@@ -1,4 +1,4 @@
-import { sameName } from "../../base/glob.ts";
+import { sameName } from "../../base/index.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { Table } from "../db/table.ts";
 import type { SessionRef } from "../events/event.ts";

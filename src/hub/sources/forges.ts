@@ -1,5 +1,4 @@
-import { sameName } from "../../base/glob.ts";
-import { repositoryKey } from "../../base/repository.ts";
+import { repositoryKey, sameName } from "../../base/index.ts";
 import type { Forge } from "../../forges/forge.ts";
 import { createForge } from "../../forges/index.ts";
 import { type Remote, type Repository, readRepository } from "../../git/repository.ts";

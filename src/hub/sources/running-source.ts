@@ -1,6 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { MINUTE, messageOf, SECOND } from "../../base/index.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Federation } from "../../sources/federation.ts";

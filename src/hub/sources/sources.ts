@@ -1,6 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { SECOND } from "../../base/units.ts";
-import { serially } from "../../base/wait.ts";
+import { SECOND, serially } from "../../base/index.ts";
 import { type Connect, RunningSource, type SourceUses } from "./running-source.ts";
 
 /** Keeps the running sources in step with the config. */

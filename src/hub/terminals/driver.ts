@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import type { Peer } from "../../link/peer.ts";
 import type { AnsweredPrompt, SessionApi, SessionInfo, SessionState } from "../../link/session-messages.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";

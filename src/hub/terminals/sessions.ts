@@ -1,5 +1,5 @@
+import { SECOND } from "../../base/index.ts";
 import { isRunning } from "../../base/process.ts";
-import { SECOND } from "../../base/units.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
 import { assign, type Tx } from "../db/database.ts";
 import { type EventRow, isOpen, unpackAddress } from "../events/event.ts";

@@ -1,5 +1,5 @@
 import { describeFailure } from "../../agents/claude/failure-text.ts";
-import { count, KIB } from "../../base/units.ts";
+import { count, KIB } from "../../base/index.ts";
 import type { TurnReport, TurnResult } from "../../link/session-messages.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { Tx } from "../db/database.ts";

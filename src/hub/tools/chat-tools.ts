@@ -1,6 +1,4 @@
-import { forbidden, invalid, notFound, unavailable } from "../../base/errors.ts";
-import { KIB, MINUTE } from "../../base/units.ts";
-import { within } from "../../base/wait.ts";
+import { forbidden, invalid, KIB, MINUTE, notFound, unavailable, within } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
 import { parseChatId } from "../access/chat-id.ts";

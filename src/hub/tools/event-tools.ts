@@ -1,7 +1,5 @@
-import { forbidden, invalid, notFound, unavailable } from "../../base/errors.ts";
+import { count, forbidden, invalid, KIB, notFound, takingTurns, unavailable } from "../../base/index.ts";
 import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json.ts";
-import { takingTurns } from "../../base/taking-turns.ts";
-import { count, KIB } from "../../base/units.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import { assign } from "../db/database.ts";
 import { holderOf } from "../events/event.ts";

@@ -1,6 +1,4 @@
-import { total } from "../../base/collections.ts";
-import { hasRepository } from "../../base/repository.ts";
-import { count, KIB } from "../../base/units.ts";
+import { count, hasRepository, KIB, total } from "../../base/index.ts";
 import { mayReach } from "../access/people.ts";
 import { type Address, type EventRow, holderOf, unpackAddress } from "../events/event.ts";
 import { DAMAGED, present } from "../events/presentation.ts";

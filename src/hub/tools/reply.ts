@@ -1,7 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { dirname, extname } from "node:path";
-import { forbidden, invalid, notFound, tooLarge } from "../../base/errors.ts";
-import { count, SECOND } from "../../base/units.ts";
+import { count, forbidden, invalid, notFound, SECOND, tooLarge } from "../../base/index.ts";
 import type { Source } from "../../sources/source.ts";
 import { sourceOfChat } from "../access/chat-id.ts";
 import type { EventRow } from "../events/event.ts";

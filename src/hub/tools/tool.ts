@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { forbidden } from "../../base/errors.ts";
+import { forbidden } from "../../base/index.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import type { ToolInput, ToolName } from "../../link/tool-inputs.ts";
 import type { Access } from "../access/access.ts";

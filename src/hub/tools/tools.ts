@@ -1,5 +1,4 @@
-import { messageOf, notFound } from "../../base/errors.ts";
-import { validate } from "../../base/validate.ts";
+import { messageOf, notFound, validate } from "../../base/index.ts";
 import type { ToolResult } from "../../link/session-messages.ts";
 import { type ToolInput, type ToolName, toolInputs } from "../../link/tool-inputs.ts";
 import { chatTools } from "./chat-tools.ts";

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { chmod, lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
-import { readText } from "../../base/files.ts";
+import { readText } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
 import { removeStubs } from "../../confinement/stubs.ts";
 import { createClone, hasClone, isFolder, pointClone, resetClone, writeInside } from "../../git/clone.ts";

@@ -1,8 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { messageOf } from "../../base/errors.ts";
-import { isInside, readText, realPath } from "../../base/files.ts";
-import type { Clock } from "../../base/units.ts";
+import { type Clock, isInside, messageOf, readText, realPath } from "../../base/index.ts";
 import { hasClone, setRef } from "../../git/clone.ts";
 import { type Remote, type Repository, unsupportedFeature } from "../../git/repository.ts";
 import { git } from "../../git/run.ts";

@@ -1,5 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
-import { hasRepository } from "../../base/repository.ts";
+import { hasRepository, messageOf } from "../../base/index.ts";
 import type { Mirror, Tip } from "../../git/mirror.ts";
 import { asRemote, type Remote, type Repository } from "../../git/repository.ts";
 import { validCode } from "../../sources/code-ref.ts";

@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { obtain } from "../../base/collections.ts";
-import { serially } from "../../base/wait.ts";
+import { obtain, serially } from "../../base/index.ts";
 import { isStub } from "../../confinement/stubs.ts";
 import { Mirror } from "../../git/mirror.ts";
 import type { HomeParts } from "../home/layer.ts";

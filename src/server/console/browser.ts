@@ -1,4 +1,4 @@
-import { forbidden } from "../../base/errors.ts";
+import { forbidden } from "../../base/index.ts";
 import { chatId, isWithin, parseChatId } from "../../hub/access/chat-id.ts";
 import { accountOf, mayReach, type Person } from "../../hub/access/people.ts";
 import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";

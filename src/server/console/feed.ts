@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { streamSSE } from "hono/streaming";
-import { Changes } from "../../base/wait.ts";
+import { Changes } from "../../base/index.ts";
 import { isWithin, sourceOfChat } from "../../hub/access/chat-id.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { type Exchange, whileConnected } from "../exchange.ts";

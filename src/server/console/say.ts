@@ -1,8 +1,5 @@
 import * as z from "zod";
-import { invalid, tooLarge, unavailable } from "../../base/errors.ts";
-import { jsonOrText } from "../../base/json.ts";
-import { describeSize } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { describeSize, invalid, jsonOrText, tooLarge, unavailable, validate } from "../../base/index.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Receipt } from "../../sources/source.ts";
 import type { WebSource } from "../../sources/web/source.ts";

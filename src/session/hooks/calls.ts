@@ -1,4 +1,4 @@
-import { maskCredentials } from "../../base/mask.ts";
+import { maskCredentials } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 
 /** A tool call, as a hook reports it. */

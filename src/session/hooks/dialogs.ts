@@ -1,8 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { conflict } from "../../base/errors.ts";
-import { jsonOrText } from "../../base/json.ts";
-import { SECOND } from "../../base/units.ts";
-import { Changes, deadline } from "../../base/wait.ts";
+import { Changes, conflict, deadline, jsonOrText, SECOND } from "../../base/index.ts";
 import { askDialog, DIALOG_TOOLS } from "../../link/dialogs.ts";
 import type { AnsweredPrompt, PromptDetails } from "../../link/session-messages.ts";
 import { type Decision, limitPreview, MAX_INPUT_LENGTH, type PermissionRequest } from "../../protocol/permission.ts";

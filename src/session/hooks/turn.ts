@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { jsonOrText } from "../../base/json.ts";
+import { jsonOrText } from "../../base/index.ts";
 import type { TurnReport } from "../../link/session-messages.ts";
 
 /** What has happened since Claude last began to work. */

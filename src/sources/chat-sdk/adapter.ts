@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { messageOf } from "../../base/errors.ts";
 import { identifier } from "../../base/fields.ts";
-import { valueAt } from "../../base/json.ts";
+import { messageOf, valueAt } from "../../base/index.ts";
 
 /** The part of the Chat SDK's interface that this source uses, as of version 4.41. The SDK is not our dependency. */
 export interface Adapter {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { maybe } from "../../base/fields.ts";
-import { valueAt } from "../../base/json.ts";
+import { valueAt } from "../../base/index.ts";
 import { lines, listOf, maybeText, placeholder, withAddresses } from "../reading.ts";
 import type { IncomingMessage } from "../source.ts";
 

@@ -1,6 +1,4 @@
-import { messageOf } from "../../base/errors.ts";
-import { valueAt } from "../../base/json.ts";
-import { validate } from "../../base/validate.ts";
+import { messageOf, validate, valueAt } from "../../base/index.ts";
 import type { WebhookRequest } from "../source.ts";
 import { type Adapter, type AdapterMessage, messageSchema, sentenceOf, type WebhookOptions } from "./adapter.ts";
 import { type Parts, reportPress, storeMessage } from "./incoming.ts";

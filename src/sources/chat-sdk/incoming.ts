@@ -1,8 +1,5 @@
 import { createHash } from "node:crypto";
-import { sameName } from "../../base/glob.ts";
-import { valueAt } from "../../base/json.ts";
-import { DAY } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { DAY, sameName, validate, valueAt } from "../../base/index.ts";
 import { placeholder, withAddresses, withoutAddress } from "../reading.ts";
 import type { IncomingMessage, SourceContext } from "../source.ts";
 import { type Adapter, type AdapterMessage, actionSchema, textAt } from "./adapter.ts";

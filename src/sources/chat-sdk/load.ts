@@ -1,5 +1,4 @@
-import { codeOf, invalid, messageOf } from "../../base/errors.ts";
-import { isContainer } from "../../base/json.ts";
+import { codeOf, invalid, isContainer, messageOf } from "../../base/index.ts";
 import { importFromHome } from "../import-from-home.ts";
 import { type Adapter, sentenceOf } from "./adapter.ts";
 import type { ChatSdkOptions } from "./manifest.ts";

@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { valueAt } from "../../base/json.ts";
-import { DAY, HOUR, SECOND } from "../../base/units.ts";
+import { DAY, HOUR, SECOND, valueAt } from "../../base/index.ts";
 import { type Button, type OutgoingMessage, type Place, SourceError } from "../source.ts";
 import { type Postable, type Posted, sentenceOf } from "./adapter.ts";
 import type { Parts } from "./incoming.ts";

@@ -1,6 +1,4 @@
-import { invalid } from "../../base/errors.ts";
-import { valueAt } from "../../base/json.ts";
-import { MIB } from "../../base/units.ts";
+import { invalid, MIB, valueAt } from "../../base/index.ts";
 import { type Formatter, LIGHT_MARKUP, MARKDOWN, partFences } from "../../text/formatter.ts";
 import type { IncomingMessage, Source } from "../source.ts";
 import type { Adapter } from "./adapter.ts";

@@ -1,7 +1,5 @@
 import { once } from "node:events";
-import { invalid } from "../../base/errors.ts";
-import { MINUTE } from "../../base/units.ts";
-import { within } from "../../base/wait.ts";
+import { invalid, MINUTE, within } from "../../base/index.ts";
 import type { Source, SourceContext, SourceDefinition } from "../source.ts";
 import { sentenceOf } from "./adapter.ts";
 import { Files } from "./files.ts";

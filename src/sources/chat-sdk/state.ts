@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { serially } from "../../base/wait.ts";
+import { serially } from "../../base/index.ts";
 import type { SourceContext } from "../source.ts";
 
 interface Lock {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DAY } from "../../base/units.ts";
+import { DAY } from "../../base/index.ts";
 import { type Place, type SourceContext, SourceError } from "../source.ts";
 import type { Adapter } from "./adapter.ts";
 

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { jsonOrText, valueAt } from "../../base/json.ts";
-import { MIB } from "../../base/units.ts";
+import { jsonOrText, MIB, valueAt } from "../../base/index.ts";
 import { listOf, maybeText, placeholder } from "../reading.ts";
 import type { IncomingMessage } from "../source.ts";
 import { type Adapter, textAt } from "./adapter.ts";

@@ -1,7 +1,7 @@
 import { API } from "@discordjs/core";
 import { DiscordAPIError, REST } from "@discordjs/rest";
 import { describeNetworkError, dispatcher } from "../../base/fetch.ts";
-import { MINUTE } from "../../base/units.ts";
+import { MINUTE } from "../../base/index.ts";
 import { type Place, SourceError } from "../source.ts";
 import { type Channel, channelSchema } from "./payloads.ts";
 

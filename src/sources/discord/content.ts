@@ -1,5 +1,5 @@
 import { ComponentType, MessageFlags, MessageType } from "@discordjs/core";
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { type Formatter, MARKDOWN } from "../../text/formatter.ts";
 import { contains, type Tree } from "../../text/nodes.ts";
 import { joined, lines, linked, placeholder } from "../reading.ts";

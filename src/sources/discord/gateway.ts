@@ -1,8 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { GatewayIntentBits, MessageFlags, MessageType } from "@discordjs/core";
 import { type SessionInfo, WebSocketManager, WebSocketShardEvents } from "@discordjs/ws";
-import { succeeds } from "../../base/errors.ts";
-import { HOUR, SECOND } from "../../base/units.ts";
+import { HOUR, SECOND, succeeds } from "../../base/index.ts";
 import { type Connect, neverGiveUp } from "../connection.ts";
 import { Cursors } from "../cursors.ts";
 import { type Arriving, Receiver } from "../receiver.ts";

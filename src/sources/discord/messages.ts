@@ -1,6 +1,6 @@
 import { MessageFlags, MessageType } from "@discordjs/core";
 import * as z from "zod";
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { hasAccess } from "../cursors.ts";
 import { Lookup } from "../lookup.ts";
 import { withoutAddress } from "../reading.ts";

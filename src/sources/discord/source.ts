@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { ButtonStyle, ComponentType, MessageFlags, type RESTPostAPIChannelMessageJSONBody } from "@discordjs/core";
-import { invalid } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
-import { MIB, MINUTE, SECOND } from "../../base/units.ts";
+import { invalid, MIB, MINUTE, SECOND } from "../../base/index.ts";
 import { Connection } from "../connection.ts";
 import type { BotOptions } from "../manifest.ts";
 import { type Button, defineSource, type Place } from "../source.ts";

@@ -2,8 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import Sqlite from "libsql";
 import * as z from "zod";
-import { obtain } from "../../base/collections.ts";
-import { codeOf } from "../../base/errors.ts";
+import { codeOf, obtain } from "../../base/index.ts";
 
 export const DEFAULT_DB_PATH = "~/Library/Messages/chat.db";
 

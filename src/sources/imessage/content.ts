@@ -1,4 +1,4 @@
-import { joinLines } from "../../base/collections.ts";
+import { joinLines } from "../../base/index.ts";
 import type { Attachment } from "../source.ts";
 import { decodeAttributedBody } from "./attributed-body.ts";
 import type { Row } from "./chat-db.ts";

@@ -5,9 +5,7 @@ import { tmpdir } from "node:os";
 import { basename, join, parse } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
-import { messageOf } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
-import { DAY, SECOND } from "../../base/units.ts";
+import { DAY, expandPath, messageOf, SECOND } from "../../base/index.ts";
 import type { Attachment } from "../source.ts";
 import type { ChatDb, FileRow } from "./chat-db.ts";
 

@@ -1,5 +1,5 @@
 import { type CountryCode, isSupportedCountry, parsePhoneNumberFromString } from "libphonenumber-js/min";
-import { compact } from "../../base/collections.ts";
+import { compact } from "../../base/index.ts";
 
 /** One spelling for an address or a phone number. `region` says whose national numbers are meant. */
 export function normaliseHandle(given: string, region?: CountryCode): string | undefined {

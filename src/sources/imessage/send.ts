@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { MINUTE, SECOND } from "../../base/units.ts";
+import { MINUTE, SECOND } from "../../base/index.ts";
 import { type OutgoingMessage, type SourceContext, SourceError } from "../source.ts";
 import type { ChatDb, Row } from "./chat-db.ts";
 import { bodyOf, markFileName, markText } from "./content.ts";

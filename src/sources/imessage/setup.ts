@@ -1,5 +1,4 @@
-import { invalid } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
+import { expandPath, invalid } from "../../base/index.ts";
 import type { Setup } from "../setup.ts";
 import { ChatDb, DEFAULT_DB_PATH } from "./chat-db.ts";
 

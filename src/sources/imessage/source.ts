@@ -1,6 +1,4 @@
-import { forbidden, invalid } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
-import { MIB } from "../../base/units.ts";
+import { expandPath, forbidden, invalid, MIB } from "../../base/index.ts";
 import { defineSource, type Place } from "../source.ts";
 import { ChatDb, DEFAULT_DB_PATH, DIRECT } from "./chat-db.ts";
 import { markText } from "./content.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { DAY, HOUR, SECOND } from "../../base/units.ts";
+import { DAY, HOUR, SECOND } from "../../base/index.ts";
 import type { IncomingMessage, SourceContext } from "../source.ts";
 import type { ChatDb, Row } from "./chat-db.ts";
 import { awaitsFiles } from "./content.ts";

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { messageOf } from "../../base/errors.ts";
 import { identifier } from "../../base/fields.ts";
-import { validate } from "../../base/validate.ts";
+import { messageOf, validate } from "../../base/index.ts";
 import { codeRefSchema } from "../code-ref.ts";
 import type { SourceContext } from "../source.ts";
 

@@ -1,9 +1,6 @@
 import * as z from "zod";
-import { messageOf } from "../../base/errors.ts";
 import { identifier, listOf, oneOf } from "../../base/fields.ts";
-import { isContainer } from "../../base/json.ts";
-import { HOUR } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { HOUR, isContainer, messageOf, validate } from "../../base/index.ts";
 import type { Formatter } from "../../text/formatter.ts";
 import { type Receipt, type Source, SourceError } from "../source.ts";
 

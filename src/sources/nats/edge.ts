@@ -1,6 +1,5 @@
 import { nanos } from "@nats-io/transport-node";
-import { Refusal } from "../../base/errors.ts";
-import { DAY, SECOND } from "../../base/units.ts";
+import { DAY, Refusal, SECOND } from "../../base/index.ts";
 import type { ForwardedEvent } from "../federation.ts";
 import { pointedAt, type Result, readMessage, resultSchema } from "./envelope.ts";
 import type { Run } from "./status.ts";

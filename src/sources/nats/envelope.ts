@@ -1,9 +1,5 @@
 import * as z from "zod";
-import { attempt } from "../../base/errors.ts";
-import { decodeText } from "../../base/files.ts";
-import { jsonOrText } from "../../base/json.ts";
-import { KIB, MIB } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { attempt, decodeText, jsonOrText, KIB, MIB, validate } from "../../base/index.ts";
 import { codeRefSchema } from "../code-ref.ts";
 
 /** The messages on NATS. docs/nats.md describes them, and version 1 must stay readable. */

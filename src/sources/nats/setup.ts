@@ -1,7 +1,5 @@
 import * as z from "zod";
-import { invalid } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
-import { validate } from "../../base/validate.ts";
+import { expandPath, invalid, validate } from "../../base/index.ts";
 import { checked, type Setup, variableFor } from "../setup.ts";
 import { natsOptions } from "./options.ts";
 import { connectToServer, Streams } from "./streams.ts";

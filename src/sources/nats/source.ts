@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { messageOf, Refusal } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { messageOf, Refusal, SECOND } from "../../base/index.ts";
 import type { Federation } from "../federation.ts";
 import { type Source, type SourceContext, SourceError } from "../source.ts";
 import { collectResults, forwardEvents } from "./edge.ts";

@@ -1,6 +1,5 @@
 import type { NatsConnection } from "@nats-io/transport-node";
-import { messageOf } from "../../base/errors.ts";
-import { count, MINUTE, SECOND } from "../../base/units.ts";
+import { count, MINUTE, messageOf, SECOND } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Federation } from "../federation.ts";
 import type { SourceContext } from "../source.ts";

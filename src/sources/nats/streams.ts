@@ -12,9 +12,7 @@ import {
 import { type ObjectStore, Objm } from "@nats-io/obj";
 import { connect, credsAuthenticator, type NatsConnection, nanos } from "@nats-io/transport-node";
 import { invalid, messageOf, Refusal, tooLarge } from "../../base/errors.ts";
-import { expandPath } from "../../base/files.ts";
-import { writePayload } from "../../base/json.ts";
-import { DAY, describeSize, KIB, MIB, SECOND } from "../../base/units.ts";
+import { DAY, describeSize, expandPath, KIB, MIB, SECOND, writePayload } from "../../base/index.ts";
 import type { NatsOptions } from "./options.ts";
 
 const KEEP_MS = 30 * DAY;

@@ -1,7 +1,5 @@
 import type { Consumer, JsMsg } from "@nats-io/jetstream";
-import { invalid, Refusal } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
-import { serially } from "../../base/wait.ts";
+import { invalid, Refusal, SECOND, serially } from "../../base/index.ts";
 import type { EndedClaim } from "../federation.ts";
 import { pointedAt, type Result, readEnvelope } from "./envelope.ts";
 import { pauseAfterOffer, type Run } from "./status.ts";

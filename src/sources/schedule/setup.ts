@@ -1,4 +1,4 @@
-import { invalid } from "../../base/errors.ts";
+import { invalid } from "../../base/index.ts";
 import type { Setup } from "../setup.ts";
 import type { ScheduleOptions } from "./manifest.ts";
 import { readTimetable } from "./timetable.ts";

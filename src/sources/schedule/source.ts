@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { defineSource, type SourceContext } from "../source.ts";
 import type { ScheduleOptions } from "./manifest.ts";
 import { type Progress, progressSchema } from "./progress.ts";

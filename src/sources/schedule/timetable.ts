@@ -1,6 +1,5 @@
 import { Cron } from "croner";
-import { attempt, invalid, messageOf, raise } from "../../base/errors.ts";
-import { SECOND } from "../../base/units.ts";
+import { attempt, invalid, messageOf, raise, SECOND } from "../../base/index.ts";
 
 /** The times that a cron expression names, in epoch milliseconds. It never reads the clock. */
 export interface Timetable {

@@ -6,10 +6,9 @@ import {
   WebClient,
   type WebClientOptions,
 } from "@slack/web-api";
-import { messageOf } from "../../base/errors.ts";
+import { MINUTE, messageOf, SECOND } from "../../base/index.ts";
 // Sends the SDK's requests through the proxy.
 import "../../base/fetch.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
 import { type Place, SourceError } from "../source.ts";
 
 const BAD_TOKEN = /^(?:not_authed|invalid_auth|account_inactive|token_revoked|not_allowed_token_type|team_disabled)$/;

@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { hasAccess } from "../cursors.ts";
 import { Lookup } from "../lookup.ts";
 import { joined, lines, placeholder, withoutAddress } from "../reading.ts";

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { SocketModeClient } from "@slack/socket-mode";
-import { SECOND } from "../../base/units.ts";
-import { within } from "../../base/wait.ts";
+import { SECOND, within } from "../../base/index.ts";
 import { escapeHtml } from "../../text/formatter.ts";
 import type { Connect } from "../connection.ts";
 import { Cursors } from "../cursors.ts";

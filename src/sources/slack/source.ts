@@ -1,7 +1,6 @@
 import type { KnownBlock } from "@slack/web-api";
-import { invalid } from "../../base/errors.ts";
 import { fetchBytes } from "../../base/fetch.ts";
-import { MIB, MINUTE } from "../../base/units.ts";
+import { invalid, MIB, MINUTE } from "../../base/index.ts";
 import { escapeHtml } from "../../text/formatter.ts";
 import { Connection, neverGiveUp } from "../connection.ts";
 import type { BotOptions } from "../manifest.ts";

@@ -1,8 +1,7 @@
 import { Api, type ApiClientOptions, GrammyError, HttpError } from "grammy";
 import type { RequestInit } from "undici";
 import { describeNetworkError, dispatcher, fetch } from "../../base/fetch.ts";
-import { MINUTE, SECOND } from "../../base/units.ts";
-import { deadline } from "../../base/wait.ts";
+import { deadline, MINUTE, SECOND } from "../../base/index.ts";
 import { SourceError } from "../source.ts";
 
 export const DEFAULT_API_ROOT = "https://api.telegram.org";

@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/units.ts";
+import { SECOND } from "../../base/index.ts";
 import { joined } from "../reading.ts";
 import type { EarlierMessage, IncomingMessage } from "../source.ts";
 import { attachmentsOf, isNotice, textOf } from "./content.ts";

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Api } from "grammy";
-import { DAY, SECOND } from "../../base/units.ts";
-import { validate } from "../../base/validate.ts";
+import { DAY, SECOND, validate } from "../../base/index.ts";
 import type { SourceContext } from "../source.ts";
 import { type Bot, joinTexts, toIncoming } from "./incoming.ts";
 import { groupPieces, mayContinue } from "./pieces.ts";

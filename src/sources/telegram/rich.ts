@@ -1,4 +1,4 @@
-import { compact, joinLines } from "../../base/collections.ts";
+import { compact, joinLines } from "../../base/index.ts";
 import { RICH_PARTS, type Rich, type RichNode } from "./updates.ts";
 
 /** A rich message is a tree of blocks and styled text. Claude gets it as Markdown, less the styles that only decorate. */

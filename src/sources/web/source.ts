@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { invalid } from "../../base/errors.ts";
-import { MIB } from "../../base/units.ts";
+import { invalid, MIB } from "../../base/index.ts";
 import { defineSource, type IncomingMessage, type Receipt, type Source } from "../source.ts";
 
 /** The account that a link signs in as, unless it names a person. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { HOUR } from "../../base/units.ts";
+import { HOUR } from "../../base/index.ts";
 import type { SourceContext } from "../source.ts";
 
 const LAST_GOOD = "last good delivery";

@@ -1,5 +1,4 @@
-import { invalid, raise } from "../../base/errors.ts";
-import { matchesKind, sameName } from "../../base/glob.ts";
+import { invalid, matchesKind, raise, sameName } from "../../base/index.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { gitea, github } from "./forges/github/provider.ts";
 import { gitlab } from "./forges/gitlab/provider.ts";

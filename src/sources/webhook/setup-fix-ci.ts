@@ -1,8 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import { conflict, forbidden, invalid, messageOf } from "../../base/errors.ts";
-import { sameName } from "../../base/glob.ts";
-import { validate } from "../../base/validate.ts";
+import { conflict, forbidden, invalid, messageOf, sameName, validate } from "../../base/index.ts";
 import { ForgeApi, ignoring } from "../../forges/api.ts";
 import { findApiRoot } from "../../forges/find-api.ts";
 import { apiPathOf, hostOf } from "../../forges/hosts.ts";

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { invalid } from "../../base/errors.ts";
+import { invalid } from "../../base/index.ts";
 import { GITHUB_API, hostOf, otherGitHubIn } from "../../forges/hosts.ts";
 import { type Plan, type Setup, type SetupRequest, variableFor } from "../setup.ts";
 import { type FixCiFlags, setUpFixCi } from "./setup-fix-ci.ts";

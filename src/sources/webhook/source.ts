@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { messageOf, Refusal } from "../../base/index.ts";
 import { defineSource, type SourceContext, type WebhookRequest } from "../source.ts";
 import { lacksDetails } from "./forges/details.ts";
 import { RunPoller } from "./forges/github/poll.ts";

@@ -3,9 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
 import { BlockList, isIP, type LookupFunction } from "node:net";
-import { forbidden, invalid } from "../../../base/errors.ts";
-import { SECOND } from "../../../base/units.ts";
-import { deadline } from "../../../base/wait.ts";
+import { deadline, forbidden, invalid, SECOND } from "../../../base/index.ts";
 
 /** Resolves with the push service's status code. */
 export type PostPush = (push: {

@@ -1,6 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf, Refusal } from "../../../base/errors.ts";
-import { HOUR, MINUTE, SECOND } from "../../../base/units.ts";
+import { HOUR, MINUTE, messageOf, Refusal, SECOND } from "../../../base/index.ts";
 import { isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { OutboxRow } from "../../../hub/outbox/outbox.ts";

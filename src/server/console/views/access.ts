@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { notFound } from "../../../base/errors.ts";
+import { notFound } from "../../../base/index.ts";
 import { publicOrigin } from "../../../config/schema.ts";
 import { HTTP } from "../../../hub/access/chat-id.ts";
 import { nameBrowser } from "../../../hub/access/sign-ins.ts";

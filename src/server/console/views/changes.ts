@@ -1,7 +1,5 @@
 import * as z from "zod";
-import { forbidden, notFound } from "../../../base/errors.ts";
-import { maskTokens } from "../../../base/mask.ts";
-import { MIB } from "../../../base/units.ts";
+import { forbidden, MIB, maskTokens, notFound } from "../../../base/index.ts";
 import { isWithin } from "../../../hub/access/chat-id.ts";
 import { mayReach } from "../../../hub/access/people.ts";
 import { changeMethods, listingOf } from "../../../hub/api/changes.ts";

@@ -1,7 +1,5 @@
 import * as z from "zod";
-import { groupBy, total } from "../../../base/collections.ts";
-import { readPayload, writePayload } from "../../../base/json.ts";
-import { KIB } from "../../../base/units.ts";
+import { groupBy, KIB, readPayload, total, writePayload } from "../../../base/index.ts";
 import { eventMethods, searchParams } from "../../../hub/api/events.ts";
 import { readableDetail } from "../../../hub/approvals/prompt-text.ts";
 import { EVENT_STATES } from "../../../hub/events/event.ts";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { conflict, forbidden } from "../../../base/errors.ts";
-import { MINUTE } from "../../../base/units.ts";
+import { conflict, forbidden, MINUTE } from "../../../base/index.ts";
 import { isWithin } from "../../../hub/access/chat-id.ts";
 import { accountOf, mayReach } from "../../../hub/access/people.ts";
 import { type RunDetail, type RunSummary, runMethods } from "../../../hub/api/runs.ts";

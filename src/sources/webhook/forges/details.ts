@@ -1,6 +1,4 @@
-import { messageOf } from "../../../base/errors.ts";
-import { maskKnown, maskTokens } from "../../../base/mask.ts";
-import { KIB, MINUTE } from "../../../base/units.ts";
+import { KIB, MINUTE, maskKnown, maskTokens, messageOf } from "../../../base/index.ts";
 import { ForgeError } from "../../../forges/api.ts";
 import type { Forge, LineComment } from "../../../forges/forge.ts";
 import { hostOf, whyWrongApi } from "../../../forges/hosts.ts";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { messageOf } from "../../../base/errors.ts";
-import { DAY, MINUTE } from "../../../base/units.ts";
+import { DAY, MINUTE, messageOf } from "../../../base/index.ts";
 import { ForgeError } from "../../../forges/api.ts";
 import { hostOf, whyWrongApi } from "../../../forges/hosts.ts";
 import { createForge } from "../../../forges/index.ts";

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { messageOf } from "../../../base/errors.ts";
-import { DAY, SECOND } from "../../../base/units.ts";
+import { DAY, messageOf, SECOND } from "../../../base/index.ts";
 import { ForgeError } from "../../../forges/api.ts";
 import type { Receipt, SourceContext } from "../../source.ts";
 import type { Health } from "../health.ts";

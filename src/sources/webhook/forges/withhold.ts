@@ -1,4 +1,4 @@
-import { isContainer } from "../../../base/json.ts";
+import { isContainer } from "../../../base/index.ts";
 import { Fields } from "../summary/fields.ts";
 import { loginOf } from "./authors.ts";
 

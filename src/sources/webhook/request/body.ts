@@ -1,5 +1,4 @@
-import { invalid, tooLarge } from "../../../base/errors.ts";
-import { jsonOrText, LARGE_BYTES } from "../../../base/json.ts";
+import { invalid, jsonOrText, LARGE_BYTES, tooLarge } from "../../../base/index.ts";
 
 const MAX_FORM_FIELDS = 1000;
 const PAYLOAD_FIELD = "payload=";

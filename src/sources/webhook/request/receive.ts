@@ -1,6 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { LARGE_BYTES } from "../../../base/json.ts";
-import { KIB } from "../../../base/units.ts";
+import { KIB, LARGE_BYTES } from "../../../base/index.ts";
 import type { WebhookRequest } from "../../source.ts";
 import type { Cause } from "../health.ts";
 import { type Delivery, type Interpreted, interpret, providerOf } from "../interpret.ts";

@@ -1,6 +1,5 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-import { jsonOrText } from "../../../base/json.ts";
-import { MINUTE, SECOND } from "../../../base/units.ts";
+import { jsonOrText, MINUTE, SECOND } from "../../../base/index.ts";
 import type { WebhookOptions } from "../manifest.ts";
 import { Fields } from "../summary/fields.ts";
 import { formPayload } from "./body.ts";

@@ -1,4 +1,4 @@
-import { count, MINUTE } from "../../../base/units.ts";
+import { count, MINUTE } from "../../../base/index.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { anyOf, authorization, grafanaSignature } from "../request/verify.ts";
 import { all, commas, type Fields, indented, words } from "../summary/fields.ts";

@@ -1,4 +1,4 @@
-import { isContainer, writePayload } from "../../../base/json.ts";
+import { isContainer, writePayload } from "../../../base/index.ts";
 import type { WebhookOptions } from "../manifest.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { customProof, standardWebhooks } from "../request/verify.ts";

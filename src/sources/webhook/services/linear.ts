@@ -1,4 +1,4 @@
-import { DAY } from "../../../base/units.ts";
+import { DAY } from "../../../base/index.ts";
 import type { Provider } from "../provider.ts";
 import { linearSignature } from "../request/verify.ts";
 import { all, commas, dotted, words } from "../summary/fields.ts";

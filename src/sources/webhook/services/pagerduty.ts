@@ -1,4 +1,4 @@
-import { DAY } from "../../../base/units.ts";
+import { DAY } from "../../../base/index.ts";
 import type { Provider } from "../provider.ts";
 import { signedBody } from "../request/verify.ts";
 import { all, commas, words } from "../summary/fields.ts";

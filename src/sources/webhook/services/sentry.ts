@@ -1,4 +1,4 @@
-import { MINUTE } from "../../../base/units.ts";
+import { MINUTE } from "../../../base/index.ts";
 import type { Provider, Summary } from "../provider.ts";
 import { anyOf, signedBody } from "../request/verify.ts";
 import { all, commas, dotted, type Fields, words } from "../summary/fields.ts";

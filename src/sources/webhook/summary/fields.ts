@@ -1,4 +1,4 @@
-import { isContainer, valueAt } from "../../../base/json.ts";
+import { isContainer, valueAt } from "../../../base/index.ts";
 import { cutToBytes, excerpt } from "../../../protocol/event.ts";
 
 const LINE_BYTES = 200;

@@ -1,4 +1,4 @@
-import { isContainer } from "../../../base/json.ts";
+import { isContainer } from "../../../base/index.ts";
 import { excerpt } from "../../../protocol/event.ts";
 import { commas, Fields, indented, PROSE_BYTES } from "./fields.ts";
 

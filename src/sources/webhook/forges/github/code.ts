@@ -1,4 +1,4 @@
-import { jsonOrText } from "../../../../base/json.ts";
+import { jsonOrText } from "../../../../base/index.ts";
 import { validCode } from "../../../code-ref.ts";
 import type { CodeRef } from "../../../source.ts";
 import type { Reading } from "../../provider.ts";

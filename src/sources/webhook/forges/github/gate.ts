@@ -1,4 +1,4 @@
-import { isContainer } from "../../../../base/json.ts";
+import { isContainer } from "../../../../base/index.ts";
 import type { Fields } from "../../summary/fields.ts";
 import { loginOf, notListed } from "../authors.ts";
 import { withholdAllBut, withholdFields, withholdObject, withholdProfiles, withholdWhere } from "../withhold.ts";

@@ -1,9 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Response } from "undici";
 import * as z from "zod";
-import { messageOf } from "../../../../base/errors.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../../../base/units.ts";
-import { validate } from "../../../../base/validate.ts";
+import { DAY, HOUR, MINUTE, messageOf, SECOND, validate } from "../../../../base/index.ts";
 import { ForgeApi, ForgeError } from "../../../../forges/api.ts";
 import { type SourceContext, SourceError } from "../../../source.ts";
 import type { Health } from "../../health.ts";

@@ -1,4 +1,4 @@
-import { DAY } from "../../../../base/units.ts";
+import { DAY } from "../../../../base/index.ts";
 import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading, ReadOptions, Summary } from "../../provider.ts";
 import { giteaSignature, signedBody } from "../../request/verify.ts";

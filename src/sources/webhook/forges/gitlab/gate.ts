@@ -1,4 +1,4 @@
-import { isContainer } from "../../../../base/json.ts";
+import { isContainer } from "../../../../base/index.ts";
 import type { ReadOptions } from "../../provider.ts";
 import { Fields } from "../../summary/fields.ts";
 import { isListed, notListed } from "../authors.ts";

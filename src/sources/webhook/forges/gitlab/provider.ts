@@ -1,4 +1,4 @@
-import { DAY } from "../../../../base/units.ts";
+import { DAY } from "../../../../base/index.ts";
 import { isSigned } from "../../../../forges/signature.ts";
 import type { Provider, Reading } from "../../provider.ts";
 import { anyOf, plainSecret, standardWebhooks } from "../../request/verify.ts";
