@@ -1,16 +1,4 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { attempt, codeOf, invalid, raise } from "./errors.ts";
@@ -31,7 +19,7 @@ export function isInside(folder: string, path: string): boolean {
 
 /** With links followed. A path that leads nowhere is returned as it is. */
 export function realPath(path: string): string {
-  return attempt(() => realpathSync(path)) ?? path;
+  return attempt(() => fs.realpathSync(path)) ?? path;
 }
 
 export function decodeText(bytes: Uint8Array, what: string): string {
@@ -41,7 +29,7 @@ export function decodeText(bytes: Uint8Array, what: string): string {
 /** The text of a file, or undefined if there is no such file. */
 export function readText(path: string): string | undefined {
   try {
-    return decodeText(readFileSync(path), path);
+    return decodeText(fs.readFileSync(path), path);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     // Node's own message for this leaves out the path.
@@ -52,26 +40,26 @@ export function readText(path: string): string | undefined {
 
 /** Replaces a file in one step. A symlink stays a symlink and the mode is kept; a new file is owner-only. */
 export function writeText(path: string, text: string): void {
-  const exists = existsSync(path);
-  const target = exists ? realpathSync(path) : path;
+  const exists = fs.existsSync(path);
+  const target = exists ? fs.realpathSync(path) : path;
   const draft = `${target}.${process.pid}.tmp`;
-  mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+  fs.mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
   try {
-    writeFileSync(draft, text, { mode: exists ? statSync(target).mode : 0o600, flush: true });
-    renameSync(draft, target);
+    fs.writeFileSync(draft, text, { mode: exists ? fs.statSync(target).mode : 0o600, flush: true });
+    fs.renameSync(draft, target);
   } finally {
-    rmSync(draft, { force: true });
+    fs.rmSync(draft, { force: true });
   }
 }
 
 /** Makes a file's content, or a folder's list of names, survive a power cut. Windows cannot sync a folder. */
 export function syncToDisk(path: string): void {
-  const isFolder = statSync(path).isDirectory();
+  const isFolder = fs.statSync(path).isDirectory();
   if (isFolder && process.platform === "win32") return;
-  const descriptor = openSync(path, isFolder ? "r" : "r+");
+  const descriptor = fs.openSync(path, isFolder ? "r" : "r+");
   try {
-    fsyncSync(descriptor);
+    fs.fsyncSync(descriptor);
   } finally {
-    closeSync(descriptor);
+    fs.closeSync(descriptor);
   }
 }

@@ -1,13 +1,4 @@
-import {
-  applyEdits,
-  type JSONPath,
-  type JSONVisitor,
-  modify,
-  parse,
-  printParseErrorCode,
-  stripComments,
-  visit,
-} from "jsonc-parser";
+import * as jsonc from "jsonc-parser";
 import { invalid, raise } from "./errors.ts";
 import { readText, writeText } from "./files.ts";
 
@@ -18,7 +9,7 @@ export function parseJsonc(text: string, path: string): unknown {
   const refuse = (line: number, column: number, cause: string): never =>
     raise(invalid(`${path}, line ${line + 1}, column ${column + 1}: ${cause}`));
   const keysByObject: Set<string>[] = [];
-  const visitor: JSONVisitor = {
+  const visitor: jsonc.JSONVisitor = {
     onObjectBegin: () => void keysByObject.push(new Set()),
     onObjectEnd: () => void keysByObject.pop(),
     onObjectProperty: (key, _offset, _length, line, column) => {
@@ -26,17 +17,17 @@ export function parseJsonc(text: string, path: string): unknown {
       keysByObject.at(-1)?.add(key);
     },
     onError: (code, _offset, _length, line, column) => {
-      const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+      const cause = jsonc.printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
       refuse(line, column, `${cause.toLowerCase()}. Fix the JSON there; keys and text take straight double quotes.`);
     },
   };
-  visit(text, visitor, LENIENT);
-  return isBlank(text) ? {} : parse(text, [], LENIENT);
+  jsonc.visit(text, visitor, LENIENT);
+  return isBlank(text) ? {} : jsonc.parse(text, [], LENIENT);
 }
 
 /** Whether the text holds nothing but white space and comments. */
 export function isBlank(text: string): boolean {
-  return stripComments(text).trim() === "";
+  return jsonc.stripComments(text).trim() === "";
 }
 
 export function readJsonc(path: string): unknown {
@@ -44,14 +35,14 @@ export function readJsonc(path: string): unknown {
 }
 
 /** The text with one value set, or removed if undefined. Everything else stays, comments included. */
-export function withValue(text: string, at: JSONPath, value: unknown, isArrayInsertion = false): string {
+export function withValue(text: string, at: jsonc.JSONPath, value: unknown, isArrayInsertion = false): string {
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const hasTabs = indent.includes("\t");
   const formattingOptions = { insertSpaces: !hasTabs, tabSize: hasTabs ? 4 : indent.length };
-  return applyEdits(text, modify(text, at, value, { formattingOptions, isArrayInsertion }));
+  return jsonc.applyEdits(text, jsonc.modify(text, at, value, { formattingOptions, isArrayInsertion }));
 }
 
-export function editJsonc(path: string, at: JSONPath, value: unknown): void {
+export function editJsonc(path: string, at: jsonc.JSONPath, value: unknown): void {
   const text = readText(path) || "{}\n";
   parseJsonc(text, path);
   writeText(path, withValue(text, at, value));

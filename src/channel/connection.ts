@@ -3,15 +3,7 @@ import * as z from "zod";
 import { messageOf, validate } from "../base/index.ts";
 import type { ChannelEvent } from "../protocol/event.ts";
 import { type PermissionRequest, revealHidden, type Verdict } from "../protocol/permission.ts";
-import {
-  CHANNEL_CAPABILITY,
-  EVENT_METHOD,
-  PERMISSION_REQUEST_METHOD,
-  permissionRequestParams,
-  REGISTRATION_MS,
-  RELAY_CAPABILITY,
-  VERDICT_METHOD,
-} from "../protocol/wire.ts";
+import * as wire from "../protocol/wire.ts";
 import { JsonRpcServer, type Streams } from "./json-rpc.ts";
 import { serveTools } from "./serve-tools.ts";
 import type { Tool } from "./tool.ts";
@@ -55,7 +47,7 @@ export class Connection {
     this.initialized = new Promise((resolve) => {
       this.#markInitialized = resolve;
     });
-    this.ready = this.initialized.then(() => delay(REGISTRATION_MS));
+    this.ready = this.initialized.then(() => delay(wire.REGISTRATION_MS));
     this.#lastWrite = new Promise<void>((resolve) => {
       this.#releaseEarlyEvents = resolve;
       void this.ready.then(resolve);
@@ -69,7 +61,7 @@ export class Connection {
       },
       notifications: {
         "notifications/initialized": this.#markInitialized,
-        [PERMISSION_REQUEST_METHOD]: (params) => options.onPermissionRequest?.(readPermissionRequest(params)),
+        [wire.PERMISSION_REQUEST_METHOD]: (params) => options.onPermissionRequest?.(readPermissionRequest(params)),
       },
       onError: this.#report,
       onEnd: this.#end,
@@ -83,13 +75,13 @@ export class Connection {
 
   /** Writes clean events in order and in one piece. Resolves when the client has room for more. */
   push(events: readonly ChannelEvent[]): Promise<void> {
-    const written = this.#lastWrite.then(() => this.#server.notify(EVENT_METHOD, events));
+    const written = this.#lastWrite.then(() => this.#server.notify(wire.EVENT_METHOD, events));
     this.#lastWrite = written.catch(this.#end);
     return written;
   }
 
   sendVerdict({ requestId, behavior }: Verdict): Promise<void> {
-    return this.#server.notify(VERDICT_METHOD, [{ request_id: requestId, behavior }]);
+    return this.#server.notify(wire.VERDICT_METHOD, [{ request_id: requestId, behavior }]);
   }
 
   announceToolChange(): Promise<void> {
@@ -128,7 +120,7 @@ export class Connection {
       protocolVersion: REVISIONS.includes(asked) ? asked : REVISIONS[0],
       capabilities: {
         // Left out rather than false: clients before 2.1.234 read any value as opting in.
-        experimental: { [CHANNEL_CAPABILITY]: {}, ...(onPermissionRequest && { [RELAY_CAPABILITY]: {} }) },
+        experimental: { [wire.CHANNEL_CAPABILITY]: {}, ...(onPermissionRequest && { [wire.RELAY_CAPABILITY]: {} }) },
         ...(this.#hasTools && { tools: isListed ? { listChanged: true } : {} }),
       },
       serverInfo: { name, version },
@@ -147,7 +139,7 @@ function watchLifetime(end: () => void): void {
 }
 
 function readPermissionRequest(params: unknown): PermissionRequest {
-  const request = validate(permissionRequestParams, params, PERMISSION_REQUEST_METHOD);
+  const request = validate(wire.permissionRequestParams, params, wire.PERMISSION_REQUEST_METHOD);
   return {
     requestId: request.request_id,
     toolName: revealHidden(request.tool_name),

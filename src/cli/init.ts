@@ -4,16 +4,7 @@ import { writeText } from "../base/index.ts";
 import { createHome, findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { offeredRules } from "../link/permission-rules.ts";
-import {
-  addRules,
-  addServerEntry,
-  findServerEntry,
-  missingRules,
-  readSettings,
-  removeServerEntry,
-  settingsPath,
-  statePath,
-} from "./claude-files.ts";
+import * as claudeFiles from "./claude-files.ts";
 import { callHub } from "./client.ts";
 import { confirm, curlLines, isInteractive, print } from "./output.ts";
 import { installPlugin, removePlugin } from "./plugin.ts";
@@ -34,8 +25,8 @@ interface InitOptions {
 export async function init(options: InitOptions): Promise<void> {
   const home = findHome();
   // Both are read first, so that a broken file stops us before anything has changed.
-  findServerEntry();
-  readSettings();
+  claudeFiles.findServerEntry();
+  claudeFiles.readSettings();
   createHome(home);
   // A new file in place of one that has vanished would replace the last good config.
   if (!existsSync(home.config) && !loadConfig(home).fault) writeText(home.config, FIRST_CONFIG);
@@ -45,12 +36,12 @@ export async function init(options: InitOptions): Promise<void> {
   // Never both, or each session would run the server twice.
   if (asPlugin) {
     print(`Installed the plugin ${installPlugin(home, version)}.`);
-    removeServerEntry();
+    claudeFiles.removeServerEntry();
   } else {
     removePlugin();
-    addServerEntry(home);
+    claudeFiles.addServerEntry(home);
     print(
-      `Registered the server "switchboard" in ${statePath()}.`,
+      `Registered the server "switchboard" in ${claudeFiles.statePath()}.`,
       !options.bare && "`claude` is not on your PATH. Once it is, run this again to get the plugin.",
     );
   }
@@ -83,7 +74,7 @@ async function offerProject(home: Home): Promise<void> {
 }
 
 async function offerRules(home: Home, asPlugin: boolean, { yes, bare }: InitOptions): Promise<void> {
-  const rules = missingRules(offeredRules(home, asPlugin));
+  const rules = claudeFiles.missingRules(offeredRules(home, asPlugin));
   const lines = Object.entries(rules).flatMap(([kind, list]) => list.map((rule) => `  ${kind.padEnd(5)} ${rule}`));
   if (lines.length === 0) return;
   print(
@@ -91,9 +82,9 @@ async function offerRules(home: Home, asPlugin: boolean, { yes, bare }: InitOpti
     "These permission rules let Claude reply and read attachments without a dialog, ask before access changes, and keep it from our secrets:",
     ...lines,
   );
-  if (yes || (isInteractive() && (await confirm(`Add them to ${settingsPath()}?`, true)))) {
-    addRules(rules);
-    print(`Added to ${settingsPath()}.`);
+  if (yes || (isInteractive() && (await confirm(`Add them to ${claudeFiles.settingsPath()}?`, true)))) {
+    claudeFiles.addRules(rules);
+    print(`Added to ${claudeFiles.settingsPath()}.`);
   } else {
     const effect = rules.allow.length > 0 ? "each reply will open a dialog" : "Claude is not held to them";
     print(`Not added, so in a terminal session ${effect}. To add them: switchboard init --yes${bare ? " --bare" : ""}`);

@@ -3,14 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { newRequestId } from "../link/dialogs.ts";
 import { renderAttributes } from "../protocol/event.ts";
-import {
-  CHANNEL_CAPABILITY,
-  EVENT_METHOD,
-  PERMISSION_REQUEST_METHOD,
-  RELAY_CAPABILITY,
-  TOOL_USE_ID,
-  VERDICT_METHOD,
-} from "../protocol/wire.ts";
+import * as wire from "../protocol/wire.ts";
 import {
   eventParams,
   type Handshake,
@@ -115,8 +108,8 @@ export class Simulator {
     this.#server = new ServerProcess(command, args, options, {
       onStrayLine: (line) => this.#violate("stdout", `Not JSON-RPC: ${line.slice(0, 200)}`),
       onNotification: (method, params) => {
-        if (method === EVENT_METHOD) this.#receiveEvent(params);
-        if (method === VERDICT_METHOD) this.#receiveVerdict(params);
+        if (method === wire.EVENT_METHOD) this.#receiveEvent(params);
+        if (method === wire.VERDICT_METHOD) this.#receiveVerdict(params);
       },
     });
     this.exited = this.#server.exited;
@@ -148,7 +141,7 @@ export class Simulator {
     else if (discovered.error?.code !== METHOD_NOT_FOUND)
       this.#violate("discover", `It was answered with ${JSON.stringify(discovered.error ?? "a result")}`);
     this.#server.notify("notifications/initialized");
-    if (!discovered?.result && this.handshake.capabilities.experimental?.[CHANNEL_CAPABILITY]) {
+    if (!discovered?.result && this.handshake.capabilities.experimental?.[wire.CHANNEL_CAPABILITY]) {
       this.#registeredAt = performance.now() + REGISTRATION_MS;
     }
   }
@@ -164,7 +157,7 @@ export class Simulator {
     input: object = {},
     options: { asHook?: boolean; signal?: AbortSignal } = {},
   ): Promise<{ text: string; isError: boolean }> {
-    const _meta = options.asHook ? {} : { [TOOL_USE_ID]: `toolu_${randomUUID()}` };
+    const _meta = options.asHook ? {} : { [wire.TOOL_USE_ID]: `toolu_${randomUUID()}` };
     const params = { name, arguments: input, _meta };
     const { content, isError = false } = await this.#call("tools/call", params, toolResult, options.signal);
     return { text: content.map(({ text = "" }) => text).join("\n"), isError };
@@ -193,9 +186,9 @@ export class Simulator {
       else this.#openPrompts.set(requestId, resolve);
     });
     this.#usedIds.add(requestId);
-    if (!this.deaf && RELAY_CAPABILITY in (this.handshake.capabilities.experimental ?? {})) {
+    if (!this.deaf && wire.RELAY_CAPABILITY in (this.handshake.capabilities.experimental ?? {})) {
       const params = { request_id: requestId, tool_name: toolName, description, input_preview: preview };
-      this.#server.notify(PERMISSION_REQUEST_METHOD, params);
+      this.#server.notify(wire.PERMISSION_REQUEST_METHOD, params);
     }
     return { requestId, verdict, answerAtTerminal: () => void this.#openPrompts.delete(requestId) };
   }

@@ -6,13 +6,7 @@ import { CostMeter } from "./cost-meter.ts";
 import { type AgentEvent, type Ask, eventsIn, type Interruption, type ProcessFailure, readAsk } from "./events.ts";
 import { commandLine, type Launch, SERVER_NAME } from "./launch.ts";
 import { ClaudeProcess } from "./process.ts";
-import {
-  type ClaudeMessage,
-  type ControlRequest,
-  initializeAnswer,
-  type McpMessage,
-  settingsAnswer,
-} from "./protocol.ts";
+import * as protocol from "./protocol.ts";
 import { TurnState } from "./turn-state.ts";
 
 const START_MS = MINUTE;
@@ -42,7 +36,7 @@ export interface Host {
   screen(call: ProposedCall): Screening | undefined;
   decide(ask: Ask, cancelled: AbortSignal): Promise<Decision>;
   /** Resolves with the answer to a message for the host's MCP server. */
-  serve(message: McpMessage, cancelled: AbortSignal): Promise<object>;
+  serve(message: protocol.McpMessage, cancelled: AbortSignal): Promise<object>;
 }
 
 /** One process of Claude Code: what it is given, and what becomes of that. */
@@ -140,10 +134,11 @@ export class Agent {
     ]);
     if (isResumed) void this.costs.begin(this.#process);
     const [greeting, settings] = await within(START_MS, asking);
-    const { account, claude_code_version: version = await versionOf(command) } = initializeAnswer.parse(greeting);
+    const { account, claude_code_version: version = await versionOf(command) } =
+      protocol.initializeAnswer.parse(greeting);
     if (isTooOld(version)) return { code: "client-too-old", version };
 
-    const { sources, effective } = settingsAnswer.parse(settings);
+    const { sources, effective } = protocol.settingsAnswer.parse(settings);
     this.#rules = effective?.permissions ?? this.#rules;
     const { enabled = false, allowUnsandboxedCommands, excludedCommands = [] } = effective?.sandbox ?? {};
     this.#isSandboxed = enabled && !allowUnsandboxedCommands && excludedCommands.length === 0;
@@ -153,7 +148,7 @@ export class Agent {
     return isInOrganisation && managed?.settings.channelsEnabled !== true ? { code: "channels-off" } : undefined;
   }
 
-  async #answer(request: ControlRequest, cancelled: AbortSignal): Promise<object> {
+  async #answer(request: protocol.ControlRequest, cancelled: AbortSignal): Promise<object> {
     // Claude may go on for a moment with every call denied, and must not settle or publish anything then.
     if (this.isEnding) throw new Error("Claude Code is being ended.");
     if (request.subtype === "can_use_tool")
@@ -166,7 +161,7 @@ export class Agent {
     return { hookSpecificOutput: answer };
   }
 
-  #receive(message: ClaudeMessage): void {
+  #receive(message: protocol.ClaudeMessage): void {
     for (const event of [...this.turn.follow(message), ...eventsIn(message)]) this.host.onEvent(event);
     if (message.type !== "result") return;
     const { startup_failure_reason: reason, errors } = message;
