@@ -2,7 +2,7 @@ import { oneOf } from "../base/fields.ts";
 import { invalid, readPayload, validate, writePayload } from "../base/index.ts";
 import { count, DAY, describeDuration, HOUR, MINUTE, SECOND } from "../base/units.ts";
 import type { EventDetail } from "../hub/api/events.ts";
-import { EVENT_STATES } from "../hub/events/event.ts";
+import { EVENT_STATES } from "../hub/events/index.ts";
 import { excerpt } from "../protocol/event.ts";
 import { callHub } from "./client.ts";
 import { describeAge, type JsonOption, type ListOptions, listing, print, report, table } from "./output.ts";

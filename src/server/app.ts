@@ -1,7 +1,7 @@
 import type { RequestListener } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
-import { directChatId, HTTP } from "../hub/access/chat-id.ts";
+import { directChatId, HTTP } from "../hub/access/index.ts";
 import type { Hub } from "../hub/hub.ts";
 import { discardRest } from "./body.ts";
 import { afterWaitingConnections } from "./connections.ts";

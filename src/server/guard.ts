@@ -1,7 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { forbidden, Refusal, unavailable } from "../base/index.ts";
-import { ANONYMOUS } from "../hub/access/chat-id.ts";
-import type { Person } from "../hub/access/people.ts";
+import { ANONYMOUS, type Person } from "../hub/access/index.ts";
 import type { Hub } from "../hub/hub.ts";
 import { assignConnection } from "./connections.ts";
 

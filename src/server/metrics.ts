@@ -1,7 +1,6 @@
 import { groupBy, SECOND, total } from "../base/index.ts";
-import { mayReach } from "../hub/access/people.ts";
-import { type EventRow, holderOf } from "../hub/events/event.ts";
-import type { Tally } from "../hub/events/tallies.ts";
+import { mayReach } from "../hub/access/index.ts";
+import { type EventRow, holderOf, type Tally } from "../hub/events/index.ts";
 import type { Hub } from "../hub/hub.ts";
 
 const LATENCY_BUCKETS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600, 3600];

@@ -1,5 +1,5 @@
 import { invalid } from "../base/index.ts";
-import { isOurMetaKey } from "../hub/events/presentation.ts";
+import { isOurMetaKey } from "../hub/events/index.ts";
 import { isMetaKey, type Meta } from "../protocol/event.ts";
 
 const MAX_WAIT_SECONDS = 3600;

@@ -1,8 +1,8 @@
 import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { invalid, KIB, SECOND, SetMap, unavailable } from "../base/index.ts";
-import { directChatId, HTTP } from "../hub/access/chat-id.ts";
-import type { Tx } from "../hub/db/database.ts";
+import { directChatId, HTTP } from "../hub/access/index.ts";
+import type { Tx } from "../hub/db/index.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { OutboxRow } from "../hub/outbox/outbox.ts";
 import { sourceText } from "../text/passage.ts";

@@ -2,7 +2,7 @@ import { Changes, notFound } from "../../base/index.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Place } from "../../sources/source.ts";
 import { OWNER } from "../../sources/web/source.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { AuditTable } from "./audit.ts";
 import { ANONYMOUS, chatId, directChatId, HTTP, isMailbox, parseChatId, sourceOfChat } from "./chat-id.ts";

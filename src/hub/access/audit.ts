@@ -1,9 +1,7 @@
 import { obtain, PerMinute } from "../../base/index.ts";
 import { cutToBytes } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { hasValueMatching, searchPatterns } from "../db/search.ts";
-import { readJson } from "../db/table.ts";
+import { type Database, hasValueMatching, readJson, searchPatterns, type Tx } from "../db/index.ts";
 import { type Actor, hubFor, nameOf } from "./principal.ts";
 
 export interface AuditEntry {

@@ -1,5 +1,4 @@
-import type { Database, Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
+import { type Database, readJson, type Tx } from "../db/index.ts";
 
 export interface Group {
   source: string;

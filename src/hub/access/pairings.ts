@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { HOUR, notFound } from "../../base/index.ts";
-import type { Database, Tx } from "../db/database.ts";
+import type { Database, Tx } from "../db/index.ts";
 
 /** What a stranger's direct message gets: a code, or silence. "disabled" shuts out everyone. */
 export const POLICIES = ["pairing", "allowlist", "disabled"] as const;

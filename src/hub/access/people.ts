@@ -1,7 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 import { matchesGlob } from "../../base/index.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
+import { type Database, readJson, type Tx } from "../db/index.ts";
 
 export type Role = "member" | "approver";
 

@@ -1,7 +1,7 @@
 /** The people who come in over HTTP, known by their tokens. */
 
 import { conflict, invalid, sameName } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { Access } from "./access.ts";
 import { ANONYMOUS, HTTP } from "./chat-id.ts";
 import { hashToken, newToken, type PeopleTable, type Person } from "./people.ts";

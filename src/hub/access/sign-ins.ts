@@ -1,8 +1,7 @@
 import { DAY, MINUTE, notFound } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { OWNER } from "../../sources/web/source.ts";
-import type { Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
+import { readJson, type Tx } from "../db/index.ts";
 import type { HomeParts } from "../home/layer.ts";
 import type { Access } from "./access.ts";
 import { parseChatId } from "./chat-id.ts";

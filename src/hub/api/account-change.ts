@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { invalid, sameName } from "../../base/index.ts";
-import type { Person } from "../access/people.ts";
+import type { Person } from "../access/index.ts";
 import { personName } from "../approvals/rules.ts";
 import type { Hub } from "../hub.ts";
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { notFound } from "../../base/index.ts";
 import { method } from "../../link/peer.ts";
 import { noParams } from "../../link/session-messages.ts";
-import type { Principal } from "../access/principal.ts";
+import type { Principal } from "../access/index.ts";
 import { isNamed } from "../approvals/grants.ts";
 import { REMEMBER_MS } from "../approvals/policy.ts";
 import { summarize } from "../approvals/prompt-text.ts";

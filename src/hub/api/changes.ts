@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { method } from "../../link/peer.ts";
-import type { Principal } from "../access/principal.ts";
+import type { Principal } from "../access/index.ts";
 import { type Change, isPublished } from "../changes/change-table.ts";
 import type { Hub } from "../hub.ts";
 import { summaryOf } from "../runs/change-line.ts";

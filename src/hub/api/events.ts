@@ -5,11 +5,18 @@ import { BUILT_IN_SOURCES } from "../../config/sources.ts";
 import { method } from "../../link/peer.ts";
 import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
-import { CLI } from "../access/chat-id.ts";
-import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
-import { EVENT_STATES, type EventRow, holderOf, isOpen, unpackAddress } from "../events/event.ts";
-import { DAMAGED, firstLine, nameEvents } from "../events/presentation.ts";
+import { CLI, type Principal } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
+import {
+  DAMAGED,
+  EVENT_STATES,
+  type EventRow,
+  firstLine,
+  holderOf,
+  isOpen,
+  nameEvents,
+  unpackAddress,
+} from "../events/index.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { RunOutcome } from "../runs/run-table.ts";

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { createHome } from "../../config/home.ts";
 import { type Methods, Peer } from "../../link/peer.ts";
 import type { SessionApi } from "../../link/session-messages.ts";
-import { OWNER_AT_CLI, type Principal } from "../access/principal.ts";
+import { OWNER_AT_CLI, type Principal } from "../access/index.ts";
 import { inodeOf } from "../db/identity.ts";
 import type { Hub } from "../hub.ts";
 import { sessionMethods } from "./session-methods.ts";

@@ -2,7 +2,7 @@ import { DAY, describeDuration, groupBy, total, VERSION } from "../../base/index
 import { unknownRouteTargets } from "../../config/routes.ts";
 import { excerpt } from "../../protocol/event.ts";
 import { progressSchema } from "../../sources/schedule/progress.ts";
-import { EVENT_STATES, type EventState } from "../events/event.ts";
+import { EVENT_STATES, type EventState } from "../events/index.ts";
 import type { ProjectStatus } from "../hosting/status.ts";
 import type { Hub } from "../hub.ts";
 import type { HttpAddress } from "../parts.ts";

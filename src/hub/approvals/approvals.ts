@@ -1,5 +1,5 @@
-import { accountOf } from "../access/people.ts";
-import type { Tx } from "../db/database.ts";
+import { accountOf } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import { can } from "../sessions/session.ts";
 import { isCurrent } from "./policy.ts";
 import { Prompts, type PromptUses } from "./prompts.ts";

@@ -1,8 +1,8 @@
 import { within } from "../../base/index.ts";
 import { CONFIRM_VERDICT_MS } from "../../link/session-messages.ts";
 import { excerpt } from "../../protocol/event.ts";
-import { hubFor } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
+import { hubFor } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import type { Ruling } from "./policy.ts";
 import type { Decision, Prompt } from "./prompt-table.ts";
 import { describeCall } from "./prompt-text.ts";

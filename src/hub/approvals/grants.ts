@@ -1,8 +1,7 @@
 import { describeDuration } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
+import type { Principal } from "../access/index.ts";
+import { Table, type Tx } from "../db/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import { type Grant, isCurrent, REMEMBER_MS } from "./policy.ts";
 import type { Prompt } from "./prompt-table.ts";

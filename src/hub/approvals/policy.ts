@@ -1,7 +1,7 @@
 import { describeSpan, HOUR, MINUTE } from "../../base/index.ts";
 import type { Rule } from "../../config/permissions.ts";
 import type { Behavior } from "../../protocol/permission.ts";
-import { accountOf, mayReach, type Person } from "../access/people.ts";
+import { accountOf, mayReach, type Person } from "../access/index.ts";
 import { type Call, type Demand, demandOf, headcount, isAmong } from "./rules.ts";
 
 export const REMEMBER_MS = 8 * HOUR;

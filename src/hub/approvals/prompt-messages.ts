@@ -1,9 +1,7 @@
 import type { Passage } from "../../text/passage.ts";
-import { directChatId, isMailbox, isWithin } from "../access/chat-id.ts";
-import type { Person } from "../access/people.ts";
-import type { Tx } from "../db/database.ts";
-import type { EventRow } from "../events/event.ts";
-import { quoteLine } from "../events/presentation.ts";
+import { directChatId, isMailbox, isWithin, type Person } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
+import { type EventRow, quoteLine } from "../events/index.ts";
 import type { OutboxRow } from "../outbox/outbox.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Assessment } from "./policy.ts";

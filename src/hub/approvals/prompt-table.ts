@@ -1,7 +1,6 @@
 import type { PromptDetails } from "../../link/session-messages.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
+import { type Database, readJson, type Tx } from "../db/index.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Ruling, Vote } from "./policy.ts";
 

@@ -1,7 +1,7 @@
 import { isContainer, matchesGlob } from "../../base/index.ts";
 import type { Rule } from "../../config/permissions.ts";
 import { previewWarning } from "../../protocol/permission.ts";
-import { mayReach, type Person } from "../access/people.ts";
+import { mayReach, type Person } from "../access/index.ts";
 import { readInput } from "./input-blocks.ts";
 
 /** A tool call, as rules see it. */

@@ -1,7 +1,6 @@
 import { conflict, forbidden, invalid, Refusal } from "../../base/index.ts";
-import { accountOf, type Person } from "../access/people.ts";
-import { asAccount } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
+import { accountOf, asAccount, type Person } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import { fold, looksLikeAnswer, parseButton, parseSaid, type Said, toAnswer } from "./answers.ts";
 import { nameVerdict } from "./deliveries.ts";
 import type { Vote } from "./policy.ts";

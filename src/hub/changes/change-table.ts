@@ -1,8 +1,7 @@
 import type { CiState } from "../../forges/forge.ts";
 import type { ChangedFile } from "../../git/snapshots.ts";
-import { isWithin } from "../access/chat-id.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
+import { isWithin } from "../access/index.ts";
+import { type Database, Table, type Tx } from "../db/index.ts";
 import type { ForgeRepository } from "../sources/forges.ts";
 import type { CheckResult } from "../workspaces/workspace-table.ts";
 

@@ -1,6 +1,6 @@
 import { total } from "../../base/index.ts";
-import { isWithin, parseChatId } from "../access/chat-id.ts";
-import { OPEN_STATES } from "../events/event.ts";
+import { isWithin, parseChatId } from "../access/index.ts";
+import { OPEN_STATES } from "../events/index.ts";
 import type { WorkParts } from "../faults/layer.ts";
 
 type Uses = Pick<WorkParts, "access" | "lifecycle" | "outbox" | "knownKeys" | "ties" | "history" | "runs">;

@@ -1,6 +1,5 @@
 import { count } from "../../base/index.ts";
-import { parseChatId } from "../access/chat-id.ts";
-import { mayReach } from "../access/people.ts";
+import { mayReach, parseChatId } from "../access/index.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { isNamed, type StoredGrant } from "../approvals/grants.ts";
 import { summarize } from "../approvals/prompt-text.ts";

@@ -1,6 +1,5 @@
-import type { Role } from "../access/people.ts";
-import type { Account } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
+import type { Account, Role } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import type { OutboxBody } from "../outbox/outbox.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
 

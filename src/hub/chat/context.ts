@@ -1,9 +1,9 @@
 import { HOUR } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { EarlierMessage, IncomingMessage } from "../../sources/source.ts";
-import { chatId, parseChatId } from "../access/chat-id.ts";
-import type { Tx } from "../db/database.ts";
-import type { SessionRef } from "../events/event.ts";
+import { chatId, parseChatId } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 import type { Message } from "../outbox/history.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";

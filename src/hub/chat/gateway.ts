@@ -1,10 +1,10 @@
 import { describeSize, messageOf, Refusal, tooLarge } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { IncomingMessage, Receipt } from "../../sources/source.ts";
-import { chatId } from "../access/chat-id.ts";
-import type { Tx } from "../db/database.ts";
+import { chatId } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import { repositoryAddress } from "../events/accept.ts";
-import { isOurMetaKey } from "../events/presentation.ts";
+import { isOurMetaKey } from "../events/index.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 import { afterEdit, attachmentMeta, likeness, needsFetching } from "./attachments.ts";

@@ -1,12 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { conflict, forbidden, Refusal } from "../../base/index.ts";
 import type { Receipt } from "../../sources/source.ts";
-import { directChatId } from "../access/chat-id.ts";
-import { mayReach } from "../access/people.ts";
+import { directChatId, mayReach } from "../access/index.ts";
 import type { Speaker } from "../approvals/verdicts.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { NewEvent } from "../events/accept.ts";
-import type { Address } from "../events/event.ts";
+import type { Address } from "../events/index.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Answer, Asker, CommandReader, TypedCommand } from "./commands.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { MINUTE, messageOf, SECOND } from "../../base/index.ts";
-import { parseChatId } from "../access/chat-id.ts";
-import type { EventRow } from "../events/event.ts";
+import { parseChatId } from "../access/index.ts";
+import type { EventRow } from "../events/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 
 /** Past this, "typing" would be a false promise. */

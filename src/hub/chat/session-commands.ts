@@ -1,10 +1,8 @@
 import { count, sameName, total } from "../../base/index.ts";
-import { parseChatId } from "../access/chat-id.ts";
-import { mayReach } from "../access/people.ts";
+import { mayReach, parseChatId } from "../access/index.ts";
 import { promptTitle } from "../approvals/prompt-view.ts";
-import type { Tx } from "../db/database.ts";
-import { type EventState, hostedRef } from "../events/event.ts";
-import type { Tally } from "../events/tallies.ts";
+import type { Tx } from "../db/index.ts";
+import { type EventState, hostedRef, type Tally } from "../events/index.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { type Project, takerIn } from "../routing/router.ts";

@@ -1,9 +1,7 @@
 import { obtain, PerMinute } from "../../base/index.ts";
 import type { IncomingMessage } from "../../sources/source.ts";
-import { directChatId } from "../access/chat-id.ts";
-import type { Person, Role } from "../access/people.ts";
-import type { Principal } from "../access/principal.ts";
-import type { Tx } from "../db/database.ts";
+import { directChatId, type Person, type Principal, type Role } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { RunningSource } from "../sources/running-source.ts";
 

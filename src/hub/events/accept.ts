@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describeSize, repositoryKey, unavailable } from "../../base/index.ts";
 import type { Route } from "../../config/sources.ts";
 import type { IncomingEvent, Receipt } from "../../sources/source.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { HomeParts } from "../home/layer.ts";
 import { type Address, type EventRow, holderOf, packAddress } from "./event.ts";
 import type { KnownKeyTable } from "./known-keys.ts";

@@ -1,7 +1,5 @@
 import { isContainer, readPayload } from "../../base/index.ts";
-import { assign, type Database, type Param, type Tx } from "../db/database.ts";
-import { hasValueMatching, searchPatterns } from "../db/search.ts";
-import { readJson } from "../db/table.ts";
+import { assign, type Database, hasValueMatching, type Param, readJson, searchPatterns, type Tx } from "../db/index.ts";
 import type { EventContent, EventRow, EventState } from "./event.ts";
 import { cameAsDelivery } from "./known-keys.ts";
 import type { Queue } from "./tallies.ts";

@@ -1,4 +1,4 @@
-import type { Database, Tx } from "../db/database.ts";
+import type { Database, Tx } from "../db/index.ts";
 
 /** The delivery and message ids already handled, so that a repeat has no effect. */
 export class KnownKeyTable {

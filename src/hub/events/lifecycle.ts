@@ -1,6 +1,6 @@
 import { Changes, conflict, writePayload } from "../../base/index.ts";
 import { cleanEvent } from "../../protocol/event.ts";
-import type { Database, Tx } from "../db/database.ts";
+import type { Database, Tx } from "../db/index.ts";
 import type { Address } from "./event.ts";
 import {
   type EventContent,

@@ -1,5 +1,5 @@
 import { SetMap } from "../../base/index.ts";
-import type { Database, Tx } from "../db/database.ts";
+import type { Database, Tx } from "../db/index.ts";
 import { type Address, type EventRow, type EventState, holderOf, isOpen, unpackAddress } from "./event.ts";
 
 /** How many events share a state, a source and, while they are open, an address and a holder. */

@@ -1,6 +1,5 @@
 import { count, describeDuration, groupBy, MINUTE, SECOND, total } from "../../base/index.ts";
-import { quoteLine } from "../events/presentation.ts";
-import type { Queue } from "../events/tallies.ts";
+import { type Queue, quoteLine } from "../events/index.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 
 /** A reason why work has stopped, as it stands now. */

@@ -1,8 +1,6 @@
 import { count, HOUR, joinLines, SECOND } from "../../base/index.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
-import { type EventRow, type EventState, holderOf, OPEN_STATES } from "../events/event.ts";
-import { nameEvents } from "../events/presentation.ts";
+import { assign, readJson, type Tx } from "../db/index.ts";
+import { type EventRow, type EventState, holderOf, nameEvents, OPEN_STATES } from "../events/index.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Reports } from "../runs/reports.ts";
 import { can, type Session } from "../sessions/session.ts";

@@ -1,9 +1,8 @@
 import { LARGE_BYTES } from "../../base/index.ts";
 import { forwardsTo } from "../../config/routes.ts";
 import type { EdgeSide, ForwardedEvent } from "../../sources/federation.ts";
-import { mayReach } from "../access/people.ts";
-import { type Address, type EventRow, unpackAddress } from "../events/event.ts";
-import { DAMAGED, quoteLine } from "../events/presentation.ts";
+import { mayReach } from "../access/index.ts";
+import { type Address, DAMAGED, type EventRow, quoteLine, unpackAddress } from "../events/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 
 export type EdgeUses = Pick<MessageParts, "db" | "settings" | "lifecycle" | "outbox" | "formerHolders">;

@@ -1,10 +1,9 @@
 import { invalid, repositoryKey, SECOND, total } from "../../base/index.ts";
 import type { EndedClaim, ForwardedEvent, Ticket, WorkerSide } from "../../sources/federation.ts";
-import { chatId } from "../access/chat-id.ts";
-import { Table } from "../db/table.ts";
+import { chatId } from "../access/index.ts";
+import { Table } from "../db/index.ts";
 import type { NewEvent } from "../events/accept.ts";
-import { type Address, type EventRow, holderOf, unpackAddress } from "../events/event.ts";
-import { isOurMetaKey } from "../events/presentation.ts";
+import { type Address, type EventRow, holderOf, isOurMetaKey, unpackAddress } from "../events/index.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
 import type { EdgeUses } from "./edge.ts";

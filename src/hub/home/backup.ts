@@ -4,10 +4,10 @@ import * as z from "zod";
 import { conflict, invalid, messageOf, notFound, Refusal, unavailable } from "../../base/errors.ts";
 import { isInside, readText, syncToDisk, writeText } from "../../base/index.ts";
 import { createHome, type Home, PIPE_KEY_FILE } from "../../config/home.ts";
+import { readJson } from "../db/index.ts";
 import { takeLock } from "../db/lock.ts";
 import { openMigrated, readVersion } from "../db/open.ts";
 import { openSqlite, snapshot } from "../db/sqlite.ts";
-import { readJson } from "../db/table.ts";
 import { copyTree, listTree } from "./copy-tree.ts";
 
 /** Written last, so a backup that was cut short has none. */

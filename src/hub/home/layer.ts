@@ -1,6 +1,6 @@
 import type { Clock } from "../../base/index.ts";
 import type { Home } from "../../config/home.ts";
-import type { Database } from "../db/database.ts";
+import type { Database } from "../db/index.ts";
 import type { Log } from "./log.ts";
 import type { Settings } from "./settings.ts";
 

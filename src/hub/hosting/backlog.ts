@@ -1,8 +1,6 @@
 import { obtain } from "../../base/index.ts";
 import { pullKey } from "../changes/change-table.ts";
-import { type EventRow, unpackAddress } from "../events/event.ts";
-import type { Lifecycle } from "../events/lifecycle.ts";
-import type { Queue } from "../events/tallies.ts";
+import { type EventRow, type Lifecycle, type Queue, unpackAddress } from "../events/index.ts";
 import type { Group } from "../routing/queue-index.ts";
 import { latest } from "../workspaces/workspace-table.ts";
 import { type Conversation, newConversation, topicOf } from "./conversations.ts";

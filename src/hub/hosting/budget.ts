@@ -1,5 +1,5 @@
 import { DAY } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { WorkParts } from "../faults/layer.ts";
 import type { Project } from "../routing/router.ts";
 import type { Origin, Run } from "../runs/run-table.ts";

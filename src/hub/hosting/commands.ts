@@ -1,11 +1,10 @@
 import { conflict, describeUsd, raise } from "../../base/index.ts";
-import { parseChatId, sourceOfChat } from "../access/chat-id.ts";
-import { mayReach } from "../access/people.ts";
+import { mayReach, parseChatId, sourceOfChat } from "../access/index.ts";
 import type { Change } from "../changes/change-table.ts";
 import { diffMessage, showablePatch } from "../changes/diff-message.ts";
 import type { Answer, Asker, Command } from "../chat/commands.ts";
-import type { Tx } from "../db/database.ts";
-import { hostedRef } from "../events/event.ts";
+import type { Tx } from "../db/index.ts";
+import { hostedRef } from "../events/index.ts";
 import { describeFiles, summaryOf } from "../runs/change-line.ts";
 import { type Conversation, topicOf } from "./conversations.ts";
 import type { HostingParts } from "./layer.ts";

@@ -2,9 +2,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Repository } from "../../git/repository.ts";
-import { asRemoved, sqlIsWithin } from "../access/chat-id.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
+import { asRemoved, sqlIsWithin } from "../access/index.ts";
+import { type Database, Table, type Tx } from "../db/index.ts";
 
 /** Where a conversation's process stands. A new hub finishes what an earlier one left in any phase but the first. */
 export type Phase = "asleep" | "preparing" | "running" | "finishing";

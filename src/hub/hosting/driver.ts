@@ -5,7 +5,7 @@ import { KIB, MINUTE, realPath, serially } from "../../base/index.ts";
 import type { ProjectSettings } from "../../config/projects.ts";
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import { type ChannelEvent, cleanEvent, cutToBytes, renderAttributes } from "../../protocol/event.ts";
-import { assign, type Tx } from "../db/database.ts";
+import { assign, type Tx } from "../db/index.ts";
 import type { DriverStatus, Session, SessionDriver } from "../sessions/session.ts";
 import { CheckWatch } from "./check-watch.ts";
 import type { Conversation, Phase } from "./conversations.ts";

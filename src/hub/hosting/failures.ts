@@ -2,7 +2,7 @@ import type { TurnEnd } from "../../agents/claude/events.ts";
 import { describeFailure, describeProcessFailure, hasOutsideCause } from "../../agents/claude/failure-text.ts";
 import { KIB } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import { ENDED_MID_TURN } from "../runs/runs.ts";
 import type { Session } from "../sessions/session.ts";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { isPassing } from "../../agents/claude/failure-text.ts";
 import { SECOND } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { Fault, FaultDetail } from "./faults.ts";
 import { pathThatOpensHub } from "./launch.ts";
 import type { HostingParts } from "./layer.ts";

@@ -1,8 +1,7 @@
 import type { ProcessFailure } from "../../agents/claude/events.ts";
 import { MINUTE, SECOND } from "../../base/index.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
-import type { EventRow } from "../events/event.ts";
+import { assign, Table, type Tx } from "../db/index.ts";
+import type { EventRow } from "../events/index.ts";
 import type { WorkspaceFailure } from "../workspaces/start.ts";
 import { describeWait } from "./fault-text.ts";
 import type { HostingParts } from "./layer.ts";

@@ -1,5 +1,5 @@
 import { DAY } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import { Budget } from "./budget.ts";
 import { conversationCommands } from "./commands.ts";
 import { type Conversation, Conversations } from "./conversations.ts";

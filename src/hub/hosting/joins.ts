@@ -1,8 +1,7 @@
 import { sameName } from "../../base/index.ts";
-import { mayReach } from "../access/people.ts";
-import type { Tx } from "../db/database.ts";
-import type { Address, SessionRef } from "../events/event.ts";
-import { nameEvents } from "../events/presentation.ts";
+import { mayReach } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
+import { type Address, nameEvents, type SessionRef } from "../events/index.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
 import type { HostingParts } from "./layer.ts";
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/index.ts";
 import { endLeftover } from "../../base/process.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import { Session } from "../sessions/session.ts";
 import { CannotPrepare } from "../workspaces/start.ts";
 import { describeConfinement } from "./briefing.ts";

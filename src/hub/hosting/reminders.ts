@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { DAY, MINUTE } from "../../base/index.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
-import { sourceOfChat } from "../access/chat-id.ts";
-import type { Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
-import { type Address, hostedRef, REMINDER, unpackAddress } from "../events/event.ts";
+import { sourceOfChat } from "../access/index.ts";
+import { Table, type Tx } from "../db/index.ts";
+import { type Address, hostedRef, REMINDER, unpackAddress } from "../events/index.ts";
 import type { Session } from "../sessions/session.ts";
 import type { HostingParts } from "./layer.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/index.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { type Address, type EventRow, isPersonsWord, unpackAddress } from "../events/event.ts";
+import { assign, type Tx } from "../db/index.ts";
+import { type Address, type EventRow, isPersonsWord, unpackAddress } from "../events/index.ts";
 import { EVENTS_PER_TURN, readBacklog, type WaitingWork } from "./backlog.ts";
 import type { HostedDriver } from "./driver.ts";
 import { describeWait } from "./fault-text.ts";

@@ -2,9 +2,8 @@ import type { ToolCall, ToolResult, TurnEnd } from "../../agents/claude/events.t
 import { describeTime, groupBy, KIB } from "../../base/index.ts";
 import { findBlocked } from "../../confinement/blocked.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { type EventRow, FAILURE, holderOf, unpackAddress } from "../events/event.ts";
-import { nameEvents } from "../events/presentation.ts";
+import { assign, type Tx } from "../db/index.ts";
+import { type EventRow, FAILURE, holderOf, nameEvents, unpackAddress } from "../events/index.ts";
 import { answerWithNotice } from "../outbox/event-notices.ts";
 import { postReply } from "../sessions/replies.ts";
 import type { Session } from "../sessions/session.ts";

@@ -1,7 +1,6 @@
 import { groupBy } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
-import type { EventRow } from "../events/event.ts";
-import { nameEvents } from "../events/presentation.ts";
+import type { Tx } from "../db/index.ts";
+import { type EventRow, nameEvents } from "../events/index.ts";
 import type { MessageParts } from "./layer.ts";
 
 type Uses = Pick<MessageParts, "outbox" | "lifecycle">;

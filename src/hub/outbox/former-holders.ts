@@ -1,5 +1,5 @@
-import { chatId, parseChatId } from "../access/chat-id.ts";
-import type { EventRow } from "../events/event.ts";
+import { chatId, parseChatId } from "../access/index.ts";
+import type { EventRow } from "../events/index.ts";
 import type { MessageParts } from "./layer.ts";
 
 /** Tells the events of someone who was removed from those of whoever has their name now, and so the same chat id. */

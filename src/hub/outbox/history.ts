@@ -1,9 +1,8 @@
 import { Changes } from "../../base/index.ts";
 import type { Attachment } from "../../sources/source.ts";
-import { sqlIsWithin } from "../access/chat-id.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
-import type { SessionRef } from "../events/event.ts";
+import { sqlIsWithin } from "../access/index.ts";
+import { type Database, readJson, type Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 
 /** It has a `path` once it is in the hub's file folder. */
 export type KeptAttachment = Attachment & { path?: string };

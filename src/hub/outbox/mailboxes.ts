@@ -1,6 +1,6 @@
 import { sep } from "node:path";
 import { SetMap } from "../../base/index.ts";
-import { isOpen } from "../events/event.ts";
+import { isOpen } from "../events/index.ts";
 import type { MessageParts } from "./layer.ts";
 import type { OutboxRow } from "./outbox.ts";
 

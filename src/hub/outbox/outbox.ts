@@ -3,10 +3,9 @@ import { Changes } from "../../base/index.ts";
 import { manifestOf } from "../../sources/catalog.ts";
 import type { Button } from "../../sources/source.ts";
 import type { Passage } from "../../text/passage.ts";
-import { isMailbox, sourceOfChat, sqlIsWithin } from "../access/chat-id.ts";
-import type { Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
-import type { SessionRef } from "../events/event.ts";
+import { isMailbox, sourceOfChat, sqlIsWithin } from "../access/index.ts";
+import { readJson, type Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 import type { StoredFile } from "../home/file-folder.ts";
 import type { HomeParts } from "../home/layer.ts";
 

@@ -1,7 +1,7 @@
 import { count, joinLines, repositoryKey } from "../../base/index.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
 import { type Change, pullKey } from "../changes/change-table.ts";
-import { FAILURE, isPersonsWord } from "../events/event.ts";
+import { FAILURE, isPersonsWord } from "../events/index.ts";
 import type { Publisher, PublishingUses } from "./publisher.ts";
 
 const PUSHED = /^push\b|^(?:pull|merge)_request\.(?:open|synchronize|update)/;

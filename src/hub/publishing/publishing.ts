@@ -2,7 +2,7 @@ import * as z from "zod";
 import { conflict } from "../../base/index.ts";
 import { defineTool, type Tool } from "../../channel/tool.ts";
 import type { IncomingEvent } from "../../sources/source.ts";
-import type { Principal } from "../access/principal.ts";
+import type { Principal } from "../access/index.ts";
 import type { Session } from "../sessions/session.ts";
 import { describeDestination } from "./destination.ts";
 import { screenFollowUp } from "./follow-ups.ts";

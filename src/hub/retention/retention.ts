@@ -1,7 +1,6 @@
 import { count, DAY, HOUR, MIB } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
-import { type EventRow, SETTLED_STATES } from "../events/event.ts";
-import type { Queue } from "../events/tallies.ts";
+import type { Tx } from "../db/index.ts";
+import { type EventRow, type Queue, SETTLED_STATES } from "../events/index.ts";
 import { pruneFiles } from "../home/file-folder.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 

@@ -1,8 +1,6 @@
 import { count, groupBy } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
-import { type EventRow, unpackAddress } from "../events/event.ts";
-import { firstLine } from "../events/presentation.ts";
-import type { Queue } from "../events/tallies.ts";
+import type { Tx } from "../db/index.ts";
+import { type EventRow, firstLine, type Queue, unpackAddress } from "../events/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 
 /** Bounds the work of one transaction. A larger backlog makes several digests. */

@@ -1,10 +1,8 @@
 import { groupBy, total } from "../../base/index.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
-import { isMailbox } from "../access/chat-id.ts";
-import type { Tx } from "../db/database.ts";
-import type { Address, EventRow } from "../events/event.ts";
-import { DAMAGED, present } from "../events/presentation.ts";
-import type { Queue } from "../events/tallies.ts";
+import { isMailbox } from "../access/index.ts";
+import type { Tx } from "../db/index.ts";
+import { type Address, DAMAGED, type EventRow, present, type Queue } from "../events/index.ts";
 import { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
 import { paceBurst } from "./pacing.ts";

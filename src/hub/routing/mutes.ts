@@ -1,5 +1,5 @@
-import { assign, type Database, type Tx } from "../db/database.ts";
-import type { Queue } from "../events/tallies.ts";
+import { assign, type Database, type Tx } from "../db/index.ts";
+import type { Queue } from "../events/index.ts";
 
 interface Mute {
   until: number;

@@ -1,7 +1,6 @@
 import { obtain } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
-import type { Lane } from "../events/event.ts";
-import type { Queue, Tally } from "../events/tallies.ts";
+import type { Tx } from "../db/index.ts";
+import type { Lane, Queue, Tally } from "../events/index.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
 import type { Project } from "./router.ts";

@@ -1,9 +1,8 @@
 import type { Route } from "../../config/sources.ts";
 import { manifestOf } from "../../sources/catalog.ts";
-import { assign, type Tx } from "../db/database.ts";
+import { assign, type Tx } from "../db/index.ts";
 import { withReleaseHint } from "../events/accept.ts";
-import { type Address, type EventRow, packAddress, unpackAddress } from "../events/event.ts";
-import type { Body } from "../events/lifecycle.ts";
+import { type Address, type Body, type EventRow, packAddress, unpackAddress } from "../events/index.ts";
 import { applyRoute, findRoute } from "../events/routes.ts";
 import type { RoutingParts } from "./layer.ts";
 

@@ -1,6 +1,6 @@
 import { hasRepository, sameName } from "../../base/index.ts";
-import { mayReach } from "../access/people.ts";
-import type { Address, SessionRef } from "../events/event.ts";
+import { mayReach } from "../access/index.ts";
+import type { Address, SessionRef } from "../events/index.ts";
 import { can, type Session } from "../sessions/session.ts";
 
 /** A folder in which the hub may start Claude Code. */

@@ -1,5 +1,4 @@
-import type { Address } from "../events/event.ts";
-import type { Queue } from "../events/tallies.ts";
+import type { Address, Queue } from "../events/index.ts";
 import type { Session } from "../sessions/session.ts";
 import type { RoutingParts } from "./layer.ts";
 import { compare, type Decision, mayClaim, route, type Ties } from "./router.ts";

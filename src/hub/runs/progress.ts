@@ -1,10 +1,10 @@
 import { describeDuration, SECOND } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
-import { parseChatId } from "../access/chat-id.ts";
+import { parseChatId } from "../access/index.ts";
 import { isEntitled } from "../approvals/policy.ts";
 import type { Prompts } from "../approvals/prompts.ts";
 import { demandOf } from "../approvals/rules.ts";
-import { assign, type Tx } from "../db/database.ts";
+import { assign, type Tx } from "../db/index.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Run } from "./run-table.ts";

@@ -1,9 +1,8 @@
 import type { Blocked } from "../../confinement/blocked.ts";
 import { OUTCOMES, type Outcome } from "../../link/tool-inputs.ts";
-import { asRemoved } from "../access/chat-id.ts";
-import { assign, type Database, type Param, type Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
-import type { SessionRef } from "../events/event.ts";
+import { asRemoved } from "../access/index.ts";
+import { assign, type Database, type Param, Table, type Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 import type { ChangeSummary } from "./change-line.ts";
 
 /** What Claude said of a run's events; "stopped" if a person ended the turn; "retried" if the hub makes another try. */

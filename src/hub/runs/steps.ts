@@ -1,8 +1,7 @@
 import type { ToolCall, ToolResult } from "../../agents/claude/events.ts";
 import { KIB, type Mask } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
+import { type Database, Table, type Tx } from "../db/index.ts";
 
 /** A long run keeps its first steps and its latest. */
 const FIRST_STEPS = 100;

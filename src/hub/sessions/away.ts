@@ -1,5 +1,5 @@
 import { joinLines } from "../../base/index.ts";
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { Registry } from "./registry.ts";
 

@@ -1,8 +1,7 @@
 import { obtain } from "../../base/index.ts";
-import { sqlIsWithin } from "../access/chat-id.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { readJson } from "../db/table.ts";
-import type { SessionRef } from "../events/event.ts";
+import { sqlIsWithin } from "../access/index.ts";
+import { type Database, readJson, type Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 
 export type Joined = { ref: SessionRef; title: string };
 

@@ -1,7 +1,6 @@
 import { conflict, MINUTE } from "../../base/index.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { type Address, type EventRow, holderOf, isOpen, unpackAddress } from "../events/event.ts";
-import { MAX_ATTEMPTS } from "../events/lifecycle.ts";
+import { assign, type Tx } from "../db/index.ts";
+import { type Address, type EventRow, holderOf, isOpen, MAX_ATTEMPTS, unpackAddress } from "../events/index.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { MessageParts } from "../outbox/layer.ts";
 import type { ChatTies } from "./chat-ties.ts";

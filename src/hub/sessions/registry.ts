@@ -1,7 +1,6 @@
 import { sameName } from "../../base/index.ts";
-import type { Database, Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
-import type { SessionRef } from "../events/event.ts";
+import { type Database, Table, type Tx } from "../db/index.ts";
+import type { SessionRef } from "../events/index.ts";
 import { can, Session, type SessionRow } from "./session.ts";
 
 /** The sessions that are running, or that may yet come back after a restart of the hub. */

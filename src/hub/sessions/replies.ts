@@ -1,4 +1,4 @@
-import type { Tx } from "../db/database.ts";
+import type { Tx } from "../db/index.ts";
 import type { NewMessage, Outbox } from "../outbox/outbox.ts";
 import type { Registry } from "./registry.ts";
 import type { Session } from "./session.ts";

@@ -1,6 +1,6 @@
 import type { AnsweredPrompt } from "../../link/session-messages.ts";
 import type { ChannelEvent } from "../../protocol/event.ts";
-import type { SessionRef } from "../events/event.ts";
+import type { SessionRef } from "../events/index.ts";
 
 /** What is stored of a session. */
 export type SessionRow = Pick<Session, "id" | "kind" | "name" | "project" | "pid" | "listening" | "confirmed">;

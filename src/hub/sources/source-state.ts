@@ -1,4 +1,4 @@
-import type { Database, Tx } from "../db/database.ts";
+import type { Database, Tx } from "../db/index.ts";
 
 /** The small JSON values that sources save, such as cursors. */
 export class SourceState {

@@ -1,8 +1,8 @@
 import { SECOND } from "../../base/index.ts";
 import { isRunning } from "../../base/process.ts";
 import type { SessionInfo } from "../../link/session-messages.ts";
-import { assign, type Tx } from "../db/database.ts";
-import { type EventRow, isOpen, unpackAddress } from "../events/event.ts";
+import { assign, type Tx } from "../db/index.ts";
+import { type EventRow, isOpen, unpackAddress } from "../events/index.ts";
 import type { RoutingParts } from "../routing/layer.ts";
 import { Session } from "../sessions/session.ts";
 import { type SessionLink, TerminalDriver } from "./driver.ts";

@@ -1,7 +1,7 @@
 import { forbidden, invalid, KIB, MINUTE, notFound, unavailable, within } from "../../base/index.ts";
 import { excerpt } from "../../protocol/event.ts";
 import type { Place, Source } from "../../sources/source.ts";
-import { parseChatId } from "../access/chat-id.ts";
+import { parseChatId } from "../access/index.ts";
 import type { Message } from "../outbox/history.ts";
 import { partsFor, withPlainFallback } from "../outbox/parts.ts";
 import type { Session } from "../sessions/session.ts";

@@ -1,9 +1,8 @@
 import { count, forbidden, invalid, KIB, notFound, takingTurns, unavailable } from "../../base/index.ts";
 import { isContainer, LARGE_BYTES, valueAt, writePayload } from "../../base/json.ts";
 import { cutToBytes } from "../../protocol/event.ts";
-import { assign } from "../db/database.ts";
-import { holderOf } from "../events/event.ts";
-import { DAMAGED } from "../events/presentation.ts";
+import { assign } from "../db/index.ts";
+import { DAMAGED, holderOf } from "../events/index.ts";
 import { mayTouch, type ToolHandler, type ToolUses } from "./tool.ts";
 
 const PAGE_BYTES = 32 * KIB;

@@ -1,8 +1,6 @@
 import { count, hasRepository, KIB, total } from "../../base/index.ts";
-import { mayReach } from "../access/people.ts";
-import { type Address, type EventRow, holderOf, unpackAddress } from "../events/event.ts";
-import { DAMAGED, present } from "../events/presentation.ts";
-import type { Queue } from "../events/tallies.ts";
+import { mayReach } from "../access/index.ts";
+import { type Address, DAMAGED, type EventRow, holderOf, present, type Queue, unpackAddress } from "../events/index.ts";
 import type { Session } from "../sessions/session.ts";
 import type { ToolHandler, ToolUses } from "./tool.ts";
 

@@ -1,5 +1,4 @@
-import type { Database, Tx } from "../db/database.ts";
-import { Table } from "../db/table.ts";
+import { type Database, Table, type Tx } from "../db/index.ts";
 
 /** A state of a conversation's files: the commit that they are based on, and what they are. */
 export interface Snapshot {

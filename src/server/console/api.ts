@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { asAccount } from "../../hub/access/principal.ts";
+import { asAccount } from "../../hub/access/index.ts";
 import { approvalMethods } from "../../hub/api/approvals.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { invoke, method } from "../../link/peer.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { streamSSE } from "hono/streaming";
 import { Changes } from "../../base/index.ts";
-import { isWithin, sourceOfChat } from "../../hub/access/chat-id.ts";
+import { isWithin, sourceOfChat } from "../../hub/access/index.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { type Exchange, whileConnected } from "../exchange.ts";
 import { type Browser, chatOf } from "./browser.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { HOUR, MINUTE, messageOf, Refusal, SECOND } from "../../../base/index.ts";
-import { isWithin, parseChatId } from "../../../hub/access/chat-id.ts";
+import { isWithin, parseChatId } from "../../../hub/access/index.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { OutboxRow } from "../../../hub/outbox/outbox.ts";
 import { excerpt } from "../../../protocol/event.ts";

@@ -1,8 +1,7 @@
 import type { VapidKeys } from "web-push";
 import * as z from "zod";
 import { SIGN_IN_MS } from "../../../hub/access/sign-ins.ts";
-import type { Tx } from "../../../hub/db/database.ts";
-import { readJson } from "../../../hub/db/table.ts";
+import { readJson, type Tx } from "../../../hub/db/index.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import { checkEndpoint } from "./endpoint.ts";
 

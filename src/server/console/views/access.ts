@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { notFound } from "../../../base/index.ts";
 import { publicOrigin } from "../../../config/schema.ts";
-import { HTTP } from "../../../hub/access/chat-id.ts";
+import { HTTP } from "../../../hub/access/index.ts";
 import { nameBrowser } from "../../../hub/access/sign-ins.ts";
 import { accessMethods } from "../../../hub/api/access.ts";
 import { accountChange, changedAccount } from "../../../hub/api/account-change.ts";

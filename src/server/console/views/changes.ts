@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { forbidden, MIB, maskTokens, notFound } from "../../../base/index.ts";
-import { isWithin } from "../../../hub/access/chat-id.ts";
-import { mayReach } from "../../../hub/access/people.ts";
+import { isWithin, mayReach } from "../../../hub/access/index.ts";
 import { changeMethods, listingOf } from "../../../hub/api/changes.ts";
 import { CHANGE_STATES, type Change } from "../../../hub/changes/change-table.ts";
 import { visiblePatch } from "../../../hub/changes/diff-message.ts";

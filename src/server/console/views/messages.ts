@@ -1,10 +1,9 @@
 import { hash } from "node:crypto";
 import { basename, sep } from "node:path";
 import * as z from "zod";
-import { sqlIsWithin } from "../../../hub/access/chat-id.ts";
-import { mayReach, type Person } from "../../../hub/access/people.ts";
+import { mayReach, type Person, sqlIsWithin } from "../../../hub/access/index.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
-import type { EventState } from "../../../hub/events/event.ts";
+import type { EventState } from "../../../hub/events/index.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import type { Message } from "../../../hub/outbox/history.ts";
 import { excerpt } from "../../../protocol/event.ts";

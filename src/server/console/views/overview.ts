@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { sep } from "node:path";
-import { mayReach, type Person } from "../../../hub/access/people.ts";
+import { mayReach, type Person } from "../../../hub/access/index.ts";
 import { readStatus, type Status } from "../../../hub/api/status.ts";
 import type { PromptView } from "../../../hub/approvals/prompt-view.ts";
 import type { Hub } from "../../../hub/hub.ts";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { groupBy, KIB, readPayload, total, writePayload } from "../../../base/index.ts";
 import { eventMethods, searchParams } from "../../../hub/api/events.ts";
 import { readableDetail } from "../../../hub/approvals/prompt-text.ts";
-import { EVENT_STATES } from "../../../hub/events/event.ts";
+import { EVENT_STATES } from "../../../hub/events/index.ts";
 import type { Hub } from "../../../hub/hub.ts";
 import { method } from "../../../link/peer.ts";
 import { revealExceptEmoji } from "../../../protocol/permission.ts";

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { conflict, forbidden, MINUTE } from "../../../base/index.ts";
-import { isWithin } from "../../../hub/access/chat-id.ts";
-import { accountOf, mayReach } from "../../../hub/access/people.ts";
+import { accountOf, isWithin, mayReach } from "../../../hub/access/index.ts";
 import { type RunDetail, type RunSummary, runMethods } from "../../../hub/api/runs.ts";
 import type { Conversation } from "../../../hub/hosting/conversations.ts";
 import type { Hub } from "../../../hub/hub.ts";
