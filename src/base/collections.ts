@@ -51,6 +51,4 @@ export function compact<Item>(items: readonly Optional<Item>[]): Item[] {
   return items.filter((item): item is Item => Boolean(item));
 }
 
-export function joinLines(lines: readonly Optional<string>[]): string {
-  return compact(lines).join("\n");
-}
+export const joinLines = (lines: readonly Optional<string>[]): string => compact(lines).join("\n");

@@ -25,9 +25,7 @@ export function raise(error: Error): never {
   throw error;
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The `code` of a system or SQLite error. */
 export function codeOf(error: unknown): string | undefined {
@@ -35,9 +33,7 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 /** For what answers by failing or not, as many git commands do. */
-export function succeeds(running: Promise<unknown>): Promise<boolean> {
-  return running.then(() => true).catch(() => false);
-}
+export const succeeds = (running: Promise<unknown>): Promise<boolean> => running.then(() => true).catch(() => false);
 
 /** Undefined if `read` throws. For where every cause of that has the same remedy. */
 export function attempt<Result>(read: () => Result): Result | undefined {

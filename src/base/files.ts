@@ -18,9 +18,7 @@ export function isInside(folder: string, path: string): boolean {
 }
 
 /** With links followed. A path that leads nowhere is returned as it is. */
-export function realPath(path: string): string {
-  return attempt(() => fs.realpathSync(path)) ?? path;
-}
+export const realPath = (path: string): string => attempt(() => fs.realpathSync(path)) ?? path;
 
 export function decodeText(bytes: Uint8Array, what: string): string {
   return attempt(() => utf8.decode(bytes)) ?? raise(invalid(`${what} is not UTF-8 text. Save or convert it as UTF-8.`));

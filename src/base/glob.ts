@@ -20,6 +20,4 @@ export function matchesKind(patterns: readonly string[], kind: string): boolean 
 }
 
 /** Names of sessions, projects and sources match in any letter case. */
-export function sameName(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
-}
+export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();

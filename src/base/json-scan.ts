@@ -62,6 +62,4 @@ function endOfWord(text: string, start: number): number {
   return WORD.test(text) ? WORD.lastIndex : start;
 }
 
-function isChangedByParsing(number: string): boolean {
-  return String(Number(number)) !== number;
-}
+const isChangedByParsing = (number: string): boolean => String(Number(number)) !== number;

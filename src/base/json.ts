@@ -56,9 +56,7 @@ export function writePayload(payload: unknown, indent?: number): string {
 }
 
 /** Reads what `writePayload` wrote. */
-export function readPayload(text: string): unknown {
-  return parse(text, scan(text, { depth: Infinity, items: Infinity }));
-}
+export const readPayload = (text: string): unknown => parse(text, scan(text, { depth: Infinity, items: Infinity }));
 
 /** The value of JSON from outside, or the text itself if it is not JSON. JSON that is past the limits is refused. */
 export function jsonOrText(text: string): unknown {

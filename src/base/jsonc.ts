@@ -26,13 +26,9 @@ export function parseJsonc(text: string, path: string): unknown {
 }
 
 /** Whether the text holds nothing but white space and comments. */
-export function isBlank(text: string): boolean {
-  return jsonc.stripComments(text).trim() === "";
-}
+export const isBlank = (text: string): boolean => jsonc.stripComments(text).trim() === "";
 
-export function readJsonc(path: string): unknown {
-  return parseJsonc(readText(path) ?? "", path);
-}
+export const readJsonc = (path: string): unknown => parseJsonc(readText(path) ?? "", path);
 
 /** The text with one value set, or removed if undefined. Everything else stays, comments included. */
 export function withValue(text: string, at: jsonc.JSONPath, value: unknown, isArrayInsertion = false): string {

@@ -48,9 +48,7 @@ export function maskTokens(text: string): string {
 }
 
 /** A password in an address does not count, since tests are full of made-up ones. */
-export function holdsToken(text: string): boolean {
-  return [...TOKENS, PRIVATE_KEY].some((token) => text.search(token) >= 0);
-}
+export const holdsToken = (text: string): boolean => [...TOKENS, PRIVATE_KEY].some((token) => text.search(token) >= 0);
 
 const SECRET_FILE =
   /^(?:\.env.*|.*\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials|credentials\.json|claude\.json))$/i;

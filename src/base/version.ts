@@ -10,6 +10,4 @@ export function isBelow(version: string, least: string): boolean {
 const FOLDER = new URL(import.meta.url.endsWith(".ts") ? "../../dist/" : "./", import.meta.url);
 
 /** Where a file of the build is, such as a thread's code or the console's page. */
-export function builtFile(name: string): URL {
-  return new URL(name, FOLDER);
-}
+export const builtFile = (name: string): URL => new URL(name, FOLDER);

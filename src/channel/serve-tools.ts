@@ -34,9 +34,7 @@ export function serveTools(tools: Record<string, Tool>, isListed?: (name: string
   };
 }
 
-function textResult(text: string): object {
-  return { content: [{ type: "text", text: neutraliseTags(text) }] };
-}
+const textResult = (text: string): object => ({ content: [{ type: "text", text: neutraliseTags(text) }] });
 
 function describeTool(name: string, { description, input, readOnly }: Tool): object {
   const { $schema: _dialect, ...schema } = input["~standard"].jsonSchema.input({ target: "draft-2020-12" });

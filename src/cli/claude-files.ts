@@ -24,9 +24,7 @@ export function statePath(): string {
   return join(process.env.CLAUDE_CONFIG_DIR ? claudeConfigDir() : homedir(), ".claude.json");
 }
 
-export function settingsPath(): string {
-  return join(claudeConfigDir(), "settings.json");
-}
+export const settingsPath = (): string => join(claudeConfigDir(), "settings.json");
 
 export function readSettings(): z.output<typeof settingsSchema> {
   return validate(settingsSchema, readJsonc(settingsPath()), settingsPath());
@@ -37,9 +35,7 @@ export function enabledPlugins(): string[] {
 }
 
 /** `switchboard@MARKETPLACE`, if it is enabled. */
-export function findPlugin(): string | undefined {
-  return enabledPlugins().find((id) => id.startsWith(`${SERVER_NAME}@`));
-}
+export const findPlugin = (): string | undefined => enabledPlugins().find((id) => id.startsWith(`${SERVER_NAME}@`));
 
 export function findServerEntry(): Record<string, unknown> | undefined {
   return validate(stateSchema, readJsonc(statePath()), statePath()).mcpServers?.[SERVER_NAME];

@@ -41,9 +41,7 @@ export function listing(rows: string[][], ifEmpty: string, heading?: string[]): 
   return rows.length > 0 ? table(heading ? [heading, ...rows] : rows) : [ifEmpty];
 }
 
-export function describeAge(time: string): string {
-  return describeDuration(Date.now() - Date.parse(time));
-}
+export const describeAge = (time: string): string => describeDuration(Date.now() - Date.parse(time));
 
 /** Lines to paste, for a sender with this token. */
 export function curlLines(url: string, token: string): string {
@@ -51,9 +49,7 @@ export function curlLines(url: string, token: string): string {
   return `  curl -N ${header} ${url}/events\n  curl -d 'list the files' ${header} ${url}`;
 }
 
-export function isInteractive(): boolean {
-  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
-}
+export const isInteractive = (): boolean => Boolean(process.stdin.isTTY && process.stdout.isTTY);
 
 /** Does not echo what is typed. */
 export async function askSecret(question: string): Promise<string> {

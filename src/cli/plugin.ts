@@ -19,9 +19,7 @@ const WITHOUT_PLUGIN = "To register without the plugin: switchboard init --bare"
 const pluginList = z.array(z.object({ id: z.string(), errors: z.array(z.string()).default([]) }));
 
 /** Read by plugin/launch.mjs. */
-function launchFile(): string {
-  return join(claudeConfigDir(), "channels", "switchboard-launch.json");
-}
+const launchFile = (): string => join(claudeConfigDir(), "channels", "switchboard-launch.json");
 
 /** `version` is that of Claude Code. */
 export function installPlugin(home: Home, version: string): string {

@@ -48,9 +48,7 @@ const CAUSES: Record<string, string> = {
   ENAMETOOLONG: "a name in the path is too long. Set SWITCHBOARD_HOME to a shorter path",
 };
 
-export function claudeConfigDir(): string {
-  return expandPath(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
-}
+export const claudeConfigDir = (): string => expandPath(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"));
 
 export function findHome(folder = process.env.SWITCHBOARD_HOME, platform = process.platform): Home {
   const root = expandPath(folder || join(claudeConfigDir(), "channels", "switchboard"));

@@ -20,9 +20,7 @@ export function readForEditing(home: Home): { text: string; config: Config } {
   return { text, config: parseConfig(text, home.config) };
 }
 
-export function parseConfig(text: string, path: string): Config {
-  return validate(configSchema, parseJsonc(text, path), path);
-}
+export const parseConfig = (text: string, path: string): Config => validate(configSchema, parseJsonc(text, path), path);
 
 /**
  * Never throws. A broken, emptied or vanished file gives the last good config and a fault.

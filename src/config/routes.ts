@@ -11,9 +11,7 @@ export interface Routable {
 }
 
 /** What `where` looks at in an event that has no payload. */
-export function bodyOfText(text: string): unknown {
-  return /^\s*[[{]/.test(text) ? jsonOrText(text) : { text };
-}
+export const bodyOfText = (text: string): unknown => (/^\s*[[{]/.test(text) ? jsonOrText(text) : { text });
 
 /** Why the route does not match, or undefined if it does. */
 export function mismatch(route: Route, event: Routable): string | undefined {

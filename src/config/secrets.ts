@@ -3,9 +3,7 @@ import { attempt, invalid, readText, writeText } from "../base/index.ts";
 import type { Home } from "./home.ts";
 
 /** The variables in the home's `.env`. */
-export function readSecrets(home: Home): Record<string, string> {
-  return parse(readText(home.secrets) ?? "");
-}
+export const readSecrets = (home: Home): Record<string, string> => parse(readText(home.secrets) ?? "");
 
 /** Appends, since the last line for a variable wins. Whatever else the file holds stays as it is. */
 export function addSecrets(home: Home, secrets: Record<string, string>): void {

@@ -15,9 +15,7 @@ const HARMLESS = new RegExp(
 const CLAUDES_OWN =
   /^(?:(?:ANTHROPIC|CLAUDE|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX|OTEL|MCP|BASH|API|DISABLE|ENABLE|MAX|XDG|DBUS)_.*|DO_NOT_TRACK)$/i;
 
-export function isHarmless(name: string): boolean {
-  return HARMLESS.test(name);
-}
+export const isHarmless = (name: string): boolean => HARMLESS.test(name);
 
 /** What a confined Claude Code is started with. `wanted` are further names, or "all" where a program signs it in. */
 export function clientEnvironment(env: NodeJS.ProcessEnv, wanted: readonly string[] | "all"): NodeJS.ProcessEnv {

@@ -19,9 +19,7 @@ export function hostOf(address: string): string {
 }
 
 /** Where a server of this type has its API. */
-export function apiPathOf(type: string): string {
-  return `api/v${{ github: 3, gitlab: 4 }[type] ?? 1}`;
-}
+export const apiPathOf = (type: string): string => `api/v${{ github: 3, gitlab: 4 }[type] ?? 1}`;
 
 /** Where the repositories of this API are, with no slash at the end. */
 export function siteOf(apiRoot: string): string {

@@ -9,9 +9,7 @@ import { git } from "./run.ts";
 export const IDENTITY = { name: "Claude", email: "claude@switchboard.invalid" };
 
 /** A link to a folder is not one. */
-export function isFolder(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
-}
+export const isFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 
 export function hasClone(folder: string): boolean {
   const needed = ["HEAD", "refs", "objects/info/alternates"];

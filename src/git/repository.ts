@@ -71,9 +71,7 @@ export function remoteKeys(repository: Repository | undefined): string[] {
   return [...new Set(keys)].filter((key) => key !== undefined);
 }
 
-export function asRemote({ root }: Pick<Repository, "root">): Remote {
-  return { name: "", url: root, config: [] };
-}
+export const asRemote = ({ root }: Pick<Repository, "root">): Remote => ({ name: "", url: root, config: [] });
 
 /** What a plain clone would lack, going by a checkout's files and its `.git` folder. */
 export function unsupportedFeature(checkout: string, gitFolder: string): string | undefined {

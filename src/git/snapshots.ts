@@ -107,6 +107,4 @@ export class SnapshotRepository {
 }
 
 /** The variable is a list, in which a path may be quoted. */
-function quoted(path: string): string {
-  return `"${path.replace(/["\\]/g, "\\$&")}"`;
-}
+const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&")}"`;

@@ -25,9 +25,7 @@ type Ask = (request: PermissionRequest, details: PromptDetails) => Promise<Answe
 type AskText = (description: string, text: string, details: PromptDetails) => ReturnType<Ask>;
 
 /** An id of the kind that Claude Code gives to a prompt. */
-export function newRequestId(): string {
-  return Array.from({ length: 5 }, () => LETTERS[randomInt(LETTERS.length)]).join("");
-}
+export const newRequestId = (): string => Array.from({ length: 5 }, () => LETTERS[randomInt(LETTERS.length)]).join("");
 
 /** Asks what a call to one of `DIALOG_TOOLS` wants to know. Undefined if it cannot be asked, or is not answered. */
 export function askDialog(toolName: string, input: unknown, ask: Ask): Promise<Decision | undefined> {

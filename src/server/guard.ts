@@ -16,9 +16,7 @@ const PROXY_HEADERS = [
 ];
 const ONLY_ON_LOOPBACK = "only on a loopback listener, with no proxy in front and no http.publicHosts";
 
-function isLoopback(host: string): boolean {
-  return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
-}
+const isLoopback = (host: string): boolean => /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
 
 /** Keeps web pages out: other sites' requests, and names that were rebound to this address. */
 export function refuseOtherSites(hub: Hub, request: IncomingMessage): void {

@@ -73,9 +73,7 @@ function totalsBy<Item extends { n: number }>(items: Item[], labelsOf: (item: It
   return [...groupBy(items, labelsOf)].map(([labels, alike]) => [labels, total(alike)]);
 }
 
-function gauge(name: string, help: string, value: number): string {
-  return family(name, "gauge", help, [["", value]]);
-}
+const gauge = (name: string, help: string, value: number): string => family(name, "gauge", help, [["", value]]);
 
 function family(name: string, type: string, help: string, samples: Sample[]): string {
   const lines = samples.map(([suffix, value]) => `switchboard_${name}${suffix} ${value}\n`);

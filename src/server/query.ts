@@ -9,9 +9,7 @@ const MAX_NAME_LENGTH = 200;
 /** What could start a line, move the cursor or reorder text where the owner reads it. */
 const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]+/gu;
 
-export function withoutControls(text: string): string {
-  return text.replace(CONTROLS, " ");
-}
+export const withoutControls = (text: string): string => text.replace(CONTROLS, " ");
 
 /** The options in the address of a posted message. */
 export function readQuery(url: string): { to?: string; wait?: number; meta: Meta } {

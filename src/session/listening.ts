@@ -24,9 +24,7 @@ const WRAPPERS = [
  * Whether the Claude Code that started us takes pushed events. Every `claude -p` and `claude mcp list` starts us too,
  * and would drop whatever we pushed.
  */
-export function detectListening(): Listening {
-  return judgeAncestors(ancestors(process.ppid, THIS_SYSTEM), process.env);
-}
+export const detectListening = (): Listening => judgeAncestors(ancestors(process.ppid, THIS_SYSTEM), process.env);
 
 export function judgeAncestors(
   processes: Iterable<Arguments>,
@@ -66,9 +64,7 @@ export function judgeArguments(args: readonly string[], isAtTerminal = false): L
   return { listening: true, reason: "the development channel flag names it" };
 }
 
-function namesUs(entry: string): boolean {
-  return /^(?:server|plugin):[^@]*switchboard/i.test(entry);
-}
+const namesUs = (entry: string): boolean => /^(?:server|plugin):[^@]*switchboard/i.test(entry);
 
 function valuesOf(args: readonly string[], flag: string): string[] {
   let inFlag = false;

@@ -12,9 +12,7 @@ export const roomOf = ({ kind, id }: Place): Place => ({ kind, id });
 export const keyOf = ({ kind, id, thread = "" }: Place): string => `${kind} ${id} ${thread}`;
 
 /** For ids that are decimal numbers too long for a float. */
-export function compareIds(a: string, b: string): number {
-  return a.length - b.length || (a < b ? -1 : a > b ? 1 : 0);
-}
+export const compareIds = (a: string, b: string): number => a.length - b.length || (a < b ? -1 : a > b ? 1 : 0);
 
 export function hasAccess(context: SourceContext, { kind, id }: Place): boolean {
   return context.places().some((room) => room.kind === kind && room.id === id);

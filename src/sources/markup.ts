@@ -6,6 +6,5 @@ import { TELEGRAM_HTML } from "./telegram/format.ts";
 /** The names that sources may give as their `markup`. A new platform gives its own formatter, and needs none. */
 const NAMED = { plain: PLAIN, markdown: MARKDOWN, telegram: TELEGRAM_HTML, slack: SLACK_MRKDWN };
 
-export function formatterOf(markup: Markup = "plain"): Formatter {
-  return typeof markup === "string" ? NAMED[markup] : markup;
-}
+export const formatterOf = (markup: Markup = "plain"): Formatter =>
+  typeof markup === "string" ? NAMED[markup] : markup;

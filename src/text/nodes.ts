@@ -18,6 +18,4 @@ export function contains(tree: Tree, test: (node: Tree) => boolean): boolean {
   return test(tree) || childrenOf(tree).some((child) => contains(child, test));
 }
 
-export function childrenOf(tree: Tree): Tree[] {
-  return typeof tree !== "string" && "children" in tree ? tree.children : [];
-}
+export const childrenOf = (tree: Tree): Tree[] => (typeof tree !== "string" && "children" in tree ? tree.children : []);

@@ -18,9 +18,7 @@ const STYLES: Partial<Record<Branch["type"], Mark["type"]>> = {
 /** What stands between a branch's children. */
 const GAPS: Partial<Record<Branch["type"], string>> = { root: "\n\n", quote: "\n\n", list: "\n", item: "\n" };
 
-export function textOf(runs: readonly Run[]): string {
-  return runs.map(({ text }) => text).join("");
-}
+export const textOf = (runs: readonly Run[]): string => runs.map(({ text }) => text).join("");
 
 /** Flattens a tree. Links longer than `maxLink` are written out, since they could not be repeated in each part. */
 export function toRuns(tree: Tree, maxLink = Infinity): Run[] {
@@ -77,14 +75,10 @@ function withMark(marks: Mark[], mark: Mark): Mark[] {
 }
 
 /** No platform formats inside code, or shows code inside any formatting but a quote. */
-function asCode(marks: Mark[], code: Mark): Mark[] {
-  return [...marks.filter(({ type }) => type === "quote"), code];
-}
+const asCode = (marks: Mark[], code: Mark): Mark[] => [...marks.filter(({ type }) => type === "quote"), code];
 
 /** Formatters put a language into their markup without escaping it. */
-function safeName(language = ""): string | undefined {
-  return /^[\w+#.-]{1,20}$/.exec(language)?.[0];
-}
+const safeName = (language = ""): string | undefined => /^[\w+#.-]{1,20}$/.exec(language)?.[0];
 
 /** Anything but a space or ASCII punctuation. */
 const WORD_CHARACTER = /[^\s!-/:-@[-`{-~]/;

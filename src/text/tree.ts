@@ -31,9 +31,7 @@ export async function treeOf(text: string): Promise<Tree> {
 }
 
 /** What a reader sees of some Markdown, with no markup or escapes. Use it where a message is quoted. */
-export async function shownText(markdown: string): Promise<string> {
-  return textOf(toRuns(await treeOf(markdown)));
-}
+export const shownText = async (markdown: string): Promise<string> => textOf(toRuns(await treeOf(markdown)));
 
 async function parseToJson(text: string): Promise<string> {
   if (!isQuick(text)) return parseInThread(text);

@@ -10,9 +10,7 @@ export type Command = readonly [program: string, ...args: string[]];
 /** Older releases do not say which messages a turn covered, or why they cannot start. */
 export const HOSTING_NEEDS = "2.1.336";
 
-export function isTooOld(version: string | undefined): boolean {
-  return !version || isBelow(version, HOSTING_NEEDS);
-}
+export const isTooOld = (version: string | undefined): boolean => !version || isBelow(version, HOSTING_NEEDS);
 
 /** Undefined if it cannot be started. */
 export async function versionOf(command: Command): Promise<string | undefined> {

@@ -21,13 +21,9 @@ const OUTSIDE_CAUSES = new Map<string, [cause: string, cure: string]>([
   ["model_not_found", ["The model does not exist, or this account may not use it", 'Correct the project\'s "model".']],
 ]);
 
-export function hasOutsideCause(failure: string): boolean {
-  return OUTSIDE_CAUSES.has(failure);
-}
+export const hasOutsideCause = (failure: string): boolean => OUTSIDE_CAUSES.has(failure);
 
-export function isPassing(failure: string): boolean {
-  return OUTSIDE_CAUSES.get(failure)?.[1] === BY_ITSELF;
-}
+export const isPassing = (failure: string): boolean => OUTSIDE_CAUSES.get(failure)?.[1] === BY_ITSELF;
 
 /** Claude Code's name for why a turn failed, in words. */
 export function describeFailure(failure = ""): string {

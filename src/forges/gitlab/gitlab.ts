@@ -123,9 +123,7 @@ export class GitLab extends Forge {
 }
 
 /** GitLab runs a line such as `/merge` as a command, with the token's rights. After a space it is only text. */
-function withoutQuickActions(text: string): string {
-  return text.replaceAll("\r", "").replace(/^\/\w+(?=\s|$)/gm, " $&");
-}
+const withoutQuickActions = (text: string): string => text.replaceAll("\r", "").replace(/^\/\w+(?=\s|$)/gm, " $&");
 
 /** The hunk of a file's diff that holds a line, down to that line, as other forges give it. "" if none does. */
 export function hunkAt(diff: string, line: number, side: "old" | "new"): string {

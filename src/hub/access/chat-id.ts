@@ -30,14 +30,10 @@ export function parseChatId(text: string): Chat {
   return { source, place: { kind: group ? "group" : "person", id: decode(id), thread: thread && decode(thread) } };
 }
 
-export function sourceOfChat(chat: string): string {
-  return chat.slice(0, chat.indexOf(":"));
-}
+export const sourceOfChat = (chat: string): string => chat.slice(0, chat.indexOf(":"));
 
 /** Whether `chat` is `parent` itself, or one of its threads. */
-export function isWithin(chat: string, parent: string): boolean {
-  return chat === parent || chat.startsWith(`${parent}/`);
-}
+export const isWithin = (chat: string, parent: string): boolean => chat === parent || chat.startsWith(`${parent}/`);
 
 /** The SQL for `isWithin`, of a column and the parameter `?1`. It can use an index: "0" is the character after "/". */
 export function sqlIsWithin(column: string): string {
@@ -45,11 +41,7 @@ export function sqlIsWithin(column: string): string {
 }
 
 /** What records call an account or its chat once its name is free. No account can have this id. */
-export function asRemoved(directChat: string): string {
-  return `${directChat} (removed)`;
-}
+export const asRemoved = (directChat: string): string => `${directChat} (removed)`;
 
 /** A mailbox is a chat to which the hub cannot send. Its messages wait until their reader fetches them. */
-export function isMailbox(chat: string): boolean {
-  return sourceOfChat(chat) === HTTP;
-}
+export const isMailbox = (chat: string): boolean => sourceOfChat(chat) === HTTP;

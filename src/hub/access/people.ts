@@ -16,9 +16,7 @@ export interface Person {
   sessions?: string[] | null;
 }
 
-export function accountOf({ source, id }: Pick<Person, "source" | "id">): string {
-  return `${source}:${id}`;
-}
+export const accountOf = ({ source, id }: Pick<Person, "source" | "id">): string => `${source}:${id}`;
 
 /** Whether their limit, if they have one, lets them reach the session or project of this name. */
 export function mayReach(sessions: readonly string[] | null | undefined, name: string): boolean {
@@ -89,10 +87,6 @@ export class PeopleTable {
 }
 
 /** Only this is ever stored of a token. */
-export function hashToken(token: string): string {
-  return hash("sha256", token, "hex");
-}
+export const hashToken = (token: string): string => hash("sha256", token, "hex");
 
-export function newToken(): string {
-  return `swb_${randomBytes(24).toString("base64url")}`;
-}
+export const newToken = (): string => `swb_${randomBytes(24).toString("base64url")}`;

@@ -15,9 +15,7 @@ export type InputBlock =
 const MAX_CHANGED_LINES = 500;
 
 /** The input's value, or its text if it is not JSON, as a preview need not be. */
-export function readInput(input: string): unknown {
-  return attempt(() => jsonOrText(restoreHidden(input))) ?? input;
-}
+export const readInput = (input: string): unknown => attempt(() => jsonOrText(restoreHidden(input))) ?? input;
 
 /** The input as what it is: a command, an edit, a file, and then every other argument. Nothing is left out. */
 export function inputBlocks(toolName: string, input: string, description: string): InputBlock[] {
@@ -69,6 +67,4 @@ function diffOf(before: string, after: string): string {
   return marked.join("").slice(0, -1);
 }
 
-function onOneLine(text: string): string {
-  return text.replaceAll("\n", "\\u{a}");
-}
+const onOneLine = (text: string): string => text.replaceAll("\n", "\\u{a}");

@@ -25,9 +25,7 @@ export interface PromptView
   denyAt?: number;
 }
 
-export function oneLine(text: string): string {
-  return revealExceptEmoji(restoreHidden(text)).replace(/\s+/g, " ");
-}
+export const oneLine = (text: string): string => revealExceptEmoji(restoreHidden(text)).replace(/\s+/g, " ");
 
 /** Whether it is a question or a plan, as against a tool call. */
 export function isDialog({ question, isPlan }: Pick<Prompt, "question" | "isPlan">): boolean {

@@ -40,9 +40,7 @@ export function demandOf(rules: readonly Rule[], { sessionName, toolName, input,
 }
 
 /** One spelling for each human, however it was typed. */
-export function personName(typed: string): string {
-  return typed.normalize("NFKC").trim().toLowerCase();
-}
+export const personName = (typed: string): string => typed.normalize("NFKC").trim().toLowerCase();
 
 /** Whether a rule's `people`, if it has any, include this approver. */
 export function isAmong(people: readonly string[] | undefined, { person }: Person): boolean {

@@ -43,9 +43,7 @@ export interface Proposal {
 
 export const isPublished = ({ state }: Change): boolean => PUBLISHED_STATES.some((each) => each === state);
 
-export function pullKey(repositoryKey: string, number: number): string {
-  return `${repositoryKey}#${number}`;
-}
+export const pullKey = (repositoryKey: string, number: number): string => `${repositoryKey}#${number}`;
 
 /** What one conversation has made: its latest snapshot against where it began. */
 export interface Change {

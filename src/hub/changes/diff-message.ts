@@ -41,6 +41,4 @@ export async function diffMessage(
 }
 
 /** With nothing in it that a reader could not see. */
-export function visiblePatch(patch: string): string {
-  return revealExceptEmoji(patch.replace(/\r$/gm, "␍"));
-}
+export const visiblePatch = (patch: string): string => revealExceptEmoji(patch.replace(/\r$/gm, "␍"));

@@ -10,14 +10,10 @@ export function needsFetching({ kind, path }: KeptAttachment): boolean {
   return Object.hasOwn(AT_ONCE, kind) && (!path || kind === "voice");
 }
 
-export function fileNameOf({ name, kind }: Attachment): string {
-  return name ?? AT_ONCE[kind] ?? kind;
-}
+export const fileNameOf = ({ name, kind }: Attachment): string => name ?? AT_ONCE[kind] ?? kind;
 
 /** What tells files apart. A platform may give the same file another id each time. */
-export function likeness({ name, size }: Attachment): string {
-  return `${name} ${size}`;
-}
+export const likeness = ({ name, size }: Attachment): string => `${name} ${size}`;
 
 /**
  * A message's files, given those that it had. An edit of an album names only one of them, an edit in the console only

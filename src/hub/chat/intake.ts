@@ -120,6 +120,4 @@ function isAlone({ takes, words }: TypedCommand): boolean {
   return takes === "message" ? !words : /^[^\r\n]{0,100}$/.test(words);
 }
 
-function isDeclined(error: unknown): error is Refusal {
-  return error instanceof Refusal && error.kind === "conflict";
-}
+const isDeclined = (error: unknown): error is Refusal => error instanceof Refusal && error.kind === "conflict";

@@ -42,9 +42,7 @@ function loadDriver<Driver>(name: "libsql" | "libsql/promise"): Driver {
   }
 }
 
-function readOnly(path: string): string {
-  return `${pathToFileURL(path).href}?mode=ro`;
-}
+const readOnly = (path: string): string => `${pathToFileURL(path).href}?mode=ro`;
 
 export function describeLoadFailure(error: unknown, platform: string, arch: string): string {
   const fix =

@@ -145,6 +145,4 @@ export function withReleaseHint(reason: string, id: string): string {
 }
 
 /** Starts with the time, so that the index on ids grows at its end. */
-function newEventId(now: number): string {
-  return Math.floor(now).toString(36) + randomUUID().slice(-10);
-}
+const newEventId = (now: number): string => Math.floor(now).toString(36) + randomUUID().slice(-10);

@@ -127,6 +127,4 @@ export function packAddress(address: Address): string {
   return JSON.stringify(ordered);
 }
 
-export function unpackAddress(packed: string): Address {
-  return readJson<Address>(packed) ?? { lane: "webhook" };
-}
+export const unpackAddress = (packed: string): Address => readJson<Address>(packed) ?? { lane: "webhook" };

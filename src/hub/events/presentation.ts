@@ -10,9 +10,7 @@ const OUR_KEYS = new Set(
 
 const OUR_PREFIXES = /^(?:attachment|image_path|file_path|reply_to|thread_root_(?:text|file_id)$|edited|forwarded)/i;
 
-export function isOurMetaKey(key: string): boolean {
-  return OUR_KEYS.has(key.toLowerCase()) || OUR_PREFIXES.test(key);
-}
+export const isOurMetaKey = (key: string): boolean => OUR_KEYS.has(key.toLowerCase()) || OUR_PREFIXES.test(key);
 
 export const DAMAGED = "Its text is damaged in the database. Have it sent again, or restore a backup.";
 

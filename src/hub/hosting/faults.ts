@@ -103,6 +103,4 @@ export class Faults {
   }
 }
 
-function kindOf(detail: FaultDetail): string {
-  return detail.code === "service" ? detail.failure : detail.code;
-}
+const kindOf = (detail: FaultDetail): string => (detail.code === "service" ? detail.failure : detail.code);

@@ -109,9 +109,7 @@ export function plan<Waiting extends Work>(snapshot: HostingSnapshot<Waiting>): 
 }
 
 /** Whether it is a wait for what other conversations are using. */
-export function isShared({ wait }: Wait): boolean {
-  return wait === "folder" || wait === "slot" || wait === "answers";
-}
+export const isShared = ({ wait }: Wait): boolean => wait === "folder" || wait === "slot" || wait === "answers";
 
 /** A clock that has been set back must not make a pause longer. */
 export function isPaused({ raisedAt, retryAt }: Fault, now: number): boolean {

@@ -9,9 +9,7 @@ import type { OpenWorkspace } from "../workspaces/workspaces.ts";
 
 const OWN_PREFIX = "switchboard/";
 
-export function isOwnBranch(branch: string): boolean {
-  return branch.startsWith(OWN_PREFIX);
-}
+export const isOwnBranch = (branch: string): boolean => branch.startsWith(OWN_PREFIX);
 
 export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<Remote> {
   const repository = await forges.readRepository(row.folder);
@@ -24,9 +22,7 @@ export async function remoteOf(forges: Forges, { row }: OpenWorkspace): Promise<
   return remote;
 }
 
-export function placeOf({ forgeKey, key, url }: Remote): Destination["where"] {
-  return forgeKey ?? key ?? url;
-}
+export const placeOf = ({ forgeKey, key, url }: Remote): Destination["where"] => forgeKey ?? key ?? url;
 
 /** The branch that the work is about, or else a new one. `parent` is the commit that the change has to be made on. */
 export async function findDestination(

@@ -100,6 +100,4 @@ export class Digests {
   }
 }
 
-function isDigest({ kind, address }: EventRow): boolean {
-  return kind === "digest" && unpackAddress(address).own === "digest";
-}
+const isDigest = ({ kind, address }: EventRow): boolean => kind === "digest" && unpackAddress(address).own === "digest";

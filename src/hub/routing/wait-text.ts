@@ -23,6 +23,4 @@ const TEXTS: Record<Wait["wait"], (on: string) => string> = {
 };
 
 /** Why an event waits, for its sender. */
-export function describeWait(wait: Wait): string {
-  return TEXTS[wait.wait]("on" in wait ? wait.on : "");
-}
+export const describeWait = (wait: Wait): string => TEXTS[wait.wait]("on" in wait ? wait.on : "");

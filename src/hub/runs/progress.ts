@@ -94,6 +94,4 @@ export class Progress {
   }
 }
 
-function keyOf(run: number, chat: string): string {
-  return `progress ${run} ${chat}`;
-}
+const keyOf = (run: number, chat: string): string => `progress ${run} ${chat}`;

@@ -50,14 +50,10 @@ export function chatOf({ source, id }: Person, session?: string): string {
 }
 
 /** The reverse of `chatOf`: the chosen session, or "" for any. */
-export function sessionOf(chat: string): string {
-  return parseChatId(chat).place.thread ?? "";
-}
+export const sessionOf = (chat: string): string => parseChatId(chat).place.thread ?? "";
 
 /** Whether they may read and write in the conversation with this session. With none, it is the one with any. */
-export function mayOpen({ sessions }: Person, session?: string): boolean {
-  return !session || mayReach(sessions, session);
-}
+export const mayOpen = ({ sessions }: Person, session?: string): boolean => !session || mayReach(sessions, session);
 
 export function requireConversation(account: Person, session?: string): void {
   if (!mayOpen(account, session))

@@ -80,9 +80,7 @@ export type AdapterFile = z.output<typeof fileSchema>;
 export type AdapterMessage = z.output<typeof messageSchema>;
 
 /** An adapter's error, ending in a full stop so that advice can follow it. */
-export function sentenceOf(error: unknown): string {
-  return messageOf(error).replace(/\.?$/, ".");
-}
+export const sentenceOf = (error: unknown): string => messageOf(error).replace(/\.?$/, ".");
 
 export function textAt(raw: unknown, path: string): string | undefined {
   const value = valueAt(raw, path);

@@ -15,9 +15,7 @@ const PREVIEWS = ["article", "audio", "gifv", "image", "link", "video"];
 const inWords = (name: string | undefined): string | undefined => name?.replace(/\B[A-Z\d]/g, " $&").toLowerCase();
 
 /** Discord reports what someone did, such as pinning a message. A type too new for us may be a person's words. */
-export function isNotice({ type }: Earlier): boolean {
-  return !WRITTEN.includes(type) && type in MessageType;
-}
+export const isNotice = ({ type }: Earlier): boolean => !WRITTEN.includes(type) && type in MessageType;
 
 /** A message's own body, and those of the messages that it forwards. */
 export function bodiesOf(message: Earlier): Body[] {

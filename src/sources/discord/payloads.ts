@@ -5,9 +5,7 @@ import { listOf, maybeText, texts } from "../reading.ts";
 const DISCORD_EPOCH = 1420070400000;
 
 /** The lowest id that something made at this time can have. */
-export function idAt(epochMs: number): string {
-  return String(BigInt(epochMs - DISCORD_EPOCH) << 22n);
-}
+export const idAt = (epochMs: number): string => String(BigInt(epochMs - DISCORD_EPOCH) << 22n);
 
 const user = z.object({ id: z.string(), username: maybeText, bot: maybe(z.boolean()) });
 const media = maybe(z.object({ url: maybeText }));

@@ -34,9 +34,7 @@ export function toIncoming(row: Row, db: ChatDb, people: People): IncomingMessag
 }
 
 /** Apple vouches for the sender of an iMessage. That of an SMS or RCS message can be forged. */
-function isForgeable({ service }: Row): boolean {
-  return service !== "iMessage";
-}
+const isForgeable = ({ service }: Row): boolean => service !== "iMessage";
 
 /** Undefined for an echo of our own too. */
 function senderOf(row: Row, { own, handleOf, allowSms }: People): IncomingMessage["sender"] | undefined {

@@ -41,9 +41,7 @@ export function pointedAt(bytes: Uint8Array): string | undefined {
   return bytes.length > KIB ? undefined : attempt(() => pointerSchema.parse(readMessage(bytes)).object);
 }
 
-export function readMessage(bytes: Uint8Array): unknown {
-  return jsonOrText(decodeText(bytes, "The message"));
-}
+export const readMessage = (bytes: Uint8Array): unknown => jsonOrText(decodeText(bytes, "The message"));
 
 /** Throws a Refusal that says what is wrong with it. */
 export function readEnvelope(bytes: Uint8Array): z.output<typeof envelopeSchema> {

@@ -57,9 +57,7 @@ async function take({ streams, federation, context, status }: Run, message: JsMs
   }
 }
 
-function positionOf({ timestampNanos, seq }: JsMsg): string {
-  return `n${timestampNanos.toString(36)}${seq.toString(36)}`;
-}
+const positionOf = ({ timestampNanos, seq }: JsMsg): string => `n${timestampNanos.toString(36)}${seq.toString(36)}`;
 
 /** Keeps each claimed message in progress, and acknowledges it once its event is settled and the edge has been told. */
 export async function answerClaims({ streams, federation, signal }: Run, ackMs: number): Promise<void> {

@@ -50,9 +50,7 @@ const READERS = new Map<unknown, (block: Block) => string>(
   } satisfies Record<string, (block: Block) => string>),
 );
 
-export function typeOf(block: unknown): unknown {
-  return blockSchema.safeParse(block).data?.type;
-}
+export const typeOf = (block: unknown): unknown => blockSchema.safeParse(block).data?.type;
 
 /** Writes Block Kit, Slack's format for layouts, in the markup of a message's `text`. An unknown type is named. */
 export function readBlocks(value: unknown): string {

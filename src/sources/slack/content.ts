@@ -32,9 +32,7 @@ export function contentOf(message: Message): Content {
   };
 }
 
-function isForward(card: Card): boolean {
-  return Boolean(card.is_share || card.is_msg_unfurl);
-}
+const isForward = (card: Card): boolean => Boolean(card.is_share || card.is_msg_unfurl);
 
 /** A person's `text` repeats their rich text blocks. An app's may be only a summary for notifications. */
 function readBody({ text, blocks, bot_id }: Message): string {

@@ -33,9 +33,7 @@ const NOTICES = words(`new_chat_members left_chat_member new_chat_title new_chat
 
 const typeAmong = (types: string[], content: Content): string | undefined => types.find((type) => type in content);
 
-export function isNotice(content: Content): boolean {
-  return typeAmong(NOTICES, content) !== undefined;
-}
+export const isNotice = (content: Content): boolean => typeAmong(NOTICES, content) !== undefined;
 
 /** Empty for a bare file, and for a type that Telegram has added since this was written. */
 export function textOf(content: Content): string {

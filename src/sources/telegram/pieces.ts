@@ -33,17 +33,13 @@ export function mayContinue({ message }: Update): boolean {
 }
 
 /** What stood between this piece and the next. A full piece was cut wherever the limit fell, even inside a word. */
-export function gapAfter({ text = "" }: Message): string {
-  return text.length >= MAX_TEXT ? "" : "\n";
-}
+export const gapAfter = ({ text = "" }: Message): string => (text.length >= MAX_TEXT ? "" : "\n");
 
 function isTyped({ text, forward_origin, via_bot }: Message): boolean {
   return text !== undefined && !forward_origin && !via_bot;
 }
 
-function mayBeCut(message: Message): boolean {
-  return isTyped(message) && (message.text?.length ?? 0) >= SHORTEST_CUT_PIECE;
-}
+const mayBeCut = (message: Message): boolean => isTyped(message) && (message.text?.length ?? 0) >= SHORTEST_CUT_PIECE;
 
 function continuesText(last: Message, next: Message): boolean {
   const topicOf = (message: Message): unknown => message.is_topic_message && message.message_thread_id;

@@ -101,11 +101,7 @@ function matches({ id, subject, summary, session, person, source }: RunSummary, 
   return search.replace(/^(?:run )?#?/i, "") === `${id}` || fold(text).includes(fold(search));
 }
 
-function firstParagraph(markdown: string): string {
-  return markdown.trim().split(/\n\s*\n/, 1)[0] ?? "";
-}
+const firstParagraph = (markdown: string): string => markdown.trim().split(/\n\s*\n/, 1)[0] ?? "";
 
 /** A subject is a sender's text, and must not become a link or a heading. */
-function asMarkdown(text: string): string {
-  return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
-}
+const asMarkdown = (text: string): string => text.replace(/[!-/:-@[-`{-~]/g, "\\$&");

@@ -11,9 +11,7 @@ export function isListed(user: Fields, { authors = [], allowed }: ReadOptions): 
   );
 }
 
-export function loginOf(user: Fields): string {
-  return user.text("login", "username").replace(/[^\w.[\]-]/g, "");
-}
+export const loginOf = (user: Fields): string => user.text("login", "username").replace(/[^\w.[\]-]/g, "");
 
 export function personOf(user: Fields): Post["author"] {
   return { id: user.text("id") || loginOf(user), name: loginOf(user) };

@@ -129,6 +129,4 @@ async function addPullRequest(forge: Forge, { code, payload }: Interpreted["even
   code.pullRequest ??= (await forge.findPullRequest(repositoryIn(payload), branch).catch(() => undefined))?.number;
 }
 
-function placeOf({ path, line, hunk }: LineComment): object {
-  return { path, line, diff_hunk: hunk };
-}
+const placeOf = ({ path, line, hunk }: LineComment): object => ({ path, line, diff_hunk: hunk });

@@ -5,9 +5,7 @@ import { loginOf } from "./authors.ts";
 export const WITHHELD = "(withheld: its author is not admitted)";
 
 /** The text, or "" if the gate took it out. */
-export function unlessWithheld(text: string): string {
-  return text.startsWith(WITHHELD.slice(0, 12)) ? "" : text;
-}
+export const unlessWithheld = (text: string): string => (text.startsWith(WITHHELD.slice(0, 12)) ? "" : text);
 
 /** What identifies an issue, request or comment, and is written by the forge itself. */
 const IDENTITY = [

@@ -24,9 +24,7 @@ export function placeLines(place: string, hunk: string): string[] {
 }
 
 /** A name in quotes, unless it is missing or withheld. */
-export function quoted(name: string): string {
-  return all`"${unlessWithheld(name)}"`;
-}
+export const quoted = (name: string): string => all`"${unlessWithheld(name)}"`;
 
 /** Orders the states of a run that share a time: waiting, running, ended. */
 export function stageOf(status: string): number {

@@ -65,6 +65,4 @@ function decode(encoded: Buffer): Buffer {
 
 const HEX_VALUES = Array.from({ length: 256 }, (_, byte) => Number.parseInt(String.fromCharCode(byte), 16));
 
-function hexValue(byte = 0): number {
-  return HEX_VALUES[byte] as number;
-}
+const hexValue = (byte = 0): number => HEX_VALUES[byte] as number;

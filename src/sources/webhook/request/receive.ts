@@ -80,6 +80,4 @@ function firstHeader(headers: Headers, names: string[] = []): string {
   return names.map((name) => headers.get(name)).find(Boolean) ?? "";
 }
 
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-}
+const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);

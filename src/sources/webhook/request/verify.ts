@@ -84,9 +84,10 @@ export function signedTimeAndBody(name: string, timeLabel: string, label: string
   };
 }
 
-export function plainSecret(name: string): Verifier {
-  return ({ header }, secret) => checkSecret(header(name), secret);
-}
+export const plainSecret =
+  (name: string): Verifier =>
+  ({ header }, secret) =>
+    checkSecret(header(name), secret);
 
 /** The secret as a bearer token, a basic password, or the whole of `user:password`. */
 export const authorization: Verifier = ({ header }, secret) => {

@@ -91,17 +91,11 @@ export function all(strings: TemplateStringsArray, ...values: string[]): string 
   return values.every(Boolean) ? String.raw({ raw: strings }, ...values) : "";
 }
 
-export function words(...parts: string[]): string {
-  return parts.filter(Boolean).join(" ");
-}
+export const words = (...parts: string[]): string => parts.filter(Boolean).join(" ");
 
-export function dotted(...parts: string[]): string {
-  return parts.filter(Boolean).join(".");
-}
+export const dotted = (...parts: string[]): string => parts.filter(Boolean).join(".");
 
-export function paragraph(...lines: string[]): string {
-  return lines.filter(Boolean).join("\n");
-}
+export const paragraph = (...lines: string[]): string => lines.filter(Boolean).join("\n");
 
 export function commas(parts: string[], max = 8): string {
   const present = parts.filter(Boolean);

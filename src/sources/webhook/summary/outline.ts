@@ -98,9 +98,7 @@ function nameOf(path: string[]): string {
   return /^(?:name|value|text)$/.test(last) && (weightOfName(parent) ?? 0) > NAME_WEIGHT ? parent : last;
 }
 
-function snakeCase(key: string): string {
-  return key.replace(/(?<=[a-z])(?=[A-Z])|\W/g, "_").toLowerCase();
-}
+const snakeCase = (key: string): string => key.replace(/(?<=[a-z])(?=[A-Z])|\W/g, "_").toLowerCase();
 
 /** A plain value, a list of them, or a person's login. Undefined for anything that must be taken apart. */
 function plainText(value: unknown, isNested: boolean): string | undefined {
@@ -148,9 +146,7 @@ function weightOf({ path, name, text }: Leaf, needsId: boolean): number {
   return weightOfName(name) ?? (text === "false" ? 0 : OTHER_WEIGHT);
 }
 
-function weightOfName(name: string): number | undefined {
-  return WEIGHTS.find(([pattern]) => pattern.test(name))?.[1];
-}
+const weightOfName = (name: string): number | undefined => WEIGHTS.find(([pattern]) => pattern.test(name))?.[1];
 
 /** How far a field is from the heart of the event. */
 function distanceOf({ path }: Leaf): number {

@@ -13,9 +13,7 @@ const NOUNS = new Map(
   Object.entries({ workflow_run: "Workflow", workflow_job: "Job", check_run: "Check", check_suite: "Check suite" }),
 );
 
-export function isRun(event: string): boolean {
-  return NOUNS.has(event);
-}
+export const isRun = (event: string): boolean => NOUNS.has(event);
 
 /** What a run's, job's, check's or status's states have in common. Read it before the gate withholds the names. */
 export function identify(body: Fields, event: string): Pick<Summary, "stateOf" | "order"> {

@@ -61,9 +61,7 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
   };
 }
 
-function verdictOf(post: Fields): string {
-  return post.text("state") || (GITEA_VERDICTS[post.text("type")] ?? "");
-}
+const verdictOf = (post: Fields): string => post.text("state") || (GITEA_VERDICTS[post.text("type")] ?? "");
 
 function placeOf(post: Fields): string {
   const lines = [post.text("start_line", "original_start_line"), post.text("line", "original_line")];
