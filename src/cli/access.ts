@@ -19,6 +19,8 @@ interface AccountOptions extends JsonOption {
   sessions?: string;
 }
 
+type GroupOptions = { allow?: string; mention: boolean };
+
 const splitList = (text?: string): string[] | undefined =>
   text === undefined ? undefined : compact(text.split(/[,，]/).map((each) => each.trim()));
 
@@ -71,11 +73,7 @@ export async function policy(source: string, given: string): Promise<void> {
   print(`The policy of ${source} is now ${chosen}.`);
 }
 
-export async function addGroup(
-  source: string,
-  id: string,
-  options: { allow?: string; mention: boolean },
-): Promise<void> {
+export async function addGroup(source: string, id: string, options: GroupOptions): Promise<void> {
   const allow = splitList(options.allow);
   const group = await callHub("allowGroup", { source, id, allow, requireMention: options.mention });
   const people = group.allow.join(", ") || "nobody yet (add --allow ID,ID)";

@@ -6,13 +6,8 @@ import { assignConnection } from "./connections.ts";
 
 const MIN_PUBLIC_TOKEN = 16;
 const PROXY_HEADERS = [
-  "forwarded",
-  "via",
-  "x-forwarded-for",
-  "x-forwarded-host",
-  "x-forwarded-proto",
-  "x-real-ip",
-  "cf-connecting-ip",
+  ...["forwarded", "via", "x-real-ip", "cf-connecting-ip"],
+  ...["x-forwarded-for", "x-forwarded-host", "x-forwarded-proto"],
 ];
 const ONLY_ON_LOOPBACK = "only on a loopback listener, with no proxy in front and no http.publicHosts";
 

@@ -4,15 +4,8 @@ import * as z from "zod";
 import { newRequestId } from "../link/dialogs.ts";
 import { renderAttributes } from "../protocol/event.ts";
 import * as wire from "../protocol/wire.ts";
-import {
-  eventParams,
-  type Handshake,
-  handshakeResult,
-  type ListedTool,
-  toolListResult,
-  toolResult,
-  verdictParams,
-} from "./messages.ts";
+import type { Handshake, ListedTool } from "./messages.ts";
+import { eventParams, handshakeResult, toolListResult, toolResult, verdictParams } from "./messages.ts";
 import { type Ending, ServerProcess } from "./server-process.ts";
 
 /** What `simulate` takes. */

@@ -11,13 +11,8 @@ type Uses = { people: PeopleTable; access: Access };
 type Sender = Pick<Person, "role" | "person" | "sessions">;
 
 /** Returns the token. The checks run in the transaction, so of two calls for one name only the first succeeds. */
-export function addSender(
-  tx: Tx,
-  { people, access }: Uses,
-  account: Person,
-  by: Principal,
-  token = newToken(),
-): string {
+export function addSender(tx: Tx, uses: Uses, account: Person, by: Principal, token = newToken()): string {
+  const { people, access } = uses;
   const name = account.id;
   if (!/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u.test(name) || sameName(name, ANONYMOUS))
     throw invalid(`A sender's name is up to 64 letters, digits and _.@-, and is not "${ANONYMOUS}".`);

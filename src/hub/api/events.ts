@@ -7,16 +7,8 @@ import type { Meta } from "../../protocol/event.ts";
 import { sourceText } from "../../text/passage.ts";
 import { CLI, type Principal } from "../access/index.ts";
 import type { Tx } from "../db/index.ts";
-import {
-  DAMAGED,
-  EVENT_STATES,
-  type EventRow,
-  firstLine,
-  holderOf,
-  isOpen,
-  nameEvents,
-  unpackAddress,
-} from "../events/index.ts";
+import type { EventRow } from "../events/index.ts";
+import { DAMAGED, EVENT_STATES, firstLine, holderOf, isOpen, nameEvents, unpackAddress } from "../events/index.ts";
 import type { Hub } from "../hub.ts";
 import { tellChats } from "../outbox/event-notices.ts";
 import type { RunOutcome } from "../runs/run-table.ts";

@@ -6,10 +6,8 @@ import type { Hub } from "../hub.ts";
 import type { TerminalDriver } from "../terminals/driver.ts";
 
 /** What `switchboard mcp` may ask of the hub, on one connection. */
-export function sessionMethods(
-  { db, now, terminals, terminalTurns, runTool, approvals, isStopping }: Hub,
-  peer: Peer<SessionApi>,
-): HubApi {
+export function sessionMethods(hub: Hub, peer: Peer<SessionApi>): HubApi {
+  const { db, now, terminals, terminalTurns, runTool, approvals, isStopping } = hub;
   const { prompts } = approvals;
   let driver: TerminalDriver | undefined;
   let refusal: string | undefined = "A session must greet the hub first.";

@@ -33,11 +33,8 @@ export function describeCall(prompt: Prompt): string {
 }
 
 /** The audit log's entry for a prompt that has opened. */
-export function describeOpening(
-  { requestId, description }: PermissionRequest,
-  call: string,
-  askedBy: string[] = [],
-): string {
+export function describeOpening(request: PermissionRequest, call: string, askedBy: string[] = []): string {
+  const { requestId, description } = request;
   // Before the call, which may be cut.
   const askers = askedBy.length > 0 ? ` (asked for by ${askedBy.join("; ")})` : "";
   return `${requestId}${askers} ${call}${description && ` (${description})`}`;

@@ -14,6 +14,9 @@ export const MAX_PATCH_BYTES = 5 * MIB;
 /** A longer diff is not even read. */
 const MAX_LINES = 200_000;
 
+type Uses = Pick<HomeParts, "home" | "settings">;
+export type Diff = Pick<OutboxBody, "passages" | "files">;
+
 /** Undefined if it is too large to show. */
 export async function showablePatch(snapshots: SnapshotRepository, change: Change): Promise<string | undefined> {
   const { added, removed } = summaryOf(change);
@@ -22,11 +25,7 @@ export async function showablePatch(snapshots: SnapshotRepository, change: Chang
 }
 
 /** A diff for a chat: whole if it is short, and otherwise its start, with all of it as a file. */
-export async function diffMessage(
-  { home, settings }: Pick<HomeParts, "home" | "settings">,
-  patch: string | undefined,
-  id: number,
-): Promise<Pick<OutboxBody, "passages" | "files">> {
+export async function diffMessage({ home, settings }: Uses, patch: string | undefined, id: number): Promise<Diff> {
   const elsewhere = `switchboard changes diff ${id}`;
   if (patch === undefined)
     return { passages: [{ text: `The diff is too large for a chat. Read it with: ${elsewhere}` }] };

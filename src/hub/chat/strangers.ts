@@ -10,19 +10,15 @@ const ANSWERS = 2;
 /** New codes that one source gives out. Past this, strangers get silence until the next minute. */
 const CODES_PER_MINUTE = 30;
 
-type Uses = Pick<MessageParts, "db" | "access" | "audit" | "pairings" | "outbox" | "now">;
-
 /** What someone with no access gets, and how they are let in. */
 export class Strangers {
   readonly #codes = new Map<string, PerMinute>();
 
-  constructor(private readonly uses: Uses) {}
+  constructor(private readonly uses: Pick<MessageParts, "db" | "access" | "audit" | "pairings" | "outbox" | "now">) {}
 
-  async turnAway(
-    { name: source, source: platform }: RunningSource,
-    { sender, group, historyOnly }: IncomingMessage,
-    name?: string,
-  ): Promise<void> {
+  async turnAway(running: RunningSource, message: IncomingMessage, name?: string): Promise<void> {
+    const { name: source, source: platform } = running;
+    const { sender, group, historyOnly } = message;
     const { db, access, audit, pairings, outbox, now } = this.uses;
     const policy = access.policyOf(source);
     const where = group ? `in the group ${group}, where they have no access` : "directly, and has no access";

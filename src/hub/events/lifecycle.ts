@@ -1,16 +1,8 @@
 import { Changes, conflict, writePayload } from "../../base/index.ts";
 import { cleanEvent } from "../../protocol/event.ts";
 import type { Database, Tx } from "../db/index.ts";
-import type { Address } from "./event.ts";
-import {
-  type EventContent,
-  type EventRow,
-  type EventState,
-  holderOf,
-  OPEN_STATES,
-  packAddress,
-  unpackAddress,
-} from "./event.ts";
+import type { Address, EventContent, EventRow, EventState } from "./event.ts";
+import { holderOf, OPEN_STATES, packAddress, unpackAddress } from "./event.ts";
 import { type BodyColumns, type Events, EventTable, type Move } from "./event-table.ts";
 import { Tallies } from "./tallies.ts";
 

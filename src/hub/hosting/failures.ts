@@ -11,8 +11,6 @@ import { describeFault } from "./fault-text.ts";
 import type { FaultDetail, RetryAt } from "./faults.ts";
 import type { HostingParts, HostingUses } from "./layer.ts";
 
-type Uses = HostingUses & Pick<HostingParts, "conversations" | "faults">;
-
 /** These hold up one conversation. Any other failure to start would meet the whole project. */
 const OF_ONE_CONVERSATION = ["code-missing", "workspace-broken", "unsupported"];
 
@@ -21,7 +19,7 @@ export class Failures {
   /** By project, the last failure that did not stop the work. */
   readonly lastHarmless = new Map<string, string>();
 
-  constructor(private readonly uses: Uses) {
+  constructor(private readonly uses: HostingUses & Pick<HostingParts, "conversations" | "faults">) {
     // As when the hub is stopped or killed, or the project is removed.
     uses.registry.onEnd.add((tx, session) => {
       if (session.kind === "hosted") this.#endRun(tx, session, ENDED_MID_TURN);

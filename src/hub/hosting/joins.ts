@@ -5,13 +5,11 @@ import { type Address, nameEvents, type SessionRef } from "../events/index.ts";
 import type { Joined } from "../sessions/chat-ties.ts";
 import type { HostingParts } from "./layer.ts";
 
-type Uses = Pick<HostingParts, "db" | "lifecycle" | "outbox" | "ties" | "conversations">;
-
 const FIRST_EVENT = "select event_id from run_events where run = (select min(id) from runs where session = ?)";
 
 /** A chat that quotes a report stays in the conversation that did the work, until it leaves. */
 export class Joins {
-  constructor(private readonly uses: Uses) {}
+  constructor(private readonly uses: Pick<HostingParts, "db" | "lifecycle" | "outbox" | "ties" | "conversations">) {}
 
   current({ chat = "", only, to }: Pick<Address, "chat" | "only" | "to">): Joined | undefined {
     const { joined } = this.uses.ties.get(chat);

@@ -45,6 +45,9 @@ export interface Confinement extends Bounds {
 
 type Uses = Pick<HostingParts, "home" | "settings" | "projects" | "budget">;
 
+type Start = { project: ListedProject; conversation: Conversation; workplace: Workplace; hasSandbox: boolean };
+type Planned = { launch: Launch; confinement?: Confinement };
+
 /** Differs when a setting has changed that a running process cannot be told. Those named here apply at once. */
 export function launchKeyOf({ hosting }: Config, project: ListedProject): string {
   const { idleMinutes, turnMinutes, dailyUsd, default: isDefault, ...fixed } = project.settings;
@@ -52,13 +55,7 @@ export function launchKeyOf({ hosting }: Config, project: ListedProject): string
 }
 
 /** How Claude Code is started for a conversation. For a confined one, this also writes its own folders. */
-export function planLaunch(
-  uses: Uses,
-  project: ListedProject,
-  conversation: Conversation,
-  workplace: Workplace,
-  hasSandbox: boolean,
-): { launch: Launch; confinement?: Confinement } {
+export function planLaunch(uses: Uses, { project, conversation, workplace, hasSandbox }: Start): Planned {
   const { home, settings, budget } = uses;
   const { permissionMode, model, allowedTools } = project.settings;
   const { ask, deny } = offeredRules(home, false);

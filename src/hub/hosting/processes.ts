@@ -109,7 +109,7 @@ export class Processes {
       workplaces.prepare(driver, project, driver.ending),
       sandbox.worksFor(project),
     ]);
-    const { launch, confinement } = planLaunch(this.uses, project, conversation, workplace, hasSandbox);
+    const { launch, confinement } = planLaunch(this.uses, { project, conversation, workplace, hasSandbox });
     driver.confinement = confinement;
     driver.launchKey = launchKeyOf(settings.config, project);
     session.workFolder = workplace.folder;

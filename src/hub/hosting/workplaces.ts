@@ -29,13 +29,11 @@ export interface Workplace {
   briefing: string[];
 }
 
-type Uses = HostingUses & Pick<HostingParts, "conversations" | "failures">;
-
 /** Gives each process its place to work, a workspace or the project's own folder, and looks after it meanwhile. */
 export class Workplaces {
   readonly #measuredAt = new WeakMap<Conversation, number>();
 
-  constructor(private readonly uses: Uses) {}
+  constructor(private readonly uses: HostingUses & Pick<HostingParts, "conversations" | "failures">) {}
 
   /** It throws `CannotPrepare`. */
   async prepare(hosted: HostedProcess, project: ListedProject, signal: AbortSignal): Promise<Workplace> {

@@ -7,6 +7,7 @@ import { hubFor, type Principal } from "../access/index.ts";
 import type { Card } from "../approvals/prompt-table.ts";
 import { demandOf } from "../approvals/rules.ts";
 import { type Change, type Destination, type Proposal, pullKey } from "../changes/change-table.ts";
+import type { Diff } from "../changes/diff-message.ts";
 import { diffMessage, MAX_PATCH_BYTES, showablePatch } from "../changes/diff-message.ts";
 import type { Tx } from "../db/index.ts";
 import { hostedRef } from "../events/index.ts";
@@ -180,7 +181,7 @@ function describeCheck({ check }: Proposal): string {
 }
 
 /** Claude's own words are set as code, so that they cannot pass for the hub's. */
-function cardOf(change: Change, proposal: Proposal, diff: Pick<Card, "passages" | "files">): Card {
+function cardOf(change: Change, proposal: Proposal, diff: Diff): Card {
   const { title, body, destination, pointedOut } = proposal;
   const facts = [
     `To ${revealExceptEmoji(describeDestination(destination))}.`,

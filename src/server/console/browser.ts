@@ -1,15 +1,7 @@
 import { forbidden } from "../../base/index.ts";
-import {
-  accountOf,
-  asAccount,
-  chatId,
-  isWithin,
-  mayReach,
-  OWNER_AT_CONSOLE,
-  type Person,
-  type Principal,
-  parseChatId,
-} from "../../hub/access/index.ts";
+import { chatId, isWithin, parseChatId } from "../../hub/access/chat-id.ts";
+import { accountOf, mayReach, type Person } from "../../hub/access/people.ts";
+import { asAccount, OWNER_AT_CONSOLE, type Principal } from "../../hub/access/principal.ts";
 import { describeSignIn, type SignIn } from "../../hub/access/sign-ins.ts";
 import type { Conversation } from "../../hub/hosting/conversations.ts";
 import type { Hub } from "../../hub/hub.ts";

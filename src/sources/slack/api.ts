@@ -1,11 +1,5 @@
-import {
-  ErrorCode,
-  type Logger,
-  LogLevel,
-  type WebAPICallError,
-  WebClient,
-  type WebClientOptions,
-} from "@slack/web-api";
+import type { Logger, WebAPICallError, WebClientOptions } from "@slack/web-api";
+import { ErrorCode, LogLevel, WebClient } from "@slack/web-api";
 import { MINUTE, messageOf, SECOND } from "../../base/index.ts";
 // Sends the SDK's requests through the proxy.
 import "../../base/fetch.ts";
