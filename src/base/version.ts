@@ -6,8 +6,8 @@ export function isBelow(version: string, least: string): boolean {
   return version.localeCompare(least, "en", { numeric: true }) < 0;
 }
 
-/** Every file of the build lies beside every chunk. Tests run this file from source, and use the build too. */
-const FOLDER = new URL(import.meta.url.endsWith(".ts") ? "../../dist/" : "./", import.meta.url);
-
 /** Where a file of the build is, such as a thread's code or the console's page. */
-export const builtFile = (name: string): URL => new URL(name, FOLDER);
+export function builtFile(name: string): URL {
+  // Every file of the build lies beside every chunk. Tests run this file from source, and use the build too.
+  return new URL(name, new URL(import.meta.url.endsWith(".ts") ? "../../dist/" : "./", import.meta.url));
+}

@@ -17,7 +17,8 @@ const WITH_NO_FILES_LEFT = `
 
 test.skipIf(process.platform === "win32")("with no file descriptor left, git fails with the cause", async () => {
   const outfile = join(tempFolder(), "run.cjs");
-  await build({ stdin: { contents: WITH_NO_FILES_LEFT, resolveDir: "." }, outfile, bundle: true, platform: "node" });
+  const stdin = { contents: WITH_NO_FILES_LEFT, resolveDir: "." };
+  await build({ stdin, outfile, bundle: true, platform: "node", logLevel: "error" });
   const { stdout } = await promisify(execFile)("sh", ["-c", 'ulimit -n 100; "$0" "$1"', process.execPath, outfile]);
   expect(stdout).toMatch(/git could not be started.*EMFILE/);
 });
