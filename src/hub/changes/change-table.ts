@@ -84,6 +84,11 @@ export class ChangeTable extends Table<Change> {
     return this.select("where pull = ? order by id desc limit 1", pull)[0];
   }
 
+  /** Does nothing to a change whose following has ended since the caller read it. */
+  reschedule(tx: Tx, id: number, dueAt: number): void {
+    this.update(tx, { dueAt }, "where id = ? and due_at is not null", id);
+  }
+
   /** The chat and its threads no longer hear what becomes of any change. */
   stopTelling(tx: Tx, chat: string): void {
     for (const { id, proposal } of this.select("where instr(proposal, ?)", chat)) {

@@ -56,14 +56,14 @@ export class Publisher {
   lookSoon(tx: Tx, { id, dueAt, commitId = "" }: Change, isGreen = false): void {
     if (dueAt === undefined) return;
     if (isGreen) this.#reportedGreen.add(commitId);
-    this.uses.changes.table.change(tx, id, { dueAt: 0 });
+    this.uses.changes.table.reschedule(tx, id, 0);
   }
 
   /** Resolves once all has been done that can be done now. */
   advance(id: number): Promise<void> {
-    const { changes, log } = this.uses;
+    const { db, changes, log } = this.uses;
     const steps = async (): Promise<void> => {
-      await this.#save(id, { dueAt: this.#nextLook(this.#find(id)) });
+      await db.write((tx) => changes.table.reschedule(tx, id, this.#nextLook(this.#find(id))));
       if (this.#find(id).state === "publishing")
         await changes.use(id, (_, workspace) => this.#push(this.#find(id), workspace));
       if (this.#find(id).state === "published") await this.#follow(this.#find(id));
@@ -161,7 +161,7 @@ export class Publisher {
     const { title, body, destination, approvedAt = 0 } = proposal;
     const { branch, base = "", isNew, pullRequest, url = branch } = destination;
     const { source = "", repository = "" } = destination.forge ?? {};
-    if (!source) return this.#save(id, { dueAt: undefined });
+    if (!source) return db.write((tx) => changes.table.change(tx, id, { dueAt: undefined }));
     const api = forges.get(source);
     if (!api) throw new Error(`The source ${source} has no token any more.`);
     if (isNew && !pullRequest) {
@@ -231,10 +231,6 @@ export class Publisher {
 
   #find(id: number): Approved {
     return this.uses.changes.find(id) as Approved;
-  }
-
-  #save(id: number, change: Partial<Change>): Promise<void> {
-    return this.uses.db.write((tx) => this.uses.changes.table.change(tx, id, change));
   }
 }
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { git, withRemote } from "../../support/git.ts";
 import { bash, startHostedWorld } from "../../support/hosted-world.ts";
 import { createStandInWorld } from "../../support/stand-in.ts";
@@ -21,6 +21,27 @@ test("two yeses at once push once, and the hub follows the pull request to its m
   await later("Pull request 1 was merged");
   expect([forge.pushes, forge.pulls.length, await state()]).toEqual([1, 1, "merged"]);
   expect(bench.shown("ann").filter((text) => /Published|CI passed/.test(text))).toHaveLength(2);
+});
+
+test("a webhook that comes just as its pull request is found merged does not have it followed for ever", async () => {
+  const { bench, forge, propose, yes, later } = await startWithForge();
+  await propose(EDIT);
+  await yes("/alice/app/pulls/1");
+  const { db, changes, publishing } = bench.hub;
+  const webhook = { kind: "pull_request.closed", code: { commit: changes.find(1).commitId } };
+  const write = db.write.bind(db);
+  // Each write has a webhook close behind it, which has read what was there before.
+  const spy = vi.spyOn(db, "write").mockImplementation(function writeWithWebhook(job) {
+    const written = write(job);
+    spy.mockImplementation(write);
+    void publishing.screen(webhook);
+    spy.mockImplementation(writeWithWebhook);
+    return written;
+  });
+  Object.assign(forge.pulls[0], { state: "closed", merged_at: "2030-01-01" });
+  await later("Pull request 1 was merged");
+  spy.mockRestore();
+  expect(changes.find(1)).toMatchObject({ state: "merged", dueAt: undefined });
 });
 
 test("the log has a line for each process, run and step of publishing, and nobody's words", async () => {
