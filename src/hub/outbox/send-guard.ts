@@ -3,7 +3,7 @@ import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, relative, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { describeSize, expandPath, forbidden, hasSecretName, isInside, raise, realPath } from "../../base/index.ts";
+import { describeSize, expandPath, forbidden, hasSecretName, isInside, raise } from "../../base/index.ts";
 import { claudeConfigDir, type Home } from "../../config/home.ts";
 
 const SNIFF_BYTES = 64 * 1024;
@@ -20,9 +20,11 @@ interface SendScope {
 export async function checkSendable(given: string, { home, project, roots, maxBytes }: SendScope): Promise<string> {
   const refuse = (why: string): never => raise(forbidden(`${given} ${why} Nothing was sent.`));
   const path = await realpath(resolve(project, given)).catch(() => refuse("does not exist."));
-  const [files, state, claude] = [realPath(home.files), realPath(home.root), realPath(claudeConfigDir())];
-  const [user, projectRoot] = [realPath(homedir()), realPath(project)];
-  const named = roots.map((root) => realPath(expandPath(root)));
+  // The same `realpath` as for the file: the synchronous one keeps the letter case as typed, and would not match.
+  const real = (folder: string): Promise<string> => realpath(folder).catch(() => folder);
+  const [files, state, claude] = await Promise.all([real(home.files), real(home.root), real(claudeConfigDir())]);
+  const [user, projectRoot] = await Promise.all([real(homedir()), real(project)]);
+  const named = await Promise.all(roots.map((root) => real(expandPath(root))));
   // A project that is, or holds, the home folder would open everything.
   const folders = [files, ...named, ...(isInside(projectRoot, user) ? [] : [projectRoot])];
   const root = folders.find((folder) => isInside(folder, path));
