@@ -70,8 +70,8 @@ export function screen({ tool, input, cwd, permissionMode }: ScreenedCall, reach
     return tool === "Read" && isOpened ? free : undefined;
   }
   if (tool === "Grep") return reach.allowRules.includes(tool) ? undefined : ANY_FILE;
-  const isSecret = [given, real].some((path) => hasSecretName(relative(reach.folder, path)));
-  return tool === "Read" && isSecret ? SECRET : undefined;
+  const isSecret = tool === "Read" && [given, real].some((path) => hasSecretName(relative(reach.folder, path)));
+  return isSecret ? SECRET : undefined;
 }
 
 export function pathIn(input: ScreenedCall["input"]): string | undefined {

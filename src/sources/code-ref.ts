@@ -17,8 +17,10 @@ const pullRequest = wholeNumber(1);
 /** These values become arguments of git. */
 export const codeRefSchema: z.ZodType<CodeRef> = section({ commit, ref, pullRequest }).partial();
 
+const validParts = z.object({ commit: maybe(commit), ref: maybe(ref), pullRequest: maybe(pullRequest) });
+
 /** The parts that are valid, if any. A forge does not send a refused delivery again, so a bad part is only left out. */
 export function validCode(given: { [Part in keyof CodeRef]?: string }): CodeRef | undefined {
-  const code = z.object({ commit: maybe(commit), ref: maybe(ref), pullRequest: maybe(pullRequest) }).parse(given);
+  const code = validParts.parse(given);
   return Object.values(code).some(Boolean) ? code : undefined;
 }

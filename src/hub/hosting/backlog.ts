@@ -48,9 +48,9 @@ export function readBacklog(uses: HostingParts, depth: number, chatsAtWork: read
   for (const { event, listed } of front) {
     const { topic, found } = findConversation(uses, event, listed.folder, chatIn);
     const known = quotedBy(event, listed.folder) ?? found;
-    const stored = known ?? newConversation(listed.folder, event.chat ?? undefined);
+    const stored = (): Conversation => known ?? newConversation(listed.folder, event.chat ?? undefined);
     const newTopic = known ? undefined : topic;
-    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => emptyWork(listed, stored, newTopic));
+    const work = obtain(works, known?.id ?? `${listed.name} ${topic}`, () => emptyWork(listed, stored(), newTopic));
     work.events.push(event);
     work.isFromPerson ||= event.chat !== null;
     work.lastSeq = Math.max(work.lastSeq, event.seq);

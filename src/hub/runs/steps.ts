@@ -46,8 +46,8 @@ export class Steps extends Table<Step> {
 
   end(tx: Tx, run: number, { id, result, isError }: ToolResult, approvedBy?: string): void {
     // A command's last lines say how it went.
-    const lastLines = excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES);
-    const tail = result.length > 2 * TEXT_BYTES ? ` ${lastLines}` : "";
+    const lastLines = (): string => excerpt(this.mask(result.slice(-8 * KIB)).slice(-TEXT_BYTES), 2 * TEXT_BYTES);
+    const tail = result.length > 2 * TEXT_BYTES ? ` ${lastLines()}` : "";
     const short = excerpt(this.mask(result.slice(0, 8 * KIB)), tail ? TEXT_BYTES : 2 * TEXT_BYTES) + tail;
     const ended = { isError, approvedBy, result: short, endedAt: tx.now() };
     this.update(tx, ended, "where run = ? and call = ?", run, id);

@@ -46,7 +46,7 @@ export function mayTouch(events: Events, session: Session, event: EventRow): boo
 
 /** Whether the session may have this file, which is in the folder that holds every chat's attachments. */
 export function mayOpen(history: HistoryTable, { reach }: Session, path: string): boolean {
-  if (!reach) return true;
-  const messages = [...reach.chats].flatMap((chat) => history.latest(chat, MESSAGES_WITH_FILES));
-  return messages.some(({ attachments }) => attachments?.some((file) => basename(file.path ?? "") === basename(path)));
+  const isIt = (file: { path?: string }) => file.path && basename(file.path) === basename(path);
+  const isIn = (chat: string) => history.latest(chat, MESSAGES_WITH_FILES).some((each) => each.attachments?.some(isIt));
+  return !reach || [...reach.chats].some(isIn);
 }

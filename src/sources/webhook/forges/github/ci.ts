@@ -9,11 +9,14 @@ export type CiSummary = Summary & { outcome: string };
 /** Gitea's own Actions post statuses as this user. */
 export const ACTIONS_USER_ID = "-2";
 
-const NOUNS = new Map(
-  Object.entries({ workflow_run: "Workflow", workflow_job: "Job", check_run: "Check", check_suite: "Check suite" }),
-);
+const NOUNS: Record<string, string> = {
+  workflow_run: "Workflow",
+  workflow_job: "Job",
+  check_run: "Check",
+  check_suite: "Check suite",
+};
 
-export const isRun = (event: string): boolean => NOUNS.has(event);
+export const isRun = (event: string): boolean => Object.hasOwn(NOUNS, event);
 
 /** What a run's, job's, check's or status's states have in common. Read it before the gate withholds the names. */
 export function identify(body: Fields, event: string): Pick<Summary, "stateOf" | "order"> {
@@ -68,12 +71,7 @@ export function summariseRun(body: Fields, event: string, whereAndWho: string): 
   // Gitea names the pull request only in the workflow's path.
   const numbers =
     /@refs\/pull\/(\d+)\//.exec(run.text("path"))?.slice(1) ?? requests.map((each) => each.text("number"));
-  const what = words(
-    NOUNS.get(event) ?? "",
-    quoted(name),
-    all`of ${quoted(run.text("workflow_name"))}`,
-    all`on ${branch}`,
-  );
+  const what = words(NOUNS[event] ?? "", quoted(name), all`of ${quoted(run.text("workflow_name"))}`, all`on ${branch}`);
   return {
     outcome,
     branch,

@@ -48,9 +48,9 @@ function readPost(body: Fields, path: string): Pick<Post, "id" | "author" | "isN
   const post = body.at(path);
   const author = authorOf(body, path);
   // Gitea's reviews have no id.
-  const content = words(loginOf(author), body.text("pull_request.updated_at"), body.whole("review.content"));
+  const content = () => words(loginOf(author), body.text("pull_request.updated_at"), body.whole("review.content"));
   return {
-    id: `${path}-${body.text(`${path}.id`) || hash("sha256", content).slice(0, 12)}`,
+    id: `${path}-${body.text(`${path}.id`) || hash("sha256", content()).slice(0, 12)}`,
     author: personOf(author),
     isNew: ["created", "opened", "submitted", "reviewed"].includes(body.text("action")),
     verdict: path === "review" ? verdictOf(post).toLowerCase() || "commented" : undefined,
