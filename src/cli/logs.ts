@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import { jsonOrText, readText } from "../base/index.ts";
+import { joinLines, jsonOrText, readText } from "../base/index.ts";
 import { findHome } from "../config/home.ts";
 import { print } from "./output.ts";
 
@@ -49,7 +49,7 @@ function describe(line: string): string {
   if (!entry) return `  ${line}`;
   const { level, time, msg, stack, ...about } = entry;
   const topics = Object.entries(about).map(([key, value]) => `[${key} ${value}] `);
-  const text = stack?.includes(msg) ? stack : [msg, stack].filter(Boolean).join("\n");
+  const text = stack?.includes(msg) ? stack : joinLines([msg, stack]);
   const whole = `${time} ${(LEVELS[level] ?? "").padEnd(5)} ${topics.join("")}${text}`;
   return whole.replace(/\r?\n|[\u2028\u2029]/g, "\n  ");
 }

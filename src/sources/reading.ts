@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { maybe } from "../base/fields.ts";
+import { joinLines } from "../base/index.ts";
 
 export const maybeText = maybe(z.string());
 
@@ -35,7 +36,7 @@ export function linked(label: string | undefined, address: string | undefined): 
 /** Adds the addresses of links that a text shows only by their labels. */
 export function withAddresses(text: string, addresses: string[]): string {
   const hidden = addresses.filter((address) => !text.includes(address.replace(/^(?:https?:\/\/|mailto:)/, "")));
-  return [text, ...new Set(hidden)].filter(Boolean).join("\n");
+  return joinLines([text, ...new Set(hidden)]);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { describeDuration, describeSize, KIB } from "../../base/index.ts";
+import { describeDuration, describeSize, joinLines, KIB } from "../../base/index.ts";
 import { cutToBytes, excerpt } from "../../protocol/event.ts";
 import type { PermissionRequest } from "../../protocol/permission.ts";
 import type { Button } from "../../sources/source.ts";
@@ -62,7 +62,7 @@ function describeReasons({ reasons }: PromptView): string | undefined {
 /** Once the prompt has closed, its outcome stands where the instructions were. */
 export function promptPassages(view: PromptView): Passage[] {
   const { question, askedBy, needed, denyAt, openedAt, outcome } = view;
-  const lines = (...each: (string | false | undefined)[]): Passage => ({ text: each.filter(Boolean).join("\n") });
+  const lines = (...each: (string | false | undefined)[]): Passage => ({ text: joinLines(each) });
   const input = view.card?.passages ?? view.blocks.flatMap(blockPassages);
   const choices = question?.choices.map(({ label, detail }, i) => `${i + 1}. ${label}${detail && `: ${detail}`}`);
   return [

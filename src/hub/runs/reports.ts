@@ -1,4 +1,4 @@
-import { groupBy } from "../../base/index.ts";
+import { groupBy, joinLines } from "../../base/index.ts";
 import { publicOrigin } from "../../config/schema.ts";
 import { describeBlocked } from "../../confinement/blocked.ts";
 import type { Outcome } from "../../link/tool-inputs.ts";
@@ -65,7 +65,7 @@ export class Reports {
         { text: `${this.#heading(run, outcome)}: ${nameEvents(lifecycle.events, about)}` },
         summary ? { markdown: summary } : { text: "Claude gave no summary." },
         ...blocked.flatMap((each) => (each.setting ? { text: describeBlocked(by.name, each) } : [])).slice(0, 3),
-        { text: [link, `${by.name}, run ${id}`, this.#pageOf(id)].filter(Boolean).join("\n") },
+        { text: joinLines([link, `${by.name}, run ${id}`, this.#pageOf(id)]) },
         ...(change?.fileCount ? [{ text: changeLine(change) }] : []),
       ];
       outbox.post(tx, { chat, kind: "report", body: { passages, from: by, run: id, silent: !isLoud } });

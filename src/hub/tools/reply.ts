@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { dirname, extname } from "node:path";
-import { count, forbidden, invalid, notFound, SECOND, tooLarge } from "../../base/index.ts";
+import { count, forbidden, invalid, joinLines, notFound, SECOND, tooLarge } from "../../base/index.ts";
 import type { Source } from "../../sources/source.ts";
 import { sourceOfChat } from "../access/index.ts";
 import { type EventRow, type Events, firstLine } from "../events/index.ts";
@@ -73,7 +73,7 @@ export function replyTool(uses: ToolUses): ToolHandler<"reply"> {
       unread.length > 0 &&
         `Still open in this chat: ${unread.map(({ id }) => id).join(", ")}. If your reply covered any, ack them.`,
     ];
-    return { text: notes.filter(Boolean).join("\n"), failed, settled: answered.map(({ id }) => id) };
+    return { text: joinLines(notes), failed, settled: answered.map(({ id }) => id) };
   };
 }
 

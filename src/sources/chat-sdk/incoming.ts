@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { DAY, sameName, validate, valueAt } from "../../base/index.ts";
+import { DAY, joinLines, sameName, validate, valueAt } from "../../base/index.ts";
 import { placeholder, withAddresses, withoutAddress } from "../reading.ts";
 import type { IncomingMessage, SourceContext } from "../source.ts";
 import { type Adapter, type AdapterMessage, actionSchema, textAt } from "./adapter.ts";
@@ -57,7 +57,7 @@ function translate(parts: Parts, { threadId, given, isEdit }: Arrival): Incoming
   const links = attachments.flatMap((file) => (hasContent(file) ? [] : (file.url ?? `(${file.name ?? file.type})`)));
   const withContent = attachments.filter(hasContent);
   const mention = mentionIn(given.text, adapter.userName);
-  const written = [corrections?.text ?? textOf(given, mention), ...links].filter(Boolean).join("\n");
+  const written = joinLines([corrections?.text ?? textOf(given, mention), ...links]);
   const text =
     written.trim() || attachments.length > 0 ? written : placeholder("a message with nothing that can be read");
   const editedAt = metadata?.editedAt?.getTime();

@@ -1,3 +1,4 @@
+import { joinLines } from "../../base/index.ts";
 import type { Attachment } from "../source.ts";
 import { richNodes, richText } from "./rich.ts";
 import type { Content, Media } from "./updates.ts";
@@ -39,7 +40,7 @@ export const isNotice = (content: Content): boolean => typeAmong(NOTICES, conten
 export function textOf(content: Content): string {
   const buttons = content.reply_markup?.inline_keyboard.flat() ?? [];
   const links = buttons.map(({ text, url }) => url && `${text} (${url})`);
-  return [describe(content), typedText(content), richText(content.rich_message), ...links].filter(Boolean).join("\n");
+  return joinLines([describe(content), typedText(content), richText(content.rich_message), ...links]);
 }
 
 export function attachmentsOf(content: Content): Attachment[] {

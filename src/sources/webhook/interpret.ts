@@ -1,4 +1,4 @@
-import { invalid, matchesKind, raise, sameName } from "../../base/index.ts";
+import { invalid, joinLines, matchesKind, raise, sameName } from "../../base/index.ts";
 import type { IncomingEvent, IncomingMessage } from "../source.ts";
 import { gitea, github } from "./forges/github/provider.ts";
 import { gitlab } from "./forges/gitlab/provider.ts";
@@ -10,7 +10,7 @@ import { linear } from "./services/linear.ts";
 import { pagerduty } from "./services/pagerduty.ts";
 import { sentry } from "./services/sentry.ts";
 import { stripe } from "./services/stripe.ts";
-import { Fields, paragraph, passage } from "./summary/fields.ts";
+import { Fields, passage } from "./summary/fields.ts";
 
 const FORGES = { github, gitlab, gitea, forgejo: gitea };
 const SERVICES = { alertmanager, grafana, sentry, pagerduty, linear, stripe };
@@ -53,7 +53,7 @@ export function interpret(options: ReadOptions, payload: unknown, kindHeader: st
   return {
     event: {
       kind,
-      text: paragraph(...reading.lines, passage(reading.prose ?? ""), reading.link ?? ""),
+      text: joinLines([...reading.lines, passage(reading.prose ?? ""), reading.link ?? ""]),
       payload,
       keys: reading.key ? [{ key: reading.key }] : [],
       filtered,

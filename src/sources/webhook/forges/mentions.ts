@@ -1,9 +1,10 @@
 import MarkdownIt from "markdown-it";
+import { joinLines } from "../../../base/index.ts";
 import { isSigned } from "../../../forges/signature.ts";
 import type { IncomingMessage } from "../../source.ts";
 import type { WebhookOptions } from "../manifest.ts";
 import type { Reading, ReadOptions } from "../provider.ts";
-import { all, paragraph, passage } from "../summary/fields.ts";
+import { all, passage } from "../summary/fields.ts";
 
 const markdown = new MarkdownIt({ html: true });
 
@@ -48,7 +49,7 @@ export function asMessage({ post, lines, prose = "", link = "", ...reading }: Re
     group: id,
     thread: post.line?.thread || undefined,
     mentioned: true,
-    text: paragraph(...lines, prose, link, all`\nIts description:\n${passage(description)}`),
+    text: joinLines([...lines, prose, link, all`\nIts description:\n${passage(description)}`]),
     repository: reading.repository || undefined,
     branch: reading.branch || undefined,
     code: reading.code,

@@ -95,8 +95,6 @@ export const words = (...parts: string[]): string => parts.filter(Boolean).join(
 
 export const dotted = (...parts: string[]): string => parts.filter(Boolean).join(".");
 
-export const paragraph = (...lines: string[]): string => lines.filter(Boolean).join("\n");
-
 export function commas(parts: string[], max = 8): string {
   const present = parts.filter(Boolean);
   return present.slice(0, max).join(", ") + (present.length > max ? ` and ${present.length - max} more` : "");
